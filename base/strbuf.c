@@ -1,0 +1,75 @@
+// A growing string with a sticky failure.
+#include "base/strbuf.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/mem.h"
+
+static bool make_room(strbuf *buffer, size_t extra) {
+  if (!buffer->failed)
+    buffer->failed =
+        mem_reserve(&buffer->data, &buffer->capacity, buffer->length + extra + 1, 1) != PTXVM_OK;
+  return !buffer->failed;
+}
+
+void strbuf_append(strbuf *buffer, const void *data, size_t length) {
+  if (length == 0 || !make_room(buffer, length)) return;
+  memcpy(buffer->data + buffer->length, data, length);
+  buffer->length += length;
+  buffer->data[buffer->length] = '\0';
+}
+
+void strbuf_puts(strbuf *buffer, const char *text) { strbuf_append(buffer, text, strlen(text)); }
+
+void strbuf_putc(strbuf *buffer, char c) { strbuf_append(buffer, &c, 1); }
+
+void strbuf_vprintf(strbuf *buffer, const char *format, va_list args) {
+  char small[256];
+  va_list again;
+  va_copy(again, args);
+  int length = vsnprintf(small, sizeof small, format, args);
+  if (length < 0) {
+    buffer->failed = true;
+  } else if ((size_t)length < sizeof small) {
+    strbuf_append(buffer, small, (size_t)length);
+  } else if (make_room(buffer, (size_t)length)) {
+    vsnprintf(buffer->data + buffer->length, (size_t)length + 1, format, again);
+    buffer->length += (size_t)length;
+  }
+  va_end(again);
+}
+
+void strbuf_printf(strbuf *buffer, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  strbuf_vprintf(buffer, format, args);
+  va_end(args);
+}
+
+const char *strbuf_text(const strbuf *buffer) { return buffer->data ? buffer->data : ""; }
+
+ptxvm_status strbuf_status(const strbuf *buffer) {
+  return buffer->failed ? error_no_memory() : PTXVM_OK;
+}
+
+char *strbuf_take(strbuf *buffer) {
+  char *text = NULL;
+  if (strbuf_status(buffer) == PTXVM_OK) {
+    text = buffer->data ? buffer->data : mem_strdup("");
+    buffer->data = NULL;
+  }
+  strbuf_free(buffer);
+  return text;
+}
+
+void strbuf_clear(strbuf *buffer) {
+  if (buffer->data) buffer->data[0] = '\0';
+  buffer->length = 0;
+}
+
+void strbuf_free(strbuf *buffer) {
+  mem_free(buffer->data);
+  *buffer = (strbuf){0};
+}

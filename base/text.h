@@ -1,0 +1,28 @@
+// Users' text: reading it as they saved it, and quoting it so that it stays text.
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include "base/strbuf.h"
+
+// The length of the UTF-8 byte order mark that `text` starts with: 3 or 0.
+size_t text_bom_length(const char *text, size_t length);
+
+// For a terminal: control codes and bytes that are not UTF-8 become \xNN. The second form lets
+// newlines and tabs through.
+void text_append_printable(strbuf *out, const char *text);
+void text_append_printable_lines(strbuf *out, const char *text);
+
+// A JSON string with its quotes, safe inside an HTML <script> too. NULL gives null. Bytes that are
+// not UTF-8 become U+FFFD.
+void text_append_json(strbuf *out, const char *text);
+
+// For HTML content or a quoted attribute.
+void text_append_html(strbuf *out, const char *text);
+
+// A byte count for people, such as "1.5 MiB".
+void text_append_bytes(strbuf *out, uint64_t bytes);
+
+// Whether all of `text` is a decimal or 0x number that fits.
+bool text_to_u64(const char *text, uint64_t *value);
+
+#endif
