@@ -21,13 +21,13 @@ typedef enum {
   X(NONE, "", NONE, 0)                                                                             \
   X(PRED, "pred", PREDICATE, 1)                                                                    \
   X(B8, "b8", BITS, 8)                                                                             \
-  X(B16, "b16", BITS, 16) X(B32, "b32", BITS, 32) X(B64, "b64", BITS, 64)                          \
-      X(B128, "b128", BITS, 128) X(U8, "u8", UNSIGNED, 8) X(U16, "u16", UNSIGNED, 16)              \
-          X(U32, "u32", UNSIGNED, 32) X(U64, "u64", UNSIGNED, 64) X(S8, "s8", SIGNED, 8)           \
-              X(S16, "s16", SIGNED, 16) X(S32, "s32", SIGNED, 32) X(S64, "s64", SIGNED, 64)        \
-                  X(F16, "f16", FLOAT, 16) X(F16X2, "f16x2", FLOAT, 32) X(F32, "f32", FLOAT, 32)   \
-                      X(F64, "f64", FLOAT, 64) X(TEXREF, "texref", OPAQUE,                         \
-                                                 64) X(SAMPLERREF, "samplerref", OPAQUE, 64)       \
+  X(B16, "b16", BITS, 16)                                                                          \
+  X(B32, "b32", BITS, 32) X(B64, "b64", BITS, 64) X(B128, "b128", BITS, 128)                       \
+      X(U8, "u8", UNSIGNED, 8) X(U16, "u16", UNSIGNED, 16) X(U32, "u32", UNSIGNED, 32)             \
+          X(U64, "u64", UNSIGNED, 64) X(S8, "s8", SIGNED, 8) X(S16, "s16", SIGNED, 16)             \
+              X(S32, "s32", SIGNED, 32) X(S64, "s64", SIGNED, 64) X(F16, "f16", FLOAT, 16)         \
+                  X(F16X2, "f16x2", FLOAT, 32) X(F32, "f32", FLOAT, 32) X(F64, "f64", FLOAT, 64)   \
+                      X(TEXREF, "texref", OPAQUE, 64) X(SAMPLERREF, "samplerref", OPAQUE, 64)      \
                           X(SURFREF, "surfref", OPAQUE,                                            \
                             64) /* The rest appear in instructions only, never in declarations. */ \
       X(BF16, "bf16", FLOAT, 16) X(BF16X2, "bf16x2", FLOAT, 32) X(TF32, "tf32", FLOAT, 32) X(      \

@@ -29,12 +29,12 @@ typedef struct fatbin_entry {
   image_arch arch;
   unsigned version_major, version_minor; // for PTX, the ISA version
   fatbin_compression compression;
-  bool opaque;             // stored in a private encoding (LTO-IR is): it expands to itself
-  uint64_t header_offset;  // offsets count from the start of the source
-  uint64_t payload_offset; // follows the entry's header
-  uint64_t stored_size;    // of the payload, without padding
-  uint64_t expanded_size;  // as the header claims
-  uint64_t name_offset, name_size;       // the source file's name; size 0 if there is none
+  bool opaque;                     // stored in a private encoding (LTO-IR is): it expands to itself
+  uint64_t header_offset;          // offsets count from the start of the source
+  uint64_t payload_offset;         // follows the entry's header
+  uint64_t stored_size;            // of the payload, without padding
+  uint64_t expanded_size;          // as the header claims
+  uint64_t name_offset, name_size; // the source file's name; size 0 if there is none
   uint64_t options_offset, options_size; // the compiler's options; size 0 if there are none
 } fatbin_entry;
 

@@ -1,0 +1,4 @@
+"""The project has no Java."""
+
+def rules_java_dependencies():
+    pass

@@ -1,0 +1,3 @@
+"""The project has no Java."""
+
+JDK_BUILD_TEMPLATE = ""

@@ -1,0 +1,4 @@
+{
+  global: ptxvm_*;
+  local: *;
+};

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Lays out the installed tree, and packs it. Nothing in the tree names its own place, so it can be
+# moved. Sourced by ./dev.
+
+: "${root:?}" "${stage:?}"
+
+version() {
+  sed -n 's/^#define PTXVM_VERSION_[A-Z]* //p' "$root/include/ptxvm/core.h" | paste -sd.
+}
+
+# install_template SOURCE TARGET
+install_template() {
+  sed "s/@VERSION@/$(version)/g" "$1" | install -Dm644 /dev/stdin "$2"
+}
+
+install_tree() {
+  local prefix=$1 bin=$root/bazel-bin
+  need_build_tools
+  bazel build --ui_event_filters=-info //:installed >&2
+  install -CD -t "$prefix/bin" "$bin/tools/ptxvm"
+  install -CD -t "$prefix/lib" "$bin/libptxvm.so.0"
+  ln -sf libptxvm.so.0 "$prefix/lib/libptxvm.so"
+  install -CDm644 -t "$prefix/lib" "$bin/libptxvm.a"
+  install -CDm644 -t "$prefix/include/ptxvm" "$root"/include/ptxvm/*.h
+  install_template "$root/packaging/ptxvm.pc" "$prefix/lib/pkgconfig/ptxvm.pc"
+  install -CDm644 -t "$prefix/share/doc/ptxvm" "$root/LICENSE"
+}
+
+build_stage() { install_tree "$stage"; }
+
+build_package() {
+  local name
+  name=ptxvm-$(version)-linux-$(uname -m)
+  rm -rf "$root/build/package"
+  install_tree "$root/build/package/$name"
+  tar -C "$root/build/package" --sort=name --owner=0 --group=0 --numeric-owner \
+    -czf "$root/build/package/archive" "$name"
+  mv "$root/build/package/archive" "$root/build/$name.tar.gz"
+  rm -rf "$root/build/package"
+  echo "$root/build/$name.tar.gz"
+}

@@ -1,0 +1,123 @@
+# shellcheck shell=bash
+# Finds or installs the project's tools: Debian's packages through apt, and the rest in the user's
+# data folder. Sourced by ./dev.
+
+: "${root:?}"
+data=${XDG_DATA_HOME:-$HOME/.local/share}/ptxvm
+venv=$data/venv
+bazel_prefix=$data/bazel-$(<"$root/.bazelversion")
+
+cuda_wheels=(
+  nvidia-cuda-cccl==13.0.85 nvidia-cuda-crt==13.0.88 nvidia-cuda-nvcc==13.0.88
+  nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-nvjitlink==13.0.88
+  nvidia-nvvm==13.0.88
+)
+
+say() { echo "dev: $*" >&2; }
+die() { say "$@" && exit 1; }
+
+as_root() {
+  if [[ $EUID == 0 ]]; then
+    "$@"
+  else
+    command -v sudo >/dev/null || die "run this as root, then try again: $*"
+    sudo "$@"
+  fi
+}
+
+need_packages() {
+  # Elsewhere than on Debian and Ubuntu, the user installs the equivalents.
+  command -v dpkg-query >/dev/null || return 0
+  local installed package missing=()
+  installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null) || true
+  for package; do
+    grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing ${missing[*]} with apt"
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_venv() {
+  [[ -x $venv/bin/pip ]] && return
+  need_packages ca-certificates python3 python3-venv
+  python3 -m venv --clear "$venv"
+}
+
+need_python_packages() {
+  need_venv
+  local stamp=$venv/installed.txt package missing=()
+  for package; do
+    grep -qsxF "$package" "$stamp" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing ${missing[*]} from PyPI in $venv"
+  "$venv/bin/pip" install -q "${missing[@]}" >&2
+  printf '%s\n' "${missing[@]}" >>"$stamp"
+}
+
+need_bazel() {
+  [[ -x $bazel_prefix/bin/bazel ]] && return
+  local spec
+  spec=bazel=$(<"$root/.bazelversion")
+  say "installing $spec from conda-forge in $bazel_prefix"
+  if command -v micromamba >/dev/null; then
+    micromamba create -y -q -p "$bazel_prefix" --override-channels -c conda-forge "$spec" >&2
+  else
+    need_python_packages py-rattler
+    "$venv/bin/python" "$root/scripts/conda_install.py" "$bazel_prefix" "$spec" >&2
+  fi
+}
+
+is_cuda_13() {
+  [[ -x $1/bin/nvcc && -f $1/include/nvrtc.h && -f $1/include/nvJitLink.h ]] &&
+    grep -qs 'define CUDA_VERSION 13' "$1/include/cuda.h"
+}
+
+install_cuda() {
+  say "installing CUDA's headers, NVRTC and nvcc from NVIDIA's wheels in $data/cuda"
+  need_venv
+  local wheels=$data/cuda.partial
+  rm -rf "$wheels" "$data/cuda"
+  "$venv/bin/pip" install -q --no-deps --target "$wheels" "${cuda_wheels[@]}" >&2
+  # The wheels lack two links that nvcc expects.
+  ln -s lib "$wheels/nvidia/cu13/lib64"
+  ln -s libcudart.so.13 "$wheels/nvidia/cu13/lib/libcudart.so"
+  mv "$wheels/nvidia/cu13" "$data/cuda"
+  rm -rf "$wheels"
+}
+
+need_cuda() {
+  local home
+  for home in "${CUDA_HOME:-}" "${CUDA_PATH:-}" "$data/cuda" /usr/local/cuda ""; do
+    [[ -n $home ]] && is_cuda_13 "$home" && break
+  done
+  [[ -n $home ]] || install_cuda
+  export CUDA_HOME=${home:-$data/cuda}
+}
+
+need_build_tools() {
+  need_packages build-essential uthash-dev libelf-dev libjansson-dev liblz4-dev libxxhash-dev \
+    libzstd-dev
+  need_bazel
+  need_cuda
+}
+
+need_test_tools() {
+  need_build_tools
+  need_packages libcriterion-dev
+}
+
+# The server outlives this script, so it must not hold a caller's pipe open: Bazel redirects the
+# server's standard streams, and this closes every other descriptor.
+bazel() (
+  cd "$root" || exit
+  for fd in "/proc/$BASHPID/fd"/*; do
+    fd=${fd##*/}
+    ((fd < 3 || fd == 255)) || exec {fd}>&-
+  done
+  if [[ -n ${CI:-} && $1 =~ ^(build|test|run)$ ]]; then set -- "$1" --config=strict "${@:2}"; fi
+  JAVA_HOME=$bazel_prefix/lib/jvm "$bazel_prefix/bin/bazel" "$@" </dev/null
+)

@@ -1,0 +1,51 @@
+"""Fixtures for the tests that run the installed tree: PTXVM_PREFIX, or else build/stage."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def prefix():
+    return Path(os.environ.get("PTXVM_PREFIX", ROOT / "build/stage")).resolve()
+
+
+@pytest.fixture(scope="session")
+def cuda_home():
+    return Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["PTXVM_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def run(tmp_path):
+    """run(PROGRAM, *ARGS) runs in tmp_path and requires exit `code` (None takes any)."""
+
+    def run_program(*command, code=0, env=None, **options):
+        done = subprocess.run(
+            [str(word) for word in command],
+            env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+            **{"cwd": tmp_path, "capture_output": True, "text": True, "timeout": 600, **options},
+        )
+        assert code in (None, done.returncode), f"{command}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    return run_program
+
+
+@pytest.fixture
+def ptxvm(run, prefix):
+    """ptxvm(*ARGS) is run(the installed command, *ARGS)."""
+    return lambda *args, **options: run(prefix / "bin/ptxvm", *args, **options)

@@ -1,0 +1,20 @@
+load("//bazel:defs.bzl", "ptxvm_library")
+
+package(default_visibility = ["//tests:__subpackages__"])
+
+ptxvm_library(
+    name = "support",
+    testonly = True,
+    srcs = ["support.c"],
+    hdrs = ["support.h"],
+    deps = [
+        "//base",
+        "//third_party:criterion",
+    ],
+)
+
+sh_binary(
+    name = "run_checked",
+    srcs = ["run_checked.sh"],
+    visibility = ["//visibility:public"],
+)

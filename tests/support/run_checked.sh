@@ -1,0 +1,27 @@
+#!/bin/sh
+# Runs one test for Bazel. Criterion runs each case in a process of its own and overlooks what a
+# sanitizer says as that process exits, so any sanitizer report fails the test here.
+set -u
+reports=$TEST_TMPDIR/sanitizer-reports
+mkdir -p "$reports"
+export ASAN_OPTIONS="log_path=$reports/asan:allocator_may_return_null=1:protect_shadow_gap=0"
+export UBSAN_OPTIONS="log_path=$reports/ubsan:print_stacktrace=1"
+export TSAN_OPTIONS="log_path=$reports/tsan:allocator_may_return_null=1:die_after_fork=0"
+export PTXVM_CACHE_DIR="$TEST_TMPDIR/cache" TMPDIR="$TEST_TMPDIR"
+
+if [ -n "${FUZZ_SEEDS:-}" ]; then
+  mkdir -p "$TEST_TMPDIR/corpus"
+  # shellcheck disable=SC2086 # A list of paths, none with a space.
+  cp $FUZZ_SEEDS "$TEST_TMPDIR/corpus"
+  set -- "$@" "-artifact_prefix=$TEST_UNDECLARED_OUTPUTS_DIR/" "$TEST_TMPDIR/corpus"
+fi
+
+# Older sanitizer runtimes cannot start under newer kernels' address randomisation.
+if setarch -R true 2>/dev/null; then set -- setarch -R "$@"; fi
+"$@"
+status=$?
+if grep -rqE 'SUMMARY: |runtime error: ' "$reports"; then
+  cat "$reports"/*
+  exit 1
+fi
+exit "$status"

@@ -1,0 +1,28 @@
+// The list of commands. NAME is defined in its own file, as `const cli_command NAME_command`.
+#include "tools/commands.h"
+
+#include <string.h>
+
+// clang-format off
+#define COMMANDS(COMMAND) \
+  /* Arrays. */ \
+  /* Kernels and programs. */ \
+  /* Files. */ \
+  /* The machine in hand. */ \
+  /* The command itself. */ \
+  COMMAND(help)
+// clang-format on
+
+#define DECLARE(name) extern const cli_command name##_command;
+#define ADDRESS(name) &name##_command,
+
+COMMANDS(DECLARE)
+
+const cli_command *const all_commands[] = {COMMANDS(ADDRESS) NULL};
+
+const cli_command *find_command(const char *name) {
+  for (const cli_command *const *command = all_commands; *command; command++)
+    if (strcmp((*command)->name, name) == 0) return *command;
+  cli_note("there is no command '%s'; 'ptxvm help' lists them", name);
+  return NULL;
+}
