@@ -2,6 +2,7 @@
 # Runs one test for Bazel. Criterion runs each case in a process of its own and overlooks what a
 # sanitizer says as that process exits, so any sanitizer report fails the test here.
 set -u
+[ -n "${TEST_TMPDIR:-}" ] || exec "$@" # Under "bazel run".
 reports=$TEST_TMPDIR/sanitizer-reports
 mkdir -p "$reports"
 export ASAN_OPTIONS="log_path=$reports/asan:allocator_may_return_null=1:protect_shadow_gap=0"
