@@ -8,6 +8,10 @@
 // The caller frees it with mem_free(). NULL only if memory ran out.
 char *image_demangle(const char *symbol);
 
+// The same without allocating. False if `symbol` is not mangled, or its name would not fit.
+#define IMAGE_DEMANGLED_SIZE 16384
+bool image_demangle_into(const char *symbol, char text[IMAGE_DEMANGLED_SIZE]);
+
 // How well a name fits a symbol. Callers take the symbols with the best match, and call the name
 // ambiguous if there are several.
 typedef enum image_name_match {

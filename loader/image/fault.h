@@ -25,9 +25,15 @@ typedef struct image_fault {
 // Each fills `fault` and returns false, for `return image_fail(...)`.
 bool image_fail(image_fault *fault, image_fault_kind kind, uint64_t offset, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
-bool image_damaged(image_fault *fault, uint64_t offset, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-bool image_no_memory(image_fault *fault);
+#define image_damaged(fault, offset, ...)                                                          \
+  (image_fail(fault, IMAGE_FAULT_DAMAGED, offset, __VA_ARGS__), false)
+
+static inline bool image_no_memory(image_fault *fault) {
+  image_fail(fault, IMAGE_FAULT_NO_MEMORY, 0, "out of memory");
+  return false;
+}
+
+ptxvm_status image_fault_status(const image_fault *fault);
 
 // Records "NAME: offset 0x40: REASON" as the thread's last error, and returns its status.
 ptxvm_status image_fault_raise(const image_fault *fault, const char *name);
