@@ -1,7 +1,7 @@
 // GPU architectures: their names, and which GPUs run the code that was built for each.
 // All functions are pure and thread-safe.
-#ifndef PTXVM_LOADER_IMAGE_ARCH_H
-#define PTXVM_LOADER_IMAGE_ARCH_H
+#ifndef LOADER_IMAGE_ARCH_H
+#define LOADER_IMAGE_ARCH_H
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 // Little-endian integers at any alignment. The caller has checked the bounds.
-#ifndef PTXVM_LOADER_IMAGE_BYTES_H
-#define PTXVM_LOADER_IMAGE_BYTES_H
+#ifndef LOADER_IMAGE_BYTES_H
+#define LOADER_IMAGE_BYTES_H
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 // Reads cubins: ELF files of machine code for one GPU architecture. Thread-safe.
-#ifndef PTXVM_LOADER_IMAGE_CUBIN_H
-#define PTXVM_LOADER_IMAGE_CUBIN_H
+#ifndef LOADER_IMAGE_CUBIN_H
+#define LOADER_IMAGE_CUBIN_H
 
 #include "loader/image/arch.h"
 #include "loader/image/fault.h"

@@ -1,7 +1,7 @@
 // A cubin as an ELF file whose offsets, sizes and indices have all been checked, so that the rest
 // of the cubin reader (and the driver) can follow them.
-#ifndef PTXVM_LOADER_IMAGE_CUBIN_ELF_H
-#define PTXVM_LOADER_IMAGE_CUBIN_ELF_H
+#ifndef LOADER_IMAGE_CUBIN_ELF_H
+#define LOADER_IMAGE_CUBIN_ELF_H
 
 #include "loader/image/elf_file.h"
 

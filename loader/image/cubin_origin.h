@@ -1,6 +1,6 @@
 // Reads what a cubin says of its origin: the architecture, the toolkit, the tool and its options.
-#ifndef PTXVM_LOADER_IMAGE_CUBIN_ORIGIN_H
-#define PTXVM_LOADER_IMAGE_CUBIN_ORIGIN_H
+#ifndef LOADER_IMAGE_CUBIN_ORIGIN_H
+#define LOADER_IMAGE_CUBIN_ORIGIN_H
 
 #include "loader/image/cubin.h"
 #include "loader/image/cubin_elf.h"

@@ -1,6 +1,6 @@
 // C++ names: demangles symbols, and matches the names that people type against them. Thread-safe.
-#ifndef PTXVM_LOADER_IMAGE_DEMANGLE_H
-#define PTXVM_LOADER_IMAGE_DEMANGLE_H
+#ifndef LOADER_IMAGE_DEMANGLE_H
+#define LOADER_IMAGE_DEMANGLE_H
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 // An ELF file's section table, read with libelf and checked against the file's size. libelf
 // alone would take a truncated file for one with no sections.
-#ifndef PTXVM_LOADER_IMAGE_ELF_FILE_H
-#define PTXVM_LOADER_IMAGE_ELF_FILE_H
+#ifndef LOADER_IMAGE_ELF_FILE_H
+#define LOADER_IMAGE_ELF_FILE_H
 
 #include "loader/image/source.h"
 #include <gelf.h>

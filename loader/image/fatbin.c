@@ -126,7 +126,8 @@ static bool read_entry(const image_source *source, uint64_t *offset, uint64_t en
 
 static bool append_entry(fatbin *bin, size_t *capacity, const fatbin_entry *entry,
                          image_fault *fault) {
-  if (!MEM_RESERVE(bin->entries, *capacity, bin->entry_count + 1)) return image_no_memory(fault);
+  if (mem_reserve(&bin->entries, capacity, bin->entry_count + 1, sizeof *entry) != PTXVM_OK)
+    return image_no_memory(fault);
   bin->entries[bin->entry_count++] = *entry;
   return true;
 }

@@ -9,8 +9,8 @@
 //   fatbin_free(&bin);
 //
 // All functions are thread-safe.
-#ifndef PTXVM_LOADER_IMAGE_FATBIN_H
-#define PTXVM_LOADER_IMAGE_FATBIN_H
+#ifndef LOADER_IMAGE_FATBIN_H
+#define LOADER_IMAGE_FATBIN_H
 
 #include "loader/image/arch.h"
 #include "loader/image/image.h"

@@ -22,7 +22,7 @@ ptxvm_status image_fault_status(const image_fault *fault) {
   case IMAGE_FAULT_LIMIT: return PTXVM_ERROR_LIMIT;
   case IMAGE_FAULT_NO_MEMORY: return PTXVM_ERROR_OUT_OF_MEMORY;
   case IMAGE_FAULT_IO: return PTXVM_ERROR_IO;
-  default: return PTXVM_ERROR_INVALID_IMAGE;
+  default: return PTXVM_ERROR_BAD_FORMAT;
   }
 }
 

@@ -2,8 +2,8 @@
 //
 // Every reader returns false and fills the caller's image_fault. Nothing is recorded as the
 // thread's last error until image_fault_raise(), so a caller can note a fault and read on.
-#ifndef PTXVM_LOADER_IMAGE_FAULT_H
-#define PTXVM_LOADER_IMAGE_FAULT_H
+#ifndef LOADER_IMAGE_FAULT_H
+#define LOADER_IMAGE_FAULT_H
 
 #include <ptxvm/core.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 // Tells PTX, cubins and fatbins apart by their content, and checks one before the driver gets it.
 // All functions are thread-safe.
-#ifndef PTXVM_LOADER_IMAGE_IMAGE_H
-#define PTXVM_LOADER_IMAGE_IMAGE_H
+#ifndef LOADER_IMAGE_IMAGE_H
+#define LOADER_IMAGE_IMAGE_H
 
 #include "loader/image/fault.h"
 #include <stddef.h>

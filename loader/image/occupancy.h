@@ -1,6 +1,6 @@
 // How many blocks of a kernel one multiprocessor holds, on each architecture. Pure functions.
-#ifndef PTXVM_LOADER_IMAGE_OCCUPANCY_H
-#define PTXVM_LOADER_IMAGE_OCCUPANCY_H
+#ifndef LOADER_IMAGE_OCCUPANCY_H
+#define LOADER_IMAGE_OCCUPANCY_H
 
 #include <stddef.h>
 #include <stdint.h>

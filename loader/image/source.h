@@ -1,7 +1,7 @@
 // Bytes that a reader fetches piece by piece, from memory or from a file, so that a large file
 // is never held whole. A source is read-only: any number of threads may share one.
-#ifndef PTXVM_LOADER_IMAGE_SOURCE_H
-#define PTXVM_LOADER_IMAGE_SOURCE_H
+#ifndef LOADER_IMAGE_SOURCE_H
+#define LOADER_IMAGE_SOURCE_H
 
 #include "loader/image/fault.h"
 #include <stddef.h>
