@@ -1,0 +1,24 @@
+load("//bazel:defs.bzl", "ptxvm_library")
+
+# The readers of cubins, fatbins and the host files that hold them. They need no CUDA library.
+ptxvm_library(
+    name = "image",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//:__pkg__",
+        "//inspect:__pkg__",
+        "//loader:__subpackages__",
+        "//runtime:__subpackages__",
+        "//tests:__subpackages__",
+        "//tools:__pkg__",
+        "//vm:__subpackages__",
+    ],
+    deps = [
+        "//base",
+        "//third_party:demangle",
+        "//third_party:elf",
+        "//third_party:lz4",
+        "//third_party:zstd",
+    ],
+)
