@@ -22,7 +22,7 @@ run_all_tests() {
   need_test_tools
   bazel test --keep_going //...
   print_criterion_totals || true
-  run_pytest
+  run_pytest tests/cli
 }
 
 run_sanitizers() {

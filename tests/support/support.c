@@ -103,3 +103,11 @@ size_t fail_each_allocation(ptxvm_status (*job)(void *user), void *user) {
   REQUIRE_OK(ptxvm_set_allocator(NULL));
   return (size_t)failed;
 }
+
+#ifdef __SANITIZE_THREAD__
+// Criterion's sandbox maps its arena at 0x200000000000 + (rand_r() << 24), and nearly all of that
+// range is ThreadSanitizer's. These numbers land in the part that is left to the program.
+__attribute__((visibility("default"))) int rand_r(unsigned *seed) {
+  return 0x360000 + (int)(++*seed % 0x1000);
+}
+#endif
