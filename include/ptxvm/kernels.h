@@ -52,8 +52,8 @@ typedef struct ptxvm_map_input {
 
 // Sets each element of `out` to a C expression, such as "tanhf(a * b + c)", in one kernel. The
 // inputs are broadcast to the shape of `out` by NumPy's rules. Each name has its input's C type
-// (float for f16 and bf16), and the result is converted to the dtype of `out`. An input may be
-// `out` itself, and must not overlap it otherwise. Complex types are not supported.
+// (float for f16 and bf16, cuda::std::complex for c64 and c128), and the result is converted to the
+// dtype of `out`. An input may be `out` itself, and must not overlap it otherwise.
 PTXVM_API ptxvm_status ptxvm_map(const ptxvm_array *out, const char *expression,
                                  const ptxvm_map_input *inputs, size_t input_count,
                                  ptxvm_stream stream);
