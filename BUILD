@@ -12,6 +12,7 @@ cc_library(
     ],
     deps = [
         "//base",
+        "//loader/jit",
     ],
 )
 

@@ -68,7 +68,10 @@ int cli_usage_error(const cli_args *args, const char *format, ...) {
 int cli_report(ptxvm_status status) {
   if (status == PTXVM_OK) return CLI_OK;
   const ptxvm_error *error = ptxvm_last_error();
-  cli_note("%s", error->message[0] ? error->message : ptxvm_status_name(status));
+  const char *message = error->message[0] ? error->message : ptxvm_status_name(status);
+  // A compile error's message is a line of its log.
+  if (strlen(error->log) <= strlen(message) || !strstr(error->log, message))
+    cli_note("%s", message);
   if (!strstr(error->message, error->log)) print_safely("", error->log);
   return CLI_FAILURE;
 }

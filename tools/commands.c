@@ -7,8 +7,10 @@
 #define COMMANDS(COMMAND) \
   /* Arrays. */ \
   /* Kernels and programs. */ \
+  COMMAND(compile) \
   /* Files. */ \
   /* The machine in hand. */ \
+  COMMAND(cache) \
   /* The command itself. */ \
   COMMAND(help)
 // clang-format on

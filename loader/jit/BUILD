@@ -1,0 +1,19 @@
+load("//bazel:defs.bzl", "ptxvm_library")
+
+# <ptxvm/compile.h>: NVRTC, linking and the cache. It needs no device.
+ptxvm_library(
+    name = "jit",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//:__pkg__",
+        "//runtime:__subpackages__",
+        "//tests:__subpackages__",
+        "//tune:__pkg__",
+    ],
+    deps = [
+        "//base",
+        "//loader/image",
+        "//third_party:cuda_headers",
+    ],
+)

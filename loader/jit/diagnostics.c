@@ -1,0 +1,80 @@
+// Reads the first error out of what NVRTC, ptxas and the linker print:
+//
+//   k.cu(3): error: identifier "y" is undefined
+//       x = y;
+//           ^
+//   ptxas k.ptx, line 12; error   : Unknown symbol 'q'
+//   error   : Undefined reference to 'f' in 'k.cu'
+#include "loader/jit/diagnostics.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+
+enum { LINE_BYTES = 1024, ECHO_INDENT = 2 };
+
+static const char *next_line(const char *line) {
+  const char *end = strchr(line, '\n');
+  return end ? end + 1 : line + strlen(line);
+}
+
+static void copy_line(const char *line, char copy[LINE_BYTES]) {
+  snprintf(copy, LINE_BYTES, "%.*s", (int)strcspn(line, "\r\n"), line);
+}
+
+static bool reports_error(const char *line) {
+  static const char *const SIGNS[] = {"error:", "error #", "error   :", "fatal   :", "ERROR"};
+  if (line[0] == ' ' || strstr(line, "): warning")) return false; // Echoed source is indented.
+  for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+    if (strstr(line, SIGNS[i])) return true;
+  return false;
+}
+
+// The log's first error, or else its first line.
+static const char *first_error(const char *log) {
+  char copy[LINE_BYTES];
+  for (const char *line = log; *line; line = next_line(line)) {
+    copy_line(line, copy);
+    if (reports_error(copy)) return line;
+  }
+  return log;
+}
+
+static uint32_t caret_column(const char *error_line) {
+  const char *caret_line = next_line(next_line(error_line));
+  size_t indent = strspn(caret_line, " \t");
+  return caret_line[indent] == '^' && indent >= ECHO_INDENT ? (uint32_t)indent - ECHO_INDENT + 1
+                                                            : 0;
+}
+
+// Cuts "file(line): ..." or "ptxas file, line N; ..." down to the file, and gives the line or 0.
+static uint32_t split_position(char *text, const char **file) {
+  char *end = strstr(text, "): ");
+  char *opening = end ? memrchr(text, '(', (size_t)(end - text)) : NULL;
+  char *comma = strstr(text, ", line ");
+  if (!opening && !comma) return 0;
+  *file = opening || !strchr(text, ' ') ? text : strchr(text, ' ') + 1;
+  const char *number = opening ? opening + 1 : comma + strlen(", line ");
+  *(opening ? opening : comma) = '\0';
+  return (uint32_t)strtoul(number, NULL, 10);
+}
+
+ptxvm_status jit_fail_with_log(const char *summary, const char *log) {
+  const char *first = first_error(log);
+  char message[LINE_BYTES];
+  char position[LINE_BYTES];
+  copy_line(first, message);
+  copy_line(first, position);
+  const char *file = NULL;
+  uint32_t line = split_position(position, &file);
+  if (line > 0) {
+    error_record(PTXVM_ERROR_COMPILE, "%s", message);
+    error_attach_position(file, line, caret_column(first));
+  } else {
+    error_record(PTXVM_ERROR_COMPILE, "%s%s%s", summary, message[0] ? ": " : "", message);
+  }
+  error_attach_log(log);
+  return PTXVM_ERROR_COMPILE;
+}

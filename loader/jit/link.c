@@ -1,0 +1,209 @@
+// Links inputs into one image. Each source is compiled and cached alone, so that an edit recompiles
+// only its own file; the link is then cached by the bytes of its parts.
+//
+// nvJitLink makes cubins, and PTX from LTO IR. Other links to PTX use the project's own linker.
+#include <string.h>
+
+#include "base/error.h"
+#include "base/mem.h"
+#include "loader/jit/cache.h"
+#include "loader/jit/image.h"
+#include "loader/jit/link_input.h"
+
+typedef struct link_work {
+  jit_settings settings;
+  jit_link_input *inputs;
+  jit_link_part *parts;
+  size_t count;
+  bool compiled_afresh;
+
+  strbuf code, ptx, log;
+  jit_list names, lowered_names, header_paths;
+} link_work;
+
+static bool is_source(const jit_link_input *input) { return input->part.format == IMAGE_UNKNOWN; }
+
+static size_t count_format(const link_work *work, image_format format) {
+  size_t count = 0;
+  for (size_t i = 0; i < work->count; i++) count += work->inputs[i].part.format == format;
+  return count;
+}
+
+// ---- The parts ----
+
+// PTX cannot be mixed with LTO IR in a link to PTX, so there LTO is dropped rather than refused.
+static bool can_use_lto(const link_work *work) {
+  size_t with_ir = count_format(work, IMAGE_UNKNOWN) + count_format(work, IMAGE_LTOIR);
+  if (work->settings.options.output == PTXVM_OUTPUT_PTX) return with_ir == work->count;
+  return with_ir + count_format(work, IMAGE_FATBIN) + count_format(work, IMAGE_HOST_ELF) +
+             count_format(work, IMAGE_ARCHIVE) >
+         0;
+}
+
+static ptxvm_status compile_sources(link_work *work) {
+  work->settings.options.lto &= can_use_lto(work);
+  jit_settings settings = work->settings;
+  settings.options.relocatable = true;
+  if (settings.options.lto) settings.options.output = PTXVM_OUTPUT_LTO_IR;
+  for (jit_link_input *input = work->inputs; input < work->inputs + work->count; input++) {
+    if (!is_source(input)) continue;
+    TRY(jit_link_input_compile(input, &settings));
+    work->compiled_afresh |= !input->record.info.from_cache;
+    settings.options.name_count = 0;
+  }
+  return PTXVM_OK;
+}
+
+static ptxvm_status gather_facts(link_work *work) {
+  for (size_t i = 0; i < work->count; i++) {
+    const ptxvm_image_info *info = &work->inputs[i].record.info;
+    work->parts[i] = work->inputs[i].part;
+    if (info->log) strbuf_puts(&work->log, info->log);
+    jit_list_add_all(&work->names, info->names, info->name_count);
+    jit_list_add_all(&work->lowered_names, info->lowered_names, info->name_count);
+    for (size_t h = 0; h < info->header_path_count; h++)
+      if (!jit_list_contains(&work->header_paths, info->header_paths[h]))
+        jit_list_add(&work->header_paths, info->header_paths[h]);
+  }
+  TRY(jit_list_status(&work->names));
+  TRY(jit_list_status(&work->lowered_names));
+  TRY(jit_list_status(&work->header_paths));
+  return strbuf_status(&work->log);
+}
+
+// ---- The link ----
+
+static ptxvm_status link_ptx_texts(const link_work *work, strbuf *out) {
+  (void)out;
+  return error_set(PTXVM_ERROR_UNSUPPORTED, "%s cannot be linked to PTX without LTO yet",
+                   work->parts[0].name);
+}
+
+static bool is_all_lto(const link_work *work) {
+  return count_format(work, IMAGE_LTOIR) == work->count;
+}
+
+static ptxvm_status run_nvjitlink(link_work *work, ptxvm_output kind, strbuf *out) {
+  return jit_nvjitlink_link(work->parts, work->count, &work->settings, kind, out, &work->log);
+}
+
+static ptxvm_status link_to_ptx(link_work *work, strbuf *out) {
+  return is_all_lto(work) ? run_nvjitlink(work, PTXVM_OUTPUT_PTX, out) : link_ptx_texts(work, out);
+}
+
+// The PTX beside a cubin only tells the parameters' types, so the image can do without it.
+static ptxvm_status link_to_cubin(link_work *work) {
+  TRY(run_nvjitlink(work, PTXVM_OUTPUT_CUBIN, &work->code));
+  if (work->count == 1 && work->inputs[0].ptx) {
+    strbuf_append(&work->ptx, work->inputs[0].ptx, work->inputs[0].ptx_size);
+    return strbuf_status(&work->ptx);
+  }
+  ptxvm_status status = link_to_ptx(work, &work->ptx);
+  return status == PTXVM_ERROR_OUT_OF_MEMORY ? status : PTXVM_OK;
+}
+
+static ptxvm_status link_to_record(link_work *work, jit_digest key, jit_record *record) {
+  ptxvm_output kind = work->settings.options.output;
+  TRY(kind == PTXVM_OUTPUT_PTX ? link_to_ptx(work, &work->code) : link_to_cubin(work));
+  const ptxvm_image_info info = {
+      .kind = kind,
+      .arch = work->settings.arch.text,
+      .code = work->code.data,
+      .code_size = work->code.length,
+      .ptx = work->ptx.data,
+      .ptx_size = work->ptx.length,
+      .log = strbuf_text(&work->log),
+      .names = jit_list_items(&work->names),
+      .lowered_names = jit_list_items(&work->lowered_names),
+      .name_count = work->names.count,
+      .header_paths = jit_list_items(&work->header_paths),
+      .header_path_count = work->header_paths.count,
+  };
+  return jit_record_make(&info, work->parts[0].name, key, record);
+}
+
+static ptxvm_status make_key(const link_work *work, jit_digest *key) {
+  *key = jit_cache_new_key("link");
+  if (work->settings.options.output == PTXVM_OUTPUT_CUBIN || is_all_lto(work)) {
+    const jit_tool *linker = NULL;
+    TRY(jit_tool_find(JIT_TOOL_NVJITLINK, &linker));
+    jit_digest_add(key, &linker->identity, sizeof linker->identity);
+  }
+  jit_settings_digest(&work->settings, key);
+  for (const jit_link_input *input = work->inputs; input < work->inputs + work->count; input++) {
+    jit_digest_add_text(key, input->part.name);
+    jit_digest_add(key, input->part.data, input->part.size);
+    jit_digest_add(key, &input->record.key, sizeof input->record.key); // For its log and names.
+  }
+  return PTXVM_OK;
+}
+
+static ptxvm_status find_or_link(link_work *work, jit_record *record) {
+  if (work->settings.options.output == PTXVM_OUTPUT_LTO_IR || work->settings.options.relocatable)
+    return error_set(PTXVM_ERROR_UNSUPPORTED,
+                     "only one CUDA C++ source can become LTO IR or relocatable code; give other "
+                     "inputs to the final link as they are");
+  TRY(compile_sources(work));
+  TRY(gather_facts(work));
+  jit_digest key;
+  TRY(make_key(work, &key));
+  bool use_cache = !work->settings.options.no_cache;
+  if (use_cache && jit_cache_find(key, record)) {
+    record->info.from_cache = !work->compiled_afresh;
+    return PTXVM_OK;
+  }
+  TRY(link_to_record(work, key, record));
+  if (use_cache) jit_cache_store(record);
+  return PTXVM_OK;
+}
+
+// ---- The public calls ----
+
+static ptxvm_status build(link_work *work, const ptxvm_link_input *given, bool link_lone_source,
+                          jit_record *record) {
+  for (size_t i = 0; i < work->count; i++)
+    TRY(jit_link_input_read(&given[i], i + 1, &work->settings, &work->inputs[i]));
+  if (link_lone_source || !is_source(&work->inputs[0])) return find_or_link(work, record);
+  TRY(jit_link_input_compile(&work->inputs[0], &work->settings));
+  *record = work->inputs[0].record;
+  work->inputs[0].record = (jit_record){0};
+  return PTXVM_OK;
+}
+
+static void free_work(link_work *work) {
+  for (size_t i = 0; work->inputs && i < work->count; i++) jit_link_input_free(&work->inputs[i]);
+  mem_free(work->inputs);
+  mem_free(work->parts);
+  strbuf_free(&work->code);
+  strbuf_free(&work->ptx);
+  strbuf_free(&work->log);
+  jit_list_free(&work->names);
+  jit_list_free(&work->lowered_names);
+  jit_list_free(&work->header_paths);
+}
+
+static ptxvm_status make_image(const ptxvm_link_input *given, size_t count, bool link_lone_source,
+                               const ptxvm_compile_options *options, ptxvm_image *image) {
+  if (!image) return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "image is NULL");
+  *image = (ptxvm_image){0};
+  if (!given || count == 0) return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "there is no input");
+  link_work work = {.count = count};
+  TRY(jit_settings_read(options, &work.settings));
+  work.inputs = mem_calloc(count, sizeof *work.inputs);
+  work.parts = mem_calloc(count, sizeof *work.parts);
+  jit_record record;
+  ptxvm_status status = work.inputs && work.parts ? build(&work, given, link_lone_source, &record)
+                                                  : PTXVM_ERROR_OUT_OF_MEMORY;
+  free_work(&work);
+  return status == PTXVM_OK ? jit_image_create(&record, image) : status;
+}
+
+ptxvm_status ptxvm_image_link(const ptxvm_link_input *inputs, size_t input_count,
+                              const ptxvm_compile_options *options, ptxvm_image *image) {
+  return make_image(inputs, input_count, true, options, image);
+}
+
+ptxvm_status ptxvm_image_compile_file(const char *path, const ptxvm_compile_options *options,
+                                      ptxvm_image *image) {
+  return make_image(&(ptxvm_link_input){.path = path}, path ? 1 : 0, false, options, image);
+}

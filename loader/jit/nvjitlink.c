@@ -1,0 +1,153 @@
+// Loads nvJitLink and runs it. It also serves as the assembler for a single PTX file.
+#include "loader/jit/nvjitlink.h"
+
+#include <nvJitLink.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/mem.h"
+#include "loader/jit/diagnostics.h"
+
+#define NVJITLINK_FUNCTIONS(FUNCTION)                                                              \
+  FUNCTION(Create)                                                                                 \
+  FUNCTION(Destroy)                                                                                \
+  FUNCTION(AddData)                                                                                \
+  FUNCTION(Complete)                                                                               \
+  FUNCTION(GetLinkedCubinSize)                                                                     \
+  FUNCTION(GetLinkedCubin)                                                                         \
+  FUNCTION(GetLinkedPtxSize)                                                                       \
+  FUNCTION(GetLinkedPtx)                                                                           \
+  FUNCTION(GetErrorLogSize)                                                                        \
+  FUNCTION(GetErrorLog)                                                                            \
+  FUNCTION(GetInfoLogSize)                                                                         \
+  FUNCTION(GetInfoLog)
+
+// The first releases of version 12 export versioned names only.
+#define DECLARE_POINTER(name) __typeof__(nvJitLink##name) *(name);
+#define DESCRIBE_SYMBOL(name) {"nvJitLink" #name, "__nvJitLink" #name "_12_0", (void *)&api.name},
+
+static struct { NVJITLINK_FUNCTIONS(DECLARE_POINTER) } api;
+
+static ptxvm_status load_once(void) {
+  static jit_library library = {.lock = PTHREAD_MUTEX_INITIALIZER};
+  const jit_symbol symbols[] = {NVJITLINK_FUNCTIONS(DESCRIBE_SYMBOL)};
+  const jit_tool *tool = NULL;
+  TRY(jit_tool_find(JIT_TOOL_NVJITLINK, &tool));
+  return jit_library_load(&library, tool, symbols, COUNT_OF(symbols), NULL);
+}
+
+typedef struct link_job {
+  const jit_link_part *parts;
+  size_t count;
+  const jit_settings *settings;
+  ptxvm_output kind;
+  nvJitLinkHandle handle;
+} link_job;
+
+static bool has_lto_input(const link_job *job) {
+  for (size_t i = 0; i < job->count; i++)
+    if (job->parts[i].format == IMAGE_LTOIR) return true;
+  return false;
+}
+
+static void add_flags(const link_job *job, jit_list *flags) {
+  const ptxvm_compile_options *options = &job->settings->options;
+  jit_list_printf(flags, "-arch=%s", job->settings->arch.text);
+  jit_list_add(flags, "-Xptxas=-v");
+  if (options->lto || has_lto_input(job)) jit_list_add(flags, "-lto");
+  if (job->kind == PTXVM_OUTPUT_PTX) jit_list_add(flags, "-ptx");
+  if (options->max_registers) jit_list_printf(flags, "-maxrregcount=%u", options->max_registers);
+  if (jit_optimization_level(job->settings) >= 0 && !options->debug)
+    jit_list_printf(flags, "-Xptxas=-O%d", jit_optimization_level(job->settings));
+  if (options->debug) jit_list_add(flags, "-g");
+  if (options->line_info && !options->debug) jit_list_add(flags, "-lineinfo");
+  jit_list_add(flags, "-no-cache"); // Last, so that it can be left off for an older version.
+}
+
+static void append_log(nvJitLinkHandle handle,
+                       nvJitLinkResult (*get_size)(nvJitLinkHandle, size_t *),
+                       nvJitLinkResult (*get)(nvJitLinkHandle, char *), strbuf *log) {
+  size_t size = 0;
+  if (!handle || get_size(handle, &size) != NVJITLINK_SUCCESS || size == 0) return;
+  char *text = mem_calloc(size + 1, 1);
+  if (text && get(handle, text) == NVJITLINK_SUCCESS) strbuf_puts(log, text);
+  log->failed |= !text;
+  mem_free(text);
+}
+
+static ptxvm_status check(const link_job *job, nvJitLinkResult result) {
+  if (result == NVJITLINK_SUCCESS) return PTXVM_OK;
+  strbuf log = {0};
+  append_log(job->handle, api.GetErrorLogSize, api.GetErrorLog, &log);
+  if (log.length == 0)
+    strbuf_printf(&log, "nvJitLink gave error %d for %s\n", (int)result, job->settings->arch.text);
+  ptxvm_status status = jit_fail_with_log("linking failed", strbuf_text(&log));
+  strbuf_free(&log);
+  return status;
+}
+
+static ptxvm_status create(link_job *job) {
+  jit_list flags = {0};
+  add_flags(job, &flags);
+  ptxvm_status status = jit_list_status(&flags);
+  if (status == PTXVM_OK) {
+    const char **items = (void *)flags.items;
+    nvJitLinkResult result = api.Create(&job->handle, (uint32_t)flags.count, items);
+    if (result == NVJITLINK_ERROR_UNRECOGNIZED_OPTION) {
+      if (job->handle) api.Destroy(&job->handle);
+      result = api.Create(&job->handle, (uint32_t)flags.count - 1, items);
+    }
+    status = check(job, result);
+  }
+  jit_list_free(&flags);
+  return status;
+}
+
+static nvJitLinkInputType input_type(image_format format) {
+  switch (format) {
+  case IMAGE_PTX: return NVJITLINK_INPUT_PTX;
+  case IMAGE_CUBIN: return NVJITLINK_INPUT_CUBIN;
+  case IMAGE_FATBIN: return NVJITLINK_INPUT_FATBIN;
+  case IMAGE_LTOIR: return NVJITLINK_INPUT_LTOIR;
+  case IMAGE_HOST_ELF: return NVJITLINK_INPUT_OBJECT;
+  case IMAGE_ARCHIVE: return NVJITLINK_INPUT_LIBRARY;
+  default: return NVJITLINK_INPUT_NONE;
+  }
+}
+
+static ptxvm_status fetch_code(const link_job *job, strbuf *code) {
+  bool is_ptx = job->kind == PTXVM_OUTPUT_PTX;
+  size_t size = 0;
+  TRY(check(job, (is_ptx ? api.GetLinkedPtxSize : api.GetLinkedCubinSize)(job->handle, &size)));
+  char *bytes = mem_calloc(size + 1, 1);
+  if (!bytes) return PTXVM_ERROR_OUT_OF_MEMORY;
+  ptxvm_status status = check(job, is_ptx ? api.GetLinkedPtx(job->handle, bytes)
+                                          : api.GetLinkedCubin(job->handle, bytes));
+  if (status == PTXVM_OK) strbuf_append(code, bytes, is_ptx ? strlen(bytes) : size);
+  mem_free(bytes);
+  return status == PTXVM_OK ? strbuf_status(code) : status;
+}
+
+static ptxvm_status run(link_job *job, strbuf *code, strbuf *log) {
+  TRY(create(job));
+  for (const jit_link_part *part = job->parts; part < job->parts + job->count; part++) {
+    size_t size = part->size + (part->format == IMAGE_PTX);
+    TRY(check(job,
+              api.AddData(job->handle, input_type(part->format), part->data, size, part->name)));
+  }
+  TRY(check(job, api.Complete(job->handle)));
+  TRY(fetch_code(job, code));
+  append_log(job->handle, api.GetInfoLogSize, api.GetInfoLog, log);
+  return strbuf_status(log);
+}
+
+ptxvm_status jit_nvjitlink_link(const jit_link_part *parts, size_t count,
+                                const jit_settings *settings, ptxvm_output kind, strbuf *code,
+                                strbuf *log) {
+  TRY(load_once());
+  link_job job = {parts, count, settings, kind, NULL};
+  ptxvm_status status = run(&job, code, log);
+  if (job.handle) api.Destroy(&job.handle);
+  return status;
+}

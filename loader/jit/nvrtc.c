@@ -1,0 +1,266 @@
+// Loads NVRTC, turns settings into its command line, and collects what it makes.
+#include "loader/jit/nvrtc.h"
+
+#include <dlfcn.h>
+#include <nvrtc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/mem.h"
+#include "base/text.h"
+#include "loader/jit/diagnostics.h"
+#include "loader/jit/std_headers.h"
+
+// ---- The library ----
+
+#define NVRTC_FUNCTIONS(FUNCTION)                                                                  \
+  FUNCTION(Version)                                                                                \
+  FUNCTION(GetErrorString)                                                                         \
+  FUNCTION(GetNumSupportedArchs)                                                                   \
+  FUNCTION(GetSupportedArchs)                                                                      \
+  FUNCTION(CreateProgram)                                                                          \
+  FUNCTION(DestroyProgram)                                                                         \
+  FUNCTION(AddNameExpression)                                                                      \
+  FUNCTION(CompileProgram)                                                                         \
+  FUNCTION(GetLoweredName)                                                                         \
+  FUNCTION(GetProgramLogSize)                                                                      \
+  FUNCTION(GetProgramLog)                                                                          \
+  FUNCTION(GetPTXSize)                                                                             \
+  FUNCTION(GetPTX)                                                                                 \
+  FUNCTION(GetCUBINSize)                                                                           \
+  FUNCTION(GetCUBIN)                                                                               \
+  FUNCTION(GetLTOIRSize)                                                                           \
+  FUNCTION(GetLTOIR)
+
+#define DECLARE_POINTER(name) __typeof__(nvrtc##name) *(name);
+#define DESCRIBE_SYMBOL(name) {"nvrtc" #name, NULL, (void *)&api.name},
+
+// Versions as 100 * major + minor.
+enum { FIRST_WITH_PCH = 1208, FIRST_WITH_NO_CACHE = 1209 };
+
+static struct { NVRTC_FUNCTIONS(DECLARE_POINTER) } api;
+
+static _Atomic int version; // 0 until loaded.
+
+// NVRTC asks the loader for its builtins by name alone, which fails unless their folder is on the
+// loader's path or they are loaded already.
+static ptxvm_status load_builtins(const jit_tool *nvrtc) {
+  int major = 0;
+  int minor = 0;
+  api.Version(&major, &minor);
+  version = 100 * major + minor;
+  char name[64];
+  char path[PATH_MAX + sizeof name];
+  snprintf(name, sizeof name, "libnvrtc-builtins.so.%d.%d", major, minor);
+  int folder_length = (int)(strrchr(nvrtc->path, '/') - nvrtc->path);
+  snprintf(path, sizeof path, "%.*s/%s", folder_length, nvrtc->path, name);
+  if (dlopen(path, RTLD_LAZY | RTLD_LOCAL)) return PTXVM_OK;
+  error_record(PTXVM_ERROR_UNAVAILABLE, "NVRTC's builtins library is missing or broken: %s",
+               dlerror());
+  if (jit_toolkit_is_pinned()) return PTXVM_ERROR_UNAVAILABLE;
+  if (dlopen(name, RTLD_LAZY | RTLD_LOCAL)) return PTXVM_OK;
+  return error_set(PTXVM_ERROR_UNAVAILABLE, "%s; it is not on the dynamic loader's path either",
+                   ptxvm_last_error()->message);
+}
+
+static ptxvm_status load_once(const jit_tool *nvrtc) {
+  static jit_library library = {.lock = PTHREAD_MUTEX_INITIALIZER};
+  const jit_symbol symbols[] = {NVRTC_FUNCTIONS(DESCRIBE_SYMBOL)};
+  return jit_library_load(&library, nvrtc, symbols, COUNT_OF(symbols), load_builtins);
+}
+
+bool jit_nvrtc_has_pch(void) { return version >= FIRST_WITH_PCH; }
+
+static ptxvm_status check(nvrtcResult result) {
+  if (result == NVRTC_SUCCESS) return PTXVM_OK;
+  if (result == NVRTC_ERROR_OUT_OF_MEMORY) return error_no_memory();
+  return error_set(PTXVM_ERROR_COMPILE, "NVRTC failed with %s", api.GetErrorString(result));
+}
+
+// ---- The command line ----
+
+static void add_target_flags(const jit_settings *settings, jit_list *flags) {
+  const ptxvm_compile_options *options = &settings->options;
+  bool runs_ptxas = options->output == PTXVM_OUTPUT_CUBIN;
+  jit_list_printf(flags, "--gpu-architecture=%s_%s", runs_ptxas ? "sm" : "compute",
+                  settings->arch.text + strlen("sm_"));
+  if (runs_ptxas) jit_list_add(flags, "--ptxas-options=-v");
+  if (runs_ptxas && jit_optimization_level(settings) >= 0 && !options->debug)
+    jit_list_printf(flags, "--ptxas-options=-O%d", jit_optimization_level(settings));
+  if (options->max_registers) jit_list_printf(flags, "--maxrregcount=%u", options->max_registers);
+  if (options->output == PTXVM_OUTPUT_LTO_IR) jit_list_add(flags, "--dlink-time-opt");
+  if (options->relocatable || options->output == PTXVM_OUTPUT_LTO_IR)
+    jit_list_add(flags, "--relocatable-device-code=true");
+  if (options->debug) jit_list_add(flags, "--device-debug");
+  if (options->line_info && !options->debug) jit_list_add(flags, "--generate-line-info");
+  if (options->fast_math) jit_list_add(flags, "--use_fast_math");
+}
+
+static ptxvm_status build_flags(const jit_job *job, jit_list *flags) {
+  const ptxvm_compile_options *options = &job->settings->options;
+  add_target_flags(job->settings, flags);
+  // For a cache of its own, NVRTC would otherwise load and initialise the driver.
+  if (version >= FIRST_WITH_NO_CACHE) jit_list_add(flags, "--no-cache");
+  if (job->pch_flag) jit_list_add(flags, job->pch_flag);
+  if (job->pch_flag) jit_list_add(flags, "--pch-messages=false");
+  for (size_t i = 0; i < options->define_count; i++)
+    jit_list_printf(flags, "--define-macro=%s", options->defines[i]);
+  for (size_t i = 0; i < options->include_dir_count; i++)
+    jit_list_printf(flags, "--include-path=%s", options->include_dirs[i]);
+  jit_list_add_all(flags, options->flags, options->flag_count);
+  for (size_t i = 0; i < job->nvrtc->include_dir_count; i++)
+    jit_list_printf(flags, "--include-path=%s", job->nvrtc->include_dirs[i]);
+  return jit_list_status(flags);
+}
+
+// ---- The program ----
+
+// NVRTC accepts a byte order mark in a file, but not in text from memory.
+static const char *without_bom(const char *text) {
+  return text + text_bom_length(text, strnlen(text, 3));
+}
+
+static ptxvm_status create_program(const jit_job *job, nvrtcProgram *program) {
+  const ptxvm_compile_options *options = &job->settings->options;
+  size_t most = options->header_count + JIT_STD_HEADER_COUNT;
+  const char **names = (const char **)mem_calloc(2 * most, sizeof *names);
+  if (!names) return PTXVM_ERROR_OUT_OF_MEMORY;
+  const char **texts = names + most;
+  uint64_t replaced = job->dependencies->replaced_std_headers;
+  int count = 0;
+  for (size_t i = 0; i < options->header_count; i++) {
+    int std = jit_std_header_find(options->headers[i].name);
+    if (std >= 0) replaced |= UINT64_C(1) << std;
+    names[count] = options->headers[i].name;
+    const char *text = without_bom(options->headers[i].text);
+    texts[count++] = text[0] ? text : "\n";
+  }
+  for (int i = 0; i < JIT_STD_HEADER_COUNT; i++) {
+    if (replaced >> i & 1) continue;
+    names[count] = jit_std_headers[i].name;
+    texts[count++] = jit_std_headers[i].text;
+  }
+  nvrtcResult result =
+      api.CreateProgram(program, without_bom(job->source), options->file_name, count, texts, names);
+  mem_free((void *)names);
+  return check(result);
+}
+
+typedef struct product {
+  char *bytes; // Followed by a NUL.
+  size_t size;
+} product;
+
+static ptxvm_status fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                          nvrtcResult (*get)(nvrtcProgram, char *), product *out) {
+  TRY(check(get_size(program, &out->size)));
+  out->bytes = mem_calloc(out->size + 1, 1);
+  if (!out->bytes) return PTXVM_ERROR_OUT_OF_MEMORY;
+  return out->size > 0 ? check(get(program, out->bytes)) : PTXVM_OK;
+}
+
+typedef struct compilation {
+  nvrtcProgram program;
+  jit_list flags;
+  jit_list lowered_names;
+  product log, ptx, binary;
+} compilation;
+
+static ptxvm_status unsupported_arch(const jit_job *job) {
+  int archs[128];
+  int count = 0;
+  if (api.GetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > (int)COUNT_OF(archs) ||
+      api.GetSupportedArchs(archs) != NVRTC_SUCCESS)
+    count = 0;
+  strbuf known = {0};
+  for (int i = 0; i < count; i++) strbuf_printf(&known, " sm_%d", archs[i]);
+  error_record(PTXVM_ERROR_UNSUPPORTED, "NVRTC %d.%d cannot compile for %s; it knows%s",
+               version / 100, version % 100, job->settings->arch.text, strbuf_text(&known));
+  strbuf_free(&known);
+  return PTXVM_ERROR_UNSUPPORTED;
+}
+
+static ptxvm_status explain_failure(const jit_job *job, nvrtcResult result, const char *log) {
+  if (result == NVRTC_ERROR_OUT_OF_MEMORY || !log[0]) return check(result);
+  if (result == NVRTC_ERROR_INVALID_OPTION && strstr(log, "--gpu-architecture"))
+    return unsupported_arch(job);
+  strbuf text = {0};
+  strbuf_puts(&text, log);
+  if (job->nvrtc->include_dir_count == 0 && strstr(log, "open source file")) {
+    strbuf_puts(&text, "CUDA's own headers were not found. Looked in:");
+    jit_toolkit_describe_search(&text);
+  }
+  char summary[PATH_MAX];
+  snprintf(summary, sizeof summary, "%s did not compile", job->settings->options.file_name);
+  ptxvm_status status = jit_fail_with_log(summary, text.failed ? log : strbuf_text(&text));
+  strbuf_free(&text);
+  return status;
+}
+
+static ptxvm_status run_compiler(const jit_job *job, compilation *c) {
+  const ptxvm_compile_options *options = &job->settings->options;
+  TRY(build_flags(job, &c->flags));
+  TRY(create_program(job, &c->program));
+  for (size_t i = 0; i < options->name_count; i++)
+    TRY(check(api.AddNameExpression(c->program, options->names[i])));
+  nvrtcResult result =
+      api.CompileProgram(c->program, (int)c->flags.count, jit_list_items(&c->flags));
+  TRY(fetch(c->program, api.GetProgramLogSize, api.GetProgramLog, &c->log));
+  return result == NVRTC_SUCCESS ? PTXVM_OK : explain_failure(job, result, c->log.bytes);
+}
+
+static ptxvm_status fetch_products(const ptxvm_compile_options *options, compilation *c) {
+  for (size_t i = 0; i < options->name_count; i++) {
+    const char *lowered = NULL;
+    if (api.GetLoweredName(c->program, options->names[i], &lowered) != NVRTC_SUCCESS)
+      return error_set(PTXVM_ERROR_COMPILE, "'%s' names no kernel or variable", options->names[i]);
+    jit_list_add(&c->lowered_names, lowered);
+  }
+  TRY(jit_list_status(&c->lowered_names));
+  if (options->output == PTXVM_OUTPUT_LTO_IR)
+    return fetch(c->program, api.GetLTOIRSize, api.GetLTOIR, &c->binary);
+  TRY(fetch(c->program, api.GetPTXSize, api.GetPTX, &c->ptx));
+  c->ptx.size = strlen(c->ptx.bytes);
+  if (options->output == PTXVM_OUTPUT_PTX) return PTXVM_OK;
+  return fetch(c->program, api.GetCUBINSize, api.GetCUBIN, &c->binary);
+}
+
+static ptxvm_status compile_to_record(const jit_job *job, compilation *c, jit_record *record) {
+  const ptxvm_compile_options *options = &job->settings->options;
+  TRY(run_compiler(job, c));
+  TRY(fetch_products(options, c));
+  const product *code = options->output == PTXVM_OUTPUT_PTX ? &c->ptx : &c->binary;
+  if (code->size == 0)
+    return error_set(PTXVM_ERROR_COMPILE, "with these flags, NVRTC made no code from %s",
+                     options->file_name);
+  const ptxvm_image_info info = {
+      .kind = options->output,
+      .arch = job->settings->arch.text,
+      .code = code->bytes,
+      .code_size = code->size,
+      .ptx = c->ptx.bytes,
+      .ptx_size = c->ptx.size,
+      .log = c->log.bytes,
+      .names = options->names,
+      .lowered_names = jit_list_items(&c->lowered_names),
+      .name_count = options->name_count,
+      .header_paths = jit_list_items(&job->dependencies->files),
+      .header_path_count = job->dependencies->files.count,
+  };
+  return jit_record_make(&info, options->file_name, job->key, record);
+}
+
+ptxvm_status jit_nvrtc_compile(const jit_job *job, jit_record *record) {
+  TRY(load_once(job->nvrtc));
+  compilation c = {0};
+  ptxvm_status status = compile_to_record(job, &c, record);
+  if (c.program) api.DestroyProgram(&c.program);
+  jit_list_free(&c.flags);
+  jit_list_free(&c.lowered_names);
+  mem_free(c.log.bytes);
+  mem_free(c.ptx.bytes);
+  mem_free(c.binary.bytes);
+  return status;
+}

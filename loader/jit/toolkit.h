@@ -1,0 +1,51 @@
+// Finds NVRTC, nvJitLink and the toolkit's headers without loading anything, so that a cache hit
+// knows which compiler it stands for. What is found is kept until shutdown. Thread-safe.
+#ifndef LOADER_JIT_TOOLKIT_H
+#define LOADER_JIT_TOOLKIT_H
+
+#include <limits.h>
+#include <pthread.h>
+#include <ptxvm/core.h>
+
+#include "base/strbuf.h"
+#include "loader/jit/digest.h"
+
+typedef enum jit_tool_kind { JIT_TOOL_NVRTC, JIT_TOOL_NVJITLINK, JIT_TOOL_COUNT } jit_tool_kind;
+
+enum { JIT_MOST_TOOLKIT_DIRS = 4 };
+
+typedef struct jit_tool {
+  char path[PATH_MAX];
+  // Of NVRTC only: the folders of the headers that go with it. There may be none.
+  char include_dirs[JIT_MOST_TOOLKIT_DIRS][PATH_MAX];
+  size_t include_dir_count;
+  jit_digest identity; // Changes when the library or its headers are replaced.
+} jit_tool;
+
+// The error lists the places that were tried.
+ptxvm_status jit_tool_find(jit_tool_kind kind, const jit_tool **tool);
+
+// Whether PTXVM_CUDA_HOME is set, so that no other place is searched.
+bool jit_toolkit_is_pinned(void);
+
+// Appends the places that are searched, one on each line.
+void jit_toolkit_describe_search(strbuf *out);
+
+// A function to look up in a library, and where to store its address.
+typedef struct jit_symbol {
+  const char *name;
+  const char *older_name; // Or NULL.
+  void *address_holder;
+} jit_symbol;
+
+// Whether a library has been loaded. Static, with `lock` initialised.
+typedef struct jit_library {
+  pthread_mutex_t lock;
+  jit_digest identity; // Of the one that is loaded; the search may find another after a shutdown.
+} jit_library;
+
+// Unless that is done, loads the tool for good, finds each symbol, and calls `prepare` if given.
+ptxvm_status jit_library_load(jit_library *library, const jit_tool *tool, const jit_symbol *symbols,
+                              size_t count, ptxvm_status (*prepare)(const jit_tool *tool));
+
+#endif
