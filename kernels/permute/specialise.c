@@ -1,0 +1,85 @@
+// Writes a plan as the macros that its kernel's source expects.
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kernels/permute/plan.h"
+
+typedef struct {
+  char *text;
+  size_t length;
+} macro_text;
+
+// PERMUTE_MACROS_SIZE holds the longest text that a plan can give.
+__attribute__((format(printf, 2, 3))) static void append(macro_text *out, const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  const size_t room = PERMUTE_MACROS_SIZE - out->length;
+  const size_t written = (size_t)vsnprintf(out->text + out->length, room, format, values);
+  out->length += written < room ? written : room - 1;
+  va_end(values);
+}
+
+static void append_list(macro_text *out, const int *values, int count) {
+  append(out, "{");
+  for (int i = 0; i < count; i++) append(out, "%d,", values[i]);
+  append(out, "}");
+}
+
+static int cut_of(const permute_tile *tile, int axis) {
+  for (int cut = 0; cut < tile->cut_count; cut++)
+    if (tile->cut_axis[cut] == axis) return cut;
+  return -1;
+}
+
+// An initialiser for tiles.cu's Side.
+static void append_side(macro_text *out, const permute_tile *tile, permute_side side) {
+  const permute_walk *walk = &tile->walk[side];
+  int steps[PERMUTE_MAX_AXES], stride[PERMUTE_MAX_AXES], cut[PERMUTE_MAX_AXES];
+  int skewed = -1;
+  for (int i = 0; i < walk->axes; i++) {
+    const int axis = walk->axis[i];
+    steps[i] = permute_tile_steps(tile, side, axis);
+    stride[i] = tile->shared_stride[axis];
+    cut[i] = cut_of(tile, axis);
+    if (tile->skew > 0 && axis == tile->walk[PERMUTE_TARGET].axis[0]) skewed = i;
+  }
+  const int alignment = walk->alignment < walk->grain ? walk->alignment : walk->grain;
+  append(out, "#define %s {%d,%d,%d,%d,%d,%d,%d,", side == PERMUTE_SOURCE ? "SOURCE" : "TARGET",
+         walk->run_axes, walk->axes, walk->grain, alignment, walk->vectors, walk->loose, skewed);
+  append_list(out, steps, walk->axes);
+  append(out, ",");
+  append_list(out, stride, walk->axes);
+  append(out, ",");
+  append_list(out, cut, walk->axes);
+  append(out, "}\n");
+}
+
+static bool offsets_fit_an_int(const permute_tile *tile, const permute_problem *problem) {
+  for (permute_side side = 0; side < PERMUTE_SIDES; side++) {
+    int64_t span = 0;
+    for (int axis = 0; axis < problem->rank; axis++)
+      span += (permute_tile_steps(tile, side, axis) - 1) * llabs(problem->axis[axis].stride[side]);
+    if (span > INT32_MAX - 2 * PERMUTE_MAX_ALIGNMENT) return false;
+  }
+  return true;
+}
+
+void permute_plan_macros(const permute_plan *plan, const permute_problem *problem,
+                         char text[PERMUTE_MACROS_SIZE]) {
+  macro_text out = {text, 0};
+  append(&out, "#define ELEMENT_BYTES %d\n#define THREADS %d\n", problem->element_bytes,
+         plan->threads);
+  if (!plan->tiled) return;
+  const permute_tile *tile = &plan->tile;
+  int cut_tiles[PERMUTE_MAX_CUTS] = {0};
+  for (int cut = 0; cut < tile->cut_count; cut++) cut_tiles[cut] = tile->extent[tile->cut_axis[cut]];
+  append(&out, "#define DIGITS %u\n#define OFFSET_TYPE %s\n", plan->arguments.digit_count,
+         offsets_fit_an_int(tile, problem) ? "int" : "long long");
+  append(&out, "#define HALO %d\n#define SKEW %d\n#define ROTATE %d\n#define CUT_TILES ",
+         tile->halo, tile->skew, tile->rotate);
+  append_list(&out, cut_tiles, PERMUTE_MAX_CUTS);
+  append(&out, "\n");
+  append_side(&out, tile, PERMUTE_SOURCE);
+  append_side(&out, tile, PERMUTE_TARGET);
+}
