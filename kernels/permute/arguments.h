@@ -27,6 +27,7 @@ typedef struct {
   long long target_stride[PERMUTE_MAX_AXES];
   long long cut_extent[PERMUTE_MAX_CUTS];
   long long dense_source_bytes; // 0 when the source has gaps, which must not be read
+  unsigned element_bytes;
   unsigned digit_count;
   unsigned index_count; // tiles, or elements for the kernel that has no tiles
   permute_digit digit[PERMUTE_MAX_DIGITS];
