@@ -1,7 +1,7 @@
 // What the permute kernels get at launch. The host includes this file, and NVRTC reads it ahead of
 // each kernel's source, so it names no other header and uses only built-in types.
-#ifndef PTXVM_KERNELS_PERMUTE_ARGUMENTS_H
-#define PTXVM_KERNELS_PERMUTE_ARGUMENTS_H
+#ifndef KERNELS_PERMUTE_ARGUMENTS_H
+#define KERNELS_PERMUTE_ARGUMENTS_H
 
 enum {
   PERMUTE_MAX_AXES = 9, // the caller's eight, and the parts of an element that is not aligned

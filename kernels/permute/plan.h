@@ -1,11 +1,19 @@
 // The permute planner: from a simplified copy to a kernel's specialisation, launch shape and
 // arguments. Pure functions, safe on any thread.
-#ifndef PTXVM_KERNELS_PERMUTE_PLAN_H
-#define PTXVM_KERNELS_PERMUTE_PLAN_H
+#ifndef KERNELS_PERMUTE_PLAN_H
+#define KERNELS_PERMUTE_PLAN_H
 
 #include <stddef.h>
 
 #include "kernels/permute/tile.h"
+
+// What the planner needs to know of a device.
+typedef struct {
+  int multiprocessors;
+  int threads_per_multiprocessor;
+  int shared_per_multiprocessor;
+  int shared_per_block;
+} permute_device;
 
 // The order in which blocks take tiles: along the `lead` side's axes until they span `lead_bytes`
 // of it, then along the other side's.
@@ -15,20 +23,26 @@ typedef struct {
 } permute_order;
 
 typedef struct {
-  bool tiled;
-  permute_tile tile;
+  permute_tile tile; // a single element, for elements.cu
   int threads;
   uint32_t blocks;
   permute_arguments arguments;
 } permute_plan;
 
+// A plan for tiles.cu. False if there would be more tiles than a grid has blocks.
+bool permute_plan_tiles(permute_plan *plan, const permute_problem *problem,
+                        const permute_device *device);
+
+// A plan for elements.cu, which takes fewer than 2^31 elements.
+void permute_plan_elements(permute_plan *plan, const permute_problem *problem);
+
 // Fills in the blocks and arguments of a plan that has its tile.
 void permute_plan_order(permute_plan *plan, const permute_problem *problem, permute_order order);
 
-enum { PERMUTE_MACROS_SIZE = 1024 };
+enum { PERMUTE_SOURCE_SIZE = 1024 };
 
-// Writes the macros that specialise the plan's kernel. Equal text means the same kernel.
-void permute_plan_macros(const permute_plan *plan, const permute_problem *problem,
-                         char text[PERMUTE_MACROS_SIZE]);
+// Writes the lines that specialise tiles.cu for a plan. Equal text means the same kernel.
+void permute_plan_source(const permute_plan *plan, const permute_problem *problem,
+                         char text[PERMUTE_SOURCE_SIZE]);
 
 #endif

@@ -1,6 +1,6 @@
 // A permute as the planner sees it: a strided copy with its axes merged as far as they go.
-#ifndef PTXVM_KERNELS_PERMUTE_PROBLEM_H
-#define PTXVM_KERNELS_PERMUTE_PROBLEM_H
+#ifndef KERNELS_PERMUTE_PROBLEM_H
+#define KERNELS_PERMUTE_PROBLEM_H
 
 #include <stdbool.h>
 #include <stdint.h>

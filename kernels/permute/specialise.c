@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/macros.h"
 #include "kernels/permute/plan.h"
 
 typedef struct {
@@ -10,11 +11,11 @@ typedef struct {
   size_t length;
 } macro_text;
 
-// PERMUTE_MACROS_SIZE holds the longest text that a plan can give.
-__attribute__((format(printf, 2, 3))) static void append(macro_text *out, const char *format, ...) {
+// PERMUTE_SOURCE_SIZE holds the longest text that a plan can give.
+PRINTF_LIKE(2, 3) static void append(macro_text *out, const char *format, ...) {
   va_list values;
   va_start(values, format);
-  const size_t room = PERMUTE_MACROS_SIZE - out->length;
+  const size_t room = PERMUTE_SOURCE_SIZE - out->length;
   const size_t written = (size_t)vsnprintf(out->text + out->length, room, format, values);
   out->length += written < room ? written : room - 1;
   va_end(values);
@@ -65,12 +66,11 @@ static bool offsets_fit_an_int(const permute_tile *tile, const permute_problem *
   return true;
 }
 
-void permute_plan_macros(const permute_plan *plan, const permute_problem *problem,
-                         char text[PERMUTE_MACROS_SIZE]) {
+void permute_plan_source(const permute_plan *plan, const permute_problem *problem,
+                         char text[PERMUTE_SOURCE_SIZE]) {
   macro_text out = {text, 0};
   append(&out, "#define ELEMENT_BYTES %d\n#define THREADS %d\n", problem->element_bytes,
          plan->threads);
-  if (!plan->tiled) return;
   const permute_tile *tile = &plan->tile;
   int cut_tiles[PERMUTE_MAX_CUTS] = {0};
   for (int cut = 0; cut < tile->cut_count; cut++) cut_tiles[cut] = tile->extent[tile->cut_axis[cut]];
@@ -82,4 +82,5 @@ void permute_plan_macros(const permute_plan *plan, const permute_problem *proble
   append(&out, "\n");
   append_side(&out, tile, PERMUTE_SOURCE);
   append_side(&out, tile, PERMUTE_TARGET);
+  append(&out, "#include \"arguments.h\"\n#include \"tiles.cu\"\n");
 }

@@ -16,6 +16,13 @@ int permute_tile_steps(const permute_tile *tile, permute_side side, int axis) {
   return tile->extent[axis] + (has_halo ? tile->halo : 0);
 }
 
+int64_t permute_tile_count(const permute_tile *tile, const permute_problem *problem) {
+  int64_t count = 1;
+  for (int axis = 0; axis < problem->rank; axis++)
+    count *= permute_ceil_div(problem->axis[axis].extent, tile->extent[axis]);
+  return count;
+}
+
 static void find_run(permute_walk *walk, const permute_tile *tile, const permute_problem *problem,
                      permute_side side) {
   walk->run_bytes = problem->element_bytes;

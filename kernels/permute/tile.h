@@ -1,6 +1,6 @@
 // A tile: the box that one block moves, how each side walks it, and its layout in shared memory.
-#ifndef PTXVM_KERNELS_PERMUTE_TILE_H
-#define PTXVM_KERNELS_PERMUTE_TILE_H
+#ifndef KERNELS_PERMUTE_TILE_H
+#define KERNELS_PERMUTE_TILE_H
 
 #include "kernels/permute/problem.h"
 
@@ -37,6 +37,9 @@ void permute_tile_init(permute_tile *tile, const permute_problem *problem,
 
 // The steps along an axis that one side touches: the source's include the halo.
 int permute_tile_steps(const permute_tile *tile, permute_side side, int axis);
+
+// The tiles that cover the array.
+int64_t permute_tile_count(const permute_tile *tile, const permute_problem *problem);
 
 // Lays the tile out again with `padding[i]` more vectors in each step of the source's i-th axis.
 void permute_tile_lay_out(permute_tile *tile, const permute_problem *problem,

@@ -9,6 +9,12 @@
 // The host puts arguments.h and these macros ahead of this file (see specialise.c):
 //   ELEMENT_BYTES, THREADS, DIGITS, OFFSET_TYPE, CUT_TILES, HALO, SKEW, ROTATE, SOURCE, TARGET
 
+#ifndef STORE
+#define STORE(p, v) (*(p) = (v))
+#define STORE_UNROLL 2
+#define LOAD_HINT ""
+#endif
+
 typedef unsigned char byte;
 typedef OFFSET_TYPE offset_t; // holds any distance within one tile
 

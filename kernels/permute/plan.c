@@ -1,0 +1,110 @@
+// Chooses the tile: lists the boxes that give each side runs of various lengths, and keeps the one
+// that the cost model likes best.
+#include "kernels/permute/plan.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "kernels/permute/cost.h"
+
+enum {
+  SECTOR_BYTES = 32,
+  SHORTEST_REACH = 16,
+  LONGEST_REACH = 65536,
+  MOST_REACHES = 32,
+  LARGEST_TILE_BYTES = 72 * 1024,
+};
+
+// The least box that holds some number of one side's nearest bytes.
+typedef struct {
+  int extent[PERMUTE_MAX_AXES];
+} reach;
+
+// About `wanted` steps of an axis that is longer than that, each of `step_bytes`. Long runs end on
+// a sector, and a short axis is cut into equal parts so that its last tile is not nearly empty.
+static int cut_axis(int64_t extent, double wanted, int64_t step_bytes) {
+  const int64_t sector_steps = SECTOR_BYTES / permute_alignment_of((uint64_t)step_bytes, SECTOR_BYTES);
+  if ((double)extent >= 8 * wanted && wanted >= (double)sector_steps)
+    return (int)(llround(wanted / (double)sector_steps) * sector_steps);
+  if (wanted < 1.4) return 1;
+  int64_t steps = permute_ceil_div(extent, llround((double)extent / wanted));
+  if (steps >= 4 * sector_steps) steps = permute_round_up(steps, sector_steps);
+  return (int)(steps < extent ? steps : extent);
+}
+
+static reach find_reach(const permute_problem *problem, permute_side side, int bytes) {
+  reach box = {{0}};
+  for (int axis = 0; axis < problem->rank; axis++) box.extent[axis] = 1;
+  int order[PERMUTE_MAX_AXES];
+  permute_axis_order(problem, side, order);
+  int64_t covered = problem->element_bytes;
+  for (int i = 0; i < problem->rank; i++) {
+    const int64_t extent = problem->axis[order[i]].extent;
+    const double wanted = (double)bytes / (double)covered;
+    if ((double)extent > 1.3 * wanted) {
+      box.extent[order[i]] = cut_axis(extent, wanted, covered);
+      break;
+    }
+    box.extent[order[i]] = (int)extent;
+    covered *= extent;
+  }
+  return box;
+}
+
+static int list_reaches(const permute_problem *problem, permute_side side,
+                        reach reaches[MOST_REACHES]) {
+  int count = 0;
+  for (int bytes = SHORTEST_REACH; bytes <= LONGEST_REACH; bytes *= 2) {
+    reaches[count] = find_reach(problem, side, bytes);
+    if (count == 0 || memcmp(&reaches[count], &reaches[count - 1], sizeof *reaches) != 0) count++;
+  }
+  return count;
+}
+
+typedef struct {
+  const permute_problem *problem;
+  const permute_device *device;
+  permute_plan *best;
+  double best_cost;
+} tile_search;
+
+static void try_box(tile_search *search, const reach *source, const reach *target) {
+  const permute_problem *problem = search->problem;
+  int extent[PERMUTE_MAX_AXES];
+  int64_t bytes = problem->element_bytes;
+  for (int axis = 0; axis < problem->rank; axis++) {
+    extent[axis] = source->extent[axis] > target->extent[axis] ? source->extent[axis] : target->extent[axis];
+    bytes *= extent[axis];
+  }
+  if (bytes > LARGEST_TILE_BYTES) return;
+  permute_plan plan = {.threads = 256};
+  permute_tile_init(&plan.tile, problem, extent, PERMUTE_VECTOR_BYTES, false);
+  if (plan.tile.shared_bytes > search->device->shared_per_block) return;
+  // The order's groups may add up to half as many blocks again.
+  if (permute_tile_count(&plan.tile, problem) > INT32_MAX / 2) return;
+  const double cost = permute_cost(&plan, problem, search->device);
+  if (cost >= search->best_cost) return;
+  *search->best = plan;
+  search->best_cost = cost;
+}
+
+bool permute_plan_tiles(permute_plan *plan, const permute_problem *problem,
+                        const permute_device *device) {
+  reach sources[MOST_REACHES], targets[MOST_REACHES];
+  const int source_count = list_reaches(problem, PERMUTE_SOURCE, sources);
+  const int target_count = list_reaches(problem, PERMUTE_TARGET, targets);
+  tile_search search = {problem, device, plan, INFINITY};
+  for (int i = 0; i < source_count; i++)
+    for (int j = 0; j < target_count; j++) try_box(&search, &sources[i], &targets[j]);
+  if (isinf(search.best_cost)) return false;
+  permute_tile_avoid_conflicts(&plan->tile, problem, device->shared_per_block);
+  permute_plan_order(plan, problem, (permute_order){PERMUTE_SOURCE, 0});
+  return true;
+}
+
+void permute_plan_elements(permute_plan *plan, const permute_problem *problem) {
+  *plan = (permute_plan){.threads = 256};
+  for (int axis = 0; axis < problem->rank; axis++) plan->tile.extent[axis] = 1;
+  permute_plan_order(plan, problem, (permute_order){PERMUTE_SOURCE, 0});
+  plan->blocks = (uint32_t)permute_ceil_div(plan->arguments.index_count, plan->threads);
+}
