@@ -22,30 +22,54 @@ typedef enum {
   X(PRED, "pred", PREDICATE, 1)                                                                    \
   X(B8, "b8", BITS, 8)                                                                             \
   X(B16, "b16", BITS, 16)                                                                          \
-  X(B32, "b32", BITS, 32) X(B64, "b64", BITS, 64) X(B128, "b128", BITS, 128)                       \
-      X(U8, "u8", UNSIGNED, 8) X(U16, "u16", UNSIGNED, 16) X(U32, "u32", UNSIGNED, 32)             \
-          X(U64, "u64", UNSIGNED, 64) X(S8, "s8", SIGNED, 8) X(S16, "s16", SIGNED, 16)             \
-              X(S32, "s32", SIGNED, 32) X(S64, "s64", SIGNED, 64) X(F16, "f16", FLOAT, 16)         \
-                  X(F16X2, "f16x2", FLOAT, 32) X(F32, "f32", FLOAT, 32) X(F64, "f64", FLOAT, 64)   \
-                      X(TEXREF, "texref", OPAQUE, 64) X(SAMPLERREF, "samplerref", OPAQUE, 64)      \
-                          X(SURFREF, "surfref", OPAQUE,                                            \
-                            64) /* The rest appear in instructions only, never in declarations. */ \
-      X(BF16, "bf16", FLOAT, 16) X(BF16X2, "bf16x2", FLOAT, 32) X(TF32, "tf32", FLOAT, 32) X(      \
-          F32X2, "f32x2", FLOAT, 64) X(U16X2, "u16x2", UNSIGNED, 32) X(S16X2, "s16x2", SIGNED, 32) \
-          X(B1, "b1", BITS, 1) X(U2, "u2", UNSIGNED, 2) X(S2, "s2", SIGNED, 2)                     \
-              X(U4, "u4", UNSIGNED, 4) X(S4, "s4", SIGNED, 4) X(E4M3, "e4m3", FLOAT, 8)            \
-                  X(E5M2, "e5m2", FLOAT, 8) X(E4M3X2, "e4m3x2", FLOAT, 16)                         \
-                      X(E5M2X2, "e5m2x2", FLOAT, 16) X(E4M3X4, "e4m3x4", FLOAT, 32)                \
-                          X(E5M2X4, "e5m2x4", FLOAT, 32) X(E2M1, "e2m1", FLOAT, 4)                 \
-                              X(E2M3, "e2m3", FLOAT, 8) X(E3M2, "e3m2", FLOAT, 8)                  \
-                                  X(E2M1X2, "e2m1x2", FLOAT, 8) X(E2M3X2, "e2m3x2", FLOAT, 16)     \
-                                      X(E3M2X2, "e3m2x2", FLOAT, 16)                               \
-                                          X(E2M1X4, "e2m1x4", FLOAT, 16)                           \
-                                              X(E2M3X4, "e2m3x4", FLOAT, 32)                       \
-                                                  X(E3M2X4, "e3m2x4", FLOAT, 32)                   \
-                                                      X(UE8M0, "ue8m0", FLOAT, 8)                  \
-                                                          X(UE4M3, "ue4m3", FLOAT, 8)              \
-                                                              X(UE8M0X2, "ue8m0x2", FLOAT, 16)
+  X(B32, "b32", BITS, 32)                                                                          \
+  X(B64, "b64", BITS, 64)                                                                          \
+  X(B128, "b128", BITS, 128)                                                                       \
+  X(U8, "u8", UNSIGNED, 8)                                                                         \
+  X(U16, "u16", UNSIGNED, 16)                                                                      \
+  X(U32, "u32", UNSIGNED, 32)                                                                      \
+  X(U64, "u64", UNSIGNED, 64)                                                                      \
+  X(S8, "s8", SIGNED, 8)                                                                           \
+  X(S16, "s16", SIGNED, 16)                                                                        \
+  X(S32, "s32", SIGNED, 32)                                                                        \
+  X(S64, "s64", SIGNED, 64)                                                                        \
+  X(F16, "f16", FLOAT, 16)                                                                         \
+  X(F16X2, "f16x2", FLOAT, 32)                                                                     \
+  X(F32, "f32", FLOAT, 32)                                                                         \
+  X(F64, "f64", FLOAT, 64)                                                                         \
+  X(TEXREF, "texref", OPAQUE, 64)                                                                  \
+  X(SAMPLERREF, "samplerref", OPAQUE, 64)                                                          \
+  X(SURFREF, "surfref", OPAQUE, 64)                                                                \
+  /* The rest appear in instructions only, never in declarations. */                               \
+  X(BF16, "bf16", FLOAT, 16)                                                                       \
+  X(BF16X2, "bf16x2", FLOAT, 32)                                                                   \
+  X(TF32, "tf32", FLOAT, 32)                                                                       \
+  X(F32X2, "f32x2", FLOAT, 64)                                                                     \
+  X(U16X2, "u16x2", UNSIGNED, 32)                                                                  \
+  X(S16X2, "s16x2", SIGNED, 32)                                                                    \
+  X(B1, "b1", BITS, 1)                                                                             \
+  X(U2, "u2", UNSIGNED, 2)                                                                         \
+  X(S2, "s2", SIGNED, 2)                                                                           \
+  X(U4, "u4", UNSIGNED, 4)                                                                         \
+  X(S4, "s4", SIGNED, 4)                                                                           \
+  X(E4M3, "e4m3", FLOAT, 8)                                                                        \
+  X(E5M2, "e5m2", FLOAT, 8)                                                                        \
+  X(E4M3X2, "e4m3x2", FLOAT, 16)                                                                   \
+  X(E5M2X2, "e5m2x2", FLOAT, 16)                                                                   \
+  X(E4M3X4, "e4m3x4", FLOAT, 32)                                                                   \
+  X(E5M2X4, "e5m2x4", FLOAT, 32)                                                                   \
+  X(E2M1, "e2m1", FLOAT, 4)                                                                        \
+  X(E2M3, "e2m3", FLOAT, 8)                                                                        \
+  X(E3M2, "e3m2", FLOAT, 8)                                                                        \
+  X(E2M1X2, "e2m1x2", FLOAT, 8)                                                                    \
+  X(E2M3X2, "e2m3x2", FLOAT, 16)                                                                   \
+  X(E3M2X2, "e3m2x2", FLOAT, 16)                                                                   \
+  X(E2M1X4, "e2m1x4", FLOAT, 16)                                                                   \
+  X(E2M3X4, "e2m3x4", FLOAT, 32)                                                                   \
+  X(E3M2X4, "e3m2x4", FLOAT, 32)                                                                   \
+  X(UE8M0, "ue8m0", FLOAT, 8)                                                                      \
+  X(UE4M3, "ue4m3", FLOAT, 8)                                                                      \
+  X(UE8M0X2, "ue8m0x2", FLOAT, 16)
 
 #define PTX_TYPE_ENUMERATOR(enumerator, name, kind, bits) PTX_TYPE_##enumerator,
 typedef enum __attribute__((packed)) { PTX_TYPES(PTX_TYPE_ENUMERATOR) PTX_TYPE_COUNT } ptx_type;

@@ -17,7 +17,7 @@
 // Past these, ptx_parse refuses with PTX_ERROR_LIMIT.
 #define PTX_MAX_TEXT_BYTES (UINT64_C(1) << 30)
 #define PTX_MAX_VARIABLE_BYTES (UINT64_C(1) << 40)
-#define PTX_MAX_INITIALIZER_BYTES (UINT64_C(1) << 30) // in a whole module
+#define PTX_MAX_INITIALIZER_BYTES (UINT64_C(1) << 28) // in a whole module
 #define PTX_MAX_REGISTERS (UINT32_C(1) << 22)         // that one function uses
 #define PTX_MAX_NESTING 256                           // of braces, or of an expression
 

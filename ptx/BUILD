@@ -1,0 +1,25 @@
+load("//bazel:defs.bzl", "ptxvm_library")
+
+_PUBLIC = [
+    "cfg.h",
+    "forms.h",
+    "isa.h",
+    "match.h",
+    "module.h",
+    "opcodes.h",
+    "print.h",
+]
+
+ptxvm_library(
+    name = "ptx",
+    srcs = glob(
+        [
+            "*.c",
+            "*.h",
+        ],
+        exclude = _PUBLIC,
+    ),
+    hdrs = _PUBLIC,
+    visibility = ["//:__subpackages__"],
+    deps = ["//base"],
+)

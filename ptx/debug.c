@@ -1,0 +1,133 @@
+// Directives that do not change what a kernel does: .file, .loc, .section and .pragma.
+#include "ptx/parser.h"
+
+static bool is_octal(char c) { return c >= '0' && c <= '7'; }
+
+// Compilers write a backslash as two, and bytes that are not ASCII as three octal digits.
+static void unescape(char *text) {
+  char *out = text;
+  for (const char *in = text; *in; out++) {
+    bool is_escape = in[0] == '\\';
+    if (is_escape && in[1] >= '0' && in[1] <= '3' && is_octal(in[2]) && is_octal(in[3])) {
+      *out = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
+      in += 4;
+    } else {
+      *out = *in;
+      in += is_escape && in[1] == '\\' ? 2 : 1;
+    }
+  }
+  *out = '\0';
+}
+
+static char *parse_string(ptx_parser *parser, const char *what) {
+  ptx_span text = parser->token.text;
+  if (!ptx_accept(parser, PTX_TOKEN_STRING) && !ptx_expected(parser, what)) return NULL;
+  char *copy = ptx_keep_text(parser, (ptx_span){text.start + 1, text.length - 2});
+  if (copy) unescape(copy);
+  return copy;
+}
+
+// file := number string [',' timestamp [',' size]]
+bool ptx_parse_file(ptx_parser *parser) {
+  ptx_file file = {0};
+  if (!ptx_parse_count(parser, "a file's number", &file.number)) return false;
+  file.name = parse_string(parser, "a file's name in quotes");
+  for (int i = 0; i < 2 && ptx_accept(parser, ','); i++) {
+    uint64_t ignored = 0;
+    if (!ptx_parse_literal(parser, "a time or a size", UINT64_MAX, &ignored)) return false;
+  }
+  return file.name && PTX_PUSH(parser, parser->files, file);
+}
+
+// position := file line column
+static bool parse_position(ptx_parser *parser, ptx_location *location) {
+  return ptx_parse_count(parser, "a file's number", &location->file) &&
+         ptx_parse_count(parser, "a line", &location->line) &&
+         ptx_parse_count(parser, "a column", &location->column);
+}
+
+static ptx_known_location *find_position(ptx_parser *parser, const ptx_location *location) {
+  const uint32_t position[3] = {location->file, location->line, location->column};
+  ptx_known_location *known = NULL;
+  HASH_FIND(hh, parser->known_locations, position, sizeof position, known);
+  if (known) return known;
+  known = ptx_borrow(parser, sizeof *known);
+  if (!known) return NULL;
+  memcpy(known->position, position, sizeof position);
+  HASH_ADD(hh, parser->known_locations, position, sizeof position, known);
+  return HASH_ADDED(known) || ptx_no_memory(parser) ? known : NULL;
+}
+
+// Gives the index of a location, or 0 on failure. A call site is the newest .loc for its position,
+// which may itself be inlined.
+static uint32_t index_of(ptx_parser *parser, ptx_location location, bool is_call_site) {
+  ptx_known_location *known = find_position(parser, &location);
+  if (!known) return 0;
+  if (known->location &&
+      (is_call_site || parser->locations.items[known->location].inlined_at == location.inlined_at))
+    return known->location;
+  known->location = (uint32_t)parser->locations.count;
+  return PTX_PUSH(parser, parser->locations, location) ? known->location : 0;
+}
+
+// term := (name | section | ['-'] number)
+static bool parse_term(ptx_parser *parser) {
+  if (ptx_accept(parser, PTX_TOKEN_NUMBER) || ptx_accept(parser, PTX_TOKEN_NAME) ||
+      ptx_accept(parser, PTX_TOKEN_WORD))
+    return true;
+  return (ptx_accept(parser, '-') && ptx_accept(parser, PTX_TOKEN_NUMBER)) ||
+         ptx_expected(parser, "a number or a label");
+}
+
+// datum := term [('+' | '-') term]
+static bool parse_datum(ptx_parser *parser) {
+  if (!parse_term(parser)) return false;
+  return !(ptx_accept(parser, '+') || ptx_accept(parser, '-')) || parse_term(parser);
+}
+
+// location := position [',' "function_name" datum ',' "inlined_at" position]
+bool ptx_parse_location(ptx_parser *parser) {
+  ptx_location location = {0};
+  if (!parse_position(parser, &location)) return false;
+  if (ptx_accept(parser, ',')) {
+    ptx_location site = {0};
+    if (!ptx_accept_word(parser, "function_name")) return ptx_expected(parser, "function_name");
+    if (!parse_datum(parser) || !ptx_expect(parser, ',')) return false;
+    if (!ptx_accept_word(parser, "inlined_at")) return ptx_expected(parser, "inlined_at");
+    if (!parse_position(parser, &site) || !(location.inlined_at = index_of(parser, site, true)))
+      return false;
+  }
+  parser->location = index_of(parser, location, false);
+  return parser->location != 0;
+}
+
+// line := name ':' | (".b8" | ".b16" | ".b32" | ".b64") datum {',' datum}
+static bool parse_section_line(ptx_parser *parser) {
+  if (ptx_accept(parser, PTX_TOKEN_NAME)) return ptx_expect(parser, ':');
+  if (!ptx_accept_word(parser, ".b8") && !ptx_accept_word(parser, ".b32") &&
+      !ptx_accept_word(parser, ".b64") && !ptx_accept_word(parser, ".b16"))
+    return ptx_expected(parser, ".b8, .b16, .b32, .b64, a label or '}'");
+  do {
+    if (!parse_datum(parser)) return false;
+  } while (ptx_accept(parser, ','));
+  return true;
+}
+
+// section := section-name '{' {line} '}'
+bool ptx_parse_section(ptx_parser *parser) {
+  if (!ptx_accept(parser, PTX_TOKEN_WORD) && !ptx_accept(parser, PTX_TOKEN_NAME))
+    return ptx_expected(parser, "a section's name");
+  while (ptx_accept(parser, PTX_TOKEN_WORD)) continue; // as in .nv.info
+  if (!ptx_expect(parser, '{')) return false;
+  while (!ptx_accept(parser, '}'))
+    if (!parse_section_line(parser)) return false;
+  return true;
+}
+
+// pragma := string {',' string} ';'
+bool ptx_parse_pragma(ptx_parser *parser) {
+  do {
+    if (!ptx_accept(parser, PTX_TOKEN_STRING)) return ptx_expected(parser, "a string in quotes");
+  } while (ptx_accept(parser, ','));
+  return ptx_expect(parser, ';');
+}

@@ -1,0 +1,176 @@
+// Cuts the text into tokens, one at a time. The text need not end with a NUL.
+#include "ptx/parser.h"
+
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+static bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
+
+static bool is_name_character(char c) {
+  // A bit for each of $ 0-9 and of A-Z _ a-z. This is the parser's innermost loop.
+  static const uint64_t members[4] = {UINT64_C(0x03FF001000000000), UINT64_C(0x07FFFFFE87FFFFFE)};
+  return members[(unsigned char)c >> 6] >> (c & 63) & 1;
+}
+
+static char character_at(const ptx_parser *parser, const char *at) {
+  if (at >= parser->end) return '\0';
+  return *at;
+}
+
+static const char *skip_name(const ptx_parser *parser, const char *at) {
+  const char *end = parser->end;
+  while (at < end && is_name_character(*at)) at++;
+  return at;
+}
+
+static const char *end_of_line(const ptx_parser *parser, const char *at) {
+  const char *newline = memchr(at, '\n', (size_t)(parser->end - at));
+  return newline ? newline : parser->end;
+}
+
+static void start_line(ptx_parser *parser, const char *at) {
+  parser->token.line++;
+  parser->token.line_start = at;
+}
+
+static const char *skip_block_comment(ptx_parser *parser, const char *start) {
+  for (const char *at = start + 2; at < parser->end; at++) {
+    if (*at == '\n') start_line(parser, at + 1);
+    if (*at == '*' && character_at(parser, at + 1) == '/') return at + 2;
+  }
+  (void)ptx_fail(parser, start, "this comment is never closed");
+  return parser->end;
+}
+
+// The C preprocessor leaves lines such as `# 12 "k.ptx"` behind.
+static const char *skip_line_marker(ptx_parser *parser, const char *start) {
+  const char *at = start + 1;
+  while (character_at(parser, at) == ' ') at++;
+  ptx_span word = {at, (size_t)(skip_name(parser, at) - at)};
+  if (!is_digit(character_at(parser, at)) && !ptx_span_is(word, "line"))
+    (void)ptx_fail(parser, start, "PTX has no preprocessor; run the text through cpp first");
+  return end_of_line(parser, at);
+}
+
+static const char *skip_blanks(ptx_parser *parser, const char *at) {
+  while (at < parser->end) {
+    char c = *at;
+    if (c == '\n')
+      start_line(parser, ++at);
+    else if (c == ' ' || (c >= '\t' && c <= '\r'))
+      at++;
+    else if (c == '/' && character_at(parser, at + 1) == '/')
+      at = end_of_line(parser, at);
+    else if (c == '/' && character_at(parser, at + 1) == '*')
+      at = skip_block_comment(parser, at);
+    else if (c == '#')
+      at = skip_line_marker(parser, at);
+    else
+      break;
+  }
+  return at;
+}
+
+// Tells the number .5 from the modifiers .2d and .16x64b.
+static bool is_fraction(const ptx_parser *parser, const char *dot) {
+  const char *at = dot + 1;
+  while (is_digit(character_at(parser, at))) at++;
+  char next = character_at(parser, at);
+  return at > dot + 1 && (!is_letter(next) || next == 'e' || next == 'E');
+}
+
+static const char *scan_word(ptx_parser *parser, const char *dot) {
+  const char *at = skip_name(parser, dot + 1);
+  if (at == dot + 1)
+    (void)ptx_fail(parser, dot, "expected a directive or a modifier after this dot");
+  while (character_at(parser, at) == ':' && character_at(parser, at + 1) == ':')
+    at = skip_name(parser, at + 2);
+  return at;
+}
+
+static const char *scan_string(ptx_parser *parser, const char *start) {
+  for (const char *at = start + 1; at < parser->end && *at != '\n'; at++)
+    if (*at == '"') return at + 1;
+  (void)ptx_fail(parser, start, "this string is never closed");
+  return parser->end;
+}
+
+static int double_operator(char first, char second) {
+  if (second == '=') {
+    switch (first) {
+    case '<': return PTX_TOKEN_LESS_EQUAL;
+    case '>': return PTX_TOKEN_GREATER_EQUAL;
+    case '!': return PTX_TOKEN_NOT_EQUAL;
+    default: break;
+    }
+  }
+  switch (first == second ? first : 0) {
+  case '<': return PTX_TOKEN_SHIFT_LEFT;
+  case '>': return PTX_TOKEN_SHIFT_RIGHT;
+  case '=': return PTX_TOKEN_EQUAL;
+  case '&': return PTX_TOKEN_AND;
+  case '|': return PTX_TOKEN_OR;
+  default: return 0;
+  }
+}
+
+static const char *scan_punctuation(ptx_parser *parser, const char *at) {
+  unsigned char c = (unsigned char)*at;
+  if (c <= ' ' || c > '~')
+    (void)ptx_fail(parser, at,
+                   "unexpected byte 0x%02X; outside comments and strings, PTX is ASCII text", c);
+  int kind = double_operator(*at, character_at(parser, at + 1));
+  parser->token.kind = kind ? kind : c;
+  return at + (kind ? 2 : 1);
+}
+
+// Sets the token's kind, and returns its end.
+static const char *scan_token(ptx_parser *parser, const char *at) {
+  ptx_token *token = &parser->token;
+  char c = *at;
+  bool is_sigil = c == '%' || c == '$' || c == '_';
+  if (is_letter(c) || (is_sigil && is_name_character(character_at(parser, at + 1)))) {
+    token->kind = PTX_TOKEN_NAME;
+    return skip_name(parser, at + 1);
+  }
+  if (is_digit(c) || (c == '.' && is_fraction(parser, at))) {
+    token->kind = PTX_TOKEN_NUMBER;
+    return ptx_scan_number(parser, at, &token->value);
+  }
+  if (c != '.' && c != '"') return scan_punctuation(parser, at);
+  token->kind = c == '.' ? PTX_TOKEN_WORD : PTX_TOKEN_STRING;
+  return c == '.' ? scan_word(parser, at) : scan_string(parser, at);
+}
+
+void ptx_advance(ptx_parser *parser) {
+  ptx_token *token = &parser->token;
+  token->previous_end = token->text.start + token->text.length;
+  const char *start = skip_blanks(parser, token->previous_end);
+  const char *stop = start < parser->end ? scan_token(parser, start) : start;
+  token->text = (ptx_span){start, (size_t)(stop - start)};
+  if (start == parser->end || parser->error->kind != PTX_ERROR_NONE) {
+    token->kind = PTX_TOKEN_END;
+    token->text = (ptx_span){parser->end, 0};
+  }
+}
+
+ptx_token ptx_peek(ptx_parser *parser) {
+  ptx_token current = parser->token;
+  ptx_advance(parser);
+  ptx_token next = parser->token;
+  parser->token = current;
+  return next;
+}
+
+void ptx_skip_line(ptx_parser *parser) {
+  parser->token.text = (ptx_span){end_of_line(parser, ptx_here(parser)), 0};
+  ptx_advance(parser);
+}
+
+bool ptx_expect(ptx_parser *parser, char punctuation) {
+  if (ptx_accept(parser, punctuation)) return true;
+  // What is missing belongs at the end of the last line, not at the start of this one.
+  const ptx_token *token = &parser->token;
+  if (punctuation == ';' && token->previous_end < token->line_start)
+    return ptx_fail(parser, token->previous_end, "expected ';' at the end of this statement");
+  const char quoted[] = {'\'', punctuation, '\'', '\0'};
+  return ptx_expected(parser, quoted);
+}
