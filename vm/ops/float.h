@@ -1,0 +1,35 @@
+// Pieces of floating-point arithmetic that several families use.
+#ifndef VM_OPS_FLOAT_H
+#define VM_OPS_FLOAT_H
+
+#include "vm/ops/float_format.h"
+#include "vm/ops/ops.h"
+
+// Sets the calling thread's rounding. A handler must end with PTX_ROUND_RN.
+void set_host_rounding(ptx_rounding rounding);
+
+// An f32 source, flushed under .ftz.
+VM_INLINE float flushed_source(vm_lane at, unsigned source) {
+  return f32_from_bits(float_flush(FORMAT_F32, vm_u32(at, source), flag_mask(at, PTX_FLAG_FTZ)));
+}
+
+// Sets an f32 result, after .ftz and .sat.
+VM_INLINE void set_modified_f32(vm_lane at, float value) {
+  uint32_t bits = float_flush(FORMAT_F32, f32_result(value), flag_mask(at, PTX_FLAG_FTZ));
+  vm_set_u32(at, 0,
+             select_bits(flag_mask(at, PTX_FLAG_SAT), float_saturate(FORMAT_F32, bits), bits));
+}
+
+// A key that orders values of up to 32 bits as numbers, with -0 below +0.
+VM_INLINE int32_t float_order(float_format format, uint32_t bits) {
+  return float_magnitude(format, bits) ^ (int32_t)mask_if(bits & (uint32_t)float_sign(format));
+}
+
+// min, or with the mask `larger` max, of values of up to 32 bits. A number wins over a NaN.
+VM_INLINE uint32_t float_extreme(float_format format, uint32_t a, uint32_t b, uint32_t larger) {
+  uint32_t takes_a = mask_if(float_order(format, a) < float_order(format, b)) ^ larger;
+  takes_a = (takes_a & ~mask_if(float_is_nan(format, a))) | mask_if(float_is_nan(format, b));
+  return float_canonical(format, select_bits(takes_a, a, b));
+}
+
+#endif
