@@ -1,0 +1,206 @@
+// The one list of driver calls. It generates the table of pointers, its loader, and for each call a
+// wrapper that the tracer and the fault injector hook into. To use another call, add a line.
+//
+//   CALL(name, versioned symbol, flags, (parameters), (arguments), "how to print each argument")
+//
+// The compiler checks the parameters against cuda.h's declaration of the symbol. The letters are:
+//
+//   i int or enum   u unsigned   z size_t   x 64 bits in hex   p pointer   s string
+//   t CUstream      k CUfunction            c CUlaunchConfig *
+//   I int *         Z size_t *   P pointer to a pointer or CUdeviceptr     F float *
+#ifndef RUNTIME_CU_CALLS_H
+#define RUNTIME_CU_CALLS_H
+
+#include <cuda.h>
+
+enum {
+  CALL_REQUIRED = 0,
+  CALL_OPTIONAL = 1, // A driver may lack it; it then gives CUDA_ERROR_NOT_SUPPORTED.
+  CALL_QUEUES = 2,   // Puts work on a stream, which the timeline shows.
+  CALL_RELEASES = 4, // Gives something back, so an injected failure still lets it happen.
+  CALL_ENDS_CONTEXT = 8 | CALL_RELEASES,
+};
+
+// cuda.h declares only the newest version of these. Older drivers lack that, and all keep these.
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **dependencies, size_t *count);
+
+// clang-format off
+#define DRIVER_CALLS(CALL) \
+  CALL(cuInit, cuInit, CALL_REQUIRED, (unsigned flags), (flags), "u") \
+  CALL(cuDriverGetVersion, cuDriverGetVersion, CALL_REQUIRED, (int *version), (version), "I") \
+  CALL(cuGetErrorName, cuGetErrorName, CALL_REQUIRED, \
+       (CUresult result, const char **text), (result, text), "ip") \
+  CALL(cuGetErrorString, cuGetErrorString, CALL_REQUIRED, \
+       (CUresult result, const char **text), (result, text), "ip") \
+  /* Devices */ \
+  CALL(cuDeviceGetCount, cuDeviceGetCount, CALL_REQUIRED, (int *count), (count), "I") \
+  CALL(cuDeviceGet, cuDeviceGet, CALL_REQUIRED, \
+       (CUdevice *device, int ordinal), (device, ordinal), "Ii") \
+  CALL(cuDeviceGetName, cuDeviceGetName, CALL_REQUIRED, \
+       (char *name, int size, CUdevice device), (name, size, device), "pii") \
+  CALL(cuDeviceGetUuid, cuDeviceGetUuid_v2, CALL_REQUIRED, \
+       (CUuuid *uuid, CUdevice device), (uuid, device), "pi") \
+  CALL(cuDeviceTotalMem, cuDeviceTotalMem_v2, CALL_REQUIRED, \
+       (size_t *bytes, CUdevice device), (bytes, device), "Zi") \
+  CALL(cuDeviceGetAttribute, cuDeviceGetAttribute, CALL_REQUIRED, \
+       (int *value, CUdevice_attribute attribute, CUdevice device), \
+       (value, attribute, device), "Iii") \
+  /* Contexts */ \
+  CALL(cuDevicePrimaryCtxRetain, cuDevicePrimaryCtxRetain, CALL_REQUIRED, \
+       (CUcontext *context, CUdevice device), (context, device), "Pi") \
+  CALL(cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2, CALL_ENDS_CONTEXT, \
+       (CUdevice device), (device), "i") \
+  CALL(cuCtxCreate, cuCtxCreate_v2, CALL_REQUIRED, \
+       (CUcontext *context, unsigned flags, CUdevice device), (context, flags, device), "Pui") \
+  CALL(cuCtxDestroy, cuCtxDestroy_v2, CALL_ENDS_CONTEXT, (CUcontext context), (context), "p") \
+  CALL(cuCtxGetCurrent, cuCtxGetCurrent, CALL_REQUIRED, (CUcontext *context), (context), "P") \
+  CALL(cuCtxSetCurrent, cuCtxSetCurrent, CALL_REQUIRED, (CUcontext context), (context), "p") \
+  CALL(cuCtxPushCurrent, cuCtxPushCurrent_v2, CALL_REQUIRED, (CUcontext context), (context), "p") \
+  CALL(cuCtxPopCurrent, cuCtxPopCurrent_v2, CALL_RELEASES, (CUcontext *context), (context), "P") \
+  CALL(cuCtxGetDevice, cuCtxGetDevice, CALL_REQUIRED, (CUdevice *device), (device), "I") \
+  CALL(cuCtxSynchronize, cuCtxSynchronize, CALL_REQUIRED, (), (), "") \
+  /* Modules and functions */ \
+  CALL(cuModuleLoadDataEx, cuModuleLoadDataEx, CALL_REQUIRED, \
+       (CUmodule *module, const void *image, unsigned count, CUjit_option *keys, void **values), \
+       (module, image, count, keys, values), "Ppupp") \
+  CALL(cuModuleUnload, cuModuleUnload, CALL_RELEASES, (CUmodule module), (module), "p") \
+  CALL(cuModuleGetFunction, cuModuleGetFunction, CALL_REQUIRED, \
+       (CUfunction *function, CUmodule module, const char *name), (function, module, name), "Pps") \
+  CALL(cuModuleGetGlobal, cuModuleGetGlobal_v2, CALL_REQUIRED, \
+       (CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name), \
+       (address, bytes, module, name), "PZps") \
+  CALL(cuModuleGetFunctionCount, cuModuleGetFunctionCount, CALL_OPTIONAL, \
+       (unsigned *count, CUmodule module), (count, module), "Ip") \
+  CALL(cuModuleEnumerateFunctions, cuModuleEnumerateFunctions, CALL_OPTIONAL, \
+       (CUfunction *functions, unsigned count, CUmodule module), \
+       (functions, count, module), "pup") \
+  CALL(cuFuncGetAttribute, cuFuncGetAttribute, CALL_REQUIRED, \
+       (int *value, CUfunction_attribute attribute, CUfunction function), \
+       (value, attribute, function), "Iik") \
+  CALL(cuFuncSetAttribute, cuFuncSetAttribute, CALL_REQUIRED, \
+       (CUfunction function, CUfunction_attribute attribute, int value), \
+       (function, attribute, value), "kii") \
+  CALL(cuFuncGetName, cuFuncGetName, CALL_OPTIONAL, \
+       (const char **name, CUfunction function), (name, function), "pp") \
+  CALL(cuFuncGetParamInfo, cuFuncGetParamInfo, CALL_OPTIONAL, \
+       (CUfunction function, size_t index, size_t *offset, size_t *size), \
+       (function, index, offset, size), "kzZZ") \
+  CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, cuOccupancyMaxActiveBlocksPerMultiprocessor, \
+       CALL_REQUIRED, (int *blocks, CUfunction function, int threads, size_t shared), \
+       (blocks, function, threads, shared), "Ikiz") \
+  /* Launches */ \
+  CALL(cuLaunchKernel, cuLaunchKernel, CALL_QUEUES, \
+       (CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, \
+        unsigned bz, unsigned shared, CUstream stream, void **params, void **extra), \
+       (function, gx, gy, gz, bx, by, bz, shared, stream, params, extra), "kuuuuuuutpp") \
+  CALL(cuLaunchCooperativeKernel, cuLaunchCooperativeKernel, CALL_QUEUES, \
+       (CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, \
+        unsigned bz, unsigned shared, CUstream stream, void **params), \
+       (function, gx, gy, gz, bx, by, bz, shared, stream, params), "kuuuuuuutp") \
+  CALL(cuLaunchKernelEx, cuLaunchKernelEx, CALL_QUEUES | CALL_OPTIONAL, \
+       (const CUlaunchConfig *config, CUfunction function, void **params, void **extra), \
+       (config, function, params, extra), "ckpp") \
+  CALL(cuLaunchHostFunc, cuLaunchHostFunc, CALL_QUEUES, \
+       (CUstream stream, CUhostFn callback, void *user), (stream, callback, user), "tpp") \
+  /* Memory */ \
+  CALL(cuMemGetInfo, cuMemGetInfo_v2, CALL_REQUIRED, \
+       (size_t *available, size_t *total), (available, total), "ZZ") \
+  CALL(cuMemAlloc, cuMemAlloc_v2, CALL_REQUIRED, \
+       (CUdeviceptr *address, size_t bytes), (address, bytes), "Pz") \
+  CALL(cuMemAllocManaged, cuMemAllocManaged, CALL_REQUIRED, \
+       (CUdeviceptr *address, size_t bytes, unsigned flags), (address, bytes, flags), "Pzu") \
+  CALL(cuMemFree, cuMemFree_v2, CALL_RELEASES, (CUdeviceptr address), (address), "x") \
+  CALL(cuMemHostAlloc, cuMemHostAlloc, CALL_REQUIRED, \
+       (void **host, size_t bytes, unsigned flags), (host, bytes, flags), "Pzu") \
+  CALL(cuMemHostGetDevicePointer, cuMemHostGetDevicePointer_v2, CALL_REQUIRED, \
+       (CUdeviceptr *address, void *host, unsigned flags), (address, host, flags), "Ppu") \
+  CALL(cuMemFreeHost, cuMemFreeHost, CALL_RELEASES, (void *host), (host), "p") \
+  CALL(cuMemPoolCreate, cuMemPoolCreate, CALL_OPTIONAL, \
+       (CUmemoryPool *pool, const CUmemPoolProps *properties), (pool, properties), "Pp") \
+  CALL(cuMemPoolSetAttribute, cuMemPoolSetAttribute, CALL_OPTIONAL, \
+       (CUmemoryPool pool, CUmemPool_attribute attribute, void *value), \
+       (pool, attribute, value), "pip") \
+  CALL(cuMemPoolTrimTo, cuMemPoolTrimTo, CALL_OPTIONAL, \
+       (CUmemoryPool pool, size_t keep), (pool, keep), "pz") \
+  CALL(cuMemPoolDestroy, cuMemPoolDestroy, CALL_OPTIONAL | CALL_RELEASES, \
+       (CUmemoryPool pool), (pool), "p") \
+  CALL(cuMemAllocFromPoolAsync, cuMemAllocFromPoolAsync, CALL_OPTIONAL, \
+       (CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream), \
+       (address, bytes, pool, stream), "Pzpt") \
+  CALL(cuMemFreeAsync, cuMemFreeAsync, CALL_OPTIONAL | CALL_RELEASES, \
+       (CUdeviceptr address, CUstream stream), (address, stream), "xt") \
+  CALL(cuPointerGetAttributes, cuPointerGetAttributes, CALL_REQUIRED, \
+       (unsigned count, CUpointer_attribute *keys, void **values, CUdeviceptr address), \
+       (count, keys, values, address), "uppx") \
+  /* Copies and fills */ \
+  CALL(cuMemcpyAsync, cuMemcpyAsync, CALL_QUEUES, \
+       (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream), \
+       (to, from, bytes, stream), "xxzt") \
+  CALL(cuMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, CALL_QUEUES, \
+       (CUdeviceptr to, const void *from, size_t bytes, CUstream stream), \
+       (to, from, bytes, stream), "xpzt") \
+  CALL(cuMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, CALL_QUEUES, \
+       (void *to, CUdeviceptr from, size_t bytes, CUstream stream), \
+       (to, from, bytes, stream), "pxzt") \
+  CALL(cuMemcpyPeerAsync, cuMemcpyPeerAsync, CALL_QUEUES, \
+       (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, \
+        size_t bytes, CUstream stream), \
+       (to, to_context, from, from_context, bytes, stream), "xpxpzt") \
+  CALL(cuMemcpy2DAsync, cuMemcpy2DAsync_v2, CALL_QUEUES, \
+       (const CUDA_MEMCPY2D *copy, CUstream stream), (copy, stream), "pt") \
+  CALL(cuMemsetD8Async, cuMemsetD8Async, CALL_QUEUES, \
+       (CUdeviceptr to, unsigned char value, size_t count, CUstream stream), \
+       (to, value, count, stream), "xuzt") \
+  CALL(cuMemsetD16Async, cuMemsetD16Async, CALL_QUEUES, \
+       (CUdeviceptr to, unsigned short value, size_t count, CUstream stream), \
+       (to, value, count, stream), "xuzt") \
+  CALL(cuMemsetD32Async, cuMemsetD32Async, CALL_QUEUES, \
+       (CUdeviceptr to, unsigned value, size_t count, CUstream stream), \
+       (to, value, count, stream), "xuzt") \
+  /* Streams and events */ \
+  CALL(cuStreamCreateWithPriority, cuStreamCreateWithPriority, CALL_REQUIRED, \
+       (CUstream *stream, unsigned flags, int priority), (stream, flags, priority), "Pui") \
+  CALL(cuStreamDestroy, cuStreamDestroy_v2, CALL_RELEASES, (CUstream stream), (stream), "t") \
+  CALL(cuStreamGetCtx, cuStreamGetCtx, CALL_REQUIRED, \
+       (CUstream stream, CUcontext *context), (stream, context), "tP") \
+  CALL(cuStreamSynchronize, cuStreamSynchronize, CALL_REQUIRED, (CUstream stream), (stream), "t") \
+  CALL(cuStreamQuery, cuStreamQuery, CALL_REQUIRED, (CUstream stream), (stream), "t") \
+  CALL(cuStreamWaitEvent, cuStreamWaitEvent, CALL_REQUIRED, \
+       (CUstream stream, CUevent event, unsigned flags), (stream, event, flags), "tpu") \
+  CALL(cuEventCreate, cuEventCreate, CALL_REQUIRED, \
+       (CUevent *event, unsigned flags), (event, flags), "Pu") \
+  CALL(cuEventDestroy, cuEventDestroy_v2, CALL_RELEASES, (CUevent event), (event), "p") \
+  CALL(cuEventRecord, cuEventRecord, CALL_REQUIRED, \
+       (CUevent event, CUstream stream), (event, stream), "pt") \
+  CALL(cuEventSynchronize, cuEventSynchronize, CALL_REQUIRED, (CUevent event), (event), "p") \
+  CALL(cuEventQuery, cuEventQuery, CALL_REQUIRED, (CUevent event), (event), "p") \
+  CALL(cuEventElapsedTime, cuEventElapsedTime, CALL_REQUIRED, \
+       (float *milliseconds, CUevent start, CUevent end), (milliseconds, start, end), "Fpp") \
+  /* Graphs */ \
+  CALL(cuStreamBeginCapture, cuStreamBeginCapture_v2, CALL_REQUIRED, \
+       (CUstream stream, CUstreamCaptureMode mode), (stream, mode), "ti") \
+  CALL(cuStreamEndCapture, cuStreamEndCapture, CALL_RELEASES, \
+       (CUstream stream, CUgraph *graph), (stream, graph), "tP") \
+  CALL(cuStreamIsCapturing, cuStreamIsCapturing, CALL_REQUIRED, \
+       (CUstream stream, CUstreamCaptureStatus *status), (stream, status), "tI") \
+  CALL(cuStreamGetCaptureInfo, cuStreamGetCaptureInfo_v2, CALL_REQUIRED, \
+       (CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, \
+        const CUgraphNode **nodes, size_t *count), \
+       (stream, status, id, graph, nodes, count), "tIZppp") \
+  CALL(cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, CALL_OPTIONAL, \
+       (CUstreamCaptureMode *mode), (mode), "I") \
+  CALL(cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, CALL_REQUIRED, \
+       (CUgraphExec *executable, CUgraph graph, unsigned long long flags), \
+       (executable, graph, flags), "Ppx") \
+  CALL(cuGraphLaunch, cuGraphLaunch, CALL_QUEUES, \
+       (CUgraphExec executable, CUstream stream), (executable, stream), "pt") \
+  CALL(cuGraphDestroy, cuGraphDestroy, CALL_RELEASES, (CUgraph graph), (graph), "p") \
+  CALL(cuGraphExecDestroy, cuGraphExecDestroy, CALL_RELEASES, \
+       (CUgraphExec executable), (executable), "p")
+// clang-format on
+
+#endif

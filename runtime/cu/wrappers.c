@@ -1,0 +1,161 @@
+// The wrapper of each driver call. With tracing and fault injection off, it is one test and a jump.
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/strbuf.h"
+#include "runtime/cu/table.h"
+#include "runtime/cu/timeline.h"
+#include "runtime/trace/trace.h"
+
+enum { MOST_ARGUMENTS = 16 };
+
+typedef struct call_description {
+  const char *name;
+  unsigned flags;
+  const char *argument_names; // "(address, bytes)"
+  const char *letters;
+} call_description;
+
+typedef union argument {
+  uint64_t number;
+  void *pointer;
+} argument;
+
+typedef struct observed_call {
+  const driver_table *driver;
+  const call_description *description;
+  argument arguments[MOST_ARGUMENTS];
+  bool must_fail;
+  timeline_span *span;
+  trace_call trace;
+} observed_call;
+
+static atomic_uint calls_until_failure;
+
+bool driver_inject_failure(unsigned nth) { return atomic_exchange(&calls_until_failure, nth) != 0; }
+
+static bool is_turn_to_fail(void) {
+  unsigned left = calls_until_failure;
+  while (left && !atomic_compare_exchange_weak(&calls_until_failure, &left, left - 1)) continue;
+  return left == 1;
+}
+
+static bool is_observed(void) {
+  return atomic_load_explicit(&calls_until_failure, memory_order_relaxed) || trace_is_on();
+}
+
+static argument next_argument(char letter, va_list *list) {
+  if (letter == 'i') return (argument){.number = (uint64_t)va_arg(*list, int)};
+  if (letter == 'u') return (argument){.number = va_arg(*list, unsigned)};
+  if (letter == 'z' || letter == 'x') return (argument){.number = va_arg(*list, uint64_t)};
+  return (argument){.pointer = va_arg(*list, void *)};
+}
+
+static const argument *find_argument(const observed_call *call, char letter) {
+  const char *letters = call->description->letters;
+  const char *found = strchr(letters, letter);
+  return found ? &call->arguments[found - letters] : NULL;
+}
+
+static timeline_span *begin_span(const observed_call *call) {
+  const argument *config = find_argument(call, 'c');
+  const argument *stream = find_argument(call, 't');
+  const argument *kernel = find_argument(call, 'k');
+  const argument *size = find_argument(call, 'z');
+  timeline_work work = {.call = call->description->name,
+                        .stream = stream ? stream->pointer : NULL,
+                        .kernel = kernel ? kernel->pointer : NULL,
+                        .size = size ? size->number : 0};
+  if (config && config->pointer) work.stream = ((const CUlaunchConfig *)config->pointer)->hStream;
+  return timeline_begin(call->driver, &work);
+}
+
+// Returns whether to make the call.
+static bool begin_call(observed_call *call, ...) {
+  const call_description *description = call->description;
+  va_list list;
+  va_start(list, call);
+  for (size_t i = 0; description->letters[i]; i++)
+    call->arguments[i] = next_argument(description->letters[i], &list);
+  va_end(list);
+  call->must_fail = is_turn_to_fail();
+  if (trace_is_timeline()) {
+    if ((description->flags & CALL_ENDS_CONTEXT) == CALL_ENDS_CONTEXT) timeline_flush();
+    if (description->flags & CALL_QUEUES) call->span = begin_span(call);
+  }
+  trace_begin(&call->trace, description->name);
+  return !call->must_fail || (description->flags & CALL_RELEASES);
+}
+
+static void print_output(strbuf *out, char letter, const void *output) {
+  argument value = {0};
+  memcpy(&value, output, letter == 'I' || letter == 'F' ? sizeof(int) : sizeof value);
+  if (letter == 'I') strbuf_printf(out, "[%d]", (int)value.number);
+  if (letter == 'Z') strbuf_printf(out, "[%" PRIu64 "]", value.number);
+  if (letter == 'P') strbuf_printf(out, "[0x%" PRIx64 "]", value.number);
+  if (letter == 'F') strbuf_printf(out, "[%g]", (double)*(const float *)output);
+}
+
+static void print_config(strbuf *out, const CUlaunchConfig *config) {
+  strbuf_printf(out, "{grid=%ux%ux%u, block=%ux%ux%u, shared=%u, stream=0x%" PRIxPTR "}",
+                config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
+                config->blockDimY, config->blockDimZ, config->sharedMemBytes,
+                (uintptr_t)config->hStream);
+}
+
+// What a successful call wrote through a pointer is shown in brackets.
+static void print_argument(strbuf *out, char letter, argument value, bool succeeded) {
+  if (letter == 'i' || letter == 'u' || letter == 'z')
+    strbuf_printf(out, letter == 'i' ? "%" PRId64 : "%" PRIu64, value.number);
+  else if (letter == 's' && value.pointer)
+    strbuf_printf(out, "\"%s\"", (const char *)value.pointer);
+  else if (letter == 'c' && value.pointer)
+    print_config(out, value.pointer);
+  else if (strchr("IZPF", letter) && value.pointer && succeeded)
+    print_output(out, letter, value.pointer);
+  else
+    strbuf_printf(out, "%#" PRIx64, value.number);
+}
+
+static void print_arguments(strbuf *out, const observed_call *call, bool succeeded) {
+  const char *name = call->description->argument_names;
+  for (size_t i = 0; call->description->letters[i]; i++) {
+    name += strspn(name, "(, ");
+    int length = (int)strcspn(name, ",)");
+    strbuf_printf(out, "%s%.*s=", i ? ", " : "", length, name);
+    print_argument(out, call->description->letters[i], call->arguments[i], succeeded);
+    name += length;
+  }
+}
+
+static CUresult end_call(observed_call *call, CUresult result) {
+  if (call->must_fail) result = CUDA_ERROR_UNKNOWN;
+  if (!trace_is_on()) return result;
+  strbuf arguments = {0};
+  error_hold();
+  print_arguments(&arguments, call, result == CUDA_SUCCESS);
+  error_unhold();
+  trace_end(&call->trace, driver_result_name(call->driver, result), "%s", strbuf_text(&arguments));
+  strbuf_free(&arguments);
+  if (call->span) timeline_end(call->span, result == CUDA_SUCCESS);
+  return result;
+}
+
+#define CALL_THEN(...) (&call, ##__VA_ARGS__)
+#define DEFINE_WRAPPER(name, symbol, flags, parameters, arguments, letters)                        \
+  static __attribute__((noinline)) CUresult observe_##name DRIVER_THEN parameters {                \
+    static const call_description description = {#name, (flags), #arguments, (letters)};           \
+    observed_call call = {.driver = driver, .description = &description};                          \
+    bool proceed = begin_call CALL_THEN arguments;                                                 \
+    if (!driver->name##_raw) return end_call(&call, CUDA_ERROR_NOT_SUPPORTED);                     \
+    return end_call(&call, proceed ? driver->name##_raw arguments : CUDA_ERROR_UNKNOWN);           \
+  }                                                                                                \
+  CUresult drv_##name DRIVER_THEN parameters {                                                     \
+    if (driver->name##_raw && !is_observed()) return driver->name##_raw arguments;                 \
+    return observe_##name PASS_ON arguments;                                                       \
+  }
+#define PASS_ON(...) (driver, ##__VA_ARGS__)
+
+DRIVER_CALLS(DEFINE_WRAPPER)
