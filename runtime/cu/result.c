@@ -55,7 +55,7 @@ static ptxvm_status status_of(CUresult result) {
   }
 }
 
-void driver_record_failure(const driver_table *driver, const char *call, CUresult result) {
+ptxvm_status driver_record_failure(const driver_table *driver, const char *call, CUresult result) {
   // The machine's message lasts only until the next driver call, so it is copied first.
   error_record(status_of(result), "%s", driver->extras ? driver->extras->last_message() : "");
   const char *reason = ptxvm_last_error()->message;
@@ -63,4 +63,5 @@ void driver_record_failure(const driver_table *driver, const char *call, CUresul
   error_record(status_of(result), "%s (%s from %s)", reason ? reason : "the call failed",
                driver_result_name(driver, result), call);
   error_attach_driver(call, (int)result);
+  return status_of(result);
 }

@@ -46,8 +46,9 @@ const char *driver_result_name(const driver_table *driver, CUresult result);
 // Whether `result` is a kernel fault, which the context never gets over.
 bool driver_result_is_sticky(CUresult result);
 
-// Records a failed driver call as the thread's error. `call` must be a static string.
-void driver_record_failure(const driver_table *driver, const char *call, CUresult result);
+// Records a failed driver call as the thread's error, and returns its status. `call`
+// must be a static string.
+ptxvm_status driver_record_failure(const driver_table *driver, const char *call, CUresult result);
 
 // For tests: the `nth` wrapped call from now fails with CUDA_ERROR_UNKNOWN; 0 calls that off.
 // Returns whether an earlier request was still waiting for its turn.

@@ -1,0 +1,70 @@
+// A context: the driver's, with the resources made in it and what is known of its health.
+#ifndef RUNTIME_DRIVER_CONTEXT_H
+#define RUNTIME_DRIVER_CONTEXT_H
+
+#include "runtime/driver/device.h"
+#include "runtime/driver/fault.h"
+#include "runtime/driver/resource.h"
+
+typedef enum context_origin { CONTEXT_NEW, CONTEXT_PRIMARY, CONTEXT_ADOPTED } context_origin;
+
+struct rt_context {
+  ptxvm_context_info info;
+  const driver_table *driver;
+  const rt_device *device;
+  CUcontext raw;
+  uint64_t handle;
+  context_origin origin;
+  bool synchronous;
+  bool closing; // It is idle and being released, so one thread has it to itself.
+
+  // Never held while waiting for the device, since host callbacks take it.
+  pthread_mutex_t lock;
+  resource *resources;
+  _Atomic(resource *) put_off;
+  struct capture *captures;
+  _Atomic(CUmemoryPool) pool;
+
+  // Waiting for the whole device would break a capture, so it excludes the start of one.
+  pthread_rwlock_t capture_gate;
+  atomic_uint capture_count;
+
+  pthread_mutex_t attachment_lock; // Recursive: one attachment may ask for another.
+  struct attachment *attachments;
+
+  pthread_mutex_t staging_lock; // Held for the whole of a staged copy.
+  struct staging *staging;
+
+  fault_log faults;
+};
+
+// Makes a driver call in the context, which must be current, and gives a status. A failure is
+// recorded as the thread's error, and a kernel fault on the context too.
+#define CU(context, name, ...)                                                                     \
+  context_check((context), #name, drv_##name((context)->driver, ##__VA_ARGS__))
+
+static inline ptxvm_status context_check(rt_context *context, const char *call, CUresult result) {
+  if (result == CUDA_SUCCESS) return PTXVM_OK;
+  ptxvm_status status = fault_note_failure(context, call, result);
+  return status != PTXVM_OK ? status : PTXVM_ERROR_DRIVER;
+}
+
+static inline ptxvm_context context_handle(const rt_context *context) {
+  return (ptxvm_context){context->handle};
+}
+
+static inline void context_unpin(const rt_context *context) {
+  handle_unpin(resource_table(HANDLE_CONTEXT), context->handle);
+}
+
+// Makes the context current until context_leave, which passes on the first failure.
+ptxvm_status context_enter(rt_context *context, bool *pushed);
+ptxvm_status context_leave(rt_context *context, bool pushed, ptxvm_status status);
+
+// Waits for all of the context's work, unless one of its streams is capturing.
+ptxvm_status context_wait_unless_capturing(rt_context *context, bool *waited);
+
+// For releases, which succeed in a dead context and once the driver has shut down at exit.
+ptxvm_status context_forgive(ptxvm_status status);
+
+#endif

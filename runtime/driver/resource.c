@@ -1,0 +1,165 @@
+// The life of a resource: creation, release, and destruction once nothing can be using it.
+#include "runtime/driver/resource.h"
+
+#include "base/hash.h"
+#include "base/log.h"
+#include "runtime/driver/call.h"
+
+static handle_table tables[] = {
+    [HANDLE_CONTEXT] = HANDLE_TABLE(HANDLE_CONTEXT),   [HANDLE_MODULE] = HANDLE_TABLE(HANDLE_MODULE),
+    [HANDLE_FUNCTION] = HANDLE_TABLE(HANDLE_FUNCTION), [HANDLE_BUFFER] = HANDLE_TABLE(HANDLE_BUFFER),
+    [HANDLE_STREAM] = HANDLE_TABLE(HANDLE_STREAM),     [HANDLE_EVENT] = HANDLE_TABLE(HANDLE_EVENT),
+    [HANDLE_GRAPH] = HANDLE_TABLE(HANDLE_GRAPH),
+};
+
+handle_table *resource_table(handle_kind kind) { return &tables[kind]; }
+
+void *resource_create(rt_context *context, const resource_type *type) {
+  resource *object = mem_calloc(1, type->size);
+  if (!object) return NULL;
+  *object = (resource){.type = type, .context = context, .references = 1};
+  pthread_mutex_lock(&context->lock);
+  DL_APPEND(context->resources, object);
+  pthread_mutex_unlock(&context->lock);
+  return object;
+}
+
+ptxvm_status resource_publish(resource *object, ptxvm_status status, uint64_t *handle) {
+  if (status == PTXVM_OK)
+    status = handle_create(resource_table(object->type->kind), object, &object->handle);
+  if (status == PTXVM_OK)
+    *handle = object->handle;
+  else
+    resource_drop(object);
+  return status;
+}
+
+void resource_forget(resource *object) {
+  rt_context *context = object->context;
+  pthread_mutex_lock(&context->lock);
+  DL_DELETE(context->resources, object);
+  pthread_mutex_unlock(&context->lock);
+  mem_free(object);
+}
+
+static void put_off(resource *object) {
+  rt_context *context = object->context;
+  pthread_mutex_lock(&context->lock);
+  object->next_put_off = context->put_off;
+  context->put_off = object;
+  pthread_mutex_unlock(&context->lock);
+}
+
+static ptxvm_status destroy(resource *object) {
+  const resource_type *type = object->type;
+  ptxvm_status status = PTXVM_OK;
+  if (!object->context->closing && type->must_wait && type->must_wait(object)) {
+    bool waited = false;
+    status = context_wait_unless_capturing(object->context, &waited);
+    if (!waited) {
+      put_off(object);
+      return PTXVM_OK;
+    }
+  }
+  ptxvm_status freed = type->destroy ? type->destroy(object) : PTXVM_OK;
+  resource_forget(object);
+  return context_forgive(freed != PTXVM_OK ? freed : status);
+}
+
+static ptxvm_status drop(resource *object) {
+  return --object->references == 0 ? destroy(object) : PTXVM_OK;
+}
+
+static ptxvm_status quietly(ptxvm_status (*step)(resource *), resource *object) {
+  error_hold();
+  ptxvm_status status = step(object);
+  error_unhold();
+  if (status != PTXVM_OK)
+    log_message(PTXVM_LOG_WARNING, "the driver failed to free an object: %s",
+                ptxvm_status_name(status));
+  return status;
+}
+
+void resource_drop(resource *object) {
+  if (object) quietly(drop, object);
+}
+
+static void record_released(void) {
+  error_record(PTXVM_ERROR_INVALID_HANDLE, "the handle is stale: it was released");
+}
+
+void *resource_pin(handle_kind kind, uint64_t handle) {
+  resource *object = handle_pin(&tables[kind], handle);
+  if (!object || !atomic_load_explicit(&object->released, memory_order_relaxed)) return object;
+  handle_unpin(&tables[kind], handle);
+  record_released();
+  return NULL;
+}
+
+ptxvm_status resource_kill(resource *object) {
+  handle_release(resource_table(object->type->kind), object->handle);
+  object->handle = 0;
+  if (object->type->on_release) object->type->on_release(object);
+  return drop(object);
+}
+
+void resource_catch_up(rt_context *context) {
+  if (!atomic_load_explicit(&context->put_off, memory_order_relaxed)) return;
+  pthread_mutex_lock(&context->lock);
+  resource *object = context->put_off;
+  context->put_off = NULL;
+  pthread_mutex_unlock(&context->lock);
+  while (object) {
+    resource *next = object->next_put_off;
+    quietly(object->handle ? resource_kill : destroy, object);
+    object = next;
+  }
+}
+
+// Without the context current nothing can be freed, so that too is left for later.
+static ptxvm_status finish_release(resource *object) {
+  rt_context *context = object->context;
+  bool pushed = false;
+  ptxvm_status status = call_is_in_callback ? PTXVM_OK : context_enter(context, &pushed);
+  if (call_is_in_callback || status != PTXVM_OK) {
+    put_off(object);
+    return context_forgive(status);
+  }
+  status = resource_kill(object);
+  resource_catch_up(context);
+  return context_forgive(context_leave(context, pushed, status));
+}
+
+ptxvm_status resource_release(handle_kind kind, uint64_t handle) {
+  if (driver_is_forked) return driver_refuse_fork();
+  api_call call;
+  TRY(call_pin(&call, kind, handle));
+  resource *object = call.subject;
+  bool is_first = !atomic_exchange(&object->released, true);
+  resource_unpin(object);
+  if (!is_first) record_released();
+  ptxvm_status status = is_first ? finish_release(object) : PTXVM_ERROR_INVALID_HANDLE;
+  context_unpin(call.context);
+  return status;
+}
+
+// A function's handle is its module's to kill, and a module comes before its functions.
+static resource *first_with_handle(resource *object) {
+  while (object && !object->handle) object = object->next;
+  return object;
+}
+
+void resource_destroy_all(rt_context *context) {
+  context->closing = true;
+  resource_catch_up(context);
+  // The extra reference keeps the place in the list, whatever else a release takes with it.
+  for (resource *object = first_with_handle(context->resources); object;) {
+    resource_retain(object);
+    quietly(resource_kill, object);
+    resource *next = first_with_handle(object->next);
+    resource_drop(object);
+    object = next;
+  }
+  // What is left are callbacks that a fault kept from running.
+  while (context->resources) quietly(destroy, context->resources);
+}
