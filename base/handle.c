@@ -116,6 +116,10 @@ void handle_unpin(handle_table *table, uint64_t bits) {
   atomic_fetch_sub_explicit(&slot_at(table, index_of(bits))->state, 1, memory_order_release);
 }
 
+bool handle_is_pinned(handle_table *table, uint64_t bits) {
+  return (atomic_fetch_add(&slot_at(table, index_of(bits))->state, 0) & PINS) != 0;
+}
+
 // Polls, so that unpinning stays one instruction. A release that meets a user is rare.
 static void wait_until_unpinned(struct handle_slot *slot) {
   for (unsigned tries = 0; slot->state & PINS; tries++) {

@@ -193,7 +193,7 @@ PTXVM_API ptxvm_status ptxvm_module_load_file(ptxvm_context context, const char 
                                               ptxvm_module *module);
 
 // Loads what <ptxvm/compile.h> compiled or linked. The image may be released afterwards.
-PTXVM_API ptxvm_status ptxvm_module_load_image(ptxvm_context context, const ptxvm_image *image,
+PTXVM_API ptxvm_status ptxvm_module_load_image(ptxvm_context context, ptxvm_image image,
                                                ptxvm_module *module);
 
 PTXVM_API ptxvm_status ptxvm_module_adopt(ptxvm_context context, void *raw, ptxvm_module *module);
@@ -242,7 +242,7 @@ typedef struct ptxvm_function_info {
   void *raw;             // CUfunction
   const char *symbol;    // "_Z5scaleIfLi4EEvPT_i"
   const char *name;      // "scale<float, 4>"
-  const char *signature; // "scale<float, 4>(float*, int)"
+  const char *signature; // "scale<float, 4>(float* x, int n)", with the names that are known
   size_t param_count;
   const ptxvm_param *const *params;
   uint32_t registers;

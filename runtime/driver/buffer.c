@@ -184,9 +184,18 @@ ptxvm_status buffer_is_pageable(rt_context *context, const void *host, bool *pag
   return PTXVM_OK;
 }
 
+ptxvm_status buffer_describe_global(rt_context *context, ptxvm_buffer_info *info) {
+  pointer_facts facts;
+  TRY(read_pointer(context, info->address, &facts));
+  if (!facts.is_managed) return PTXVM_OK;
+  info->kind = PTXVM_MEMORY_MANAGED;
+  info->host = (void *)(uintptr_t)info->address;
+  return PTXVM_OK;
+}
+
 // Both ends are checked, not the allocation's size: allocators that map pages on demand spread one
 // array over several allocations.
-ptxvm_status buffer_describe_range(rt_context *context, ptxvm_buffer_info *info) {
+static ptxvm_status describe_range(rt_context *context, ptxvm_buffer_info *info) {
   if (info->size == 0) return PTXVM_OK;
   pointer_facts first;
   pointer_facts last;
@@ -221,7 +230,7 @@ ptxvm_status ptxvm_buffer_adopt(ptxvm_context context, uint64_t address, size_t 
   api_call call;
   TRY(call_begin(&call, HANDLE_CONTEXT, context.bits));
   ptxvm_buffer_info info = {.address = address, .size = size};
-  ptxvm_status status = buffer_describe_range(call.context, &info);
+  ptxvm_status status = describe_range(call.context, &info);
   if (status == PTXVM_OK) status = buffer_wrap(call.context, &info, NULL, buffer);
   return call_end(&call, status);
 }

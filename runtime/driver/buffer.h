@@ -18,8 +18,8 @@ typedef struct rt_buffer {
 ptxvm_status buffer_wrap(rt_context *context, const ptxvm_buffer_info *info, resource *keeper,
                          ptxvm_buffer *handle);
 
-// Fills in `kind` and `host` from what the driver knows of `address`, and checks `size`.
-ptxvm_status buffer_describe_range(rt_context *context, ptxvm_buffer_info *info);
+// Sets `kind` and `host` if the module's variable at `address` is a __managed__ one.
+ptxvm_status buffer_describe_global(rt_context *context, ptxvm_buffer_info *info);
 
 // Whether the driver knows nothing of this host memory, so that it cannot copy it directly.
 ptxvm_status buffer_is_pageable(rt_context *context, const void *host, bool *pageable);

@@ -66,7 +66,7 @@ static ptxvm_status destroy(resource *object) {
   return context_forgive(freed != PTXVM_OK ? freed : status);
 }
 
-static ptxvm_status drop(resource *object) {
+ptxvm_status resource_drop_checked(resource *object) {
   return --object->references == 0 ? destroy(object) : PTXVM_OK;
 }
 
@@ -81,7 +81,7 @@ static ptxvm_status quietly(ptxvm_status (*step)(resource *), resource *object) 
 }
 
 void resource_drop(resource *object) {
-  if (object) quietly(drop, object);
+  if (object) quietly(resource_drop_checked, object);
 }
 
 static void record_released(void) {
@@ -100,7 +100,7 @@ ptxvm_status resource_kill(resource *object) {
   handle_release(resource_table(object->type->kind), object->handle);
   object->handle = 0;
   if (object->type->on_release) object->type->on_release(object);
-  return drop(object);
+  return resource_drop_checked(object);
 }
 
 void resource_catch_up(rt_context *context) {

@@ -45,6 +45,9 @@ static inline void resource_retain(resource *object) { object->references++; }
 // Drops a reference, leaving the thread's error alone. NULL is allowed.
 void resource_drop(resource *object);
 
+// The same, but a failure to free the object is recorded and returned.
+ptxvm_status resource_drop_checked(resource *object);
+
 // Frees an object that holds nothing and that nobody else refers to. Safe in a host callback.
 void resource_forget(resource *object);
 

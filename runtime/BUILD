@@ -1,0 +1,53 @@
+load("//bazel:defs.bzl", "ptxvm_library")
+
+package(default_visibility = [
+    "//:__pkg__",
+    "//bench:__subpackages__",
+    "//runtime:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+# PTXVM_TRACE.
+ptxvm_library(
+    name = "trace",
+    srcs = glob(["trace/*.c"]),
+    hdrs = glob(["trace/*.h"]),
+    deps = ["//base"],
+)
+
+# The table of cu* functions, from NVIDIA's driver or from the built-in machine.
+ptxvm_library(
+    name = "cu",
+    srcs = glob(["cu/*.c"]),
+    hdrs = glob(["cu/*.h"]),
+    deps = [
+        ":trace",
+        "//base",
+        "//loader/image",
+        "//third_party:cuda_headers",
+        "//vm/driver",
+    ],
+)
+
+# <ptxvm/driver.h>.
+ptxvm_library(
+    name = "driver",
+    srcs = glob(["driver/*.c"]),
+    hdrs = glob(["driver/*.h"]),
+    visibility = [
+        "//:__pkg__",
+        "//bench:__subpackages__",
+        "//kernels:__subpackages__",
+        "//loader/tune:__pkg__",
+        "//runtime:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        ":cu",
+        ":trace",
+        "//base",
+        "//loader/image",
+        "//loader/jit",
+        "//ptx",
+    ],
+)
