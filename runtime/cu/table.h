@@ -21,7 +21,7 @@ typedef struct driver_table {
   int device_count;
 } driver_table;
 
-#define DRIVER_THEN(...) (const driver_table *driver, ##__VA_ARGS__)
+#define DRIVER_THEN(...) (const driver_table *driver __VA_OPT__(, ) __VA_ARGS__)
 #define DRIVER_PROTOTYPE(name, symbol, flags, parameters, arguments, letters)                      \
   CUresult drv_##name DRIVER_THEN parameters;
 DRIVER_CALLS(DRIVER_PROTOTYPE)

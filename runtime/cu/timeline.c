@@ -109,8 +109,8 @@ static void write_span(const lane *row, const timeline_span *span) {
                                .name = span->kernel_name ? span->kernel_name : span->work.call,
                                .call = span->work.call,
                                .size = span->work.size,
-                               .start_ns = row->origin_ns + (uint64_t)(int64_t)(start_ms * 1e6),
-                               .length_ns = (uint64_t)(length_ms * 1e6)});
+                               .start_ns = row->origin_ns + (uint64_t)(int64_t)((double)start_ms * 1e6),
+                               .length_ns = (uint64_t)((double)length_ms * 1e6)});
 }
 
 static void collect(lane *row, bool wait) {

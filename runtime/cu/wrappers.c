@@ -143,7 +143,7 @@ static CUresult end_call(observed_call *call, CUresult result) {
   return result;
 }
 
-#define CALL_THEN(...) (&call, ##__VA_ARGS__)
+#define CALL_THEN(...) (&call __VA_OPT__(, ) __VA_ARGS__)
 #define DEFINE_WRAPPER(name, symbol, flags, parameters, arguments, letters)                        \
   static __attribute__((noinline)) CUresult observe_##name DRIVER_THEN parameters {                \
     static const call_description description = {#name, (flags), #arguments, (letters)};           \
@@ -156,6 +156,6 @@ static CUresult end_call(observed_call *call, CUresult result) {
     if (driver->name##_raw && !is_observed()) return driver->name##_raw arguments;                 \
     return observe_##name PASS_ON arguments;                                                       \
   }
-#define PASS_ON(...) (driver, ##__VA_ARGS__)
+#define PASS_ON(...) (driver __VA_OPT__(, ) __VA_ARGS__)
 
 DRIVER_CALLS(DEFINE_WRAPPER)

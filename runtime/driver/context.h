@@ -41,7 +41,7 @@ struct rt_context {
 // Makes a driver call in the context, which must be current, and gives a status. A failure is
 // recorded as the thread's error, and a kernel fault on the context too.
 #define CU(context, name, ...)                                                                     \
-  context_check((context), #name, drv_##name((context)->driver, ##__VA_ARGS__))
+  context_check((context), #name, drv_##name((context)->driver __VA_OPT__(, ) __VA_ARGS__))
 
 static inline ptxvm_status context_check(rt_context *context, const char *call, CUresult result) {
   if (result == CUDA_SUCCESS) return PTXVM_OK;

@@ -79,9 +79,10 @@ static trace_mode open_timeline(const char *path) {
 
 // Text is written as it comes, since it matters most when the program crashes.
 static trace_mode open_text(const char *path) {
+  static char name[] = "the trace";
   int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666)
                 : STDERR_FILENO;
-  output.file = (output_file){.fd = fd, .direct = true, .path = "the trace"};
+  output.file = (output_file){.fd = fd, .direct = true, .path = name};
   if (fd >= 0) return TRACE_TEXT;
   error_record_errno(errno, "cannot write %s", path);
   return TRACE_UNREAD;
