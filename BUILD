@@ -13,6 +13,7 @@ cc_library(
     deps = [
         "//base",
         "//loader/jit",
+        "//runtime:driver",
         "//ptx",
     ],
 )

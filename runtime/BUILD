@@ -25,7 +25,6 @@ ptxvm_library(
         "//base",
         "//loader/image",
         "//third_party:cuda_headers",
-        "//vm/driver",
     ],
 )
 
@@ -38,7 +37,7 @@ ptxvm_library(
         "//:__pkg__",
         "//bench:__subpackages__",
         "//kernels:__subpackages__",
-        "//loader/tune:__pkg__",
+        "//tune:__pkg__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],

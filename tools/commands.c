@@ -10,6 +10,7 @@
   COMMAND(compile) \
   /* Files. */ \
   /* The machine in hand. */ \
+  COMMAND(devices) \
   COMMAND(cache) \
   /* The command itself. */ \
   COMMAND(help)

@@ -105,12 +105,13 @@ static void write_span(const lane *row, const timeline_span *span) {
   if (row->driver->cuEventElapsedTime_raw(&start_ms, row->origin, span->start) ||
       row->driver->cuEventElapsedTime_raw(&length_ms, span->start, span->end))
     return;
-  trace_add_work(&(trace_work){.row = row->row,
-                               .name = span->kernel_name ? span->kernel_name : span->work.call,
-                               .call = span->work.call,
-                               .size = span->work.size,
-                               .start_ns = row->origin_ns + (uint64_t)(int64_t)((double)start_ms * 1e6),
-                               .length_ns = (uint64_t)((double)length_ms * 1e6)});
+  trace_add_work(
+      &(trace_work){.row = row->row,
+                    .name = span->kernel_name ? span->kernel_name : span->work.call,
+                    .call = span->work.call,
+                    .size = span->work.size,
+                    .start_ns = row->origin_ns + (uint64_t)(int64_t)((double)start_ms * 1e6),
+                    .length_ns = (uint64_t)((double)length_ms * 1e6)});
 }
 
 static void collect(lane *row, bool wait) {

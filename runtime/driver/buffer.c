@@ -16,7 +16,8 @@ static bool may_be_in_use(resource *object) {
 static ptxvm_status free_memory(rt_context *context, const rt_buffer *buffer) {
   if (buffer->pooled)
     return CU(context, cuMemFreeAsync, buffer->info.address, stream_raw(buffer->home));
-  if (buffer->info.kind == PTXVM_MEMORY_PINNED) return CU(context, cuMemFreeHost, buffer->info.host);
+  if (buffer->info.kind == PTXVM_MEMORY_PINNED)
+    return CU(context, cuMemFreeHost, buffer->info.host);
   return CU(context, cuMemFree, buffer->info.address);
 }
 

@@ -13,7 +13,8 @@ static bool may_be_running(resource *object) { return ((rt_code *)object)->kerne
 static ptxvm_status destroy_code(resource *object) {
   rt_code *code = (rt_code *)object;
   ptxvm_status status = PTXVM_OK;
-  if (code->owns_raw && code->info.raw) status = CU(object->context, cuModuleUnload, code->info.raw);
+  if (code->owns_raw && code->info.raw)
+    status = CU(object->context, cuModuleUnload, code->info.raw);
   fault_forget_owner(object->context, code);
   mem_free(code->signatures.items);
   arena_free(&code->pool);
@@ -109,7 +110,8 @@ static ptxvm_status bind_kernel(rt_code *code, size_t index, CUfunction raw) {
   TRY(read_attribute(kernel, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &info->shared_bytes));
   TRY(read_attribute(kernel, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &info->local_bytes));
   TRY(read_attribute(kernel, CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, &info->constant_bytes));
-  TRY(read_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &info->max_threads_per_block));
+  TRY(read_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                     &info->max_threads_per_block));
   code->kernels[index] = kernel;
   return PTXVM_OK;
 }
@@ -200,7 +202,8 @@ static ptxvm_status raise_shared_limit(rt_kernel *kernel, uint32_t bytes) {
   uint32_t limit = 0;
   TRY(read_attribute(kernel, attribute, &limit));
   if (limit < bytes)
-    TRY(CU(kernel->code->base.context, cuFuncSetAttribute, kernel->info.raw, attribute, (int)bytes));
+    TRY(CU(kernel->code->base.context, cuFuncSetAttribute, kernel->info.raw, attribute,
+           (int)bytes));
   kernel->dynamic_shared_limit = (unsigned)max_u64(limit, bytes);
   return PTXVM_OK;
 }

@@ -80,7 +80,8 @@ static ptxvm_status fill(const api_call *call, uint64_t address, size_t size, co
   uint32_t value = 0;
   memcpy(&value, pattern, pattern_size);
   CUstream stream = stream_raw(call->stream);
-  if (pattern_size == 4) return CU(call->context, cuMemsetD32Async, address, value, size / 4, stream);
+  if (pattern_size == 4)
+    return CU(call->context, cuMemsetD32Async, address, value, size / 4, stream);
   if (pattern_size == 2)
     return CU(call->context, cuMemsetD16Async, address, (uint16_t)value, size / 2, stream);
   return CU(call->context, cuMemsetD8Async, address, (uint8_t)value, size, stream);
@@ -194,10 +195,10 @@ static bool rows_overlap(const rows *a, const rows *b, const ptxvm_copy_2d *copy
 }
 
 static ptxvm_status copy_rows(api_call *call, const ptxvm_copy_2d *copy, ptxvm_stream stream) {
-  rows to = {"the destination", copy->to, (uintptr_t)copy->to_host, copy->to_offset,
-             copy->to_pitch, CU_MEMORYTYPE_HOST};
-  rows from = {"the source", copy->from, (uintptr_t)copy->from_host, copy->from_offset,
-               copy->from_pitch, CU_MEMORYTYPE_HOST};
+  rows to = {"the destination", copy->to,       (uintptr_t)copy->to_host,
+             copy->to_offset,   copy->to_pitch, CU_MEMORYTYPE_HOST};
+  rows from = {"the source",      copy->from,       (uintptr_t)copy->from_host,
+               copy->from_offset, copy->from_pitch, CU_MEMORYTYPE_HOST};
   struct capture *open = NULL;
   TRY(call_add_stream(call, stream));
   TRY(capture_find(call->context, call->stream, &open));

@@ -67,7 +67,8 @@ static ptxvm_status check_cluster(launch *work, const ptxvm_device_info *device)
     return PTXVM_OK;
   return error_set(PTXVM_ERROR_INVALID_ARGUMENT,
                    "%s: a grid of %ux%ux%u does not divide into clusters of %ux%ux%u",
-                   work->kernel->info.name, grid.x, grid.y, grid.z, cluster.x, cluster.y, cluster.z);
+                   work->kernel->info.name, grid.x, grid.y, grid.z, cluster.x, cluster.y,
+                   cluster.z);
 }
 
 static ptxvm_status check_shape(launch *work) {
@@ -98,7 +99,8 @@ static bool fits(const ptxvm_arg *arg, const ptxvm_param *param) {
       [PTXVM_PARAM_BYTES] = BYTES | ADDRESS | INTEGER | FLOAT,
   };
   if (arg->size != param->size || (unsigned)arg->kind > PTXVM_ARG_BYTES) return false;
-  bool has_value = arg->kind == PTXVM_ARG_BYTES ? arg->bytes != NULL : arg->size <= sizeof arg->bits;
+  bool has_value =
+      arg->kind == PTXVM_ARG_BYTES ? arg->bytes != NULL : arg->size <= sizeof arg->bits;
   return has_value && (accepted[param->kind] >> arg->kind & 1);
 }
 

@@ -15,7 +15,8 @@ static ptxvm_status record_mark(queue place, CUevent *mark) {
   bool pushed = false;
   TRY(context_enter(place.context, &pushed));
   ptxvm_status status = CU(place.context, cuEventCreate, mark, CU_EVENT_DISABLE_TIMING);
-  if (status == PTXVM_OK) status = CU(place.context, cuEventRecord, *mark, stream_raw(place.stream));
+  if (status == PTXVM_OK)
+    status = CU(place.context, cuEventRecord, *mark, stream_raw(place.stream));
   return context_leave(place.context, pushed, status);
 }
 

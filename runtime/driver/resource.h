@@ -16,9 +16,9 @@ typedef struct resource resource;
 // The hooks run with the context current, and any may be NULL.
 typedef struct resource_type {
   handle_kind kind;
-  size_t size;                              // Of the struct that starts with the resource.
-  void (*on_release)(resource *object);     // Its handle has just died.
-  bool (*must_wait)(resource *object);      // Whether queued work could still be using it.
+  size_t size;                               // Of the struct that starts with the resource.
+  void (*on_release)(resource *object);      // Its handle has just died.
+  bool (*must_wait)(resource *object);       // Whether queued work could still be using it.
   ptxvm_status (*destroy)(resource *object); // Frees what it holds, even if half built.
 } resource_type;
 

@@ -57,8 +57,9 @@ static span last_word(span text) {
 static ptxvm_param_kind kind_of_word(span word) {
   static const char *const unsigned_words[] = {"unsigned", "bool",     "size_t",   "uint8_t",
                                                "uint16_t", "uint32_t", "uint64_t", "uintptr_t"};
-  static const char *const signed_words[] = {"signed", "char",    "short",   "int",     "long",
-                                             "int8_t", "int16_t", "int32_t", "int64_t", "ptrdiff_t"};
+  static const char *const signed_words[] = {"signed",  "char",     "short",   "int",
+                                             "long",    "int8_t",   "int16_t", "int32_t",
+                                             "int64_t", "ptrdiff_t"};
   for (size_t i = 0; i < COUNT_OF(unsigned_words); i++)
     if (span_is(word, unsigned_words[i])) return PTXVM_PARAM_UNSIGNED;
   for (size_t i = 0; i < COUNT_OF(signed_words); i++)
@@ -85,7 +86,8 @@ static ptxvm_param_kind kind_of_type(span type) {
 
 // The compiled code has the last word, since a macro can make the source say anything.
 static bool agrees_with_code(ptxvm_param_kind kind, const ptxvm_param *param) {
-  if (kind == PTXVM_PARAM_UNKNOWN || (kind == PTXVM_PARAM_POINTER && param->size != 8)) return false;
+  if (kind == PTXVM_PARAM_UNKNOWN || (kind == PTXVM_PARAM_POINTER && param->size != 8))
+    return false;
   return param->kind == PTXVM_PARAM_UNKNOWN ||
          (param->kind == PTXVM_PARAM_INTEGER && kind != PTXVM_PARAM_FLOAT);
 }
@@ -109,7 +111,8 @@ static void split_demangled(const char *text, span *name, span *list) {
     depth += (*open == ')') - (*open == '(');
   }
   *list = (span){open + 1, end - 1};
-  *name = (span){strncmp(text, "void ", strlen("void ")) == 0 ? text + strlen("void ") : text, open};
+  *name =
+      (span){strncmp(text, "void ", strlen("void ")) == 0 ? text + strlen("void ") : text, open};
 }
 
 // "scale", of "ns::scale<float, 4>".

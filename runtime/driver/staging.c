@@ -134,8 +134,8 @@ static size_t start_threads(staging *state, size_t lane_count) {
   sigdelset(&blocked, SIGBUS);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
   size_t running = 1;
-  while (running < lane_count &&
-         pthread_create(&state->lanes[running].thread, NULL, run_thread, &state->lanes[running]) == 0)
+  while (running < lane_count && pthread_create(&state->lanes[running].thread, NULL, run_thread,
+                                                &state->lanes[running]) == 0)
     running++;
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   return running;

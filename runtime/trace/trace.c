@@ -80,8 +80,8 @@ static trace_mode open_timeline(const char *path) {
 // Text is written as it comes, since it matters most when the program crashes.
 static trace_mode open_text(const char *path) {
   static char name[] = "the trace";
-  int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666)
-                : STDERR_FILENO;
+  int fd =
+      path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666) : STDERR_FILENO;
   output.file = (output_file){.fd = fd, .direct = true, .path = name};
   if (fd >= 0) return TRACE_TEXT;
   error_record_errno(errno, "cannot write %s", path);
@@ -140,7 +140,8 @@ static void append_microseconds(strbuf *out, const char *before, uint64_t ns) {
 static void start_slice(strbuf *event, int process, const trace_work *work) {
   strbuf_printf(event, "{\"ph\":\"X\",\"pid\":%d,\"tid\":%u,\"name\":", process, work->row);
   text_append_json(event, work->name);
-  append_microseconds(event, ",\"ts\":", max_u64(work->start_ns, output.start_ns) - output.start_ns);
+  append_microseconds(event,
+                      ",\"ts\":", max_u64(work->start_ns, output.start_ns) - output.start_ns);
   append_microseconds(event, ",\"dur\":", work->length_ns);
   strbuf_puts(event, ",\"args\":{");
 }

@@ -1,0 +1,51 @@
+/* The way into the built-in machine: its driver functions by name, and what only it offers.
+ * Everything here is thread-safe unless it says otherwise. */
+#ifndef PTXVM_VM_DRIVER_ENTRY_H
+#define PTXVM_VM_DRIVER_ENTRY_H
+
+#include <cuda.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What dlsym would find in the stand-in libcuda.so.1 under this exact symbol ("cuMemAlloc_v2",
+ * "cuLaunchKernel_ptsz", VM_EXTRAS_SYMBOL), or NULL. */
+void *vm_driver_symbol(const char *name);
+
+/* The one symbol that the machine has and NVIDIA's driver lacks: a vm_extras_function. */
+#define VM_EXTRAS_SYMBOL "ptxvm_machine_extras"
+
+/* The fault that ended a context. The strings live until the context is destroyed or reset. */
+typedef struct vm_fault_report {
+  CUresult result;
+  const char *message; /* The whole story: the cause, the kernel, block, thread and PTX line. */
+  const char *kernel;  /* The symbol as it stands in the PTX. */
+  uint32_t block[3];
+  uint32_t thread[3];
+  uint32_t ptx_line; /* 0 where no one instruction is to blame. */
+} vm_fault_report;
+
+/* It only grows at the end: compare `size` with a member's offset before using a later one. */
+typedef struct vm_extras {
+  size_t size;
+
+  /* Why the calling thread's latest failed driver call failed: a PTX diagnostic with its caret, the
+   * instruction that a kernel was refused for, a sticky fault's message. It is empty where the
+   * result code says it all, and lives until that thread's next driver call. */
+  const char *(*last_message)(void);
+
+  /* False, leaving `report` alone, where the context has not faulted or does not exist. */
+  bool (*context_fault)(CUcontext context, vm_fault_report *report);
+
+  /* cuModuleLoadData for an image of known size, which needs no closing NUL. Diagnostics and faults
+   * call the PTX `name`, which may be NULL. */
+  CUresult (*module_load)(CUmodule *module, const void *image, size_t size, const char *name);
+
+  /* Destroys every context, stops the machine's threads and frees all that it holds; cuInit starts
+   * it again. No other thread may be using the machine. */
+  void (*shutdown)(void);
+} vm_extras;
+
+typedef const vm_extras *vm_extras_function(void);
+
+#endif
