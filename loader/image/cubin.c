@@ -74,6 +74,7 @@ static void add_function(reader *in, uint32_t symbol_index) {
       .symbol_index = symbol_index,
       .registers = code->sh_info >> CODE_REGISTERS_SHIFT,
       .barriers = (code->sh_flags >> CODE_BARRIERS_SHIFT) & CODE_BARRIERS_MASK,
+      .code = code->sh_type == SHT_PROGBITS ? in->elf.bytes + code->sh_offset : NULL,
       .code_bytes = code->sh_size,
   };
 }
@@ -89,8 +90,9 @@ static void add_variable(reader *in, const cubin_symbol *symbol) {
 }
 
 static bool read_symbols(reader *in) {
-  // Symbols that all share one long name would make callers do quadratic work.
-  size_t name_bytes = 0;
+  // Symbols that all share one long name, or one stretch of code, would make callers do quadratic
+  // work.
+  uint64_t claimed_bytes = 0;
   for (uint32_t i = 0; i < in->elf.symbol_count; i++) {
     const cubin_symbol *symbol = &in->elf.symbols[i];
     if (defines_function(symbol))
@@ -99,9 +101,14 @@ static bool read_symbols(reader *in) {
       add_variable(in, symbol);
     else
       continue;
-    name_bytes += strlen(symbol->name);
-    if (name_bytes > in->elf.size)
+    claimed_bytes += strlen(symbol->name);
+    if (claimed_bytes > in->elf.size)
       return image_damaged(in->fault, in->elf.file.header.e_shoff, "the symbols' names overlap");
+  }
+  for (size_t i = 0; i < in->module->function_count; i++) {
+    if (in->module->functions[i].code) claimed_bytes += in->module->functions[i].code_bytes;
+    if (claimed_bytes > in->elf.size)
+      return image_damaged(in->fault, in->elf.file.header.e_shoff, "the functions' code overlaps");
   }
   return true;
 }
@@ -177,6 +184,14 @@ static cubin_function *subject_of(const reader *in, const cubin_attribute *attri
   return function && function->symbol_index == symbol ? function : NULL;
 }
 
+// A device function has just its frame. A kernel has a total with its callees, once it is linked.
+static void apply_frame_size(const cubin *module, cubin_function *function, uint32_t size) {
+  if (!function->is_kernel)
+    function->stack_bytes = size;
+  else if (module->relocatable && size > 0 && function->stack_bytes == 0)
+    function->stack_bytes = CUBIN_STACK_UNKNOWN;
+}
+
 static void read_module_info(const reader *in, const elf_section *section) {
   cubin_attribute attribute;
   for (uint64_t position = 0; cubin_next_attribute(&in->elf, section, &position, &attribute);) {
@@ -184,9 +199,8 @@ static void read_module_info(const reader *in, const elf_section *section) {
     if (!function) continue;
     uint32_t value = bytes_u32(attribute.data + sizeof(uint32_t));
     if (attribute.code == ATTRIBUTE_REGISTERS) function->registers = value;
-    // The link gives each kernel a total for its callees; a device function has just its frame.
-    if (attribute.code == (function->is_kernel ? ATTRIBUTE_STACK_SIZE : ATTRIBUTE_FRAME_SIZE))
-      function->stack_bytes = value;
+    if (attribute.code == ATTRIBUTE_STACK_SIZE) function->stack_bytes = value;
+    if (attribute.code == ATTRIBUTE_FRAME_SIZE) apply_frame_size(in->module, function, value);
   }
 }
 

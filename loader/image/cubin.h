@@ -30,6 +30,7 @@ typedef struct cubin_function {
   uint64_t local_bytes;
   uint64_t constant_bytes;       // bank 0: the parameters and the driver's own values
   uint64_t other_constant_bytes; // the function's other banks: literals that the compiler pooled
+  const uint8_t *code;           // NULL if the file does not hold it
   uint64_t code_bytes;
   uint32_t max_threads[3];      // __launch_bounds__; zeros if there is none
   uint32_t required_threads[3]; // .reqntid

@@ -11,6 +11,7 @@ enum { HEADER_VERSION = 4, HEADER_OWN_SIZE = 6, HEADER_CONTENT_SIZE = 8 };
 // Offsets in an entry's header. Optional strings follow the fixed part, and then the payload.
 enum {
   ENTRY_KIND = 0,             // u16
+  ENTRY_FORMAT_VERSION = 2,   // u16, 0x0101
   ENTRY_HEADER_SIZE = 4,      // u32
   ENTRY_PADDED_SIZE = 8,      // u64, of the payload
   ENTRY_COMPRESSED_SIZE = 16, // u32
@@ -98,6 +99,8 @@ static bool read_entry(const image_source *source, uint64_t *offset, uint64_t en
   if (!image_range_fits(*offset, sizeof header, end))
     return image_damaged(fault, *offset, "truncated: a fatbin entry's header is cut short");
   if (!image_source_read(source, *offset, sizeof header, header, fault)) return false;
+  if (bytes_u16(header + ENTRY_FORMAT_VERSION) >> 8 != 1)
+    return image_damaged(fault, *offset, "a fatbin entry should start here, and none does");
   uint32_t header_size = bytes_u32(header + ENTRY_HEADER_SIZE);
   uint64_t padded_size = bytes_u64(header + ENTRY_PADDED_SIZE);
   if (header_size < ENTRY_FIXED_SIZE) {
@@ -171,6 +174,33 @@ bool fatbin_read(const image_source *source, uint64_t offset, uint64_t end, fatb
                        "truncated: the fatbin at 0x%" PRIx64 " has %" PRIu64
                        " bytes, but only %" PRIu64 " are there",
                        offset, bin->size, end - offset);
+}
+
+bool fatbin_is_header(const uint8_t bytes[FATBIN_SIGNATURE_SIZE]) {
+  return bytes_u32(bytes) == FATBIN_MAGIC && bytes_u16(bytes + HEADER_VERSION) == 1 &&
+         bytes_u16(bytes + HEADER_OWN_SIZE) == FATBIN_HEADER_SIZE;
+}
+
+bool fatbin_is_entry_header(const uint8_t bytes[FATBIN_SIGNATURE_SIZE]) {
+  uint32_t header_size = bytes_u32(bytes + ENTRY_HEADER_SIZE);
+  return bytes_u16(bytes + ENTRY_FORMAT_VERSION) == 0x0101 &&
+         format_of_kind(bytes_u16(bytes + ENTRY_KIND)) != IMAGE_UNKNOWN &&
+         header_size >= ENTRY_FIXED_SIZE && header_size <= UINT16_MAX && header_size % 8 == 0;
+}
+
+bool fatbin_read_entries(const image_source *source, uint64_t offset, uint64_t end, fatbin *bin,
+                         image_fault *fault) {
+  *bin = (fatbin){.offset = offset};
+  size_t capacity = 0;
+  uint8_t signature[FATBIN_SIGNATURE_SIZE];
+  for (uint64_t at = offset; image_range_fits(at, sizeof signature, end); bin->size = at - offset) {
+    if (!image_source_read(source, at, sizeof signature, signature, fault)) return false;
+    if (!fatbin_is_entry_header(signature)) break;
+    fatbin_entry entry;
+    if (!read_entry(source, &at, end, &entry, fault)) return false;
+    if (!append_entry(bin, &capacity, &entry, fault)) return false;
+  }
+  return true;
 }
 
 void fatbin_free(fatbin *bin) {

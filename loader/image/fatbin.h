@@ -51,6 +51,16 @@ bool fatbin_read(const image_source *source, uint64_t offset, uint64_t end, fatb
                  image_fault *fault);
 void fatbin_free(fatbin *bin);
 
+// For reading on after damage: lists the entries that follow one another from `offset`, up to `end`
+// or to the first thing that does not start like an entry. bin->size is the bytes that they take.
+bool fatbin_read_entries(const image_source *source, uint64_t offset, uint64_t end, fatbin *bin,
+                         image_fault *fault);
+
+// Whether a fatbin's header, or an entry's, could start with these bytes.
+#define FATBIN_SIGNATURE_SIZE 8u
+bool fatbin_is_header(const uint8_t bytes[FATBIN_SIGNATURE_SIZE]);
+bool fatbin_is_entry_header(const uint8_t bytes[FATBIN_SIGNATURE_SIZE]);
+
 // Puts an entry's content in `buffer`, which the caller frees. PTX comes without its padding.
 // An entry that would expand to over `limit` bytes is refused before anything is allocated.
 bool fatbin_expand(const image_source *source, const fatbin_entry *entry, uint64_t limit,
