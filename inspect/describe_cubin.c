@@ -25,15 +25,17 @@ static void copy_resources(const cubin_function *from, ptxvm_artifact_function *
   memcpy(to->cluster_blocks, from->cluster, sizeof to->cluster_blocks);
 }
 
-static ptxvm_status describe_function(describing *job, const cubin *module,
+// `classes` is NULL if the instructions cannot be told apart.
+static ptxvm_status describe_function(describing *job, const cubin *module, const sass_classes *classes,
                                       const cubin_function *from) {
   ptxvm_artifact_function *function = NULL;
   TRY(describe_add_function(job, from->name, from->is_kernel, &function));
   if (!function) return PTXVM_OK;
   copy_resources(from, function);
-  instruction_mix mix;
-  if (from->code && mix_count_sass(module->arch, from->code, from->code_bytes, &mix))
+  if (classes && from->code) {
+    instruction_mix mix = sass_count(classes, from->code, from->code_bytes);
     TRY(describe_set_mix(job, function, &mix));
+  }
   if (!from->is_kernel) return PTXVM_OK;
   ptxvm_artifact_param *params = describe_add_params(job, function, from->param_count);
   if (!params) return PTXVM_ERROR_OUT_OF_MEMORY;
@@ -64,8 +66,9 @@ static ptxvm_status describe_module(describing *job, const cubin *module) {
   job->result->image.global_bytes = figure(module->global_bytes);
   job->result->image.constant_bytes = figure(module->constant_bytes);
   TRY(describe_reserve(job, module->function_count, module->variable_count));
-  for (size_t i = 0; i < module->function_count; i++)
-    TRY(describe_function(job, module, &module->functions[i]));
+  sass_classes classes;
+  bool classified = sass_classes_init(&classes, module->arch);
+  for (size_t i = 0; i < module->function_count; i++) TRY(describe_function(job, module, classified ? &classes : NULL, &module->functions[i]));
   for (size_t i = 0; i < module->variable_count; i++) {
     const cubin_variable *variable = &module->variables[i];
     TRY(describe_add_variable(job, variable->name,

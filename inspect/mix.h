@@ -16,8 +16,17 @@ typedef struct instruction_mix {
 // It searches the table of opcodes, so callers keep the answer.
 ptx_class mix_class_of_mnemonic(const char *mnemonic);
 
-// Counts machine code, without the padding after its end. False for an architecture whose encoding
-// is not known.
-bool mix_count_sass(image_arch arch, const uint8_t *code, size_t size, instruction_mix *mix);
+enum { SASS_OPCODE_COUNT = 512 };
+
+// The class of each machine instruction of one architecture.
+typedef struct sass_classes {
+  uint8_t of_opcode[SASS_OPCODE_COUNT];
+} sass_classes;
+
+// False for an architecture whose encoding is not known.
+bool sass_classes_init(sass_classes *classes, image_arch arch);
+
+// NOPs, which mostly pad the code, are not counted.
+instruction_mix sass_count(const sass_classes *classes, const uint8_t *code, size_t size);
 
 #endif

@@ -1,0 +1,195 @@
+// ptxvm diff: prints what changed for each kernel between two builds.
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "tools/inspect/figures.h"
+#include "tools/inspect/json.h"
+#include "tools/inspect/request.h"
+
+typedef enum outcome { CHANGED, ADDED, REMOVED, UNCHANGED, OUTCOME_COUNT } outcome;
+
+static const char *const outcome_names[OUTCOME_COUNT] = {"changed", "added", "removed", "unchanged"};
+
+typedef struct comparison {
+  bool json;
+  strbuf output;
+  size_t counts[OUTCOME_COUNT];
+  size_t total;
+} comparison;
+
+static outcome outcome_of(const ptxvm_artifact_change *change) {
+  if (!change->before) return ADDED;
+  if (!change->after) return REMOVED;
+  return change->differs ? CHANGED : UNCHANGED;
+}
+
+static void add_row(table *rows, const char *indent, const char *label, int64_t before, int64_t after) {
+  if (before == after) return;
+  table_cell(rows, "%s%s", indent, label);
+  figure_cell(rows, before);
+  table_text(rows, "->");
+  figure_cell(rows, after);
+  if (before == PTXVM_UNKNOWN || after == PTXVM_UNKNOWN) table_text(rows, "");
+  else table_cell(rows, "%+" PRId64, after - before);
+}
+
+static int64_t class_count(const ptxvm_artifact_function *kernel, const char *name) {
+  for (size_t i = 0; i < kernel->instruction_mix_count; i++)
+    if (strcmp(kernel->instruction_mix[i]->name, name) == 0) return (int64_t)kernel->instruction_mix[i]->count;
+  return 0;
+}
+
+static void add_mix_rows(table *rows, const ptxvm_artifact_function *before, const ptxvm_artifact_function *after) {
+  if (!before->instruction_mix || !after->instruction_mix) return;
+  for (size_t i = 0; i < before->instruction_mix_count; i++) {
+    const char *name = before->instruction_mix[i]->name;
+    add_row(rows, "  ", name, class_count(before, name), class_count(after, name));
+  }
+  for (size_t i = 0; i < after->instruction_mix_count; i++) {
+    const char *name = after->instruction_mix[i]->name;
+    if (class_count(before, name) == 0) add_row(rows, "  ", name, 0, class_count(after, name));
+  }
+}
+
+static void append_if_reworded(strbuf *out, const char *label, void (*word)(strbuf *, const ptxvm_artifact_function *),
+                               const ptxvm_artifact_change *change) {
+  strbuf before = {0};
+  strbuf after = {0};
+  word(&before, change->before);
+  word(&after, change->after);
+  if (strcmp(strbuf_text(&before), strbuf_text(&after)) != 0)
+    strbuf_printf(out, "  %s: %s -> %s\n", label, strbuf_text(&before), strbuf_text(&after));
+  out->failed |= before.failed || after.failed;
+  strbuf_free(&before);
+  strbuf_free(&after);
+}
+
+static ptxvm_status print_differences(strbuf *out, const ptxvm_artifact_change *change) {
+  table rows = {.align = "lrlrr", .indent = "  "};
+  for (const figure *which = figures; which->key; which++)
+    if (which->label) add_row(&rows, "", which->label, figure_of(which, change->before), figure_of(which, change->after));
+  add_mix_rows(&rows, change->before, change->after);
+  TRY(table_print(&rows, stdout));
+  append_if_reworded(out, "parameters", params_append, change);
+  append_if_reworded(out, "launch bounds", launch_bounds_append, change);
+  return print_safely(out);
+}
+
+static bool same_target(const ptxvm_artifact_image *a, const ptxvm_artifact_image *b) {
+  return strcmp(a->kind, b->kind) == 0 && strcmp(a->arch ? a->arch : "", b->arch ? b->arch : "") == 0;
+}
+
+static ptxvm_status print_change(strbuf *out, const ptxvm_artifact_change *change, outcome result) {
+  strbuf_printf(out, "%-7s  ", outcome_names[result]);
+  image_title_append(out, change->before ? change->before_image : change->after_image);
+  if (result == CHANGED && !same_target(change->before_image, change->after_image)) {
+    strbuf_puts(out, " -> ");
+    image_title_append(out, change->after_image);
+  }
+  strbuf_puts(out, "  ");
+  text_append_printable(out, (change->before ? change->before : change->after)->demangled);
+  strbuf_putc(out, '\n');
+  TRY(print_safely(out));
+  return result == CHANGED ? print_differences(out, change) : PTXVM_OK;
+}
+
+static void put_side(strbuf *out, const char *key, const ptxvm_artifact_image *image, const ptxvm_artifact_function *kernel) {
+  if (!kernel) {
+    json_put_text(out, key, NULL);
+    return;
+  }
+  json_next(out, key);
+  strbuf_putc(out, '{');
+  json_put_text(out, "kind", image->kind);
+  json_put_text(out, "arch", image->arch);
+  json_put_figure(out, "image", (int64_t)image->index);
+  json_put_function(out, "kernel", kernel);
+  strbuf_putc(out, '}');
+}
+
+static ptxvm_status take_change(void *user, const ptxvm_artifact_change *change) {
+  comparison *run = user;
+  outcome result = outcome_of(change);
+  run->counts[result]++;
+  run->total++;
+  if (!run->json) return result == UNCHANGED ? PTXVM_OK : print_change(&run->output, change, result);
+  const ptxvm_artifact_function *kernel = change->after ? change->after : change->before;
+  strbuf_puts(&run->output, run->total > 1 ? ",\n  {" : "\n  {");
+  json_put_text(&run->output, "name", kernel->name);
+  json_put_text(&run->output, "demangled", kernel->demangled);
+  json_put_text(&run->output, "status", outcome_names[result]);
+  put_side(&run->output, "before", change->before_image, change->before);
+  put_side(&run->output, "after", change->after_image, change->after);
+  strbuf_putc(&run->output, '}');
+  return json_flush(&run->output);
+}
+
+static void print_summary(const comparison *run) {
+  if (run->total == 0) return;
+  if (run->counts[UNCHANGED] == run->total) {
+    printf("no differences in %zu kernel%s\n", run->total, run->total == 1 ? "" : "s");
+    return;
+  }
+  for (outcome result = CHANGED; result < OUTCOME_COUNT; result++)
+    printf("%s%zu %s", result == CHANGED ? "\n" : ", ", run->counts[result], outcome_names[result]);
+  putchar('\n');
+}
+
+static int compare(const ptxvm_artifact builds[2], const ptxvm_artifact_query *query, bool json) {
+  comparison run = {.json = json};
+  if (json) strbuf_puts(&run.output, "{\"kernels\": [");
+  ptxvm_status status = ptxvm_artifact_diff(builds[0], builds[1], query, take_change, &run);
+  if (json) {
+    strbuf_puts(&run.output, "]}");
+    if (json_finish(&run.output) != PTXVM_OK) status = PTXVM_ERROR_OUT_OF_MEMORY;
+  } else {
+    print_summary(&run);
+  }
+  strbuf_free(&run.output);
+  fflush(stdout);
+  if (status != PTXVM_OK || run.total > 0) return cli_report(status);
+  return cli_fail("there are no kernels to compare%s", query->kernel || query->gpu ? " among those chosen" : "");
+}
+
+static int open_build(const char *path, const ptxvm_artifact_options *options, ptxvm_artifact *build) {
+  const ptxvm_artifact_info *info = NULL;
+  ptxvm_status status = ptxvm_artifact_open(path, options, build);
+  if (status == PTXVM_OK) status = ptxvm_artifact_get_info(*build, &info);
+  if (status != PTXVM_OK) return cli_report(status);
+  return info->image_count > 0 || info->problem_count > 0 ? CLI_OK : report_no_code(path, info);
+}
+
+static int run_diff(const cli_args *args) {
+  inspect_request request;
+  if (!request_read(args, &request)) return CLI_USAGE;
+  ptxvm_artifact builds[2] = {0};
+  int code = open_build(args->operands[0], &request.options, &builds[0]);
+  if (code == CLI_OK) code = open_build(args->operands[1], &request.options, &builds[1]);
+  if (code == CLI_OK) code = compare(builds, &request.query, cli_flag(args, "json"));
+  for (size_t i = 0; i < COUNT_OF(builds); i++)
+    if (builds[i].bits) ptxvm_artifact_release(builds[i]);
+  return code;
+}
+
+static const cli_option options[] = {
+    KERNEL_OPTION,
+    {"for", 0, "ARCH", "compare only what the driver would pick for this GPU", false},
+    JSON_OPTION,
+    MAX_IMAGE_OPTION,
+    {0},
+};
+
+const cli_command diff_command = {
+    .name = "diff",
+    .synopsis = "BEFORE AFTER [--kernel PATTERN] [--for ARCH] [--json]",
+    .summary = "show what changed for each kernel between two builds",
+    .description = "It takes the files that 'ptxvm inspect' takes, and compares registers, stack,\n"
+                   "shared memory, code size, instruction mix, parameters and launch bounds.\n"
+                   "Differences are no failure: the exit code is 0.\n",
+    .options = options,
+    .min_operands = 2,
+    .max_operands = 2,
+    .run = run_diff,
+};
