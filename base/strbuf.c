@@ -8,7 +8,7 @@
 #include "base/mem.h"
 
 static bool make_room(strbuf *buffer, size_t extra) {
-  if (!buffer->failed)
+  if (!buffer->failed && extra >= buffer->capacity - buffer->length)
     buffer->failed =
         mem_reserve(&buffer->data, &buffer->capacity, buffer->length + extra + 1, 1) != PTXVM_OK;
   return !buffer->failed;
@@ -24,6 +24,16 @@ void strbuf_append(strbuf *buffer, const void *data, size_t length) {
 void strbuf_puts(strbuf *buffer, const char *text) { strbuf_append(buffer, text, strlen(text)); }
 
 void strbuf_putc(strbuf *buffer, char c) { strbuf_append(buffer, &c, 1); }
+
+void strbuf_append_u64(strbuf *buffer, uint64_t value) {
+  char digits[20];
+  size_t start = sizeof digits;
+  do {
+    digits[--start] = (char)('0' + value % 10);
+    value /= 10;
+  } while (value > 0);
+  strbuf_append(buffer, digits + start, sizeof digits - start);
+}
 
 void strbuf_vprintf(strbuf *buffer, const char *format, va_list args) {
   char small[256];

@@ -18,6 +18,7 @@ typedef struct strbuf {
 void strbuf_append(strbuf *buffer, const void *data, size_t length);
 void strbuf_puts(strbuf *buffer, const char *text);
 void strbuf_putc(strbuf *buffer, char c);
+void strbuf_append_u64(strbuf *buffer, uint64_t value); // In decimal; much faster than printf.
 void strbuf_printf(strbuf *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 void strbuf_vprintf(strbuf *buffer, const char *format, va_list args) PRINTF_LIKE(2, 0);
 

@@ -40,8 +40,21 @@ static bool is_control(uint32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
+__extension__ static const bool is_plain[256] = {
+    [' '] = true, ['#' ... '.'] = true, ['0' ... '['] = true, [']' ... '~'] = true};
+
+// Copies the printable ASCII that `text` starts with in one step, up to a quote, a backslash or a
+// character that may follow the "<" of a tag. Returns the rest.
+static const char *append_plain_run(strbuf *out, const char *text) {
+  size_t length = 0;
+  while (is_plain[(unsigned char)text[length]]) length++;
+  if (length > 0 && text[length - 1] == '<') length--;
+  strbuf_append(out, text, length);
+  return text + length;
+}
+
 static void append_printable(strbuf *out, const char *text, bool lines) {
-  for (character c; *text; text += c.length) {
+  for (character c; *(text = append_plain_run(out, text)); text += c.length) {
     c = decode(text);
     if (lines && c.code == '\r' && text[1] == '\n') continue;
     bool layout = lines && (c.code == '\n' || c.code == '\t');
@@ -69,7 +82,7 @@ void text_append_json(strbuf *out, const char *text) {
     return;
   }
   strbuf_putc(out, '"');
-  for (character c; *text; text += c.length) {
+  for (character c; *(text = append_plain_run(out, text)); text += c.length) {
     c = decode(text);
     if (c.code == '"' || c.code == '\\')
       strbuf_printf(out, "\\%c", *text);

@@ -20,6 +20,8 @@ typedef struct table {
 
 // Adds the next cell; a row ends after its last column. Control codes are escaped.
 void table_cell(table *rows, const char *format, ...) PRINTF_LIKE(2, 3);
+void table_text(table *rows, const char *text);
+void table_number(table *rows, uint64_t value);
 
 // Adds a cell for each part of `cells` between bars: "kernel|registers|stack".
 void table_heading(table *rows, const char *cells);
