@@ -12,6 +12,7 @@ cc_library(
     ],
     deps = [
         "//base",
+        "//inspect",
         "//loader/jit",
         "//runtime:driver",
         "//ptx",

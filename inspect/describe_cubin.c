@@ -26,8 +26,8 @@ static void copy_resources(const cubin_function *from, ptxvm_artifact_function *
 }
 
 // `classes` is NULL if the instructions cannot be told apart.
-static ptxvm_status describe_function(describing *job, const cubin *module, const sass_classes *classes,
-                                      const cubin_function *from) {
+static ptxvm_status describe_function(describing *job, const cubin *module,
+                                      const sass_classes *classes, const cubin_function *from) {
   ptxvm_artifact_function *function = NULL;
   TRY(describe_add_function(job, from->name, from->is_kernel, &function));
   if (!function) return PTXVM_OK;
@@ -68,7 +68,8 @@ static ptxvm_status describe_module(describing *job, const cubin *module) {
   TRY(describe_reserve(job, module->function_count, module->variable_count));
   sass_classes classes;
   bool classified = sass_classes_init(&classes, module->arch);
-  for (size_t i = 0; i < module->function_count; i++) TRY(describe_function(job, module, classified ? &classes : NULL, &module->functions[i]));
+  for (size_t i = 0; i < module->function_count; i++)
+    TRY(describe_function(job, module, classified ? &classes : NULL, &module->functions[i]));
   for (size_t i = 0; i < module->variable_count; i++) {
     const cubin_variable *variable = &module->variables[i];
     TRY(describe_add_variable(job, variable->name,

@@ -107,7 +107,8 @@ bool sass_classes_init(sass_classes *classes, image_arch arch) {
   memset(classes->of_opcode, PTX_CLASS_OTHER, sizeof classes->of_opcode);
   for (size_t i = 0; i < COUNT_OF(ranges); i++) {
     const opcode_range *range = &ranges[i];
-    if (arch.sm >= range->from_sm) memset(classes->of_opcode + range->first, (int)range->kind, range->last - range->first + 1U);
+    if (arch.sm >= range->from_sm)
+      memset(classes->of_opcode + range->first, (int)range->kind, range->last - range->first + 1U);
   }
   classes->of_opcode[OPCODE_NOP] = PTX_CLASS_COUNT;
   return true;
@@ -119,7 +120,8 @@ instruction_mix sass_count(const sass_classes *classes, const uint8_t *code, siz
   enum { TALLIES = 4 };
   uint32_t tallies[TALLIES][PTX_CLASS_COUNT + 1] = {0};
   for (size_t i = 0; i < size / INSTRUCTION_BYTES; i++)
-    tallies[i % TALLIES][classes->of_opcode[bytes_u16(code + i * INSTRUCTION_BYTES) % SASS_OPCODE_COUNT]]++;
+    tallies[i % TALLIES]
+           [classes->of_opcode[bytes_u16(code + i * INSTRUCTION_BYTES) % SASS_OPCODE_COUNT]]++;
   instruction_mix mix = {0};
   for (size_t kind = 0; kind < PTX_CLASS_COUNT; kind++)
     for (size_t tally = 0; tally < TALLIES; tally++) mix.counts[kind] += tallies[tally][kind];

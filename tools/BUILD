@@ -11,6 +11,7 @@ ptxvm_library(
     deps = [
         "//:library",
         "//base",
+        "//loader/image",
         "//third_party:jansson",
     ],
 )

@@ -9,6 +9,8 @@
   /* Kernels and programs. */ \
   COMMAND(compile) \
   /* Files. */ \
+  COMMAND(inspect) \
+  COMMAND(diff) \
   /* The machine in hand. */ \
   COMMAND(devices) \
   COMMAND(cache) \

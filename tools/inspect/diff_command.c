@@ -10,7 +10,8 @@
 
 typedef enum outcome { CHANGED, ADDED, REMOVED, UNCHANGED, OUTCOME_COUNT } outcome;
 
-static const char *const outcome_names[OUTCOME_COUNT] = {"changed", "added", "removed", "unchanged"};
+static const char *const outcome_names[OUTCOME_COUNT] = {"changed", "added", "removed",
+                                                         "unchanged"};
 
 typedef struct comparison {
   bool json;
@@ -25,23 +26,28 @@ static outcome outcome_of(const ptxvm_artifact_change *change) {
   return change->differs ? CHANGED : UNCHANGED;
 }
 
-static void add_row(table *rows, const char *indent, const char *label, int64_t before, int64_t after) {
+static void add_row(table *rows, const char *indent, const char *label, int64_t before,
+                    int64_t after) {
   if (before == after) return;
   table_cell(rows, "%s%s", indent, label);
   figure_cell(rows, before);
   table_text(rows, "->");
   figure_cell(rows, after);
-  if (before == PTXVM_UNKNOWN || after == PTXVM_UNKNOWN) table_text(rows, "");
-  else table_cell(rows, "%+" PRId64, after - before);
+  if (before == PTXVM_UNKNOWN || after == PTXVM_UNKNOWN)
+    table_text(rows, "");
+  else
+    table_cell(rows, "%+" PRId64, after - before);
 }
 
 static int64_t class_count(const ptxvm_artifact_function *kernel, const char *name) {
   for (size_t i = 0; i < kernel->instruction_mix_count; i++)
-    if (strcmp(kernel->instruction_mix[i]->name, name) == 0) return (int64_t)kernel->instruction_mix[i]->count;
+    if (strcmp(kernel->instruction_mix[i]->name, name) == 0)
+      return (int64_t)kernel->instruction_mix[i]->count;
   return 0;
 }
 
-static void add_mix_rows(table *rows, const ptxvm_artifact_function *before, const ptxvm_artifact_function *after) {
+static void add_mix_rows(table *rows, const ptxvm_artifact_function *before,
+                         const ptxvm_artifact_function *after) {
   if (!before->instruction_mix || !after->instruction_mix) return;
   for (size_t i = 0; i < before->instruction_mix_count; i++) {
     const char *name = before->instruction_mix[i]->name;
@@ -53,7 +59,8 @@ static void add_mix_rows(table *rows, const ptxvm_artifact_function *before, con
   }
 }
 
-static void append_if_reworded(strbuf *out, const char *label, void (*word)(strbuf *, const ptxvm_artifact_function *),
+static void append_if_reworded(strbuf *out, const char *label,
+                               void (*word)(strbuf *, const ptxvm_artifact_function *),
                                const ptxvm_artifact_change *change) {
   strbuf before = {0};
   strbuf after = {0};
@@ -69,7 +76,9 @@ static void append_if_reworded(strbuf *out, const char *label, void (*word)(strb
 static ptxvm_status print_differences(strbuf *out, const ptxvm_artifact_change *change) {
   table rows = {.align = "lrlrr", .indent = "  "};
   for (const figure *which = figures; which->key; which++)
-    if (which->label) add_row(&rows, "", which->label, figure_of(which, change->before), figure_of(which, change->after));
+    if (which->label)
+      add_row(&rows, "", which->label, figure_of(which, change->before),
+              figure_of(which, change->after));
   add_mix_rows(&rows, change->before, change->after);
   TRY(table_print(&rows, stdout));
   append_if_reworded(out, "parameters", params_append, change);
@@ -78,7 +87,8 @@ static ptxvm_status print_differences(strbuf *out, const ptxvm_artifact_change *
 }
 
 static bool same_target(const ptxvm_artifact_image *a, const ptxvm_artifact_image *b) {
-  return strcmp(a->kind, b->kind) == 0 && strcmp(a->arch ? a->arch : "", b->arch ? b->arch : "") == 0;
+  return strcmp(a->kind, b->kind) == 0 &&
+         strcmp(a->arch ? a->arch : "", b->arch ? b->arch : "") == 0;
 }
 
 static ptxvm_status print_change(strbuf *out, const ptxvm_artifact_change *change, outcome result) {
@@ -95,7 +105,8 @@ static ptxvm_status print_change(strbuf *out, const ptxvm_artifact_change *chang
   return result == CHANGED ? print_differences(out, change) : PTXVM_OK;
 }
 
-static void put_side(strbuf *out, const char *key, const ptxvm_artifact_image *image, const ptxvm_artifact_function *kernel) {
+static void put_side(strbuf *out, const char *key, const ptxvm_artifact_image *image,
+                     const ptxvm_artifact_function *kernel) {
   if (!kernel) {
     json_put_text(out, key, NULL);
     return;
@@ -114,7 +125,8 @@ static ptxvm_status take_change(void *user, const ptxvm_artifact_change *change)
   outcome result = outcome_of(change);
   run->counts[result]++;
   run->total++;
-  if (!run->json) return result == UNCHANGED ? PTXVM_OK : print_change(&run->output, change, result);
+  if (!run->json)
+    return result == UNCHANGED ? PTXVM_OK : print_change(&run->output, change, result);
   const ptxvm_artifact_function *kernel = change->after ? change->after : change->before;
   strbuf_puts(&run->output, run->total > 1 ? ",\n  {" : "\n  {");
   json_put_text(&run->output, "name", kernel->name);
@@ -150,10 +162,12 @@ static int compare(const ptxvm_artifact builds[2], const ptxvm_artifact_query *q
   strbuf_free(&run.output);
   fflush(stdout);
   if (status != PTXVM_OK || run.total > 0) return cli_report(status);
-  return cli_fail("there are no kernels to compare%s", query->kernel || query->gpu ? " among those chosen" : "");
+  return cli_fail("there are no kernels to compare%s",
+                  query->kernel || query->gpu ? " among those chosen" : "");
 }
 
-static int open_build(const char *path, const ptxvm_artifact_options *options, ptxvm_artifact *build) {
+static int open_build(const char *path, const ptxvm_artifact_options *options,
+                      ptxvm_artifact *build) {
   const ptxvm_artifact_info *info = NULL;
   ptxvm_status status = ptxvm_artifact_open(path, options, build);
   if (status == PTXVM_OK) status = ptxvm_artifact_get_info(*build, &info);

@@ -6,7 +6,8 @@
 
 #include "base/text.h"
 
-#define FIGURE(field, label) {#field, label, offsetof(ptxvm_artifact_function, field)}
+#define FIGURE(field, label)                                                                       \
+  { #field, label, offsetof(ptxvm_artifact_function, field) }
 
 const figure figures[] = {
     FIGURE(registers, "registers"),
@@ -29,8 +30,10 @@ int64_t figure_of(const figure *which, const ptxvm_artifact_function *function) 
 }
 
 void figure_cell(table *rows, int64_t value) {
-  if (value == PTXVM_UNKNOWN) table_text(rows, "-");
-  else table_number(rows, (uint64_t)value);
+  if (value == PTXVM_UNKNOWN)
+    table_text(rows, "-");
+  else
+    table_number(rows, (uint64_t)value);
 }
 
 void bytes_cell(table *rows, uint64_t bytes) {
@@ -46,13 +49,16 @@ void params_append(strbuf *text, const ptxvm_artifact_function *function) {
   for (size_t i = 0; i < function->param_count; i++) {
     const ptxvm_artifact_param *param = function->params[i];
     if (i > 0) strbuf_puts(text, ", ");
-    if (param->type) strbuf_puts(text, param->type);
-    else strbuf_printf(text, "%" PRIu64 " B", param->size);
+    if (param->type)
+      strbuf_puts(text, param->type);
+    else
+      strbuf_printf(text, "%" PRIu64 " B", param->size);
     strbuf_printf(text, " at %" PRIu64, param->offset);
   }
 }
 
-static void append_shape(strbuf *text, const char *before, const uint32_t shape[3], const char *after) {
+static void append_shape(strbuf *text, const char *before, const uint32_t shape[3],
+                         const char *after) {
   if (shape[0] == 0) return;
   strbuf_printf(text, "%s%u", before, shape[0]);
   if (shape[1] > 1 || shape[2] > 1) strbuf_printf(text, "x%ux%u", shape[1], shape[2]);
@@ -64,10 +70,14 @@ void launch_bounds_append(strbuf *text, const ptxvm_artifact_function *function)
   append_shape(&list, "at most ", function->max_threads, "threads");
   append_shape(&list, "exactly ", function->required_threads, "threads");
   append_shape(&list, "clusters of ", function->cluster_blocks, "blocks");
-  if (function->min_blocks) strbuf_printf(&list, "at least %u blocks a multiprocessor, ", function->min_blocks);
-  if (function->max_registers) strbuf_printf(&list, "at most %u registers, ", function->max_registers);
-  if (list.length == 0) strbuf_puts(text, "none");
-  else strbuf_append(text, list.data, list.length - strlen(", "));
+  if (function->min_blocks)
+    strbuf_printf(&list, "at least %u blocks a multiprocessor, ", function->min_blocks);
+  if (function->max_registers)
+    strbuf_printf(&list, "at most %u registers, ", function->max_registers);
+  if (list.length == 0)
+    strbuf_puts(text, "none");
+  else
+    strbuf_append(text, list.data, list.length - strlen(", "));
   text->failed |= list.failed;
   strbuf_free(&list);
 }

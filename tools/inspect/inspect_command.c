@@ -34,34 +34,43 @@ typedef struct inspection {
   size_t last_misfit;                 // Its module plus one.
 } inspection;
 
-static void note_problem(inspection *run, const ptxvm_artifact_problem *problem, const ptxvm_artifact_image *image) {
+static void note_problem(inspection *run, const ptxvm_artifact_problem *problem,
+                         const ptxvm_artifact_image *image) {
   run->problem_count++;
   json_put_problem(&run->problems, problem, image ? (int64_t)image->index : PTXVM_UNKNOWN);
   fflush(stdout);
   if (image && run->info->image_count > 1)
-    cli_note("%s: offset %" PRIu64 " (0x%" PRIx64 "): image %zu: %s", run->path, problem->offset, problem->offset, image->index, problem->reason);
+    cli_note("%s: offset %" PRIu64 " (0x%" PRIx64 "): image %zu: %s", run->path, problem->offset,
+             problem->offset, image->index, problem->reason);
   else
-    cli_note("%s: offset %" PRIu64 " (0x%" PRIx64 "): %s", run->path, problem->offset, problem->offset, problem->reason);
+    cli_note("%s: offset %" PRIu64 " (0x%" PRIx64 "): %s", run->path, problem->offset,
+             problem->offset, problem->reason);
 }
 
 // The linker adds modules that hold no kernels. Nothing needs them, so they are passed over.
 static void note_fit(inspection *run, const ptxvm_artifact_image *image) {
-  bool matters = image->kernel_count > 0 || run->info->module_count == 1 || strcmp(image->kind, "ltoir") == 0;
+  bool matters =
+      image->kernel_count > 0 || run->info->module_count == 1 || strcmp(image->kind, "ltoir") == 0;
   run->fitting_count += image->selected && matters;
   if (!image->no_fit || !matters || run->last_misfit == image->module + 1) return;
   run->last_misfit = image->module + 1;
   run->misfit_count++;
-  if (run->view == VIEW_LIST) printf("\nmodule %zu will not run: %s\n", image->module, image->no_fit);
+  if (run->view == VIEW_LIST)
+    printf("\nmodule %zu will not run: %s\n", image->module, image->no_fit);
 }
 
-static ptxvm_status write_to_file(void *path, const void *data, size_t size) { return file_write(path, data, size); }
+static ptxvm_status write_to_file(void *path, const void *data, size_t size) {
+  return file_write(path, data, size);
+}
 
 // The name is made of numbers and of fixed words, never of text from the file.
 static ptxvm_status extract(inspection *run, const ptxvm_artifact_image *image) {
   if (run->extracted_count++ == 0) TRY(file_make_folders(run->folder));
-  char *path = mem_format("%s/%04zu.%s.%s", run->folder, image->index, image->arch ? image->arch : "any", image->kind);
+  char *path = mem_format("%s/%04zu.%s.%s", run->folder, image->index,
+                          image->arch ? image->arch : "any", image->kind);
   if (!path) return PTXVM_ERROR_OUT_OF_MEMORY;
-  ptxvm_status status = ptxvm_artifact_write_image(run->artifact, image->index, write_to_file, path);
+  ptxvm_status status =
+      ptxvm_artifact_write_image(run->artifact, image->index, write_to_file, path);
   mem_free(path);
   return status;
 }
@@ -74,14 +83,18 @@ static ptxvm_status print_text(void *user, const void *data, size_t size) {
 
 static ptxvm_status show_code(inspection *run, const ptxvm_artifact_image *image) {
   const char *kernel = run->request.query.kernel;
-  size_t count = image->kernel_count + (kernel || run->view == VIEW_SASS ? image->function_count : 0);
-  if (count == 0 || image->problem || strcmp(image->kind, run->view == VIEW_CFG ? "ptx" : "cubin") != 0) return PTXVM_OK;
+  size_t count =
+      image->kernel_count + (kernel || run->view == VIEW_SASS ? image->function_count : 0);
+  if (count == 0 || image->problem ||
+      strcmp(image->kind, run->view == VIEW_CFG ? "ptx" : "cubin") != 0)
+    return PTXVM_OK;
   if (run->shown_count++ > 0 || run->view == VIEW_SASS) {
     strbuf_printf(&run->output, "// image %zu: ", image->index);
     image_title_append(&run->output, image);
     strbuf_putc(&run->output, '\n');
   }
-  if (run->view == VIEW_CFG) return ptxvm_artifact_write_cfg(run->artifact, image->index, kernel, print_text, run);
+  if (run->view == VIEW_CFG)
+    return ptxvm_artifact_write_cfg(run->artifact, image->index, kernel, print_text, run);
   return ptxvm_artifact_write_sass(run->artifact, image->index, kernel, print_text, run);
 }
 
@@ -124,8 +137,8 @@ static ptxvm_status print_opening(inspection *run) {
     text_append_printable(&run->output, run->path);
     strbuf_printf(&run->output, ": %s file of ", info->format);
     text_append_bytes(&run->output, info->file_bytes);
-    strbuf_printf(&run->output, ", %zu image%s in %zu module%s\n", info->image_count, plural(info->image_count),
-                  info->module_count, plural(info->module_count));
+    strbuf_printf(&run->output, ", %zu image%s in %zu module%s\n", info->image_count,
+                  plural(info->image_count), info->module_count, plural(info->module_count));
     return print_safely(&run->output);
   }
   return PTXVM_OK;
@@ -147,7 +160,8 @@ static ptxvm_status inspect_file(inspection *run) {
   run->style.details |= run->info->image_count == 1;
   TRY(print_opening(run));
   TRY(ptxvm_artifact_visit(run->artifact, &run->request.query, take_image, run));
-  for (size_t i = 0; i < run->info->problem_count; i++) note_problem(run, run->info->problems[i], NULL);
+  for (size_t i = 0; i < run->info->problem_count; i++)
+    note_problem(run, run->info->problems[i], NULL);
   return print_closing(run);
 }
 
@@ -155,18 +169,25 @@ static ptxvm_status inspect_file(inspection *run) {
 static int conclude(const inspection *run) {
   const ptxvm_artifact_query *query = &run->request.query;
   fflush(stdout);
-  if (run->extracted_count > 0) cli_note("wrote %zu image%s to %s", run->extracted_count, plural(run->extracted_count), run->folder);
+  if (run->extracted_count > 0)
+    cli_note("wrote %zu image%s to %s", run->extracted_count, plural(run->extracted_count),
+             run->folder);
   if (run->info->image_count == 0) return report_no_code(run->path, run->info);
   if (run->problem_count > 0) return CLI_FAILURE;
   if (query->kernel && run->match_count == 0)
-    return cli_fail("%s: no kernel matches '%s'; without --kernel, all are listed", run->path, query->kernel);
-  if (run->misfit_count > 0 && run->fitting_count == 0) return cli_fail("%s: no image fits %s", run->path, query->gpu);
+    return cli_fail("%s: no kernel matches '%s'; without --kernel, all are listed", run->path,
+                    query->kernel);
+  if (run->misfit_count > 0 && run->fitting_count == 0)
+    return cli_fail("%s: no image fits %s", run->path, query->gpu);
   if (run->misfit_count > 0)
-    cli_note("%s: %zu of %zu modules will not run on %s", run->path, run->misfit_count, run->misfit_count + run->fitting_count, query->gpu);
+    cli_note("%s: %zu of %zu modules will not run on %s", run->path, run->misfit_count,
+             run->misfit_count + run->fitting_count, query->gpu);
   if (run->view == VIEW_CFG && run->shown_count == 0)
-    return cli_fail("%s: flow graphs are drawn from PTX, and no such kernel is there as PTX", run->path);
+    return cli_fail("%s: flow graphs are drawn from PTX, and no such kernel is there as PTX",
+                    run->path);
   if (run->view == VIEW_SASS && run->shown_count == 0)
-    return cli_fail("%s: no such kernel is there as a cubin; 'ptxvm compile' makes one from PTX", run->path);
+    return cli_fail("%s: no such kernel is there as a cubin; 'ptxvm compile' makes one from PTX",
+                    run->path);
   return CLI_OK;
 }
 
@@ -174,7 +195,8 @@ static bool read_view(const cli_args *args, view *chosen) {
   for (view next = VIEW_JSON; next < VIEW_COUNT; next++) {
     if (!cli_flag(args, view_options[next])) continue;
     if (*chosen != VIEW_LIST) {
-      cli_usage_error(args, "--%s and --%s cannot be combined", view_options[*chosen], view_options[next]);
+      cli_usage_error(args, "--%s and --%s cannot be combined", view_options[*chosen],
+                      view_options[next]);
       return false;
     }
     *chosen = next;
@@ -185,7 +207,8 @@ static bool read_view(const cli_args *args, view *chosen) {
 static bool read_options(const cli_args *args, inspection *run) {
   ptxvm_artifact_query *query = &run->request.query;
   uint64_t block = 0;
-  if (!request_read(args, &run->request) || !read_view(args, &run->view) || !cli_number(args, "block", 1, 1024, &block) ||
+  if (!request_read(args, &run->request) || !read_view(args, &run->view) ||
+      !cli_number(args, "block", 1, 1024, &block) ||
       !cli_number(args, "shared", 0, UINT32_MAX, &query->dynamic_shared_bytes))
     return false;
   if (block == 0 && cli_flag(args, "shared")) {
@@ -194,7 +217,9 @@ static bool read_options(const cli_args *args, inspection *run) {
   }
   query->block_threads = (uint32_t)block;
   run->folder = cli_value(args, "extract");
-  run->style = (listing_style){.details = cli_flag(args, "verbose") || query->kernel, .occupancy = block > 0, .gpu = query->gpu};
+  run->style = (listing_style){.details = cli_flag(args, "verbose") || query->kernel,
+                               .occupancy = block > 0,
+                               .gpu = query->gpu};
   return true;
 }
 
@@ -231,11 +256,12 @@ const cli_command inspect_command = {
     .name = "inspect",
     .synopsis = "FILE [--kernel PATTERN] [--for ARCH] [--block THREADS] [--json]",
     .summary = "show a file's GPU code, and what each kernel needs",
-    .description = "FILE is PTX, a cubin or a fatbin, or an executable, library, object or archive\n"
-                   "that holds fatbins. No GPU and no toolkit are needed. Sizes are in bytes.\n"
-                   "\n"
-                   "  ptxvm inspect app --for sm_86 --block 256\n"
-                   "  ptxvm inspect k.ptx --kernel reduce --cfg | dot -Tsvg > reduce.svg\n",
+    .description =
+        "FILE is PTX, a cubin or a fatbin, or an executable, library, object or archive\n"
+        "that holds fatbins. No GPU and no toolkit are needed. Sizes are in bytes.\n"
+        "\n"
+        "  ptxvm inspect app --for sm_86 --block 256\n"
+        "  ptxvm inspect k.ptx --kernel reduce --cfg | dot -Tsvg > reduce.svg\n",
     .options = options,
     .min_operands = 1,
     .max_operands = 1,

@@ -1,7 +1,6 @@
 // Writes images and functions as JSON, one a line.
 #include "tools/inspect/json.h"
 
-
 #include "base/error.h"
 #include "base/text.h"
 #include "tools/inspect/figures.h"
@@ -40,8 +39,10 @@ static void put_number(strbuf *out, const char *key, uint64_t value) {
 }
 
 void json_put_figure(strbuf *out, const char *key, int64_t value) {
-  if (value == PTXVM_UNKNOWN) put_null(out, key);
-  else put_number(out, key, (uint64_t)value);
+  if (value == PTXVM_UNKNOWN)
+    put_null(out, key);
+  else
+    put_number(out, key, (uint64_t)value);
 }
 
 void json_put_flag(strbuf *out, const char *key, bool value) {
@@ -99,25 +100,33 @@ static void put_occupancy(strbuf *out, const ptxvm_artifact_occupancy *occupancy
   put_number(out, "warps", occupancy->warps);
   put_number(out, "max_warps", occupancy->max_warps);
   open_member(out, "limits", '[');
-  for (size_t i = 0; i < occupancy->limit_count; i++) json_put_text(out, NULL, occupancy->limits[i]);
+  for (size_t i = 0; i < occupancy->limit_count; i++)
+    json_put_text(out, NULL, occupancy->limits[i]);
   strbuf_puts(out, "]}");
 }
 
 static void put_function_members(strbuf *out, const ptxvm_artifact_function *function) {
   json_put_text(out, "name", function->name);
   json_put_text(out, "demangled", function->demangled);
-  if (function->params) put_params(out, function);
-  else put_null(out, "params");
-  for (const figure *which = figures; which->key; which++) json_put_figure(out, which->key, figure_of(which, function));
-  if (function->instruction_mix) put_mix(out, function);
-  else put_null(out, "instruction_mix");
+  if (function->params)
+    put_params(out, function);
+  else
+    put_null(out, "params");
+  for (const figure *which = figures; which->key; which++)
+    json_put_figure(out, which->key, figure_of(which, function));
+  if (function->instruction_mix)
+    put_mix(out, function);
+  else
+    put_null(out, "instruction_mix");
   put_shape(out, "max_threads", function->max_threads);
   put_shape(out, "required_threads", function->required_threads);
   put_shape(out, "cluster_blocks", function->cluster_blocks);
   put_bound(out, "min_blocks", function->min_blocks);
   put_bound(out, "max_registers", function->max_registers);
-  if (function->occupancy) put_occupancy(out, function->occupancy);
-  else put_null(out, "occupancy");
+  if (function->occupancy)
+    put_occupancy(out, function->occupancy);
+  else
+    put_null(out, "occupancy");
 }
 
 void json_put_function(strbuf *out, const char *key, const ptxvm_artifact_function *function) {
@@ -130,7 +139,8 @@ void json_put_function(strbuf *out, const char *key, const ptxvm_artifact_functi
   strbuf_putc(out, '}');
 }
 
-static void put_functions(strbuf *out, const char *key, const ptxvm_artifact_function *const *functions, size_t count) {
+static void put_functions(strbuf *out, const char *key,
+                          const ptxvm_artifact_function *const *functions, size_t count) {
   open_member(out, key, '[');
   for (size_t i = 0; i < count; i++) {
     open_object_on_new_line(out, "    ");
@@ -178,8 +188,10 @@ void json_put_image(strbuf *out, const ptxvm_artifact_image *image, bool for_gpu
   json_put_text(out, "arch", image->arch);
   put_place(out, image);
   put_origin(out, image);
-  if (for_gpu) json_put_flag(out, "selected", image->selected);
-  else put_null(out, "selected");
+  if (for_gpu)
+    json_put_flag(out, "selected", image->selected);
+  else
+    put_null(out, "selected");
   json_put_text(out, "no_fit", image->no_fit);
   json_put_figure(out, "global_bytes", image->global_bytes);
   json_put_figure(out, "constant_bytes", image->constant_bytes);

@@ -30,11 +30,13 @@ static void append_heading(strbuf *text, const ptxvm_artifact_image *image) {
     text_append_bytes(text, image->stored_bytes);
     strbuf_printf(text, " with %s)", image->compression);
   }
-  if (image->offset > 0) strbuf_printf(text, ", in module %zu at 0x%" PRIx64, image->module, image->offset);
+  if (image->offset > 0)
+    strbuf_printf(text, ", in module %zu at 0x%" PRIx64, image->module, image->offset);
   strbuf_putc(text, '\n');
 }
 
-static void append_facts(strbuf *text, const ptxvm_artifact_image *image, const listing_style *style) {
+static void append_facts(strbuf *text, const ptxvm_artifact_image *image,
+                         const listing_style *style) {
   if (image->selected) {
     strbuf_printf(text, "  on %s: the driver picks this image, and %s\n", style->gpu,
                   is_ptx(image) ? "compiles the PTX first (JIT)" : "loads the cubin as it is");
@@ -45,10 +47,13 @@ static void append_facts(strbuf *text, const ptxvm_artifact_image *image, const 
   if (!image->compiler) append_fact(text, "CUDA toolkit", image->toolkit);
   append_fact(text, "options", image->compiler_options);
   if (image->global_bytes > 0 || image->constant_bytes > 0) {
-    strbuf_printf(text, "  variables: %" PRId64 " bytes global, %" PRId64 " bytes constant\n", image->global_bytes, image->constant_bytes);
+    strbuf_printf(text, "  variables: %" PRId64 " bytes global, %" PRId64 " bytes constant\n",
+                  image->global_bytes, image->constant_bytes);
   }
   if (style->occupancy && image->kernel_count > 0 && (is_ptx(image) || image->relocatable)) {
-    strbuf_printf(text, "  occupancy: not known until %s\n", is_ptx(image) ? "the PTX is compiled ('ptxvm compile' makes a cubin)" : "the code is linked");
+    strbuf_printf(text, "  occupancy: not known until %s\n",
+                  is_ptx(image) ? "the PTX is compiled ('ptxvm compile' makes a cubin)"
+                                : "the code is linked");
   }
 }
 
@@ -60,13 +65,15 @@ static void occupancy_cells(table *rows, const ptxvm_artifact_occupancy *occupan
   table_number(rows, occupancy->blocks);
   table_cell(rows, "%.4g%%", 100.0 * occupancy->warps / occupancy->max_warps);
   strbuf limits = {0};
-  for (size_t i = 0; i < occupancy->limit_count; i++) strbuf_printf(&limits, "%s%s", i > 0 ? "," : "", occupancy->limits[i]);
+  for (size_t i = 0; i < occupancy->limit_count; i++)
+    strbuf_printf(&limits, "%s%s", i > 0 ? "," : "", occupancy->limits[i]);
   table_text(rows, strbuf_text(&limits));
   rows->cells.failed |= limits.failed;
   strbuf_free(&limits);
 }
 
-static ptxvm_status print_table(const char *noun, const ptxvm_artifact_function *const *functions, size_t count, bool with_occupancy) {
+static ptxvm_status print_table(const char *noun, const ptxvm_artifact_function *const *functions,
+                                size_t count, bool with_occupancy) {
   if (count == 0) return PTXVM_OK;
   table rows = {.align = with_occupancy ? "rrrrrrrrrll" : "rrrrrrrl", .indent = "  "};
   table_heading(&rows, "registers|shared|stack|local|constant|params|code");
@@ -109,8 +116,9 @@ static void append_details(strbuf *text, const ptxvm_artifact_function *function
     launch_bounds_append(text, function);
   }
   if (function->reserved_shared_bytes > 0) {
-    strbuf_printf(text, "\n    shared memory  %" PRId64 " bytes, and %" PRId64 " that the system reserves",
-                  function->shared_bytes - function->reserved_shared_bytes, function->reserved_shared_bytes);
+    strbuf_printf(
+        text, "\n    shared memory  %" PRId64 " bytes, and %" PRId64 " that the system reserves",
+        function->shared_bytes - function->reserved_shared_bytes, function->reserved_shared_bytes);
   }
   if (function->instruction_mix) {
     strbuf_puts(text, "\n    instructions   ");
@@ -132,7 +140,8 @@ static ptxvm_status print_variables(const ptxvm_artifact_image *image) {
   return table_print(&rows, stdout);
 }
 
-static ptxvm_status print_parts(strbuf *text, const ptxvm_artifact_image *image, const listing_style *style) {
+static ptxvm_status print_parts(strbuf *text, const ptxvm_artifact_image *image,
+                                const listing_style *style) {
   append_heading(text, image);
   append_facts(text, image, style);
   TRY(print_safely(text));

@@ -22,6 +22,8 @@ bool request_read(const cli_args *args, inspect_request *request) {
 int report_no_code(const char *path, const ptxvm_artifact_info *info) {
   if (info->problem_count > 0) return cli_fail("%s: no GPU code is intact", path);
   if (info->file_bytes == 0) return cli_fail("%s: no GPU code: the file is empty", path);
-  if (strcmp(info->format, "unknown") != 0) return cli_fail("%s: no GPU code in this %s file", path, info->format);
-  return cli_fail("%s: no GPU code: it is not PTX, a cubin, a fatbin, an ELF file or an archive", path);
+  if (strcmp(info->format, "unknown") != 0)
+    return cli_fail("%s: no GPU code in this %s file", path, info->format);
+  return cli_fail("%s: no GPU code: it is not PTX, a cubin, a fatbin, an ELF file or an archive",
+                  path);
 }

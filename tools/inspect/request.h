@@ -7,9 +7,12 @@
 #include "loader/image/arch.h"
 #include "tools/cli.h"
 
-#define KERNEL_OPTION {"kernel", 'k', "PATTERN", "only kernels whose name holds or fits PATTERN", false}
-#define JSON_OPTION {"json", 0, NULL, "print JSON", false}
-#define MAX_IMAGE_OPTION {"max-image", 0, "BYTES", "the most that one image may expand to (1 GiB)", false}
+#define KERNEL_OPTION                                                                              \
+  { "kernel", 'k', "PATTERN", "only kernels whose name holds or fits PATTERN", false }
+#define JSON_OPTION                                                                                \
+  { "json", 0, NULL, "print JSON", false }
+#define MAX_IMAGE_OPTION                                                                           \
+  { "max-image", 0, "BYTES", "the most that one image may expand to (1 GiB)", false }
 
 typedef struct inspect_request {
   ptxvm_artifact_options options;

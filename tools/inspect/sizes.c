@@ -37,7 +37,8 @@ static size_total *total_named(size_total **totals, arena *pool, const char *nam
 ptxvm_status sizes_add(size_totals *totals, const ptxvm_artifact_image *image) {
   strbuf title = {0};
   image_title_append(&title, image);
-  size_total *target = title.failed ? NULL : total_named(&totals->by_target, &totals->pool, strbuf_text(&title));
+  size_total *target =
+      title.failed ? NULL : total_named(&totals->by_target, &totals->pool, strbuf_text(&title));
   strbuf_free(&title);
   if (!target) return error_no_memory();
   target->images++;
@@ -45,7 +46,8 @@ ptxvm_status sizes_add(size_totals *totals, const ptxvm_artifact_image *image) {
   target->bytes += image->stored_bytes;
   target->expanded_bytes += image->expanded_bytes;
   for (size_t i = 0; i < image->kernel_count; i++) {
-    size_total *kernel = total_named(&totals->by_kernel, &totals->pool, image->kernels[i]->demangled);
+    size_total *kernel =
+        total_named(&totals->by_kernel, &totals->pool, image->kernels[i]->demangled);
     if (!kernel) return error_no_memory();
     kernel->images++;
     kernel->bytes += (uint64_t)image->kernels[i]->code_bytes;
@@ -53,13 +55,16 @@ ptxvm_status sizes_add(size_totals *totals, const ptxvm_artifact_image *image) {
   return PTXVM_OK;
 }
 
-static int larger_first(const size_total *a, const size_total *b) { return (a->bytes < b->bytes) - (a->bytes > b->bytes); }
+static int larger_first(const size_total *a, const size_total *b) {
+  return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+}
 
 // Sorts the totals, and returns their sum.
 static double rank(size_total **totals) {
   HASH_SORT(*totals, larger_first);
   double sum = 0;
-  for (const size_total *total = *totals; total; total = total->hh.next) sum += (double)total->bytes;
+  for (const size_total *total = *totals; total; total = total->hh.next)
+    sum += (double)total->bytes;
   return sum;
 }
 
@@ -86,11 +91,15 @@ static ptxvm_status print_targets(size_total **targets) {
 static ptxvm_status print_kernels(size_total **kernels, size_t limit) {
   double sum = rank(kernels);
   size_t count = HASH_COUNT(*kernels);
-  if (count <= limit) puts("\nspace by kernel, expanded");
-  else printf("\nspace by kernel, expanded: the largest %zu of %zu (--sizes lists all)\n", limit, count);
+  if (count <= limit)
+    puts("\nspace by kernel, expanded");
+  else
+    printf("\nspace by kernel, expanded: the largest %zu of %zu (--sizes lists all)\n", limit,
+           count);
   table rows = {.align = "rrrl", .indent = "  "};
   table_heading(&rows, "code|share|images|kernel");
-  for (const size_total *kernel = *kernels; kernel && limit > 0; kernel = kernel->hh.next, limit--) {
+  for (const size_total *kernel = *kernels; kernel && limit > 0;
+       kernel = kernel->hh.next, limit--) {
     size_cells(&rows, kernel, sum);
     table_text(&rows, kernel->name);
   }
