@@ -1,0 +1,134 @@
+// The tiled loop, for inputs that are transposed relative to the output and for padded outputs.
+// An array's axes are x, along which the output is contiguous, then y, then the rest.
+#pragma once
+
+#include "runs.cuh"
+
+namespace ptxvm {
+
+// A block takes a Width x Height tile. Where the output's rows are not aligned, each row of the
+// tile slides left by less than Halo elements until it is, and staged inputs get Halo more columns.
+template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
+  static constexpr int lanes = Width / N; // Threads to a row.
+  static constexpr int passes = lanes * Height / Threads;
+
+  i64 width, height;
+  i64 left, top;
+  u32 plane;
+  int columns[passes]; // Where this thread's runs start, from `left`.
+  char *free_shared;
+
+  __device__ static int row(int pass) { return (pass * Threads + threadIdx.x) / lanes; }
+
+  template <class A> __device__ i64 offset(const A &array, i64 x, i64 y) const {
+    return offset_of<A::rank - 2>(array.axes.at + 2, plane) + y * array.axes.at[1].stride +
+           x * array.stride();
+  }
+
+  __device__ bool holds(i64 x, i64 y) const { return x >= 0 && x < width && y < height; }
+
+  // An input's tile in shared memory, column after column.
+  template <class T> struct Staged {
+    const Tiled &tile;
+    char *shared;
+
+    __device__ static constexpr u32 place(u32 column, u32 row) {
+      return (column * Height + row) * sizeof(T) + column / N * MAP_TILE_PADDING;
+    }
+
+    __device__ auto get(int pass, int i) const {
+      const char *at = shared + place(Halo + tile.columns[pass] + i, row(pass));
+      return widen(load<sizeof(T), sizeof(T)>(at).template get<T>(0));
+    }
+  };
+
+  // M elements down a column, with zeros for those outside the plane.
+  template <int M, class A> __device__ Run<M * A::size> read_down(const A &array, i64 x, i64 y) {
+    const i64 first = offset(array, x, y);
+    if (holds(x, y + M - 1)) return load<M * A::size, A::run_align>(array.data + first);
+    Run<M * A::size> run;
+#pragma unroll
+    for (int i = 0; i < M; i++)
+      if (holds(x, y + i)) run.set(i, array.load_element(first + i * A::size));
+    return run;
+  }
+
+  template <class A> __device__ Staged<typename A::Element> stage(const A &array) {
+    constexpr int M = smaller(16 / A::size, Height), per_column = Height / M;
+    constexpr int total = (Halo + Width) * per_column, rounds = (total + Threads - 1) / Threads;
+    Staged<typename A::Element> staged = {*this, free_shared};
+    free_shared += staged.place(Halo + Width, 0);
+
+    Run<M * A::size> runs[rounds];
+#pragma unroll
+    for (int round = 0; round < rounds; round++)
+      if (u32 i = round * Threads + threadIdx.x; total % Threads == 0 || i < total)
+        runs[round] = read_down<M>(array, left - Halo + i / per_column, top + i % per_column * M);
+#pragma unroll
+    for (int round = 0; round < rounds; round++)
+      if (u32 i = round * Threads + threadIdx.x; total % Threads == 0 || i < total)
+        store<16>(staged.shared + staged.place(i / per_column, i % per_column * M), runs[round]);
+    return staged;
+  }
+
+  template <class A> __device__ Run<N * A::size> read(const A &array, i64 x, i64 y) const {
+    if (x >= 0 && holds(x + N - 1, y)) return array.template load_run<N>(offset(array, x, y));
+    Run<N * A::size> run;
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      if (holds(x + i, y)) run.set(i, array.load_element(offset(array, x + i, y)));
+    return run;
+  }
+
+  template <class A>
+  __device__ void write(const A &array, i64 x, i64 y, const Run<N * A::size> &run) const {
+    if (x >= 0 && holds(x + N - 1, y)) return array.template store_run<N>(offset(array, x, y), run);
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      if (holds(x + i, y))
+        array.store_element(offset(array, x + i, y), run.template get<typename A::Element>(i));
+  }
+
+  template <class T> __device__ Scalar<T> fetch(Scalar<T> scalar) { return scalar; }
+
+  template <class A> __device__ auto fetch(const A &array) {
+    if constexpr (A::step == MAP_STEP_ACROSS) {
+      return stage(array);
+    } else {
+      Fetched<typename A::Element, N, passes> values;
+#pragma unroll
+      for (int pass = 0; pass < passes; pass++)
+        values.runs[pass] = read(array, left + columns[pass], top + row(pass));
+      return values;
+    }
+  }
+
+  template <class Out, class... Values>
+  __device__ void finish(const Out &out, const Values &...values) const {
+    __syncthreads();
+#pragma unroll
+    for (int pass = 0; pass < passes; pass++)
+      write(out, left + columns[pass], top + row(pass),
+            evaluate<typename Out::Element, N>(pass, values...));
+  }
+
+  template <class Out, class... Inputs>
+  __device__ static void run(const map_tiled_domain &domain, const Out &out,
+                             const Inputs &...inputs) {
+    extern __shared__ uint4 shared_tiles[];
+    Tiled tile = {domain.width, domain.height};
+    const u32 tile_row = quotient(blockIdx.x, domain.tiles_x);
+    tile.plane = quotient(tile_row, domain.tiles_y);
+    tile.left = i64(blockIdx.x - tile_row * u32(domain.tiles_x.extent)) * Width;
+    tile.top = i64(tile_row - tile.plane * u32(domain.tiles_y.extent)) * Height;
+    tile.free_shared = reinterpret_cast<char *>(shared_tiles);
+#pragma unroll
+    for (int pass = 0; pass < passes; pass++) {
+      u32 start = reinterpret_cast<u64>(out.data) + tile.offset(out, 0, tile.top + row(pass));
+      tile.columns[pass] = threadIdx.x % lanes * N - (Halo ? start / Out::size & (Halo - 1) : 0);
+    }
+    tile.finish(out, tile.fetch(inputs)...);
+  }
+};
+
+} // namespace ptxvm
