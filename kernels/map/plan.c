@@ -198,7 +198,7 @@ static size_t tile_shared_bytes(const layout *all, const map_plan *plan) {
   size_t bytes = 0;
   for (size_t i = 0; i < all->count; i++)
     if (is_across(all, i, 1))
-      bytes += columns * plan->height * all->arrays[i].element_size +
+      bytes += round_up(columns * plan->height * all->arrays[i].element_size, VECTOR_BYTES) +
                columns / plan->run * MAP_TILE_PADDING;
   return bytes;
 }

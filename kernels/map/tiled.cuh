@@ -57,7 +57,7 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
     constexpr int M = smaller(16 / A::size, Height), per_column = Height / M;
     constexpr int total = (Halo + Width) * per_column, rounds = (total + Threads - 1) / Threads;
     Staged<typename A::Element> staged = {*this, free_shared};
-    free_shared += staged.place(Halo + Width, 0);
+    free_shared += (staged.place(Halo + Width, 0) + 15) / 16 * 16;
 
     Run<M * A::size> runs[rounds];
 #pragma unroll
