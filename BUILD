@@ -13,6 +13,7 @@ cc_library(
     deps = [
         "//base",
         "//inspect",
+        "//kernels/map",
         "//loader/jit",
         "//runtime:driver",
         "//ptx",

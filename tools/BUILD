@@ -1,4 +1,9 @@
-load("//bazel:defs.bzl", "ptxvm_binary", "ptxvm_library")
+load("//bazel:defs.bzl", "embed_files", "ptxvm_binary", "ptxvm_library")
+
+embed_files(
+    name = "demo_sources",
+    srcs = ["demo/ladder.cu"],
+)
 
 ptxvm_library(
     name = "commands",
@@ -9,6 +14,7 @@ ptxvm_library(
     hdrs = glob(["**/*.h"]),
     visibility = ["//tests:__subpackages__"],
     deps = [
+        ":demo_sources",
         "//:library",
         "//base",
         "//loader/image",

@@ -6,6 +6,9 @@
 // clang-format off
 #define COMMANDS(COMMAND) \
   /* Arrays. */ \
+  COMMAND(demo) \
+  COMMAND(transpose) \
+  COMMAND(map) \
   /* Kernels and programs. */ \
   COMMAND(compile) \
   /* Files. */ \

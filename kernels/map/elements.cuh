@@ -73,11 +73,12 @@ template <class T> using Value = decltype(widen(T()));
 
 // A C type's kind, as NumPy's letter, and its size: 'f' * 100 + 4. The second overload is the
 // better match for a complex number.
-template <class V> constexpr int type_code(...) {
+template <class V> __device__ constexpr int type_code(const void *) {
   return (V(2) == V(1) ? 'b' : V(0.5) != V(0) ? 'f' : V(-1) < V(0) ? 'i' : 'u') * 100 + sizeof(V);
 }
 
-template <class V> constexpr int type_code(typename V::value_type *) {
+template <class V, class = typename V::value_type>
+__device__ constexpr int type_code(decltype(nullptr)) {
   return 'c' * 100 + sizeof(V);
 }
 

@@ -13,9 +13,9 @@ template <class Index, int Threads, int N, int Passes, bool Splits> struct Flat 
   }
 
   template <class A> __device__ static bool crosses_rows(const A &array, Index first) {
-    if constexpr (!Splits || A::rank == 1) return false;
     const map_axis &row = array.axes.at[0];
-    return first - quotient(first, row) * Index(row.extent) + N > Index(row.extent);
+    return Splits && A::rank > 1 &&
+           first - quotient(first, row) * Index(row.extent) + N > Index(row.extent);
   }
 
   template <class A> __device__ static Run<N * A::size> read(const A &array, Index first) {

@@ -16,6 +16,8 @@ enum {
   TILE_PASSES = 4,
   TILE_MOST_THREADS = 512,
   TILE_MOST_SHARED_BYTES = 48 << 10,
+  RESIDENT_THREADS = 1024,
+  MOST_ARRAYS_FOR_RESIDENCY = 4, // More need the registers.
   SHORTEST_TILED_ROW = 16,
   SHORTEST_SLID_ROW_BYTES = 512,
 };
@@ -280,4 +282,7 @@ void map_plan_launch(const checked_array *arrays, size_t count, map_plan *plan) 
     plan_tiled(&all, plan);
   else
     plan_flat(&all, plan);
+  plan->resident_blocks = count > MOST_ARRAYS_FOR_RESIDENCY
+                              ? 1
+                              : (uint32_t)min_u64(RESIDENT_THREADS / plan->threads, 16);
 }

@@ -7,7 +7,7 @@
 
 namespace ptxvm {
 
-constexpr int smaller(int a, int b) { return a < b ? a : b; }
+__device__ constexpr int smaller(int a, int b) { return a < b ? a : b; }
 
 // clang-format off
 template <int Bytes> struct PieceOf;
@@ -64,13 +64,19 @@ template <int Bytes, int Align> __device__ Run<Bytes> load_shifted(const char *a
   return run;
 }
 
-template <int Bytes, int Align> __device__ Run<Bytes> load(const char *at) {
-  if constexpr (Align < 4 && Bytes >= 8) return load_shifted<Bytes, Align>(at);
+template <int Bytes, int Align> __device__ Run<Bytes> load_pieces(const char *at) {
   using P = Piece<smaller(Bytes, Align)>;
   Run<Bytes> run;
 #pragma unroll
   for (int i = 0; i < Bytes / sizeof(P); i++) run.set(i, reinterpret_cast<const P *>(at)[i]);
   return run;
+}
+
+template <int Bytes, int Align> __device__ Run<Bytes> load(const char *at) {
+  if constexpr (Align < 4 && Bytes >= 8)
+    return load_shifted<Bytes, Align>(at);
+  else
+    return load_pieces<Bytes, Align>(at);
 }
 
 template <int Align, int Bytes> __device__ void store(char *at, const Run<Bytes> &run) {
@@ -126,17 +132,23 @@ template <class T, int Rank, map_step Step, int Align, int RunAlign> struct Arra
 
   // N elements along the first axis.
   template <int N> __device__ Run<N * size> load_run(i64 offset) const {
-    if constexpr (Step == MAP_STEP_UNIT) return load<N * size, RunAlign>(data + offset);
     Run<N * size> run;
+    if constexpr (Step == MAP_STEP_UNIT) {
+      run = load<N * size, RunAlign>(data + offset);
+    } else {
 #pragma unroll
-    for (int i = 0; i < N; i++) run.set(i, load_element(offset + i * stride()));
+      for (int i = 0; i < N; i++) run.set(i, load_element(offset + i * stride()));
+    }
     return run;
   }
 
   template <int N> __device__ void store_run(i64 offset, const Run<N * size> &run) const {
-    if constexpr (Step == MAP_STEP_UNIT) return store<RunAlign>(data + offset, run);
+    if constexpr (Step == MAP_STEP_UNIT) {
+      store<RunAlign>(data + offset, run);
+    } else {
 #pragma unroll
-    for (int i = 0; i < N; i++) store_element(offset + i * stride(), run.template get<T>(i));
+      for (int i = 0; i < N; i++) store_element(offset + i * stride(), run.template get<T>(i));
+    }
   }
 };
 

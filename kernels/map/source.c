@@ -71,8 +71,8 @@ void map_write_kernel(strbuf *source, const map_call *call, ptxvm_dtype output,
   const char *loop = plan->tiled ? "tiled" : "flat";
   strbuf_printf(source,
                 "#include \"%s.cuh\"\nusing namespace ptxvm;\n"
-                "extern \"C\" __global__ void __launch_bounds__(%u) %s(map_%s_domain domain",
-                loop, plan->threads, map_family.kernel, loop);
+                "extern \"C\" __global__ void __launch_bounds__(%u, %u) %s(map_%s_domain domain",
+                loop, plan->threads, plan->resident_blocks, map_family.kernel, loop);
   strbuf arguments = {0};
   const map_access *access = plan->accesses;
   write_operand(source, &arguments, 0, output, access++);

@@ -12,20 +12,22 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
   static constexpr int lanes = Width / N; // Threads to a row.
   static constexpr int passes = lanes * Height / Threads;
 
-  i64 width, height;
   i64 left, top;
   u32 plane;
-  int columns[passes]; // Where this thread's runs start, from `left`.
+  int x_begin, x_end, y_end; // The plane's edges, from `left` and `top`, as far as they matter.
+  int columns[passes];       // Where this thread's runs start, from `left`.
   char *free_shared;
 
   __device__ static int row(int pass) { return (pass * Threads + threadIdx.x) / lanes; }
 
-  template <class A> __device__ i64 offset(const A &array, i64 x, i64 y) const {
-    return offset_of<A::rank - 2>(array.axes.at + 2, plane) + y * array.axes.at[1].stride +
-           x * array.stride();
+  template <class A> __device__ i64 offset(const A &array, int x, int y) const {
+    const i64 down = A::step == MAP_STEP_ACROSS ? A::size : array.axes.at[1].stride;
+    const i64 corner =
+        offset_of<A::rank - 2>(array.axes.at + 2, plane) + top * down + left * array.stride();
+    return corner + y * down + x * array.stride();
   }
 
-  __device__ bool holds(i64 x, i64 y) const { return x >= 0 && x < width && y < height; }
+  __device__ bool holds(int x, int y) const { return x >= x_begin && x < x_end && y < y_end; }
 
   // An input's tile in shared memory, column after column.
   template <class T> struct Staged {
@@ -43,7 +45,7 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
   };
 
   // M elements down a column, with zeros for those outside the plane.
-  template <int M, class A> __device__ Run<M * A::size> read_down(const A &array, i64 x, i64 y) {
+  template <int M, class A> __device__ Run<M * A::size> read_down(const A &array, int x, int y) {
     const i64 first = offset(array, x, y);
     if (holds(x, y + M - 1)) return load<M * A::size, A::run_align>(array.data + first);
     Run<M * A::size> run;
@@ -63,7 +65,7 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
 #pragma unroll
     for (int round = 0; round < rounds; round++)
       if (u32 i = round * Threads + threadIdx.x; total % Threads == 0 || i < total)
-        runs[round] = read_down<M>(array, left - Halo + i / per_column, top + i % per_column * M);
+        runs[round] = read_down<M>(array, i / per_column - Halo, i % per_column * M);
 #pragma unroll
     for (int round = 0; round < rounds; round++)
       if (u32 i = round * Threads + threadIdx.x; total % Threads == 0 || i < total)
@@ -71,8 +73,8 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
     return staged;
   }
 
-  template <class A> __device__ Run<N * A::size> read(const A &array, i64 x, i64 y) const {
-    if (x >= 0 && holds(x + N - 1, y)) return array.template load_run<N>(offset(array, x, y));
+  template <class A> __device__ Run<N * A::size> read(const A &array, int x, int y) const {
+    if (x >= x_begin && holds(x + N - 1, y)) return array.template load_run<N>(offset(array, x, y));
     Run<N * A::size> run;
 #pragma unroll
     for (int i = 0; i < N; i++)
@@ -81,8 +83,9 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
   }
 
   template <class A>
-  __device__ void write(const A &array, i64 x, i64 y, const Run<N * A::size> &run) const {
-    if (x >= 0 && holds(x + N - 1, y)) return array.template store_run<N>(offset(array, x, y), run);
+  __device__ void write(const A &array, int x, int y, const Run<N * A::size> &run) const {
+    if (x >= x_begin && holds(x + N - 1, y))
+      return array.template store_run<N>(offset(array, x, y), run);
 #pragma unroll
     for (int i = 0; i < N; i++)
       if (holds(x + i, y))
@@ -98,7 +101,7 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
       Fetched<typename A::Element, N, passes> values;
 #pragma unroll
       for (int pass = 0; pass < passes; pass++)
-        values.runs[pass] = read(array, left + columns[pass], top + row(pass));
+        values.runs[pass] = read(array, columns[pass], row(pass));
       return values;
     }
   }
@@ -108,23 +111,25 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
     __syncthreads();
 #pragma unroll
     for (int pass = 0; pass < passes; pass++)
-      write(out, left + columns[pass], top + row(pass),
-            evaluate<typename Out::Element, N>(pass, values...));
+      write(out, columns[pass], row(pass), evaluate<typename Out::Element, N>(pass, values...));
   }
 
   template <class Out, class... Inputs>
   __device__ static void run(const map_tiled_domain &domain, const Out &out,
                              const Inputs &...inputs) {
     extern __shared__ uint4 shared_tiles[];
-    Tiled tile = {domain.width, domain.height};
+    Tiled tile;
     const u32 tile_row = quotient(blockIdx.x, domain.tiles_x);
     tile.plane = quotient(tile_row, domain.tiles_y);
     tile.left = i64(blockIdx.x - tile_row * u32(domain.tiles_x.extent)) * Width;
     tile.top = i64(tile_row - tile.plane * u32(domain.tiles_y.extent)) * Height;
+    tile.x_begin = tile.left ? -Halo : 0;
+    tile.x_end = min(domain.width - tile.left, i64(Width));
+    tile.y_end = min(domain.height - tile.top, i64(Height));
     tile.free_shared = reinterpret_cast<char *>(shared_tiles);
 #pragma unroll
     for (int pass = 0; pass < passes; pass++) {
-      u32 start = reinterpret_cast<u64>(out.data) + tile.offset(out, 0, tile.top + row(pass));
+      u32 start = reinterpret_cast<u64>(out.data) + tile.offset(out, 0, row(pass));
       tile.columns[pass] = threadIdx.x % lanes * N - (Halo ? start / Out::size & (Halo - 1) : 0);
     }
     tile.finish(out, tile.fetch(inputs)...);

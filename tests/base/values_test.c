@@ -40,9 +40,11 @@ Test(options, older_and_newer_callers_both_work) {
   REQUIRE_OK(OPTIONS_READ(&copy, &given, grown_options, first));
   cr_assert_eq(copy.added, 2);
   given.unknown = 3;
-  REQUIRE_ERROR(OPTIONS_READ(&copy, &given, grown_options, first), PTXVM_ERROR_UNSUPPORTED, "field");
+  REQUIRE_ERROR(OPTIONS_READ(&copy, &given, grown_options, first), PTXVM_ERROR_UNSUPPORTED,
+                "field");
   given.known.size = 4;
-  REQUIRE_ERROR(OPTIONS_READ(&copy, &given, grown_options, first), PTXVM_ERROR_INVALID_ARGUMENT, "size is 4");
+  REQUIRE_ERROR(OPTIONS_READ(&copy, &given, grown_options, first), PTXVM_ERROR_INVALID_ARGUMENT,
+                "size is 4");
 }
 
 Test(dtype, every_16_bit_float_survives_a_round_trip) {
@@ -60,11 +62,11 @@ Test(dtype, stores_round_and_clamp) {
     ptxvm_dtype dtype;
     double given, stored;
   } cases[] = {
-      {PTXVM_DTYPE_F16, 2049, 2048},       {PTXVM_DTYPE_F16, 2051, 2052},
-      {PTXVM_DTYPE_F16, 65519, 65504},     {PTXVM_DTYPE_F16, 65520, INFINITY},
+      {PTXVM_DTYPE_F16, 2049, 2048},         {PTXVM_DTYPE_F16, 2051, 2052},
+      {PTXVM_DTYPE_F16, 65519, 65504},       {PTXVM_DTYPE_F16, 65520, INFINITY},
       {PTXVM_DTYPE_F16, 0x1.1p-25, 0x1p-24}, {PTXVM_DTYPE_BF16, -257, -256},
-      {PTXVM_DTYPE_I8, -200, -128},        {PTXVM_DTYPE_U8, -1, 0},
-      {PTXVM_DTYPE_I64, -1e30, -0x1p63},   {PTXVM_DTYPE_I32, -2.9, -2},
+      {PTXVM_DTYPE_I8, -200, -128},          {PTXVM_DTYPE_U8, -1, 0},
+      {PTXVM_DTYPE_I64, -1e30, -0x1p63},     {PTXVM_DTYPE_I32, -2.9, -2},
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     uint64_t element;

@@ -31,7 +31,8 @@ static uint64_t count_of(const ptxvm_array *array) {
 static unsigned char *element(const host_array *host, const ptxvm_array *whole, uint64_t index) {
   int64_t place = 0;
   for (uint32_t axis = whole->rank; axis-- > 0; index /= whole->shape[axis])
-    place += (int64_t)(index % whole->shape[axis] % host->array.shape[axis]) * host->array.strides[axis];
+    place +=
+        (int64_t)(index % whole->shape[axis] % host->array.shape[axis]) * host->array.strides[axis];
   return host->bytes + host->array.offset + place * (int64_t)ptxvm_dtype_size(host->array.dtype);
 }
 
@@ -63,8 +64,10 @@ static host_array make_array(ptxvm_array shape, bool is_input, uint64_t *seed) {
   lay_out(&host, seed);
   host.bytes = memset(malloc(host.size), GUARD, host.size);
   for (uint64_t i = 0; is_input && i < count_of(&host.array); i++)
-    dtype_store(host.array.dtype, element(&host, &host.array, i), (double)random_between(seed, 0, 40));
-  REQUIRE_OK(ptxvm_buffer_create(context, host.size, &(ptxvm_buffer_options){.data = host.bytes}, &host.array.buffer));
+    dtype_store(host.array.dtype, element(&host, &host.array, i),
+                (double)random_between(seed, 0, 40));
+  REQUIRE_OK(ptxvm_buffer_create(context, host.size, &(ptxvm_buffer_options){.data = host.bytes},
+                                 &host.array.buffer));
   return host;
 }
 
@@ -78,7 +81,8 @@ static ptxvm_array random_shape(uint64_t *seed) {
   ptxvm_array shape = {.rank = (uint32_t)random_between(seed, 1, 4)};
   do {
     for (uint32_t axis = 0; axis < shape.rank; axis++)
-      shape.shape[axis] = extents[random_next(seed) % COUNT_OF(extents)] * (shape.rank == 1 ? 41 : 1);
+      shape.shape[axis] =
+          extents[random_next(seed) % COUNT_OF(extents)] * (shape.rank == 1 ? 41 : 1);
   } while (count_of(&shape) > 100000);
   return shape;
 }
@@ -117,12 +121,14 @@ Test(map, random_layouts_match_the_host) {
 
 static ptxvm_array vector_of(const void *data, ptxvm_dtype dtype, uint64_t count) {
   ptxvm_array array = {.dtype = dtype, .rank = 1, .shape = {count}};
-  REQUIRE_OK(ptxvm_buffer_create(context, count * ptxvm_dtype_size(dtype), &(ptxvm_buffer_options){.data = data}, &array.buffer));
+  REQUIRE_OK(ptxvm_buffer_create(context, count * ptxvm_dtype_size(dtype),
+                                 &(ptxvm_buffer_options){.data = data}, &array.buffer));
   return array;
 }
 
 static ptxvm_status map_one(const ptxvm_array *out, const char *expression, const ptxvm_array *a) {
-  return ptxvm_map(out, expression, &(ptxvm_map_input){.name = "a", .array = a}, 1, PTXVM_NO_STREAM);
+  return ptxvm_map(out, expression, &(ptxvm_map_input){.name = "a", .array = a}, 1,
+                   PTXVM_NO_STREAM);
 }
 
 Test(map, works_in_place_and_between_columns) {
@@ -162,7 +168,8 @@ Test(map, refuses_bad_arrays_by_name) {
   ptxvm_array single = {six.buffer, 0, PTXVM_DTYPE_F32, 0, {0}, {0}};
   REQUIRE_ERROR(map_one(&six, "a", &four), PTXVM_ERROR_INVALID_ARGUMENT, "'a' has shape (4,)");
   REQUIRE_ERROR(map_one(&single, "a", &four), PTXVM_ERROR_INVALID_ARGUMENT, "broadcast it to (4,)");
-  REQUIRE_ERROR(map_one(&six, "a", &beyond), PTXVM_ERROR_OUT_OF_BOUNDS, "0 to 24 of a buffer of 16");
+  REQUIRE_ERROR(map_one(&six, "a", &beyond), PTXVM_ERROR_OUT_OF_BOUNDS,
+                "0 to 24 of a buffer of 16");
   REQUIRE_ERROR(map_one(&front, "a", &before), PTXVM_ERROR_OUT_OF_BOUNDS, "bytes -12 to 4");
   REQUIRE_ERROR(map_one(&front, "a", &shifted), PTXVM_ERROR_INVALID_ARGUMENT, "'a' overlaps");
   REQUIRE_ERROR(map_one(&folded, "a", &four), PTXVM_ERROR_INVALID_ARGUMENT, "elements overlap");

@@ -48,7 +48,8 @@ static bool store_scalar(binding *value, ptxvm_dtype dtype, const char *text) {
   value->scalar_type = dtype;
   if (kind == DTYPE_KIND_SIGNED || kind == DTYPE_KIND_UNSIGNED)
     return store_integer(text, dtype, value->scalar);
-  if (kind == DTYPE_KIND_BOOL ? real == 0 && strcasecmp(text, "false") != 0 : !parse_real(text, &real))
+  if (kind == DTYPE_KIND_BOOL ? real == 0 && strcasecmp(text, "false") != 0
+                              : !parse_real(text, &real))
     return false;
   dtype_store(dtype, value->scalar, real);
   return true;
@@ -104,7 +105,8 @@ static void narrow_bare_reals(map_command_state *state) {
     if (dtype == PTXVM_DTYPE_F64 || dtype == PTXVM_DTYPE_C128) return;
     any_single |= dtype_kind_of(dtype) == DTYPE_KIND_FLOAT || dtype == PTXVM_DTYPE_C64;
   }
-  for (binding *value = state->bindings; any_single && value < state->bindings + state->count; value++)
+  for (binding *value = state->bindings; any_single && value < state->bindings + state->count;
+       value++)
     if (value->scalar_type && !stated_type(value->text)) store_bare_scalar(value, PTXVM_DTYPE_F32);
 }
 
@@ -157,8 +159,10 @@ static int run_map(const cli_args *args) {
   ptxvm_dtype dtype = type_name ? dtype_from_name(type_name) : PTXVM_DTYPE_NONE;
   if (!path) return cli_usage_error(args, "name the output file with -o");
   if (type_name && !dtype)
-    return cli_usage_error(args, "--dtype takes bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, "
-                                 "c64 or c128, not '%s'", type_name);
+    return cli_usage_error(args,
+                           "--dtype takes bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, "
+                           "c64 or c128, not '%s'",
+                           type_name);
   if (args->operand_count > 1 + PTXVM_MAX_MAP_INPUTS)
     return cli_usage_error(args, "a map has at most %d inputs", PTXVM_MAX_MAP_INPUTS);
 
@@ -184,11 +188,12 @@ const cli_command map_command = {
     .name = "map",
     .synopsis = "EXPRESSION [NAME=FILE.npy | NAME=NUMBER]... -o OUT.npy [--dtype TYPE]",
     .summary = "evaluate a C expression over arrays, element by element",
-    .description = "Fuses the expression into one kernel, and broadcasts the arrays as NumPy does.\n"
-                   "Each name has its array's C type. A number may state a type, as in n=u8:3.\n"
-                   "The arrays may be larger than the device's memory.\n"
-                   "\n"
-                   "  ptxvm map 'tanhf(a*b+c)' a=a.npy b=b.npy c=0.5 -o out.npy\n",
+    .description =
+        "Fuses the expression into one kernel, and broadcasts the arrays as NumPy does.\n"
+        "Each name has its array's C type. A number may state a type, as in n=u8:3.\n"
+        "The arrays may be larger than the device's memory.\n"
+        "\n"
+        "  ptxvm map 'tanhf(a*b+c)' a=a.npy b=b.npy c=0.5 -o out.npy\n",
     .options = options,
     .min_operands = 1,
     .max_operands = CLI_ANY_NUMBER,

@@ -19,7 +19,8 @@ typedef struct pipeline {
   output_file output;
   uint64_t data_offset;
   box_grid grid;
-  size_t part_offsets[2 + PTXVM_MAX_MAP_INPUTS]; // Of each file in a worker's buffers; then the end.
+  size_t
+      part_offsets[2 + PTXVM_MAX_MAP_INPUTS]; // Of each file in a worker's buffers; then the end.
 
   pthread_mutex_t lock; // Guards the rest.
   uint64_t next_box;
@@ -37,9 +38,11 @@ typedef struct worker {
   char *host; // The memory of `pinned`.
 } worker;
 
-static ptxvm_array device_part(const worker *self, const box *part, size_t file, ptxvm_dtype dtype) {
+static ptxvm_array device_part(const worker *self, const box *part, size_t file,
+                               ptxvm_dtype dtype) {
   const pipeline *shared = self->shared;
-  ptxvm_array array = {.buffer = self->device, .offset = shared->part_offsets[file], .dtype = dtype};
+  ptxvm_array array = {
+      .buffer = self->device, .offset = shared->part_offsets[file], .dtype = dtype};
   box_describe(&shared->grid, part, &shared->grid.files[file], &array);
   return array;
 }
@@ -131,7 +134,8 @@ static ptxvm_status run_workers(pipeline *shared, size_t count) {
   pthread_t threads[MOST_WORKERS];
   size_t started = 0;
   shared->shown = progress_start(shared->job->output_path, shared->grid.box_count);
-  while (started + 1 < count && pthread_create(&threads[started], NULL, work, shared) == 0) started++;
+  while (started + 1 < count && pthread_create(&threads[started], NULL, work, shared) == 0)
+    started++;
   work(shared);
   while (started > 0) pthread_join(threads[--started], NULL);
   progress_clear(&shared->shown);
@@ -147,7 +151,8 @@ static ptxvm_status choose_budget(ptxvm_context context, uint64_t *budget) {
   size_t total_bytes;
   *budget = DEFAULT_CHUNK_BYTES;
   if (chosen && !text_to_u64(chosen, budget))
-    return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "PTXVM_CHUNK_BYTES is '%s', not a number", chosen);
+    return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "PTXVM_CHUNK_BYTES is '%s', not a number",
+                     chosen);
   TRY(ptxvm_context_get_memory(context, &free_bytes, &total_bytes));
   // On the built-in machine the pinned buffers count too. The rest is left for others.
   *budget = min_u64(*budget, free_bytes / 4 / MOST_WORKERS);

@@ -43,7 +43,8 @@ static ptxvm_array as_bits(const ptxvm_array *array, size_t size, size_t piece) 
   ptxvm_array bits = *array;
   bits.dtype = size < 16 ? dtype_with(DTYPE_KIND_UNSIGNED, size) : PTXVM_DTYPE_C128;
   bits.offset += piece * 16;
-  for (uint32_t axis = 0; axis < bits.rank; axis++) bits.strides[axis] *= (int64_t)ceil_div(size, 16);
+  for (uint32_t axis = 0; axis < bits.rank; axis++)
+    bits.strides[axis] *= (int64_t)ceil_div(size, 16);
   return bits;
 }
 

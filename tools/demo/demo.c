@@ -29,8 +29,10 @@ static ptxvm_status prepare(demo *state) {
   TRY(cli_open_context(&state->context, &state->device));
   TRY(ptxvm_stream_create(state->context, NULL, &state->stream));
   TRY(ptxvm_module_compile(state->context, embedded_ladder_cu, &compile, &state->ladder));
-  TRY(ptxvm_buffer_create(state->context, DEMO_BYTES, &(ptxvm_buffer_options){.data = state->host_a}, &state->a));
-  TRY(ptxvm_buffer_create(state->context, DEMO_BYTES, &(ptxvm_buffer_options){.data = state->host_b}, &state->b));
+  TRY(ptxvm_buffer_create(state->context, DEMO_BYTES,
+                          &(ptxvm_buffer_options){.data = state->host_a}, &state->a));
+  TRY(ptxvm_buffer_create(state->context, DEMO_BYTES,
+                          &(ptxvm_buffer_options){.data = state->host_b}, &state->b));
   return ptxvm_buffer_create(state->context, DEMO_BYTES, NULL, &state->out);
 }
 
@@ -43,18 +45,21 @@ static ptxvm_status verify(const demo *state, const demo_step *step, double *sec
   uint64_t queued = clock_now_ns(); // After any compiling.
   TRY(ptxvm_stream_synchronize(state->stream));
   *seconds = clock_seconds_since(step->on_host ? start : queued);
-  if (!step->on_host) TRY(ptxvm_buffer_read(state->out, 0, state->host_out, DEMO_BYTES, PTXVM_NO_STREAM));
+  if (!step->on_host)
+    TRY(ptxvm_buffer_read(state->out, 0, state->host_out, DEMO_BYTES, PTXVM_NO_STREAM));
   for (size_t i = 0; i < DEMO_COUNT; i++) {
     double got = (double)state->host_out[i];
     double wanted = step->expected(state, i);
     if (!(fabs(got - wanted) <= step->tolerance))
-      return error_set(PTXVM_ERROR_FAULT, "%s is wrong: element %zu is %.9g, not %.9g", step->name, i, got, wanted);
+      return error_set(PTXVM_ERROR_FAULT, "%s is wrong: element %zu is %.9g, not %.9g", step->name,
+                       i, got, wanted);
   }
   return PTXVM_OK;
 }
 
 // Replays a graph of `repeats` runs, so that the cost of launching stays out of the time.
-static ptxvm_status time_graph(const demo *state, const demo_step *step, int repeats, double *best) {
+static ptxvm_status time_graph(const demo *state, const demo_step *step, int repeats,
+                               double *best) {
   ptxvm_graph graph;
   ptxvm_event start;
   ptxvm_event end;
@@ -91,7 +96,8 @@ static ptxvm_status add_rows(const demo *state, table *rows) {
     double rate = (double)(step->arrays * DEMO_BYTES) / seconds / 1e9;
     if (step == demo_steps) copy_rate = rate;
     table_cell(rows, "%s", step->name);
-    table_cell(rows, "%.1f %s", seconds * (seconds < 1e-3 ? 1e6 : 1e3), seconds < 1e-3 ? "us" : "ms");
+    table_cell(rows, "%.1f %s", seconds * (seconds < 1e-3 ? 1e6 : 1e3),
+               seconds < 1e-3 ? "us" : "ms");
     table_cell(rows, "%.*f", rate < 10 ? 2 : 0, rate);
     table_cell(rows, "%.1f%%", 100 * rate / copy_rate);
     table_cell(rows, "verified");
@@ -125,8 +131,9 @@ const cli_command demo_command = {
     .name = "demo",
     .synopsis = "",
     .summary = "climb from a CPU loop to a transpose at the speed of a copy",
-    .description = "Transposes a 1024x1024 matrix in seven ways, from a CPU loop to the tuned\n"
-                   "kernel, then runs an elementwise map. It verifies each result, and prints its\n"
-                   "time, the bytes read and written a second, and their share of a device copy's.\n",
+    .description =
+        "Transposes a 1024x1024 matrix in seven ways, from a CPU loop to the tuned\n"
+        "kernel, then runs an elementwise map. It verifies each result, and prints its\n"
+        "time, the bytes read and written a second, and their share of a device copy's.\n",
     .run = run_demo,
 };

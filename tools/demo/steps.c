@@ -27,9 +27,11 @@ static ptxvm_status run_cpu_loop(const demo *state, const demo_step *step) {
 static ptxvm_status run_rung(const demo *state, const demo_step *step) {
   ptxvm_function kernel;
   TRY(ptxvm_module_get_function(state->ladder, step->kernel, &kernel));
-  const ptxvm_launch_options launch = {.grid = step->grid, .block = step->block, .stream = state->stream};
+  const ptxvm_launch_options launch = {
+      .grid = step->grid, .block = step->block, .stream = state->stream};
   return ptxvm_function_launch(kernel, &launch,
-      PTXVM_ARGS(ptxvm_arg_buffer(state->out), ptxvm_arg_buffer(state->a), ptxvm_arg_i32(DEMO_SIDE)));
+                               PTXVM_ARGS(ptxvm_arg_buffer(state->out), ptxvm_arg_buffer(state->a),
+                                          ptxvm_arg_i32(DEMO_SIDE)));
 }
 
 static ptxvm_status run_tuned(const demo *state, const demo_step *step) {
@@ -71,7 +73,8 @@ const demo_step demo_steps[] = {
     {"CPU loop", run_cpu_loop, transposed, .arrays = 2, .on_host = true},
     {"one thread", RUNG("one_thread"), .grid = {1}, .block = {1}},
     {"thread per row", RUNG("thread_per_row"), .grid = {TILES}, .block = {32}},
-    {"thread per element", RUNG("thread_per_element"), .grid = {TILES, DEMO_SIDE / 8}, .block = {32, 8}},
+    {"thread per element", RUNG("thread_per_element"), .grid = {TILES, DEMO_SIDE / 8},
+     .block = {32, 8}},
     {"shared tile", RUNG("shared_tile"), .grid = {TILES, TILES}, .block = {32, 8}},
     {"padded tile", RUNG("padded_tile"), .grid = {TILES, TILES}, .block = {32, 8}},
     {"tuned kernel", run_tuned, transposed, .arrays = 2},

@@ -21,8 +21,8 @@ typedef struct demo_step {
   ptxvm_status (*run)(const demo *state, const struct demo_step *step);
   double (*expected)(const demo *state, size_t index);
   double tolerance;
-  unsigned arrays; // How many it reads and writes.
-  bool on_host;    // It fills `host_out`, and is done on return.
+  unsigned arrays;    // How many it reads and writes.
+  bool on_host;       // It fills `host_out`, and is done on return.
   const char *kernel; // In ladder.cu, with its launch shape.
   ptxvm_dim3 grid, block;
 } demo_step;
