@@ -14,6 +14,7 @@ cc_library(
         "//base",
         "//inspect",
         "//kernels/map",
+        "//kernels/permute",
         "//loader/jit",
         "//runtime:driver",
         "//ptx",

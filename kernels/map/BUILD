@@ -2,7 +2,7 @@ load("//bazel:defs.bzl", "embed_files", "ptxvm_library")
 
 embed_files(
     name = "sources",
-    srcs = ["arguments.h"] + glob(["*.cuh"]),
+    srcs = ["geometry.h"] + glob(["*.cuh"]),
 )
 
 ptxvm_library(

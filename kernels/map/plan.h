@@ -4,7 +4,7 @@
 #define KERNELS_MAP_PLAN_H
 
 #include "kernels/array.h"
-#include "kernels/map/arguments.h"
+#include "kernels/map/geometry.h"
 
 enum { MAP_MOST_ARRAYS = PTXVM_MAX_MAP_INPUTS + 1 };
 

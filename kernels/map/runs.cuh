@@ -2,8 +2,8 @@
 // and stores are as wide as the known alignment allows, and touch no byte outside the run.
 #pragma once
 
-#include "arguments.h"
 #include "elements.cuh"
+#include "geometry.h"
 
 namespace ptxvm {
 

@@ -5,8 +5,8 @@
 #include "kernels/map/sources.h"
 
 static const ptxvm_header headers[] = {
-    {"arguments.h", embedded_arguments_h}, {"elements.cuh", embedded_elements_cuh},
-    {"flat.cuh", embedded_flat_cuh},       {"runs.cuh", embedded_runs_cuh},
+    {"geometry.h", embedded_geometry_h}, {"elements.cuh", embedded_elements_cuh},
+    {"flat.cuh", embedded_flat_cuh},     {"runs.cuh", embedded_runs_cuh},
     {"tiled.cuh", embedded_tiled_cuh},
 };
 

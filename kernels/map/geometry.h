@@ -1,6 +1,6 @@
 // What a map's kernel and its planner agree on. Both C and NVRTC compile this file.
-#ifndef KERNELS_MAP_ARGUMENTS_H
-#define KERNELS_MAP_ARGUMENTS_H
+#ifndef KERNELS_MAP_GEOMETRY_H
+#define KERNELS_MAP_GEOMETRY_H
 
 // One axis of an array. For n below half the index type's range, n / extent is
 // (high half of n * magic + n) >> shift.
