@@ -1,4 +1,5 @@
 // ptxvm_map against a loop on the host, over seeded random layouts, and its refusals.
+#include <criterion/parameterized.h>
 #include <ptxvm/kernels.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +8,7 @@
 #include "base/macros.h"
 #include "tests/support/support.h"
 
-enum { GUARD = 0xA5 };
+enum { GUARD = 0xA5, SHARES = 12 };
 
 static ptxvm_context context;
 
@@ -113,10 +114,17 @@ static void check_random_map(uint64_t number) {
   free_array(&b);
 }
 
-Test(map, random_layouts_match_the_host) {
-  const char *more = getenv("PTXVM_TEST_CASES");
-  for (uint64_t number = 0; number < (more ? strtoul(more, NULL, 10) : 60); number++)
-    check_random_map(number);
+// Each case compiles a kernel, so they are shared out among tests that run side by side.
+ParameterizedTestParameters(map, random_layouts_match_the_host) {
+  static uint64_t shares[SHARES];
+  for (uint64_t i = 0; i < SHARES; i++) shares[i] = i;
+  return cr_make_param_array(uint64_t, shares, SHARES);
+}
+
+ParameterizedTest(const uint64_t *share, map, random_layouts_match_the_host) {
+  const char *chosen = getenv("PTXVM_TEST_CASES");
+  uint64_t cases = chosen ? strtoul(chosen, NULL, 10) : 60;
+  for (uint64_t number = *share; number < cases; number += SHARES) check_random_map(number);
 }
 
 static ptxvm_array vector_of(const void *data, ptxvm_dtype dtype, uint64_t count) {
