@@ -1,4 +1,5 @@
 // ptxvm_map against a loop on the host, over seeded random layouts, and its refusals.
+#include <criterion/criterion.h>
 #include <criterion/parameterized.h>
 #include <ptxvm/kernels.h>
 #include <stdlib.h>
