@@ -35,6 +35,7 @@ static uint32_t find_top_bit(vm_lane at) {
 }
 
 static uint32_t find_nth_set(uint32_t mask, uint32_t base, int64_t offset) {
+  if (offset == INT32_MIN) return 0; // As on the GPU, where negating it overflows.
   if (offset == 0) return base < 32 && (mask >> base & 1) ? base : UINT32_MAX;
   int64_t step = offset > 0 ? 1 : -1;
   for (int64_t position = base; position >= 0 && position < 32; position += step) {

@@ -15,10 +15,10 @@ static double rounded_to_integer(double value, ptx_rounding rounding) {
   }
 }
 
-// .ftz touches only the side that is f32.
+// .ftz touches only the side that is f32, and not even that on the way to f16.
 static double float_source(ops_form form, uint64_t bits) {
-  if (form.source_type == PTX_TYPE_F32 && form.flags & PTX_FLAG_FTZ)
-    bits = float_flush(FORMAT_F32, (uint32_t)bits, UINT32_MAX);
+  if (form.source_type == PTX_TYPE_F32 && form.type != PTX_TYPE_F16 && form.flags & PTX_FLAG_FTZ)
+    bits = float_flush(FORMAT_F32, float_canonical(FORMAT_F32, (uint32_t)bits), UINT32_MAX);
   return rounded_to_integer(float_to_double(float_format_of(form.source_type), bits),
                             form.rounding);
 }
@@ -31,8 +31,6 @@ static uint64_t finished_float(ops_form form, uint64_t bits) {
   if (form.flags & PTX_FLAG_RELU && bits & float_sign(format)) return 0;
   if (form.flags & PTX_FLAG_SAT)
     bits = bits > float_infinity(format) ? 0 : min_u64(bits, float_one(format));
-  if (form.type == PTX_TYPE_F32 && form.flags & PTX_FLAG_FTZ)
-    bits = float_flush(FORMAT_F32, (uint32_t)bits, UINT32_MAX);
   return bits;
 }
 
@@ -49,6 +47,8 @@ static uint64_t converted_nan(ops_form form, double nan) {
 static uint64_t float_to_float(ops_form form, uint64_t bits) {
   double value = float_source(form, bits);
   if (isnan(value)) return converted_nan(form, value);
+  if (form.type == PTX_TYPE_F32 && form.flags & PTX_FLAG_FTZ)
+    return finished_float(form, float_from_double_flushed(FORMAT_F32, value, form.rounding));
   return finished_float(form, float_from_double(float_format_of(form.type), value, form.rounding));
 }
 
@@ -97,13 +97,14 @@ static uint32_t converted_pair(vm_lane at) {
                     float_to_float(form, lower));
 }
 
-// A tf32 is the top 19 bits of an f32. With .rna a NaN is only truncated, and may become infinite.
+// A tf32 is the top 19 bits of an f32. With .rna a NaN is only truncated, so it may become
+// infinite, and .satfinite then steps it down as it would an infinity.
 static uint32_t converted_tf32(vm_lane at) {
   const unsigned padding = 13;
   ops_form form = form_at(at);
   uint32_t bits = vm_u32(at, 0);
   if (form.rounding == PTX_ROUND_RNA && float_is_nan(FORMAT_F32, bits))
-    return (uint32_t)finished_float(form, bits >> padding) << padding;
+    return ((bits >> padding) - (form.flags & PTX_FLAG_SATFINITE ? 1 : 0)) << padding;
   return (uint32_t)float_to_float(form, bits) << padding;
 }
 

@@ -79,6 +79,7 @@ VM_VECTOR_HANDLER(f32_rni, set_modified_f32(at, rintf(vm_f32(at, 0))));
 VM_VECTOR_HANDLER(f32_rzi, set_modified_f32(at, truncf(vm_f32(at, 0))));
 VM_VECTOR_HANDLER(f32_rmi, set_modified_f32(at, floorf(flushed_source(at, 0))));
 VM_VECTOR_HANDLER(f32_rpi, set_modified_f32(at, ceilf(flushed_source(at, 0))));
+VM_VECTOR_HANDLER(copy_32, vm_set_u32(at, 0, vm_u32(at, 0)));
 VM_VECTOR_HANDLER(f32_to_f32, set_modified_f32(at, vm_f32(at, 0)));
 VM_VECTOR_HANDLER(f32_to_f64, vm_set_f64(at, 0, (double)vm_f32(at, 0)));
 VM_VECTOR_HANDLER(f64_to_f32, vm_set_f32(at, 0, (float)vm_f64(at, 0)));
@@ -131,7 +132,9 @@ static const conversion CONVERSIONS[] = {
     {TYPE_BIT(F32), TYPE_BIT(F32), PTX_ROUND_RZI, FTZ_SAT, &f32_rzi},
     {TYPE_BIT(F32), TYPE_BIT(F32), PTX_ROUND_RMI, FTZ_SAT, &f32_rmi},
     {TYPE_BIT(F32), TYPE_BIT(F32), PTX_ROUND_RPI, FTZ_SAT, &f32_rpi},
+    {TYPE_BIT(F32), TYPE_BIT(F32), PTX_ROUND_NONE, 0, &copy_32},
     {TYPE_BIT(F32), TYPE_BIT(F32), PTX_ROUND_NONE, FTZ_SAT, &f32_to_f32},
+    {TYPE_BIT(F64), TYPE_BIT(F64), PTX_ROUND_NONE, 0, &long_to_long},
     {TYPE_BIT(F64), TYPE_BIT(F32), PTX_ROUND_NONE, 0, &f32_to_f64},
     {TYPE_BIT(F32), TYPE_BIT(F64), PTX_ROUND_RN, 0, &f64_to_f32},
     {TYPE_BIT(F32), TYPE_BIT(F16), PTX_ROUND_NONE, PTX_FLAG_FTZ, &from_f16},
@@ -152,6 +155,10 @@ static bool serves(const conversion *entry, ops_form form) {
 }
 
 bool ops_bind_vector_convert(ops_form form, vm_binding *binding) {
+  // Widening a bf16 is a shift, whatever rounding is named.
+  if (form.type == PTX_TYPE_F32 && form.source_type == PTX_TYPE_BF16 &&
+      form.rounding <= PTX_ROUND_RP)
+    form.rounding = PTX_ROUND_NONE;
   for (size_t i = 0; i < COUNT_OF(CONVERSIONS); i++) {
     if (!serves(&CONVERSIONS[i], form)) continue;
     if (!type_is_float(form.source_type)) {

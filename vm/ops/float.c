@@ -15,30 +15,48 @@ void set_host_rounding(ptx_rounding rounding) {
 
 VM_INLINE void set_f32(vm_lane at, float value) { vm_set_u32(at, 0, f32_result(value)); }
 
+VM_INLINE void modified_product(vm_lane at, float a, float b) {
+  set_rounded_f32(at, a * b, 2 * a * b);
+}
+
+VM_INLINE void modified_quotient(vm_lane at, float a, float b) {
+  set_rounded_f32(at, a / b, 2 * a / b);
+}
+
+VM_INLINE void modified_fused(vm_lane at, float a, float b, float c) {
+  // A huge operand cannot be doubled, and it never gives a tiny result that needs rounding.
+  bool scalable = (fabsf(a) < 0x1p126F) & (fabsf(c) < 0x1p126F);
+  set_rounded_f32(at, fmaf(a, b, c), scalable ? fmaf(2 * a, b, 2 * c) : 1);
+}
+
+VM_INLINE double first_f64(vm_lane at) { return yielding_to(vm_f64(at, 1), vm_f64(at, 0)); }
+
 VM_VECTOR_HANDLER(add_f32, set_f32(at, vm_f32(at, 0) + vm_f32(at, 1)));
 VM_VECTOR_HANDLER(sub_f32, set_f32(at, vm_f32(at, 0) - vm_f32(at, 1)));
 VM_VECTOR_HANDLER(mul_f32, set_f32(at, vm_f32(at, 0) * vm_f32(at, 1)));
 VM_VECTOR_HANDLER(fma_f32, set_f32(at, fmaf(vm_f32(at, 0), vm_f32(at, 1), vm_f32(at, 2))));
+VM_VECTOR_HANDLER(div_f32, set_f32(at, vm_f32(at, 0) / vm_f32(at, 1)));
+VM_VECTOR_HANDLER(rcp_f32, set_f32(at, 1 / vm_f32(at, 0)));
 
 VM_VECTOR_HANDLER(add_modified,
                   set_modified_f32(at, flushed_source(at, 0) + flushed_source(at, 1)));
 VM_VECTOR_HANDLER(sub_modified,
                   set_modified_f32(at, flushed_source(at, 0) - flushed_source(at, 1)));
-VM_VECTOR_HANDLER(mul_modified,
-                  set_modified_f32(at, flushed_source(at, 0) * flushed_source(at, 1)));
-VM_VECTOR_HANDLER(fma_modified,
-                  set_modified_f32(at, fmaf(flushed_source(at, 0), flushed_source(at, 1),
-                                            flushed_source(at, 2))));
+VM_VECTOR_HANDLER(mul_modified, modified_product(at, flushed_source(at, 0), flushed_source(at, 1)));
+VM_VECTOR_HANDLER(fma_modified, modified_fused(at, flushed_source(at, 0), flushed_source(at, 1),
+                                               flushed_source(at, 2)));
 VM_VECTOR_HANDLER(div_modified,
-                  set_modified_f32(at, flushed_source(at, 0) / flushed_source(at, 1)));
-VM_VECTOR_HANDLER(rcp_modified, set_modified_f32(at, 1 / flushed_source(at, 0)));
+                  modified_quotient(at, flushed_source(at, 0), flushed_source(at, 1)));
+VM_VECTOR_HANDLER(rcp_modified, modified_quotient(at, 1, flushed_source(at, 0)));
 VM_VECTOR_HANDLER(sqrt_modified, set_modified_f32(at, sqrtf(flushed_source(at, 0))));
 
-VM_VECTOR_HANDLER(add_f64, vm_set_f64(at, 0, vm_f64(at, 0) + vm_f64(at, 1)));
-VM_VECTOR_HANDLER(sub_f64, vm_set_f64(at, 0, vm_f64(at, 0) - vm_f64(at, 1)));
-VM_VECTOR_HANDLER(mul_f64, vm_set_f64(at, 0, vm_f64(at, 0) * vm_f64(at, 1)));
-VM_VECTOR_HANDLER(fma_f64, vm_set_f64(at, 0, fma(vm_f64(at, 0), vm_f64(at, 1), vm_f64(at, 2))));
-VM_VECTOR_HANDLER(div_f64, vm_set_f64(at, 0, vm_f64(at, 0) / vm_f64(at, 1)));
+VM_VECTOR_HANDLER(add_f64, vm_set_f64(at, 0, first_f64(at) + vm_f64(at, 1)));
+VM_VECTOR_HANDLER(sub_f64, vm_set_f64(at, 0, first_f64(at) - vm_f64(at, 1)));
+VM_VECTOR_HANDLER(mul_f64, vm_set_f64(at, 0, first_f64(at) * vm_f64(at, 1)));
+VM_VECTOR_HANDLER(fma_f64,
+                  vm_set_f64(at, 0, fused_f64(vm_f64(at, 0), vm_f64(at, 1), vm_f64(at, 2))));
+VM_VECTOR_HANDLER(div_f64,
+                  vm_set_f64(at, 0, vm_f64(at, 0) / yielding_to(vm_f64(at, 0), vm_f64(at, 1))));
 VM_VECTOR_HANDLER(rcp_f64, vm_set_f64(at, 0, 1 / vm_f64(at, 0)));
 VM_VECTOR_HANDLER(sqrt_f64, vm_set_f64(at, 0, sqrt(vm_f64(at, 0))));
 
@@ -54,8 +72,8 @@ static const operation OPERATIONS[PTX_OP_COUNT] = {
     [PTX_OP_MUL] = {&mul_f32, &mul_modified, &mul_f64},          // a * b
     [PTX_OP_FMA] = {&fma_f32, &fma_modified, &fma_f64},          // a * b + c, rounded once
     [PTX_OP_MAD] = {&fma_f32, &fma_modified, &fma_f64},          // The same
-    [PTX_OP_DIV] = {&div_modified, &div_modified, &div_f64},     // a / b
-    [PTX_OP_RCP] = {&rcp_modified, &rcp_modified, &rcp_f64},     // 1 / a
+    [PTX_OP_DIV] = {&div_f32, &div_modified, &div_f64},          // a / b
+    [PTX_OP_RCP] = {&rcp_f32, &rcp_modified, &rcp_f64},          // 1 / a
     [PTX_OP_SQRT] = {&sqrt_modified, &sqrt_modified, &sqrt_f64}, // The square root of a
 };
 

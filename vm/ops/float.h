@@ -20,6 +20,25 @@ VM_INLINE void set_modified_f32(vm_lane at, float value) {
              select_bits(flag_mask(at, PTX_FLAG_SAT), float_saturate(FORMAT_F32, bits), bits));
 }
 
+// The same for a result that was rounded. `doubled` is the same operation scaled by two. It tells
+// whether a tiny result reached the least normal number only through a subnormal's coarser
+// rounding, in which case the GPU still flushes it.
+VM_INLINE void set_rounded_f32(vm_lane at, float value, float doubled) {
+  uint32_t tiny = mask_if(__builtin_fabsf(doubled) < 0x1p-125F) & flag_mask(at, PTX_FLAG_FTZ);
+  set_modified_f32(at, f32_from_bits(f32_bits(value) & ~(tiny >> 1)));
+}
+
+// Of several f64 NaNs the GPU passes on b, then c, then a. The host passes on any, so `other` is
+// replaced where `preferred` is one.
+VM_INLINE double yielding_to(double preferred, double other) {
+  return preferred != preferred ? preferred : other;
+}
+
+VM_INLINE double fused_f64(double a, double b, double c) {
+  double addend = yielding_to(b, c);
+  return __builtin_fma(yielding_to(addend, a), b, addend);
+}
+
 // A key that orders values of up to 32 bits as numbers, with -0 below +0.
 VM_INLINE int32_t float_order(float_format format, uint32_t bits) {
   return float_magnitude(format, bits) ^ (int32_t)mask_if(bits & (uint32_t)float_sign(format));

@@ -95,3 +95,10 @@ uint64_t float_from_double(float_format format, double value, ptx_rounding round
   int exponent = field - float_bias(FORMAT_F64) - FORMAT_F64.fraction_bits;
   return float_encode(format, negative, significand, exponent, rounding);
 }
+
+uint64_t float_from_double_flushed(float_format format, double value, ptx_rounding rounding) {
+  uint64_t doubled = float_from_double(format, 2 * value, rounding);
+  if ((doubled & float_nan(format)) < 2 * float_least_normal(format))
+    return doubled & float_sign(format);
+  return float_from_double(format, value, rounding);
+}

@@ -75,6 +75,10 @@ uint64_t float_encode(float_format format, bool negative, uint64_t magnitude, in
 // Rounds once. Any NaN becomes float_nan.
 uint64_t float_from_double(float_format format, double value, ptx_rounding rounding);
 
+// As float_from_double under .ftz. The GPU flushes what would round to less than the least normal
+// number if exponents had no lower limit.
+uint64_t float_from_double_flushed(float_format format, double value, ptx_rounding rounding);
+
 // ---- Formats of up to 32 bits, without branches, for vector loops. No bits lie above them. ----
 
 VM_INLINE int32_t float_magnitude(float_format format, uint32_t bits) {

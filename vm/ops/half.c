@@ -45,20 +45,40 @@ static float unrounded(vm_lane at, unsigned shift) {
   if (form.flags & PTX_FLAG_OOB &&
       (is_out_of_bounds(at, 0, shift) || is_out_of_bounds(at, 1, shift)))
     return 0;
-  // When rounding down, terms that cancel give -0.
-  float sign = form.rounding == PTX_ROUND_RM ? -1 : 1;
-  return sign * fused_to_odd(sign * a, b, sign * operand(at, 2, shift));
+  return fused_to_odd(a, b, operand(at, 2, shift));
 }
 
 static uint32_t any_form(vm_lane at, unsigned shift) {
   ops_form form = form_at(at);
   float_format format = float_format_of(form.type);
-  uint32_t bits = (uint32_t)float_from_double(format, (double)unrounded(at, shift), form.rounding);
-  bits = float_flush(format, bits, flag_mask(at, PTX_FLAG_FTZ));
+  double value = (double)unrounded(at, shift);
+  uint32_t bits =
+      (uint32_t)(form.flags & PTX_FLAG_FTZ ? float_from_double_flushed(format, value, PTX_ROUND_RN)
+                                           : float_from_double(format, value, PTX_ROUND_RN));
   if (form.flags & PTX_FLAG_SAT) bits = float_saturate(format, bits);
   if (form.flags & PTX_FLAG_RELU) bits = float_relu(format, bits);
   return bits << shift;
 }
+
+// The manual has fma on bf16 with .rn only, but NVIDIA's compiler takes the other roundings too. On
+// a pair it ignores them. On a lone bf16 it reads the bits as f16, rounds that way to f32 and then
+// to nearest, and ignores .relu.
+VM_SCALAR_HANDLER(fused_as_f16, vm_set_u32(at, 0,
+                                           f32_bits(__builtin_fmaf(f16_to_f32(vm_u32(at, 0)),
+                                                                   f16_to_f32(vm_u32(at, 1)),
+                                                                   f16_to_f32(vm_u32(at, 2))))));
+VM_SCALAR_HANDLER(
+    narrowed_in_place,
+    vm_set_u32(at, 0, f16_from_f32(((const float *)at.rows->results[0])[at.first + at.lane])));
+
+static void run_directed_bf16(const vm_rows *rows) {
+  set_host_rounding((ops_form){.detail = rows->detail}.rounding);
+  fused_as_f16.portable(rows);
+  set_host_rounding(PTX_ROUND_RN);
+  narrowed_in_place.portable(rows);
+}
+
+static const vm_lane_handler directed_bf16 = {run_directed_bf16, run_directed_bf16};
 
 VM_SCALAR_HANDLER(general_single, vm_set_u32(at, 0, any_form(at, 0)));
 VM_SCALAR_HANDLER(general_pair, vm_set_u32(at, 0, any_form(at, 0) | any_form(at, 16)));
@@ -145,7 +165,9 @@ static const vm_lane_handler plain_bf16 = {bf16_portable, bf16_fast};
 
 bool ops_bind_half(const ptx_instruction *instruction, vm_binding *binding) {
   ops_form form = ops_form_of(instruction);
-  if (form.flags != 0 || (form.rounding != PTX_ROUND_NONE && form.rounding != PTX_ROUND_RN))
+  bool to_nearest = form.rounding == PTX_ROUND_NONE || form.rounding == PTX_ROUND_RN;
+  if (form.type == PTX_TYPE_BF16 && !to_nearest) return bind_lanes(binding, &directed_bf16);
+  if (form.flags != 0)
     return bind_lanes(binding, ptx_type_bits(form.type) == 16 ? &general_single : &general_pair);
   bool is_f16 = form.type == PTX_TYPE_F16 || form.type == PTX_TYPE_F16X2;
   return bind_lanes(binding, is_f16 ? &plain_f16 : &plain_bf16);

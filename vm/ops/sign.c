@@ -39,8 +39,10 @@ VM_INLINE uint64_t unless_nan(double source, double result) {
   return quieted(source != source ? source : result);
 }
 
-VM_INLINE uint64_t extreme_f64(double a, double b, bool takes_a, uint64_t if_equal) {
-  return a == b ? if_equal : quieted(takes_a || (b != b && a == a) ? a : b);
+// `tie` is what equal values give, which tells the zeros apart.
+VM_INLINE uint64_t extreme_f64(double a, double b, double winner, uint64_t tie) {
+  double number = a != a ? b : winner;
+  return a == b ? tie : quieted(number);
 }
 
 static bool has_property(vm_lane at) {
@@ -67,9 +69,9 @@ VM_VECTOR_HANDLER(extreme_f16, ON_HALVES(min_or_max, FORMAT_F16));
 VM_VECTOR_HANDLER(extreme_bf16, ON_HALVES(min_or_max, FORMAT_BF16));
 VM_VECTOR_HANDLER(extreme_f32, vm_set_u32(at, 0, min_or_max(at, FORMAT_F32, 0)));
 VM_VECTOR_HANDLER(min_f64, double a = vm_f64(at, 0); double b = vm_f64(at, 1);
-                  vm_set_u64(at, 0, extreme_f64(a, b, a < b, f64_bits(a) | f64_bits(b))));
+                  vm_set_u64(at, 0, extreme_f64(a, b, b < a ? b : a, f64_bits(a) | f64_bits(b))));
 VM_VECTOR_HANDLER(max_f64, double a = vm_f64(at, 0); double b = vm_f64(at, 1);
-                  vm_set_u64(at, 0, extreme_f64(a, b, a > b, f64_bits(a) & f64_bits(b))));
+                  vm_set_u64(at, 0, extreme_f64(a, b, b > a ? b : a, f64_bits(a) & f64_bits(b))));
 VM_VECTOR_HANDLER(copysign_f32, vm_set_f32(at, 0, copysignf(vm_f32(at, 1), vm_f32(at, 0))));
 VM_VECTOR_HANDLER(copysign_f64, vm_set_f64(at, 0, copysign(vm_f64(at, 1), vm_f64(at, 0))));
 VM_SCALAR_HANDLER(testp, vm_set_u32(at, 0, has_property(at)));

@@ -56,7 +56,7 @@ static void multiply_doubles(matrix_product *product) {
     const uint64_t *b = product->b + (size_t)(i % product->columns) * product->depth;
     double sum = f64_from_bits(product->sums[i]);
     for (unsigned k = 0; k < product->terms; k++)
-      sum = fma(f64_from_bits(a[k]), f64_from_bits(b[k]), sum);
+      sum = fused_f64(f64_from_bits(a[k]), f64_from_bits(b[k]), sum);
     product->sums[i] = f64_bits(sum);
   }
   set_host_rounding(PTX_ROUND_RN);

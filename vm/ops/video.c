@@ -62,6 +62,9 @@ static uint32_t merged(uint32_t into, int64_t value, unsigned shift, unsigned bi
 }
 
 // ---- Scalar ----
+//
+// The H100 has no such instructions, and what NVIDIA's compiler emits for them departs from the
+// manual in the corners noted below. These follow the GPU.
 
 typedef struct {
   unsigned shift;
@@ -82,25 +85,68 @@ static int64_t scalar_source(vm_lane at, unsigned source) {
                          operand_is_signed(instruction, source + 1));
 }
 
-static uint32_t scalar_result(vm_lane at) {
-  const ptx_instruction *instruction = instruction_at(at);
-  bool is_signed = operand_is_signed(instruction, 0);
-  word_part part = part_of(&instruction->operands[0]);
-  int64_t value = primary_result(instruction, scalar_source(at, 0), scalar_source(at, 1));
-  if (instruction->modifiers->flags & PTX_FLAG_SAT)
-    value = (int64_t)saturate(value, part.bits, is_signed);
-  if (instruction->operand_count < 4) return (uint32_t)value;
+static bool is_sum(const ptx_instruction *instruction) {
+  return instruction->opcode == PTX_OP_VADD || instruction->opcode == PTX_OP_VSUB;
+}
 
-  int64_t c = (int64_t)extend(vm_u32(at, 2), 32, is_signed);
-  switch (instruction->modifiers->combine) {
-  case PTX_COMBINE_ADD: return (uint32_t)(value + c);
-  case PTX_COMBINE_MIN: return (uint32_t)(value < c ? value : c);
-  case PTX_COMBINE_MAX: return (uint32_t)(value > c ? value : c);
-  default: return merged((uint32_t)c, value, part.shift, part.bits);
+static bool is_shift(const ptx_instruction *instruction) {
+  return instruction->opcode == PTX_OP_VSHL || instruction->opcode == PTX_OP_VSHR;
+}
+
+// Whether .sat to a word is left out: an unsigned result is taken to be in range if it cannot be
+// negative.
+static bool skips_saturation(const ptx_instruction *instruction) {
+  if (operand_is_signed(instruction, 0)) return false;
+  bool a_signed = operand_is_signed(instruction, 1);
+  bool b_signed = operand_is_signed(instruction, 2);
+  switch (instruction->opcode) {
+  case PTX_OP_VABSDIFF: return true;
+  case PTX_OP_VMAX: return !a_signed || !b_signed;
+  case PTX_OP_VMIN: return !a_signed && !b_signed;
+  default: return false;
   }
 }
 
-// vmad: a * b + c, with negations or one more, then scaled down and saturated.
+// A saturated word comes out sign-extended from 32 bits, even an unsigned one.
+static int64_t scalar_saturated(const ptx_instruction *instruction, int64_t value, unsigned bits) {
+  bool is_signed = operand_is_signed(instruction, 0);
+  value = (int64_t)extend((uint64_t)value, 34, true);
+  // Into a byte or a half, a negative value counts as too large. Shifts saturate as for a word.
+  if (bits < 32 && !is_shift(instruction))
+    return (int64_t)min_u64((uint64_t)value, low_mask(bits - is_signed));
+  if (skips_saturation(instruction)) return value;
+  // An unsigned sum saturates at zero only.
+  if (is_sum(instruction) && !is_signed && value > 0) return (int32_t)value;
+  return (int32_t)saturate(value, 32, is_signed);
+}
+
+// .min and .max compare 64 bits. A sum is sign-extended from 32 for that.
+static uint32_t scalar_extreme(const ptx_instruction *instruction, int64_t value, uint32_t c) {
+  bool is_signed = instruction->type == PTX_TYPE_S32;
+  if (is_sum(instruction)) value = (int32_t)value;
+  bool is_less = is_signed ? value < (int32_t)c : (uint64_t)value < c;
+  return is_less == (instruction->modifiers->combine == PTX_COMBINE_MIN) ? (uint32_t)value : c;
+}
+
+static uint32_t scalar_result(vm_lane at) {
+  const ptx_instruction *instruction = instruction_at(at);
+  word_part part = part_of(&instruction->operands[0]);
+  int64_t value = primary_result(instruction, scalar_source(at, 0), scalar_source(at, 1));
+  if (instruction->modifiers->flags & PTX_FLAG_SAT)
+    value = scalar_saturated(instruction, value, part.bits);
+  if (instruction->operand_count < 4) return (uint32_t)value;
+
+  uint32_t c = vm_u32(at, 2);
+  if (instruction->modifiers->combine == PTX_COMBINE_ADD) return (uint32_t)value + c;
+  if (instruction->modifiers->combine != PTX_COMBINE_NONE)
+    return scalar_extreme(instruction, value, c);
+  // .h1 takes the upper half of the value, not the lower.
+  bool upper_half = part.bits == 16 && part.shift == 16;
+  return merged(c, upper_half ? value >> 16 : value, part.shift, part.bits);
+}
+
+// vmad: a * b + c, with negations or one more, then scaled down and saturated. Whatever their
+// types, whole words are multiplied and added as signed.
 static uint32_t multiply_add(vm_lane at) {
   const ptx_instruction *instruction = instruction_at(at);
   const ptx_modifiers *modifiers = instruction->modifiers;
@@ -108,11 +154,14 @@ static uint32_t multiply_add(vm_lane at) {
   bool negates_c = instruction->operands[3].negated;
   bool is_signed = operand_is_signed(instruction, 1) || operand_is_signed(instruction, 2) ||
                    negates_product || negates_c;
-  wide_int product = (wide_int)scalar_source(at, 0) * scalar_source(at, 1);
-  wide_int c = extend(vm_u32(at, 2), 32, is_signed);
-  wide_int sum = (negates_product ? -product : product) + (negates_c ? -c : c) +
-                 ((modifiers->flags & PTX_FLAG_PO) != 0);
-  sum >>= modifiers->mode == PTX_MODE_SHR7 ? 7 : modifiers->mode == PTX_MODE_SHR15 ? 15 : 0;
+  int64_t product = (int64_t)(int32_t)scalar_source(at, 0) * (int32_t)scalar_source(at, 1);
+  int64_t c = vm_s32(at, 2);
+  int64_t sum = (negates_product ? -product : product) + (negates_c ? -c : c) +
+                ((modifiers->flags & PTX_FLAG_PO) != 0);
+  unsigned scale = modifiers->mode == PTX_MODE_SHR7    ? 7
+                   : modifiers->mode == PTX_MODE_SHR15 ? 15
+                                                       : 0;
+  sum = is_signed ? sum >> scale : (int64_t)((uint64_t)sum >> scale);
   return (uint32_t)(modifiers->flags & PTX_FLAG_SAT ? saturate(sum, 32, is_signed) : sum);
 }
 
