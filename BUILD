@@ -16,6 +16,7 @@ cc_library(
         "//kernels/map",
         "//kernels/permute",
         "//loader/jit",
+        "//tune",
         "//runtime:driver",
         "//ptx",
     ],

@@ -2,6 +2,8 @@
 #include "base/dtype.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/macros.h"
@@ -129,4 +131,43 @@ void dtype_store(ptxvm_dtype dtype, void *element, double value) {
   else
     bits.pair[0] = value;
   memcpy(element, &bits, (size_t)type->size);
+}
+
+static void append_float(strbuf *out, ptxvm_dtype dtype, const void *element) {
+  enum { FEWEST_DIGITS = 3, MOST_DIGITS = 17, LARGEST_PLAIN = 1000000 };
+  double value = dtype_load(dtype, element);
+  if (value == floor(value) && fabs(value) < LARGEST_PLAIN) {
+    strbuf_printf(out, "%.0f", value);
+    return;
+  }
+  char text[40];
+  for (int digits = FEWEST_DIGITS; digits <= MOST_DIGITS; digits++) {
+    snprintf(text, sizeof text, "%.*g", digits, value);
+    double stored;
+    dtype_store(dtype, &stored, strtod(text, NULL));
+    if (dtype_load(dtype, &stored) == value) break;
+  }
+  strbuf_puts(out, text);
+}
+
+void dtype_append(strbuf *out, ptxvm_dtype dtype, const void *element) {
+  size_t size = ptxvm_dtype_size(dtype);
+  unsigned long long wide = 0;
+  if (size == sizeof wide) memcpy(&wide, element, size);
+  if (dtype == PTXVM_DTYPE_I64) {
+    strbuf_printf(out, "%lld", (long long)wide);
+  } else if (dtype == PTXVM_DTYPE_U64) {
+    strbuf_printf(out, "%llu", wide);
+  } else if (dtype_kind_of(dtype) == DTYPE_KIND_FLOAT) {
+    append_float(out, dtype, element);
+  } else if (dtype_kind_of(dtype) == DTYPE_KIND_COMPLEX) {
+    ptxvm_dtype part = dtype_with(DTYPE_KIND_FLOAT, size / 2);
+    const char *imaginary = (const char *)element + size / 2;
+    append_float(out, part, element);
+    if (!signbit(dtype_load(part, imaginary))) strbuf_putc(out, '+');
+    append_float(out, part, imaginary);
+    strbuf_putc(out, 'i');
+  } else {
+    strbuf_printf(out, "%.0f", dtype_load(dtype, element));
+  }
 }

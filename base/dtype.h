@@ -4,6 +4,8 @@
 
 #include <ptxvm/core.h>
 
+#include "base/strbuf.h"
+
 // The letters are NumPy's.
 typedef enum dtype_kind {
   DTYPE_KIND_NONE = 0,
@@ -24,6 +26,9 @@ ptxvm_dtype dtype_from_name(const char *name);
 
 // One element as a double; of a complex one, the real part. `element` need not be aligned.
 double dtype_load(ptxvm_dtype dtype, const void *element);
+
+// Appends one element, with the fewest digits that tell it from its neighbours.
+void dtype_append(strbuf *out, ptxvm_dtype dtype, const void *element);
 
 // Stores `value`, rounded to nearest for a float type; truncated and clamped for an integer type.
 void dtype_store(ptxvm_dtype dtype, void *element, double value);

@@ -11,6 +11,8 @@
   COMMAND(map) \
   /* Kernels and programs. */ \
   COMMAND(compile) \
+  COMMAND(run) \
+  COMMAND(tune) \
   /* Files. */ \
   COMMAND(inspect) \
   COMMAND(diff) \

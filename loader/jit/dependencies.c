@@ -88,6 +88,7 @@ static void follow_later(scan *s, const char *text, const char *path, bool from_
   }
   *next = (pending_text){copy, path_copy, from_toolkit, s->pending};
   s->pending = next;
+  if (!from_toolkit) jit_digest_add_text(&s->result->contents, copy);
 }
 
 static int folder_length(const char *path) {

@@ -1,0 +1,103 @@
+// ptxvm run: any kernel, from its file to a checked and timed result, with no host code.
+//
+// request and argument read the command line; build, binding and trial run the kernel on a device;
+// verdict checks the results; session puts those in order and reports; watch repeats it on edits.
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/run/session.h"
+#include "tools/run/watch.h"
+
+// extent = number ["," number ["," number]]
+static bool read_extent(const cli_args *args, const char *name, ptxvm_dim3 *extent) {
+  const char *text = cli_value(args, name);
+  if (!text) return true;
+  *extent = (ptxvm_dim3){1, 1, 1};
+  uint32_t *const parts[] = {&extent->x, &extent->y, &extent->z};
+  const char *at = text;
+  for (size_t i = 0; i < COUNT_OF(parts) && *at >= '0' && *at <= '9'; i++) {
+    char *end = NULL;
+    uint64_t value = strtoull(at, &end, 10);
+    if (value == 0 || value > UINT32_MAX) break;
+    *parts[i] = (uint32_t)value;
+    if (!*end) return true;
+    at = *end == ',' ? end + 1 : "";
+  }
+  cli_usage_error(args, "--%s takes X, X,Y or X,Y,Z, each from 1 to %u, not '%s'", name, UINT32_MAX,
+                  text);
+  return false;
+}
+
+static int read_launch(const cli_args *args, ptxvm_launch_options *launch) {
+  uint64_t shared = 0;
+  if (!read_extent(args, "grid", &launch->grid) || !read_extent(args, "block", &launch->block) ||
+      !read_extent(args, "cluster", &launch->cluster) ||
+      !cli_number(args, "shared", 0, UINT32_MAX, &shared))
+    return CLI_USAGE;
+  if (launch->grid.x == 0 || launch->block.x == 0)
+    return cli_usage_error(args, "run needs --grid and --block");
+  launch->shared_bytes = shared;
+  launch->cooperative = cli_flag(args, "cooperative");
+  return CLI_OK;
+}
+
+static int carry_out(const cli_args *args, run_plan *plan) {
+  plan->linked = cli_all_values(args, "link", &plan->request.pool, &plan->linked_count);
+  if (!plan->linked) return cli_report(PTXVM_ERROR_OUT_OF_MEMORY);
+  plan->compare = cli_flag(args, "compare");
+  plan->report = run_open_report(&plan->request);
+  if (cli_flag(args, "watch")) return run_watch(plan);
+  run_session session = {0};
+  int code = run_session_run(&session, plan);
+  run_session_close(&session);
+  return code;
+}
+
+static int run_kernel(const cli_args *args) {
+  run_plan plan = {0};
+  int code = read_launch(args, &plan.launch);
+  if (code == CLI_OK) code = run_request_read(args, &plan.request);
+  if (code == CLI_OK) code = carry_out(args, &plan);
+  run_request_free(&plan.request);
+  return code;
+}
+
+const cli_command run_command = {
+    .name = "run",
+    .synopsis = "FILE --kernel NAME --grid X[,Y,Z] --block X[,Y,Z] [--shared BYTES] ARG...",
+    .summary = "run a kernel from a .cu, .ptx, .cubin or .fatbin, with no host code",
+    .description =
+        "Each ARG fills one parameter. It is a number, typed by the parameter (write f32:1.5\n"
+        "where a bare cubin does not tell the type), or a buffer:\n"
+        "\n"
+        "  in=a.npy                  read from a file\n"
+        "  inout=a.npy               read, and written back\n"
+        "  out=c.npy:f32:1024x1024   starts as zeros, and is written\n"
+        "  zeros=f32:1024            starts as zeros\n"
+        "  random=f32:1024           floats from 0 to 1, integers from 0 to 255\n"
+        "\n"
+        "No file is written unless the run and all its checks succeed.\n"
+        "\n"
+        "  ptxvm run saxpy.cu --kernel saxpy --grid 4 --block 256 1000 2.5 in=x.npy inout=y.npy\n",
+    .options =
+        (const cli_option[]){
+            {"kernel", 'k', "NAME", "its C++ name, such as 'scale<float, 4>', or its symbol",
+             false},
+            {"grid", 0, "X[,Y,Z]", "how many blocks", false},
+            {"block", 0, "X[,Y,Z]", "how many threads in a block", false},
+            {"shared", 0, "BYTES", "dynamic shared memory", false},
+            {"cluster", 0, "X[,Y,Z]", "how many blocks in a cluster", false},
+            {"cooperative", 0, NULL, "keep all blocks resident, for grid.sync()", false},
+            {"link", 0, "FILE", "link another source, PTX file or cubin; repeatable", false},
+            {"repeat", 0, "N", "time N more launches, and give their median and spread", false},
+            {"watch", 0, NULL, "run again whenever the file or one of its headers changes", false},
+            {"compare", 0, NULL, "run on the GPU and the built-in machine, and compare", false},
+            REQUEST_FLAGS,
+            DEFINE_FLAG,
+            COMPILE_FLAGS,
+            {0},
+        },
+    .min_operands = 1,
+    .max_operands = CLI_ANY_NUMBER,
+    .run = run_kernel,
+};

@@ -1,0 +1,21 @@
+// Everything that one `ptxvm run` was asked to do.
+#ifndef TOOLS_RUN_PLAN_H
+#define TOOLS_RUN_PLAN_H
+
+#include "tools/run/request.h"
+
+typedef struct run_plan {
+  run_request request;
+  ptxvm_launch_options launch;
+  const char **linked; // The files of --link.
+  size_t linked_count;
+  bool compare;
+  FILE *report; // Where the results are printed.
+} run_plan;
+
+// The file of the kernel, and then each that is linked with it.
+static inline const char *run_plan_file(const run_plan *plan, size_t index) {
+  return index == 0 ? plan->request.path : plan->linked[index - 1];
+}
+
+#endif

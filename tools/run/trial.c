@@ -1,0 +1,95 @@
+// Builds, binds, launches once for the results, and then repeats for the time.
+#include "tools/run/trial.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/mem.h"
+#include "tools/run/binding.h"
+
+static ptxvm_status measure(const run_plan *plan, const ptxvm_measure_options *options,
+                            run_trial *trial) {
+  return ptxvm_function_measure(trial->build.function, &plan->launch, trial->args,
+                                plan->request.argument_count, options, &trial->timing);
+}
+
+// The launch whose results count, and so the one for a checker or a profiler to observe.
+static ptxvm_status launch_first(const run_plan *plan, ptxvm_context context, run_trial *trial) {
+  TRY(measure(plan, NULL, trial));
+  return ptxvm_context_synchronize(context); // A GPU prints the kernel's output now.
+}
+
+static ptxvm_status read_result(const run_plan *plan, size_t index, run_trial *trial) {
+  const run_argument *argument = &plan->request.arguments[index];
+  const npy_header *header = &argument->array.header;
+  run_result *result = &trial->results[index];
+  bool whole = plan->compare || run_argument_is_saved(argument) || argument->expected.path;
+  result->count = min_u64(npy_count(header), whole ? UINT64_MAX : RUN_PREVIEW_ELEMENTS);
+  size_t size = result->count * ptxvm_dtype_size(header->dtype);
+  result->data = mem_alloc(size);
+  if (!result->data) return PTXVM_ERROR_OUT_OF_MEMORY;
+  return ptxvm_buffer_read(run_buffer_of(&trial->args[index]), 0, result->data, size,
+                           PTXVM_NO_STREAM);
+}
+
+static bool points_to_const(const ptxvm_param *param) {
+  return strncmp(param->type, "const ", strlen("const ")) == 0 || strstr(param->type, " const*");
+}
+
+// Each timed launch starts from the same buffers as the first, which has warmed the device up.
+static ptxvm_status launch_repeatedly(const run_plan *plan, run_trial *trial) {
+  const run_request *request = &plan->request;
+  ptxvm_buffer *written = arena_array(&trial->pool, request->argument_count, sizeof *written);
+  if (!written) return PTXVM_ERROR_OUT_OF_MEMORY;
+  ptxvm_measure_options options = {.repeat = request->repeat, .restored = written};
+  for (size_t i = 0; i < request->argument_count; i++) {
+    const run_argument *argument = &request->arguments[i];
+    if (!run_argument_is_result(argument) || points_to_const(trial->kernel->params[i])) continue;
+    written[options.restored_count++] = run_buffer_of(&trial->args[i]);
+    TRY(run_fill_buffer(argument, run_buffer_of(&trial->args[i])));
+  }
+  return measure(plan, &options, trial);
+}
+
+static ptxvm_status find_occupancy(const run_plan *plan, run_trial *trial) {
+  const ptxvm_dim3 *block = &plan->launch.block;
+  uint32_t threads = block->x * block->y * block->z;
+  TRY(ptxvm_function_get_occupancy(trial->build.function, threads, plan->launch.shared_bytes,
+                                   &trial->resident_blocks));
+  uint64_t resident = trial->resident_blocks * round_up(threads, trial->device->warp_size);
+  trial->occupancy = (double)resident / trial->device->max_threads_per_multiprocessor;
+  return PTXVM_OK;
+}
+
+static ptxvm_status prepare(const run_plan *plan, ptxvm_context context, run_trial *trial) {
+  const run_request *request = &plan->request;
+  const ptxvm_context_info *info = NULL;
+  TRY(ptxvm_context_get_info(context, &info));
+  trial->device = info->device;
+  trial->args = arena_array(&trial->pool, request->argument_count, sizeof *trial->args);
+  trial->results = arena_array(&trial->pool, request->argument_count, sizeof *trial->results);
+  if (!trial->args || !trial->results) return PTXVM_ERROR_OUT_OF_MEMORY;
+  TRY(run_build_kernel(plan, context, &trial->build));
+  TRY(ptxvm_function_get_info(trial->build.function, &trial->kernel));
+  TRY(run_bind_numbers(request, trial->build.function, &trial->pool, trial->args));
+  return run_create_buffers(request, context, trial->args);
+}
+
+ptxvm_status run_trial_perform(const run_plan *plan, ptxvm_context context, run_trial *trial) {
+  const run_request *request = &plan->request;
+  *trial = (run_trial){0};
+  TRY(prepare(plan, context, trial));
+  TRY(launch_first(plan, context, trial));
+  for (size_t i = 0; i < request->argument_count; i++)
+    if (run_argument_is_result(&request->arguments[i])) TRY(read_result(plan, i, trial));
+  if (request->repeat > 0) TRY(launch_repeatedly(plan, trial));
+  return find_occupancy(plan, trial);
+}
+
+void run_trial_free(const run_plan *plan, run_trial *trial) {
+  if (trial->args) run_release_buffers(&plan->request, trial->args);
+  if (trial->build.module.bits) ptxvm_module_release(trial->build.module);
+  for (size_t i = 0; trial->results && i < plan->request.argument_count; i++)
+    mem_free(trial->results[i].data);
+  arena_free(&trial->pool);
+}

@@ -1,0 +1,36 @@
+// The checks of --expect and --compare.
+#ifndef TOOLS_RUN_VERDICT_H
+#define TOOLS_RUN_VERDICT_H
+
+#include "tools/run/trial.h"
+
+// One buffer against one reference.
+typedef struct run_verdict {
+  const run_argument *argument;
+  const char *against; // A file, or the other device.
+  bool is_against_device;
+  const void *got, *expected;
+  ptxvm_dtype expected_dtype;
+  ptxvm_difference difference;
+} run_verdict;
+
+// All of one run: its trials, of which the first is the one whose results are saved, and its
+// checks.
+typedef struct run_outcome {
+  run_trial trials[2];
+  size_t trial_count;
+  run_verdict *verdicts; // In the first trial's pool.
+  size_t verdict_count;
+  bool passed;
+} run_outcome;
+
+ptxvm_status run_judge(const run_plan *plan, run_outcome *outcome);
+
+// "[3, 5]", the place of the first difference.
+void run_append_index(strbuf *out, const run_verdict *verdict);
+
+// The two values there.
+void run_append_got(strbuf *out, const run_verdict *verdict);
+void run_append_expected(strbuf *out, const run_verdict *verdict);
+
+#endif

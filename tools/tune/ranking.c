@@ -1,0 +1,152 @@
+// The output of ptxvm tune. docs/tuning.md describes the JSON.
+#include "tools/tune/ranking.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "tools/run/report.h"
+
+static void append_defines(strbuf *out, const ptxvm_tune_variant *variant, const char *prefix) {
+  for (size_t i = 0; i < variant->define_count; i++) {
+    strbuf_puts(out, prefix);
+    text_append_printable(out, variant->defines[i]);
+    strbuf_putc(out, ' ');
+  }
+}
+
+static void append_dropped(strbuf *out, const ptxvm_tune_variant *variant) {
+  append_defines(out, variant, "");
+  strbuf_puts(out, "block ");
+  run_append_dim3(out, variant->block);
+  strbuf_printf(out, ": %s: ", ptxvm_tune_outcome_name(variant->outcome));
+  text_append_printable(out, variant->reason);
+}
+
+static void note_loss(tune_ranking *ranking, const ptxvm_tune_progress *state) {
+  ranking->has_lost_context = true;
+  progress_clear(&ranking->bar);
+  cli_note("variant %zu of %zu %s; carrying on in a new process", state->finished_count,
+           state->variant_count,
+           state->finished->outcome == PTXVM_TUNE_FAULTED ? "faulted" : "hung");
+}
+
+void tune_ranking_show_progress(tune_ranking *ranking, const ptxvm_tune_progress *state) {
+  if (!ranking->bar.label) {
+    size_t left = state->variant_count - state->finished_count;
+    ranking->bar = progress_start("tuning", 2 * left);
+    ranking->done_before = state->finished_count;
+    if (ranking->is_continuation) return;
+    if (state->resumed_count > 0)
+      cli_note("resuming: %zu of %zu variants are done (--restart starts over)",
+               state->resumed_count, state->variant_count);
+    else
+      cli_note("trying %zu variant%s", state->variant_count, state->variant_count == 1 ? "" : "s");
+  }
+  ptxvm_tune_outcome outcome = state->finished ? state->finished->outcome : PTXVM_TUNE_OK;
+  if (outcome == PTXVM_TUNE_FAULTED || outcome == PTXVM_TUNE_TIMED_OUT) note_loss(ranking, state);
+  size_t compiled = max_u64(state->compiled_count, state->finished_count);
+  progress_update(&ranking->bar, compiled + state->finished_count - 2 * ranking->done_before);
+}
+
+static void add_cell(table *rows, strbuf *cell) {
+  table_cell(rows, "%s", cell->length > 0 ? strbuf_text(cell) : "-");
+  strbuf_clear(cell);
+}
+
+static void add_row(tune_ranking *ranking, const ptxvm_tune_variant *variant) {
+  table *rows = &ranking->rows;
+  if (ranking->ranked_count == 1) {
+    rows->align = "rrrrlll";
+    table_heading(rows, "rank|time|vs best|registers|block|grid|defines");
+  }
+  strbuf cell = {0};
+  table_cell(rows, "%zu", ranking->ranked_count);
+  run_append_seconds(&cell, variant->seconds);
+  add_cell(rows, &cell);
+  table_cell(rows, "%.2f",
+             ranking->best.seconds > 0 ? variant->seconds / ranking->best.seconds : 1);
+  table_cell(rows, "%u", variant->registers);
+  run_append_dim3(&cell, variant->block);
+  add_cell(rows, &cell);
+  run_append_dim3(&cell, variant->grid);
+  add_cell(rows, &cell);
+  for (size_t i = 0; i < variant->define_count; i++)
+    strbuf_printf(&cell, "%s%s", i > 0 ? " " : "", variant->defines[i]);
+  if (variant->is_reference) strbuf_puts(&cell, cell.length > 0 ? " (reference)" : "(reference)");
+  add_cell(rows, &cell);
+  strbuf_free(&cell);
+}
+
+static void append_json(strbuf *out, const ptxvm_tune_variant *variant) {
+  bool ran = variant->outcome == PTXVM_TUNE_OK;
+  strbuf_puts(out, "{\"defines\": [");
+  for (size_t i = 0; i < variant->define_count; i++) {
+    strbuf_puts(out, i > 0 ? ", " : "");
+    text_append_json(out, variant->defines[i]);
+  }
+  strbuf_putc(out, ']');
+  run_append_json_dim3(out, "grid", variant->grid);
+  run_append_json_dim3(out, "block", variant->block);
+  strbuf_printf(out, ", \"shared_bytes\": %zu", variant->shared_bytes);
+  run_append_json_text(out, "outcome", ptxvm_tune_outcome_name(variant->outcome));
+  run_append_json_text(out, "reason", ran ? NULL : variant->reason);
+  if (ran)
+    strbuf_printf(out, ", \"seconds\": %.6g, \"registers\": %u", variant->seconds,
+                  variant->registers);
+  else
+    strbuf_puts(out, ", \"seconds\": null, \"registers\": null");
+  strbuf_printf(out, ", \"is_reference\": %s}", variant->is_reference ? "true" : "false");
+}
+
+void tune_ranking_add(tune_ranking *ranking, const ptxvm_tune_variant *variant) {
+  bool ran = variant->outcome == PTXVM_TUNE_OK;
+  ++*(ran ? &ranking->ranked_count : &ranking->dropped_count);
+  if (ran && ranking->ranked_count == 1) ranking->best = *variant;
+  if (ranking->request->json) {
+    strbuf_puts(&ranking->text, ranking->text.length > 0 ? ",\n  " : "\n  ");
+    append_json(&ranking->text, variant);
+  } else if (ran) {
+    add_row(ranking, variant);
+  } else {
+    strbuf_puts(&ranking->text, "dropped ");
+    append_dropped(&ranking->text, variant);
+    strbuf_putc(&ranking->text, '\n');
+  }
+}
+
+static void append_json_report(strbuf *out, const tune_ranking *ranking, bool stored) {
+  strbuf_printf(out, "{\"ok\": %s", stored ? "true" : "false");
+  run_append_json_text(out, "kernel", ranking->request->kernel);
+  run_append_json_text(out, "device", ranking->device->id);
+  run_append_json_text(out, "device_name", ranking->device->name);
+  strbuf_puts(out, ",\n \"winner\": ");
+  if (ranking->ranked_count > 0)
+    append_json(out, &ranking->best);
+  else
+    strbuf_puts(out, "null");
+  strbuf_printf(out, ",\n \"variants\": [%s]}\n", strbuf_text(&ranking->text));
+}
+
+static void append_text_report(strbuf *out, const tune_ranking *ranking, bool stored) {
+  const ptxvm_tune_variant *best = &ranking->best;
+  strbuf_puts(out, strbuf_text(&ranking->text));
+  if (ranking->ranked_count == 0) return;
+  strbuf_printf(out, "winner%s for %s: ", stored ? ", stored" : "", ranking->device->name);
+  append_defines(out, best, "-D ");
+  strbuf_puts(out, "--grid ");
+  run_append_dim3(out, best->grid);
+  strbuf_puts(out, " --block ");
+  run_append_dim3(out, best->block);
+  if (best->shared_bytes > 0) strbuf_printf(out, " --shared %zu", best->shared_bytes);
+  strbuf_putc(out, '\n');
+}
+
+ptxvm_status tune_ranking_print(tune_ranking *ranking, bool stored, FILE *out) {
+  ptxvm_status status = ranking->rows.align ? table_print(&ranking->rows, out) : PTXVM_OK;
+  strbuf report = {0};
+  (ranking->request->json ? append_json_report : append_text_report)(&report, ranking, stored);
+  fputs(strbuf_text(&report), out);
+  if (report.failed || ranking->text.failed) status = error_no_memory();
+  strbuf_free(&report);
+  strbuf_free(&ranking->text);
+  return status;
+}
