@@ -4,6 +4,7 @@ _PUBLIC = [
     "cfg.h",
     "forms.h",
     "isa.h",
+    "link.h",
     "match.h",
     "module.h",
     "opcodes.h",

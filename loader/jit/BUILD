@@ -14,6 +14,7 @@ ptxvm_library(
     deps = [
         "//base",
         "//loader/image",
+        "//ptx",
         "//third_party:cuda_headers",
     ],
 )

@@ -9,6 +9,7 @@
 #include "loader/jit/cache.h"
 #include "loader/jit/image.h"
 #include "loader/jit/link_input.h"
+#include "ptx/link.h"
 
 typedef struct link_work {
   jit_settings settings;
@@ -73,10 +74,39 @@ static ptxvm_status gather_facts(link_work *work) {
 
 // ---- The link ----
 
+static ptxvm_status report_ptx_error(const link_work *work, const ptx_error *error) {
+  if (error->kind == PTX_ERROR_MEMORY) return error_no_memory();
+  ptxvm_status status = error->kind == PTX_ERROR_LIMIT ? PTXVM_ERROR_LIMIT : PTXVM_ERROR_COMPILE;
+  if (error->line == 0) return error_set(status, "linking failed: %s", error->reason);
+  error_record(status, "%.*s", (int)strcspn(error->message, "\n"), error->message);
+  error_attach_log(error->message);
+  for (size_t i = 0; i < work->count; i++) {
+    const char *name = work->parts[i].name;
+    if (strncmp(error->message, name, strlen(name)) == 0 && error->message[strlen(name)] == ':')
+      error_attach_position(name, error->line, error->column);
+  }
+  return status;
+}
+
 static ptxvm_status link_ptx_texts(const link_work *work, strbuf *out) {
-  (void)out;
-  return error_set(PTXVM_ERROR_UNSUPPORTED, "%s cannot be linked to PTX without LTO yet",
-                   work->parts[0].name);
+  for (size_t i = 0; i < work->count; i++)
+    if (!work->inputs[i].ptx)
+      return error_set(PTXVM_ERROR_UNSUPPORTED,
+                       "%s (%s) holds no PTX for %s, which a link to PTX needs, as the built-in "
+                       "machine does: give its source, or compile it to PTX",
+                       work->parts[i].name, image_format_name(work->parts[i].format),
+                       work->settings.arch.text);
+  ptx_link_input *texts = mem_calloc(work->count, sizeof *texts);
+  if (!texts) return PTXVM_ERROR_OUT_OF_MEMORY;
+  for (size_t i = 0; i < work->count; i++)
+    texts[i] = (ptx_link_input){work->parts[i].name, work->inputs[i].ptx, work->inputs[i].ptx_size};
+  ptx_error error;
+  char *linked = ptx_link(texts, work->count, &error);
+  mem_free(texts);
+  if (!linked) return report_ptx_error(work, &error);
+  strbuf_puts(out, linked);
+  mem_free(linked);
+  return strbuf_status(out);
 }
 
 static bool is_all_lto(const link_work *work) {
