@@ -12,6 +12,7 @@ ptxvm_library(
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
         "//tools:__pkg__",
+        "//tune:__pkg__",
         "//vm:__subpackages__",
     ],
     deps = [

@@ -12,6 +12,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/mem.h"
+#include "loader/image/demangle.h"
+#include "loader/jit/std_headers.h"
 
 enum { LINE_BYTES = 1024, ECHO_INDENT = 2 };
 
@@ -61,6 +64,23 @@ static uint32_t split_position(char *text, const char **file) {
   return (uint32_t)strtoul(number, NULL, 10);
 }
 
+// A linker names symbols as they are stored. NULL if the line quotes none.
+static char *demangle_quoted(const char *line) {
+  const char *quote = strstr(line, "'_Z");
+  if (!quote) return NULL;
+  char symbol[LINE_BYTES];
+  snprintf(symbol, sizeof symbol, "%.*s", (int)strcspn(quote + 1, "'"), quote + 1);
+  return image_demangle(symbol);
+}
+
+static void record_without_position(const char *summary, const char *line) {
+  const char *label_end = strstr(line, "   : "); // "error   : " says nothing that the summary does not.
+  char *name = demangle_quoted(line);
+  error_record(PTXVM_ERROR_COMPILE, "%s%s%s%s%s", summary, line[0] ? ": " : "",
+               label_end ? label_end + strlen("   : ") : line, name ? "; that is " : "", name ? name : "");
+  mem_free(name);
+}
+
 ptxvm_status jit_fail_with_log(const char *summary, const char *log) {
   const char *first = first_error(log);
   char message[LINE_BYTES];
@@ -73,8 +93,39 @@ ptxvm_status jit_fail_with_log(const char *summary, const char *log) {
     error_record(PTXVM_ERROR_COMPILE, "%s", message);
     error_attach_position(file, line, caret_column(first));
   } else {
-    error_record(PTXVM_ERROR_COMPILE, "%s%s%s", summary, message[0] ? ": " : "", message);
+    record_without_position(summary, message);
   }
   error_attach_log(log);
   return PTXVM_ERROR_COMPILE;
+}
+
+// x.h(46): warning #47-D: incompatible redefinition of macro "INT_MAX" (declared at line 2 of limits.h)
+static bool redefines_stand_in(const char *line) {
+  char copy[LINE_BYTES];
+  copy_line(line, copy);
+  char *header = strrchr(copy, ' ');
+  if (!header || !strstr(copy, "): warning #47-D")) return false;
+  header[strcspn(header, ")")] = '\0';
+  return jit_std_header_find(header + 1) >= 0;
+}
+
+// A diagnostic ends with an empty line.
+static const char *after_paragraph(const char *line) {
+  const char *end = strstr(line, "\n\n");
+  return end ? end + 2 : line + strlen(line);
+}
+
+void jit_log_drop_redefinitions(char *log) {
+  static const char REMARK[] = "Remark: The warnings can be suppressed";
+  if (!strstr(log, "#47-D")) return;
+  char *to = log;
+  bool just_dropped = false;
+  for (const char *line = log; *line;) {
+    just_dropped =
+        redefines_stand_in(line) || (just_dropped && strncmp(line, REMARK, strlen(REMARK)) == 0);
+    const char *next = just_dropped ? after_paragraph(line) : next_line(line);
+    if (!just_dropped) to = (char *)memmove(to, line, (size_t)(next - line)) + (next - line);
+    line = next;
+  }
+  *to = '\0';
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/mem.h"
 #include "loader/jit/cache.h"
+#include "loader/jit/diagnostics.h"
 #include "loader/jit/image.h"
 #include "loader/jit/link_input.h"
 #include "ptx/link.h"
@@ -77,7 +78,7 @@ static ptxvm_status gather_facts(link_work *work) {
 static ptxvm_status report_ptx_error(const link_work *work, const ptx_error *error) {
   if (error->kind == PTX_ERROR_MEMORY) return error_no_memory();
   ptxvm_status status = error->kind == PTX_ERROR_LIMIT ? PTXVM_ERROR_LIMIT : PTXVM_ERROR_COMPILE;
-  if (error->line == 0) return error_set(status, "linking failed: %s", error->reason);
+  if (error->line == 0) return jit_fail_with_log("linking failed", error->reason);
   error_record(status, "%.*s", (int)strcspn(error->message, "\n"), error->message);
   error_attach_log(error->message);
   for (size_t i = 0; i < work->count; i++) {

@@ -43,6 +43,7 @@ typedef struct link_job {
   const jit_settings *settings;
   ptxvm_output kind;
   nvJitLinkHandle handle;
+  const char *adding; // The name of the part that is being added.
 } link_job;
 
 static bool has_lto_input(const link_job *job) {
@@ -76,14 +77,28 @@ static void append_log(nvJitLinkHandle handle,
   mem_free(text);
 }
 
+// ptxas does not learn the name of the text that it is given.
+static void append_naming_input(strbuf *out, const char *log, const char *name) {
+  static const char UNNAMED[] = "application ptx input";
+  for (const char *at; name && (at = strstr(log, UNNAMED)); log = at + strlen(UNNAMED))
+    strbuf_printf(out, "%.*s%s", (int)(at - log), log, name);
+  strbuf_puts(out, log);
+}
+
+// Some errors, such as a symbol that is defined twice, show only in the log.
 static ptxvm_status check(const link_job *job, nvJitLinkResult result) {
-  if (result == NVJITLINK_SUCCESS) return PTXVM_OK;
-  strbuf log = {0};
-  append_log(job->handle, api.GetErrorLogSize, api.GetErrorLog, &log);
-  if (log.length == 0)
-    strbuf_printf(&log, "nvJitLink gave error %d for %s\n", (int)result, job->settings->arch.text);
-  ptxvm_status status = jit_fail_with_log("linking failed", strbuf_text(&log));
-  strbuf_free(&log);
+  strbuf raw = {0};
+  append_log(job->handle, api.GetErrorLogSize, api.GetErrorLog, &raw);
+  ptxvm_status status = PTXVM_OK;
+  if (result != NVJITLINK_SUCCESS || strstr(strbuf_text(&raw), "error   :")) {
+    strbuf log = {0};
+    append_naming_input(&log, strbuf_text(&raw), job->adding);
+    if (log.length == 0)
+      strbuf_printf(&log, "nvJitLink gave error %d for %s\n", (int)result, job->settings->arch.text);
+    status = jit_fail_with_log(job->adding ? job->adding : "linking failed", strbuf_text(&log));
+    strbuf_free(&log);
+  }
+  strbuf_free(&raw);
   return status;
 }
 
@@ -132,10 +147,12 @@ static ptxvm_status fetch_code(const link_job *job, strbuf *code) {
 static ptxvm_status run(link_job *job, strbuf *code, strbuf *log) {
   TRY(create(job));
   for (const jit_link_part *part = job->parts; part < job->parts + job->count; part++) {
+    job->adding = part->name;
     size_t size = part->size + (part->format == IMAGE_PTX);
     TRY(check(job,
               api.AddData(job->handle, input_type(part->format), part->data, size, part->name)));
   }
+  job->adding = NULL;
   TRY(check(job, api.Complete(job->handle)));
   TRY(fetch_code(job, code));
   append_log(job->handle, api.GetInfoLogSize, api.GetInfoLog, log);
@@ -146,7 +163,7 @@ ptxvm_status jit_nvjitlink_link(const jit_link_part *parts, size_t count,
                                 const jit_settings *settings, ptxvm_output kind, strbuf *code,
                                 strbuf *log) {
   TRY(load_once());
-  link_job job = {parts, count, settings, kind, NULL};
+  link_job job = {parts, count, settings, kind, NULL, NULL};
   ptxvm_status status = run(&job, code, log);
   if (job.handle) api.Destroy(&job.handle);
   return status;

@@ -208,6 +208,7 @@ static ptxvm_status run_compiler(const jit_job *job, compilation *c) {
   nvrtcResult result =
       api.CompileProgram(c->program, (int)c->flags.count, jit_list_items(&c->flags));
   TRY(fetch(c->program, api.GetProgramLogSize, api.GetProgramLog, &c->log));
+  jit_log_drop_redefinitions(c->log.bytes);
   return result == NVRTC_SUCCESS ? PTXVM_OK : explain_failure(job, result, c->log.bytes);
 }
 

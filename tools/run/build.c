@@ -43,7 +43,7 @@ static bool is_error_in_name(ptxvm_status status) {
 // instantiated it all the same, and otherwise the look-up will list the kernels that there are.
 static ptxvm_status load_for_name(const run_plan *plan, ptxvm_context context, run_build *build) {
   const run_request *request = &plan->request;
-  if (request->kernel && strchr(request->kernel, '<')) {
+  if (request->kernel && strchr(request->kernel, '<') && strchr(request->kernel, '\0')[-1] != ')') {
     ptxvm_compile_options options = request->compile;
     options.names = &request->kernel;
     options.name_count = 1;

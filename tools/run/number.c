@@ -93,7 +93,10 @@ static ptxvm_status store_integer(const char *text, ptxvm_dtype dtype, bool eith
 }
 
 // The type that a number has when it names none.
-static ptxvm_dtype natural_dtype(const ptxvm_param *param) {
+static ptxvm_dtype natural_dtype(const char *text, const ptxvm_param *param) {
+  // PTX's .b32 holds either kind, so there the number's own form decides.
+  if (starts_with(param->type, ".b") && param->kind == PTXVM_PARAM_UNKNOWN)
+    return dtype_with(strchr(text, '.') ? DTYPE_KIND_FLOAT : DTYPE_KIND_SIGNED, param->size);
   if (strcmp(param->type, "bool") == 0) return PTXVM_DTYPE_BOOL;
   switch (param->kind) {
   case PTXVM_PARAM_SIGNED:
@@ -137,14 +140,13 @@ static ptxvm_status pack_member(packing *p, char *member) {
   p->count++;
   if (p->size > p->param->size) return PTXVM_OK; // It is refused once its whole size is known.
   if (is_float(p->dtype)) return store_float(member, p->dtype, p->bytes + offset);
-  bool either_sign = !p->is_typed && p->param->kind == PTXVM_PARAM_INTEGER;
+  bool either_sign = !p->is_typed && p->param->type[0] == '.';
   return store_integer(member, p->dtype, either_sign, p->bytes + offset);
 }
 
-// PTX's .b types, and a bare cubin's sizes, say nothing about what a parameter holds.
 static ptxvm_status check_kind(const packing *p) {
   ptxvm_param_kind kind = p->param->kind;
-  if (kind == PTXVM_PARAM_UNKNOWN || kind == PTXVM_PARAM_BYTES || starts_with(p->param->type, ".b"))
+  if (kind == PTXVM_PARAM_UNKNOWN || kind == PTXVM_PARAM_BYTES)
     return PTXVM_OK;
   if (p->count > 1) return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "it takes one number");
   if (is_float(p->dtype) == (kind == PTXVM_PARAM_FLOAT)) return PTXVM_OK;
@@ -165,7 +167,7 @@ ptxvm_status run_number_bind(const char *text, const ptxvm_param *param, arena *
        param->kind != PTXVM_PARAM_FLOAT))
     return bind_pointer(text, arg);
   packing p = {.param = param, .bytes = arena_alloc(pool, param->size), .alignment = 1};
-  p.dtype = natural_dtype(param);
+  p.dtype = natural_dtype(text, param);
   char *rest = arena_strdup(pool, text);
   if (!rest || !p.bytes) return PTXVM_ERROR_OUT_OF_MEMORY;
   while (rest) TRY(pack_member(&p, strsep(&rest, ",")));
