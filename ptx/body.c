@@ -15,9 +15,9 @@ static bool add_target(ptx_parser *parser, ptx_name *name, const char *at) {
 static bool parse_label_range(ptx_parser *parser, const ptx_name *stem, const char *at) {
   uint32_t count = 0;
   if (!ptx_parse_count(parser, "a count", &count) || !ptx_expect(parser, '>')) return false;
-  parser->ranged_label_bytes += (uint64_t)count * stem->hh.keylen;
+  parser->ranged_label_bytes += (uint64_t)count * stem->length;
   if (parser->ranged_label_bytes > (uint64_t)(parser->end - parser->text) ||
-      stem->hh.keylen > LONGEST_LABEL_STEM)
+      stem->length > LONGEST_LABEL_STEM)
     return ptx_refuse(parser, at, "this range names more labels than the text could hold");
   for (uint32_t i = 0; i < count; i++) {
     char text[LONGEST_LABEL_STEM + sizeof "4294967295"];

@@ -20,7 +20,7 @@ static bool build_scalar(ptx_parser *parser, const ptx_operand_rule *rule,
                          const ptx_raw_operand *raw, ptx_operand *operand) {
   *operand = raw->operand;
   operand->type = rule->type;
-  operand->written = rule->written;
+  if (rule->written) operand->written = true;
   if (operand->kind == PTX_OPERAND_IMMEDIATE)
     operand->bits = ptx_constant_bits((ptx_constant){raw->constant, operand->bits}, rule->type);
   return !raw->displaced || operand->kind != PTX_OPERAND_REGISTER ||

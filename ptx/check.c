@@ -28,8 +28,8 @@ bool ptx_types_agree(ptx_type wanted, ptx_type declared, bool may_be_wider) {
   if (ptx_type_kind_of(wanted) == PTX_KIND_BITS || ptx_type_kind_of(declared) == PTX_KIND_BITS)
     return true;
   bool is_packed = wanted > PTX_TYPE_SURFREF;
-  return is_integer_type(wanted) && !is_packed &&
-         (is_integer_type(declared) || declared == PTX_TYPE_F16X2);
+  return is_integer_type(wanted) &&
+         ((is_integer_type(declared) && !is_packed) || declared == PTX_TYPE_F16X2);
 }
 
 bool ptx_check_declared(ptx_parser *parser, const ptx_raw_operand *raw) {
@@ -227,9 +227,9 @@ static bool check_vector(ptx_parser *parser, const ptx_operand_rule *rule,
 
 // Instructions that move data take a lone register in braces too.
 static bool takes_braces(ptx_opcode opcode) {
-  ptx_class class = ptx_instruction_class(&(ptx_instruction){.opcode = opcode});
-  return opcode == PTX_OP_MOV || class == PTX_CLASS_LOAD || class == PTX_CLASS_STORE ||
-         class == PTX_CLASS_ATOMIC || class == PTX_CLASS_TEXTURE;
+  return opcode == PTX_OP_MOV || opcode == PTX_OP_LD || opcode == PTX_OP_LDU ||
+         opcode == PTX_OP_ST || opcode == PTX_OP_ST_ASYNC || opcode == PTX_OP_SULD ||
+         opcode == PTX_OP_SUST;
 }
 
 static bool check_value(ptx_parser *parser, const ptx_operand_rule *rule,
@@ -250,17 +250,34 @@ static bool check_variable_access(ptx_parser *parser, const ptx_operand_rule *ru
   ptx_opcode opcode = parser->instruction.opcode;
   if (opcode == PTX_OP_ST && role == PTX_ROLE_PARAMETER)
     return reject(parser, base, "is a parameter, which '%s' cannot change", mnemonic(parser));
+  if (opcode == PTX_OP_LD && role == PTX_ROLE_RESULT)
+    return reject(parser, base, "is this function's result, which '%s' cannot read",
+                  mnemonic(parser));
   return check_space(parser, rule->space, base);
+}
+
+static bool check_base_register(ptx_parser *parser, const ptx_operand_rule *rule,
+                                const ptx_raw_operand *base) {
+  const ptx_module *module = parser->module;
+  unsigned bits = ptx_type_bits(base->declared);
+  if (!holds_integers(base->declared) || bits > 64)
+    return reject(parser, base, "is .%s, but an address must be an integer",
+                  ptx_type_name(base->declared));
+  // Older targets still have a 32-bit mode.
+  bool needs_64_bits =
+      rule->space <= PTX_SPACE_GLOBAL && module->address_size == 64 && module->target.sm >= 90 &&
+      (parser->instruction.opcode == PTX_OP_LD || parser->instruction.opcode == PTX_OP_ST ||
+       parser->instruction.opcode == PTX_OP_ATOM || parser->instruction.opcode == PTX_OP_RED);
+  return bits != 32 || !needs_64_bits ||
+         reject(parser, base, "is .%s, but '%s' needs a 64-bit address",
+                ptx_type_name(base->declared), mnemonic(parser));
 }
 
 static bool check_base(ptx_parser *parser, const ptx_operand_rule *rule,
                        const ptx_raw_operand *base) {
   bool is_plain = !base->operand.negated && !base->has_selector;
   switch (is_plain ? base->operand.kind : PTX_OPERAND_NONE) {
-  case PTX_OPERAND_REGISTER:
-    return (holds_integers(base->declared) && ptx_type_bits(base->declared) <= 64) ||
-           reject(parser, base, "is .%s, but an address must be an integer",
-                  ptx_type_name(base->declared));
+  case PTX_OPERAND_REGISTER: return check_base_register(parser, rule, base);
   case PTX_OPERAND_VARIABLE: return check_variable_access(parser, rule, base);
   case PTX_OPERAND_IMMEDIATE:
     return (ptx_is_integer(base->constant) &&
@@ -328,8 +345,16 @@ static bool check_pair(ptx_parser *parser, const ptx_operand_rule *rule,
   return check_scalar(parser, &predicate, raw->pair, false);
 }
 
+// The commonest case by far: a bare register of a suitable type.
+static bool is_plainly_right(const ptx_operand_rule *rule, const ptx_raw_operand *raw) {
+  return raw->operand.kind == PTX_OPERAND_REGISTER && raw->text.length == raw->name->length &&
+         !raw->pair && rule->want == PTX_WANT_VALUE && rule->count == 0 && !rule->constant_only &&
+         !rule->needs_pair && ptx_types_agree(rule->type, raw->declared, rule->wider);
+}
+
 bool ptx_check_operand(ptx_parser *parser, const ptx_operand_rule *rule,
                        const ptx_raw_operand *raw) {
+  if (is_plainly_right(rule, raw)) return true;
   if (!check_pair(parser, rule, raw)) return false;
   switch (rule->want) {
   case PTX_WANT_VALUE: return check_value(parser, rule, raw);

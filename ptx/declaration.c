@@ -176,6 +176,14 @@ static bool check_initializable(ptx_parser *parser, const ptx_variable *variable
   return true;
 }
 
+static bool count_constant(ptx_parser *parser, const ptx_variable *variable, const char *at) {
+  parser->constant_bytes += variable->size;
+  return parser->constant_bytes <= PTX_MAX_CONSTANT_BYTES ||
+         ptx_refuse(parser, at,
+                    "this module's .const variables take more than the limit of %d bytes",
+                    PTX_MAX_CONSTANT_BYTES);
+}
+
 // declarator := name ('<' number '>' | dimensions ['=' initializer])
 static bool parse_declarator(ptx_parser *parser, ptx_variable wanted) {
   const char *at = ptx_here(parser);
@@ -195,6 +203,9 @@ static bool parse_declarator(ptx_parser *parser, ptx_variable wanted) {
   if (!variable) return false;
   if (is_initialized &&
       !(ptx_parse_initializer(parser, variable, &shape) && measure(parser, variable, &shape, at)))
+    return false;
+  if (wanted.space == PTX_SPACE_CONST && wanted.linkage != PTX_LINKAGE_EXTERN &&
+      !count_constant(parser, variable, at))
     return false;
   return variable->size > 0 || wanted.linkage == PTX_LINKAGE_EXTERN ||
          ptx_fail(parser, at, "'%.96s' needs a length; only an .extern array may go without",
@@ -238,6 +249,8 @@ static bool check_parameter(ptx_parser *parser, const ptx_variable *parameter, c
     return ptx_fail(parser, at,
                     of_kernel ? "a kernel's parameters must be in .param"
                               : "a function's parameters must be in .param or .reg");
+  if (parameter->is_pointer && !of_kernel)
+    return ptx_fail(parser, at, "only a kernel's parameters can be marked .ptr");
   return parameter->size > 0 || !of_kernel ||
          ptx_fail(parser, at, "an array that is a kernel's parameter needs a length");
 }

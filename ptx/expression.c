@@ -4,12 +4,6 @@
 static bool parse_unary(ptx_parser *parser, ptx_constant *value);
 
 static double as_double(ptx_constant value) {
-  if (value.kind == PTX_CONSTANT_SINGLE) {
-    uint32_t bits = (uint32_t)value.bits;
-    float single = 0;
-    memcpy(&single, &bits, sizeof single);
-    return (double)single;
-  }
   double number = 0;
   memcpy(&number, &value.bits, sizeof number);
   return number;
@@ -25,8 +19,8 @@ static ptx_constant from_truth(bool truth) { return (ptx_constant){PTX_CONSTANT_
 
 uint64_t ptx_constant_bits(ptx_constant value, ptx_type type) {
   if (ptx_is_integer(value.kind)) return type == PTX_TYPE_PRED ? value.bits != 0 : value.bits;
-  if (ptx_type_bits(type) >= 64) return from_double(as_double(value)).bits;
-  if (value.kind == PTX_CONSTANT_SINGLE) return value.bits;
+  // As in ptxas, a 0f constant keeps its bits even where a double is wanted.
+  if (value.kind == PTX_CONSTANT_SINGLE || ptx_type_bits(type) >= 64) return value.bits;
   float single = (float)as_double(value);
   uint32_t bits = 0;
   memcpy(&bits, &single, sizeof bits);
@@ -211,6 +205,8 @@ static bool parse_unary(ptx_parser *parser, ptx_constant *value) {
 
 // constant := binary ['?' constant ':' constant]
 bool ptx_parse_constant(ptx_parser *parser, ptx_constant *value) {
+  *value = parser->token.value;
+  if (ptx_at_lone_number(parser)) return ptx_accept(parser, PTX_TOKEN_NUMBER);
   if (!parse_binary(parser, 1, value)) return false;
   const char *at = ptx_here(parser);
   if (!ptx_accept(parser, '?')) return true;
@@ -220,7 +216,7 @@ bool ptx_parse_constant(ptx_parser *parser, ptx_constant *value) {
   if (!parse_nested(parser, ptx_parse_constant, &chosen) || !ptx_expect(parser, ':') ||
       !parse_nested(parser, ptx_parse_constant, &other) || !check_alike(parser, at, chosen, other))
     return false;
-  *value = (ptx_constant){common_kind(chosen, other), value->bits ? chosen.bits : other.bits};
+  *value = value->bits ? chosen : other;
   return true;
 }
 

@@ -58,10 +58,10 @@ static bool parse_kernel_directive(ptx_parser *parser, ptx_directives *directive
   if (ptx_accept_word(parser, ".reqnctapercluster"))
     return parse_extents(parser, directives->reqnctapercluster);
   if (ptx_accept_word(parser, ".maxnreg")) return parse_positive(parser, &directives->maxnreg);
-  if (ptx_accept_word(parser, ".minnctapersm") || ptx_accept_word(parser, ".maxnctapersm"))
+  if (ptx_accept_word(parser, ".minnctapersm"))
     return parse_positive(parser, &directives->minnctapersm);
   if (ptx_accept_word(parser, ".maxclusterrank"))
-    return parse_positive(parser, &directives->maxclusterrank);
+    return ptx_parse_count(parser, "a number", &directives->maxclusterrank);
   if (ptx_accept_word(parser, ".explicitcluster")) return directives->explicitcluster = true;
   if (ptx_accept_word(parser, ".blocksareclusters")) return directives->blocksareclusters = true;
   if (ptx_accept_word(parser, ".pragma")) return ptx_parse_pragma(parser);
@@ -78,14 +78,22 @@ static bool parse_device_directive(ptx_parser *parser, ptx_function *function) {
   }
   if (ptx_accept_word(parser, ".abi_preserve") || ptx_accept_word(parser, ".abi_preserve_control"))
     return ptx_parse_count(parser, "a number of registers", &registers);
-  if (ptx_accept_word(parser, ".pragma")) return ptx_parse_pragma(parser);
   return ptx_expected(parser, "'{', ';' or a function's directive, such as .noreturn");
+}
+
+static bool at_next_statement(const ptx_parser *parser) {
+  static const char *const starts[] = {".visible", ".extern",  ".weak", ".common",
+                                       ".file",    ".section", ".alias"};
+  for (size_t i = 0; i < COUNT_OF(starts); i++)
+    if (ptx_span_is(parser->token.text, starts[i])) return true;
+  return parser->token.kind == PTX_TOKEN_END || ptx_at_function(parser) ||
+         ptx_at_declaration(parser);
 }
 
 static bool parse_directives(ptx_parser *parser, ptx_function *function) {
   const char *at = ptx_here(parser);
   const ptx_directives *stated = &function->directives;
-  while (parser->token.kind == PTX_TOKEN_WORD)
+  while (parser->token.kind == PTX_TOKEN_WORD && !at_next_statement(parser))
     if (!(function->kind == PTX_FUNCTION_KERNEL
               ? parse_kernel_directive(parser, &function->directives)
               : parse_device_directive(parser, function)))
@@ -94,6 +102,8 @@ static bool parse_directives(ptx_parser *parser, ptx_function *function) {
     return ptx_fail(parser, at, "a kernel cannot have both .maxntid and .reqntid");
   if (stated->reqnctapercluster[0] && stated->maxclusterrank)
     return ptx_fail(parser, at, "a kernel cannot have both .reqnctapercluster and .maxclusterrank");
+  if (stated->blocksareclusters && !(stated->reqntid[0] && stated->reqnctapercluster[0]))
+    return ptx_fail(parser, at, ".blocksareclusters needs .reqntid and .reqnctapercluster");
   bool uses_clusters = stated->reqnctapercluster[0] || stated->maxclusterrank ||
                        stated->explicitcluster || stated->blocksareclusters;
   return !uses_clusters || parser->module->target.sm >= 90 ||
@@ -193,6 +203,20 @@ static bool parse_kind(ptx_parser *parser, ptx_function *header) {
   return parse_parameters(parser, header, PTX_ROLE_RESULT);
 }
 
+static bool check_header(ptx_parser *parser, const ptx_function *header, const char *at) {
+  if (header->is_defined && parser->function)
+    return ptx_fail(parser, at,
+                    "a function cannot be defined inside another; is a '}' missing before this?");
+  if (header->is_defined && header->linkage == PTX_LINKAGE_EXTERN)
+    return ptx_fail(parser, at, "an .extern function cannot have a body");
+  if (header->result_count > 1 && header->results[0]->space == PTX_SPACE_PARAM)
+    return ptx_fail(parser, at, "a function with several results must return them in .reg");
+  if (header->kind == PTX_FUNCTION_KERNEL && header->parameter_bytes > PTX_MAX_PARAMETER_BYTES)
+    return ptx_refuse(parser, at, "this kernel's parameters take %llu bytes, over the limit of %d",
+                      (unsigned long long)header->parameter_bytes, PTX_MAX_PARAMETER_BYTES);
+  return true;
+}
+
 // function := kind name parameters directives (body | ';')
 bool ptx_parse_function(ptx_parser *parser, ptx_linkage linkage) {
   ptx_function *header = ptx_keep(parser, 1, sizeof *header);
@@ -209,12 +233,7 @@ bool ptx_parse_function(ptx_parser *parser, ptx_linkage linkage) {
     return false;
   header->name = name->text;
   header->is_defined = parser->token.kind == '{';
-  if (header->is_defined && (parser->function || linkage == PTX_LINKAGE_EXTERN))
-    return ptx_fail(
-        parser, at,
-        parser->function
-            ? "a function cannot be defined inside another; is a '}' missing before this?"
-            : "an .extern function cannot have a body");
+  if (!check_header(parser, header, at)) return false;
   ptx_function *function = declare_function(parser, name, header, first_parameter, at);
   if (!function) return false;
   if (header->is_defined) {
@@ -222,7 +241,10 @@ bool ptx_parse_function(ptx_parser *parser, ptx_linkage linkage) {
     return ptx_parse_body(parser);
   }
   parser->registers.count = outer_registers;
-  return (ptx_accept(parser, ';') || ptx_expected(parser, "'{' or ';'")) && ptx_close_scope(parser);
+  // Old compilers left the semicolon off an .extern declaration.
+  bool is_ended =
+      ptx_accept(parser, ';') || (linkage == PTX_LINKAGE_EXTERN && at_next_statement(parser));
+  return (is_ended || ptx_expected(parser, "'{' or ';'")) && ptx_close_scope(parser);
 }
 
 // After ".callprototype":  parameters '_' parameters directives
@@ -258,12 +280,22 @@ bool ptx_parse_alias(ptx_parser *parser) {
   if (!original) return false;
   if (alias->is_defined || alias->alias)
     return ptx_fail(parser, at, "'%.96s' already has a body", alias->name);
-  while (original->alias) original = original->alias;
-  if (original == alias)
-    return ptx_fail(parser, at, "'%.96s' cannot be an alias of itself", alias->name);
+
   if (!same_header(alias, original))
     return ptx_fail(parser, at, "'%.96s' and '%.96s' have different parameters", alias->name,
                     original->name);
   alias->alias = original;
   return ptx_expect(parser, ';');
+}
+
+// An alias may come before the body that it shares.
+bool ptx_check_aliases(ptx_parser *parser) {
+  for (size_t i = 0; i < parser->functions.count; i++) {
+    const ptx_function *function = parser->functions.items[i];
+    if (function->alias && !function->alias->is_defined)
+      return ptx_fail(parser, NULL,
+                      "'%.96s' (line %u) is an alias of '%.96s', which has no body in this module",
+                      function->name, function->line, function->alias->name);
+  }
+  return true;
 }

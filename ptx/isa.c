@@ -2,11 +2,7 @@
 #include "ptx/module.h"
 
 #define TYPE_ROW(enumerator, name, kind, bits) {name, PTX_KIND_##kind, bits},
-static const struct {
-  const char *name;
-  ptx_type_kind kind;
-  unsigned bits;
-} types[] = {PTX_TYPES(TYPE_ROW)};
+const ptx_type_facts ptx_types[PTX_TYPE_COUNT] = {PTX_TYPES(TYPE_ROW)};
 
 #define OPCODE_ROW(enumerator, name, class) {name, PTX_CLASS_##class},
 static const struct {
@@ -14,10 +10,6 @@ static const struct {
   ptx_class class;
 } opcodes[] = {PTX_OPCODES(OPCODE_ROW)};
 
-const char *ptx_type_name(ptx_type type) { return types[type].name; }
-ptx_type_kind ptx_type_kind_of(ptx_type type) { return types[type].kind; }
-unsigned ptx_type_bits(ptx_type type) { return types[type].bits; }
-unsigned ptx_type_size(ptx_type type) { return (types[type].bits + 7) / 8; }
 const char *ptx_opcode_name(ptx_opcode opcode) { return opcodes[opcode].name; }
 
 const char *ptx_space_name(ptx_space space) {
@@ -36,7 +28,8 @@ const char *ptx_class_name(ptx_class instruction_class) {
 
 ptx_class ptx_instruction_class(const ptx_instruction *instruction) {
   ptx_class class = opcodes[instruction->opcode].class;
-  if (class != PTX_CLASS_INTEGER || types[instruction->type].kind != PTX_KIND_FLOAT) return class;
+  if (class != PTX_CLASS_INTEGER || ptx_type_kind_of(instruction->type) != PTX_KIND_FLOAT)
+    return class;
   switch (instruction->type) {
   case PTX_TYPE_F64: return PTX_CLASS_DOUBLE;
   case PTX_TYPE_F32:

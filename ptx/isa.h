@@ -75,10 +75,18 @@ typedef enum {
 typedef enum __attribute__((packed)) { PTX_TYPES(PTX_TYPE_ENUMERATOR) PTX_TYPE_COUNT } ptx_type;
 #undef PTX_TYPE_ENUMERATOR
 
-const char *ptx_type_name(ptx_type type); // without the dot
-ptx_type_kind ptx_type_kind_of(ptx_type type);
-unsigned ptx_type_bits(ptx_type type);
-unsigned ptx_type_size(ptx_type type); // bytes, rounded up
+typedef struct {
+  const char *name; // without the dot
+  ptx_type_kind kind;
+  unsigned bits;
+} ptx_type_facts;
+
+extern const ptx_type_facts ptx_types[PTX_TYPE_COUNT];
+
+static inline const char *ptx_type_name(ptx_type type) { return ptx_types[type].name; }
+static inline ptx_type_kind ptx_type_kind_of(ptx_type type) { return ptx_types[type].kind; }
+static inline unsigned ptx_type_bits(ptx_type type) { return ptx_types[type].bits; }
+static inline unsigned ptx_type_size(ptx_type type) { return (ptx_types[type].bits + 7) / 8; }
 
 typedef enum {
   PTX_SPACE_GENERIC, // no space was named

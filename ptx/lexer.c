@@ -5,9 +5,9 @@ static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
 static bool is_name_character(char c) {
-  // A bit for each of $ 0-9 and of A-Z _ a-z. This is the parser's innermost loop.
-  static const uint64_t members[4] = {UINT64_C(0x03FF001000000000), UINT64_C(0x07FFFFFE87FFFFFE)};
-  return members[(unsigned char)c >> 6] >> (c & 63) & 1;
+  static const bool members[256] = {
+      ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true, ['_'] = true, ['$'] = true};
+  return members[(unsigned char)c];
 }
 
 static char character_at(const ptx_parser *parser, const char *at) {
@@ -53,6 +53,7 @@ static const char *skip_line_marker(ptx_parser *parser, const char *start) {
 static const char *skip_blanks(ptx_parser *parser, const char *at) {
   while (at < parser->end) {
     char c = *at;
+
     if (c == '\n')
       start_line(parser, ++at);
     else if (c == ' ' || (c >= '\t' && c <= '\r'))
@@ -126,6 +127,7 @@ static const char *scan_punctuation(ptx_parser *parser, const char *at) {
 static const char *scan_token(ptx_parser *parser, const char *at) {
   ptx_token *token = &parser->token;
   char c = *at;
+
   bool is_sigil = c == '%' || c == '$' || c == '_';
   if (is_letter(c) || (is_sigil && is_name_character(character_at(parser, at + 1)))) {
     token->kind = PTX_TOKEN_NAME;
@@ -140,16 +142,55 @@ static const char *scan_token(ptx_parser *parser, const char *at) {
   return c == '.' ? scan_word(parser, at) : scan_string(parser, at);
 }
 
-void ptx_advance(ptx_parser *parser) {
+// Reads any token from `at` on.
+__attribute__((noinline)) static void read_token(ptx_parser *parser, const char *at) {
   ptx_token *token = &parser->token;
-  token->previous_end = token->text.start + token->text.length;
-  const char *start = skip_blanks(parser, token->previous_end);
+  const char *start = skip_blanks(parser, at);
   const char *stop = start < parser->end ? scan_token(parser, start) : start;
   token->text = (ptx_span){start, (size_t)(stop - start)};
   if (start == parser->end || parser->error->kind != PTX_ERROR_NONE) {
     token->kind = PTX_TOKEN_END;
     token->text = (ptx_span){parser->end, 0};
   }
+}
+
+// Decimal integers too short to overflow. Returns the end of one, or NULL for any other number.
+static const char *scan_short_integer(ptx_token *token, const char *start, const char *end) {
+  const char *at = start;
+  uint64_t value = 0;
+  for (; at < end && is_digit(*at); at++) value = value * 10 + (uint64_t)(*at - '0');
+  if (at == end || is_name_character(*at) || *at == '.' || at - start > 18 ||
+      (*start == '0' && at - start > 1))
+    return NULL;
+  token->kind = PTX_TOKEN_NUMBER;
+  token->value = (ptx_constant){PTX_CONSTANT_SIGNED, value};
+  return at;
+}
+
+// The tokens that make up nearly all of a compiler's output. Returns the end of one, or NULL.
+static const char *scan_common_token(ptx_parser *parser, const char *at) {
+  ptx_token *token = &parser->token;
+  char c = at[0];
+  token->kind = (unsigned char)c;
+  if (c == ',' || c == ';' || c == '[' || c == ']' || c == '+') return at + 1;
+  if (is_digit(c)) return scan_short_integer(token, at, parser->end);
+  if (c == '.' ? !is_letter(at[1]) : !is_letter(c) && (c != '%' || !is_letter(at[1]))) return NULL;
+  token->kind = c == '.' ? PTX_TOKEN_WORD : PTX_TOKEN_NAME;
+  const char *stop = skip_name(parser, at + 1);
+  return character_at(parser, stop) == ':' ? NULL : stop;
+}
+
+void ptx_advance(ptx_parser *parser) {
+  ptx_token *token = &parser->token;
+  const char *end = parser->end;
+  const char *at = token->previous_end = token->text.start + token->text.length;
+  for (; at < end && (*at == ' ' || *at == '\t' || *at == '\n'); at++)
+    if (*at == '\n') start_line(parser, at + 1);
+  const char *stop = end - at >= 2 ? scan_common_token(parser, at) : NULL;
+  if (stop)
+    token->text = (ptx_span){at, (size_t)(stop - at)};
+  else
+    read_token(parser, at);
 }
 
 ptx_token ptx_peek(ptx_parser *parser) {

@@ -46,7 +46,9 @@ static const char *scan_float_bits(ptx_parser *parser, const char *start, int di
     (void)ptx_fail(parser, start, "'%.2s' must be followed by exactly %d hexadecimal digits", start,
                    digits);
   value->kind = digits == 8 ? PTX_CONSTANT_SINGLE : PTX_CONSTANT_DOUBLE;
-  value->bits = read_digits(parser, start + 2, stop, 16);
+  value->bits = 0;
+  for (const char *at = start + 2; at < stop; at++)
+    value->bits = value->bits << 4 | digit_value(*at);
   return stop;
 }
 

@@ -19,6 +19,8 @@
 #define PTX_MAX_VARIABLE_BYTES (UINT64_C(1) << 40)
 #define PTX_MAX_INITIALIZER_BYTES (UINT64_C(1) << 28) // in a whole module
 #define PTX_MAX_REGISTERS (UINT32_C(1) << 22)         // that one function uses
+#define PTX_MAX_CONSTANT_BYTES 65536                  // in a whole module
+#define PTX_MAX_PARAMETER_BYTES 32764                 // of one kernel
 #define PTX_MAX_NESTING 256                           // of braces, or of an expression
 
 #define PTX_NEWEST_VERSION 90

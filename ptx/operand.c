@@ -23,7 +23,9 @@ static ptx_raw_operand *new_part(ptx_parser *parser) {
     return NULL;
   }
   ptx_raw_operand *raw = &parser->parts[parser->part_count++];
-  *raw = (ptx_raw_operand){.text.start = ptx_here(parser)};
+  static const ptx_raw_operand blank; // compilers clear a struct this large with a slow instruction
+  *raw = blank;
+  raw->text.start = ptx_here(parser);
   return raw;
 }
 
@@ -139,9 +141,11 @@ static bool parse_undeclared(ptx_parser *parser, ptx_raw_operand *raw) {
 static bool parse_element(ptx_parser *parser, ptx_raw_operand *raw) {
   if (raw->operand.kind != PTX_OPERAND_VARIABLE || !raw->operand.variable->is_array)
     return ptx_fail(parser, raw->text.start, "'%.96s' is not an array", raw->name->text);
-  if (parser->token.kind == PTX_TOKEN_NAME && ptx_peek(parser).kind == '[')
-    return ptx_expected(parser, "a constant or a register as the index");
+  if (parser->expression_depth > 0)
+    return ptx_fail(parser, raw->text.start, "an index must be a constant or a register");
+  parser->expression_depth++;
   const ptx_raw_operand *index = parse_scalar(parser);
+  parser->expression_depth--;
   if (!index || !ptx_check_declared(parser, index) || !ptx_expect(parser, ']')) return false;
   raw->is_element = true;
   return ptx_emit_element_address(parser, index, raw);

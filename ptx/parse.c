@@ -15,9 +15,9 @@ static const struct {
     {21, 20, ""},    {30, 30, ""},    {32, 40, ""},    {35, 31, ""},    {37, 41, ""},
     {50, 40, ""},    {52, 41, ""},    {53, 42, ""},    {60, 50, ""},    {61, 50, ""},
     {62, 50, ""},    {70, 60, ""},    {72, 61, ""},    {75, 63, ""},    {80, 70, ""},
-    {86, 71, ""},    {87, 74, ""},    {88, 90, ""},    {89, 78, ""},    {90, 78, "a"},
-    {100, 86, "af"}, {101, 86, "af"}, {103, 88, "af"}, {110, 90, "af"}, {120, 87, "af"},
-    {121, 88, "af"},
+    {82, 62, ""},    {86, 71, ""},    {87, 74, ""},    {88, 90, ""},    {89, 78, ""},
+    {90, 78, "a"},   {100, 86, "af"}, {101, 86, "af"}, {103, 88, "af"}, {110, 90, "af"},
+    {120, 87, "af"}, {121, 88, "af"},
 };
 
 // version := ".version" major '.' minor
@@ -130,7 +130,8 @@ static bool parse_module(ptx_parser *parser) {
     return false;
   while (parser->token.kind != PTX_TOKEN_END)
     if (!parse_top_level_statement(parser)) return false;
-  return parser->error->kind == PTX_ERROR_NONE && ptx_module_finish(parser);
+  return parser->error->kind == PTX_ERROR_NONE && ptx_check_aliases(parser) &&
+         ptx_module_finish(parser);
 }
 
 static bool start_reading(ptx_parser *parser, const char *text, size_t size) {
@@ -147,7 +148,7 @@ static bool start_reading(ptx_parser *parser, const char *text, size_t size) {
 }
 
 static void free_parser(ptx_parser *parser) {
-  HASH_CLEAR(hh, parser->names);
+  ptx_forget_names(parser);
   HASH_CLEAR(hh, parser->mnemonics);
   HASH_CLEAR(hh, parser->known_locations);
   void *blocks[] = {(void *)parser->functions.items,

@@ -1,18 +1,19 @@
 // The state of one ptx_parse call, and what the parser's files offer each other.
 //
-// A function that returns false or NULL has recorded an error. Only the first error is kept, and
-// after one the lexer gives nothing but the end of the text, so every loop ends by itself.
+// A function that returns false or NULL has recorded an error. Only the first error is kept.
+// After an error of its own, the lexer gives nothing but the end of the text.
 #ifndef PTX_PARSER_H
 #define PTX_PARSER_H
 
 #include "base/arena.h"
-#include "base/hash.h"
 #include "base/macros.h"
+#include "ptx/hash.h"
 #include "ptx/match.h"
 
 enum {
   PTX_MAX_OPERAND_PARTS = 4096, // in one instruction, counting the elements of vectors and lists
   PTX_MAX_DIMENSIONS = 32,
+  PTX_SHORT_STEMS = 64,
 };
 
 // A one-character token's kind is that character.
@@ -91,13 +92,19 @@ typedef struct ptx_symbol {
 
 // An identifier, stored once. It heads a stack of the declarations in view, innermost first.
 typedef struct ptx_name {
-  UT_hash_handle hh;
   const char *text; // in the module's arena
   ptx_symbol *symbol;
   ptx_symbol *range;     // declared as NAME<count>
   struct ptx_name *stem; // "%r" for "%r12"
   uint32_t number;       // and 12
-  // Of a stem: the scope that last declared one of its members by name, and the lowest of those.
+  uint32_t length;
+
+  // Of a stem: its members by number, as far as they are not hashed.
+  struct ptx_name **members;
+  uint32_t member_capacity;
+  uint32_t letters; // its text, if that is short
+  bool is_full;
+  // And the scope that last declared one of its members by name, and the lowest of those.
   uint32_t member_scope;
   uint32_t lowest_member;
 } ptx_name;
@@ -177,7 +184,9 @@ typedef struct {
   const char *end;
   ptx_token token;
 
-  ptx_name *names;
+  struct ptx_hashed_name *names;
+  ptx_name *short_stems[PTX_SHORT_STEMS]; // the latest for each hash of up to four characters
+  uint64_t member_slots;                  // in the arrays of all stems
   ptx_mnemonic *mnemonics;
   ptx_known_location *known_locations;
   ptx_symbol *spare_symbols;
@@ -186,6 +195,7 @@ typedef struct {
   uint32_t scope_count;
   uint32_t expression_depth;
   uint64_t initializer_bytes;
+  uint64_t constant_bytes;     // of the .const variables defined so far
   uint64_t ranged_label_bytes; // of the names that .branchtargets ranges have stood for
 
   PTX_LIST(ptx_function *) functions;
@@ -261,6 +271,13 @@ static inline ptx_span ptx_current_word(const ptx_parser *parser) {
   return (ptx_span){text.start + 1, parser->token.kind == PTX_TOKEN_WORD ? text.length - 1 : 0};
 }
 
+// Whether the current token is a number that no operator follows.
+static inline bool ptx_at_lone_number(const ptx_parser *parser) {
+  const char *next = parser->token.text.start + parser->token.text.length;
+  return parser->token.kind == PTX_TOKEN_NUMBER && next < parser->end &&
+         (*next == ',' || *next == ';' || *next == ']');
+}
+
 // expression.c
 bool ptx_parse_constant(ptx_parser *parser, ptx_constant *value);
 bool ptx_parse_integer(ptx_parser *parser, int64_t *value);
@@ -270,9 +287,12 @@ uint64_t ptx_constant_bits(ptx_constant value, ptx_type type);
 
 static inline bool ptx_is_integer(ptx_constant_kind kind) { return kind <= PTX_CONSTANT_UNSIGNED; }
 
-// symbols.c
+// names.c
 ptx_name *ptx_intern(ptx_parser *parser, ptx_span text);
 ptx_name *ptx_parse_name(ptx_parser *parser, const char *what);
+void ptx_forget_names(ptx_parser *parser);
+
+// symbols.c
 bool ptx_open_scope(ptx_parser *parser);
 bool ptx_close_scope(ptx_parser *parser);
 ptx_symbol *ptx_declare(ptx_parser *parser, ptx_name *name, ptx_symbol_kind kind, const char *at);
@@ -301,6 +321,7 @@ bool ptx_parse_initializer(ptx_parser *parser, ptx_variable *variable, ptx_shape
 bool ptx_at_function(const ptx_parser *parser);
 bool ptx_parse_function(ptx_parser *parser, ptx_linkage linkage);
 bool ptx_parse_alias(ptx_parser *parser);
+bool ptx_check_aliases(ptx_parser *parser);
 const ptx_function *ptx_parse_prototype(ptx_parser *parser, const ptx_name *name);
 bool ptx_same_shape(const ptx_variable *a, const ptx_variable *b);
 bool ptx_parse_body(ptx_parser *parser);

@@ -8,12 +8,12 @@
 
 static const char *const linkages[] = {"", ".visible ", ".extern ", ".weak ", ".common "};
 
+// The target loses its debug option, which would call for the DWARF sections.
 static void print_header(strbuf *text, const ptx_module *module) {
   const ptx_target *target = &module->target;
-  strbuf_printf(text, ".version %u.%u\n.target sm_%u%.1s%s%s\n.address_size %u\n\n",
+  strbuf_printf(text, ".version %u.%u\n.target sm_%u%.1s%s\n.address_size %u\n\n",
                 module->version / 10, module->version % 10, target->sm, &target->suffix,
-                target->texmode_independent ? ", texmode_independent" : "",
-                target->debug ? ", debug" : "", module->address_size);
+                target->texmode_independent ? ", texmode_independent" : "", module->address_size);
 }
 
 static void print_file(strbuf *text, const ptx_file *file) {
@@ -134,6 +134,7 @@ static void print_extents(strbuf *text, const char *directive, const uint32_t ex
     strbuf_printf(text, " .%s %u, %u, %u", directive, extents[0], extents[1], extents[2]);
 }
 
+// Only a kernel's definition may have these.
 static void print_directives(strbuf *text, const ptx_directives *directives) {
   print_extents(text, "maxntid", directives->maxntid);
   print_extents(text, "reqntid", directives->reqntid);
@@ -144,7 +145,6 @@ static void print_directives(strbuf *text, const ptx_directives *directives) {
     strbuf_printf(text, " .maxclusterrank %u", directives->maxclusterrank);
   if (directives->explicitcluster) strbuf_puts(text, " .explicitcluster");
   if (directives->blocksareclusters) strbuf_puts(text, " .blocksareclusters");
-  if (directives->noreturn) strbuf_puts(text, " .noreturn");
 }
 
 static void print_signature(ptx_printer *printer, const ptx_function *function) {
@@ -157,7 +157,7 @@ static void print_signature(ptx_printer *printer, const ptx_function *function) 
   }
   strbuf_puts(text, function->kind == PTX_FUNCTION_PROTOTYPE ? "_ " : function->name);
   print_parameters(printer, function->parameters, function->parameter_count);
-  print_directives(text, &function->directives);
+  if (function->directives.noreturn) strbuf_puts(text, " .noreturn");
 }
 
 // Declares the prototype or the list of targets that an instruction ends with.
@@ -224,6 +224,7 @@ static void print_definition(ptx_printer *printer, const ptx_module *module,
   printer->function = function;
   strbuf_putc(&printer->text, '\n');
   print_signature(printer, function);
+  print_directives(&printer->text, &function->directives);
   strbuf_puts(&printer->text, "\n{\n");
   for (uint32_t i = 0; i < function->register_count; i++)
     if (!ptx_parameter_in_register(function, i))

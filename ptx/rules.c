@@ -1,6 +1,10 @@
 // Conditions on modifiers that the table of forms cannot express, or only in many more rows.
 #include "ptx/match.h"
 
+static bool has(const ptx_spelling *spelling, const char *choices) {
+  return ptx_has_modifier(spelling, ptx_span_of(choices));
+}
+
 static const char *check_access_width(ptx_opcode opcode, const ptx_spelling *spelling,
                                       const ptx_module *module) {
   const ptx_modifiers *modifiers = &spelling->modifiers;
@@ -8,9 +12,8 @@ static const char *check_access_width(ptx_opcode opcode, const ptx_spelling *spe
   unsigned bits = element_bits * modifiers->vector;
   bool is_plain = opcode == PTX_OP_LD || opcode == PTX_OP_ST;
   if (bits <= 128)
-    return is_plain && ptx_has_modifier(spelling, ptx_span_of("$L2"))
-               ? "an L2 eviction priority is for 256-bit accesses only"
-               : NULL;
+    return is_plain && has(spelling, "$L2") ? "an L2 eviction priority is for 256-bit accesses only"
+                                            : NULL;
   if (!is_plain || bits > 256 || element_bits > 64) return "its vector is wider than 128 bits";
   if (modifiers->space != PTX_SPACE_GLOBAL && modifiers->space != PTX_SPACE_GENERIC)
     return "256-bit accesses are for global memory only";
@@ -51,6 +54,21 @@ static const char *check_wgmma(const ptx_modifiers *modifiers) {
   return NULL;
 }
 
+static const char *check_tensor_core(const ptx_spelling *spelling) {
+  if (has(spelling, "b8x16") != has(spelling, "$packed"))
+    return "it needs both a destination and a source format";
+  if (has(spelling, "ashift") && has(spelling, "collector::a::fill|collector::a::use"))
+    return ".ashift cannot keep A in the collector";
+  bool scale_fits = true;
+  if (has(spelling, "kind::mxf8f6f4"))
+    scale_fits = !has(spelling, "scale_vec::2X|scale_vec::4X|block16");
+  if (has(spelling, "kind::mxf4"))
+    scale_fits = !has(spelling, "scale_vec::1X|scale_vec::4X|block16");
+  if (has(spelling, "kind::mxf4nvf4"))
+    scale_fits = has(spelling, "scale_vec::2X|scale_vec::4X|block16|block32");
+  return scale_fits ? NULL : "the size of its scale vector does not suit its kind";
+}
+
 const char *ptx_broken_rule(ptx_opcode opcode, const ptx_spelling *spelling,
                             const ptx_module *module) {
   const ptx_modifiers *modifiers = &spelling->modifiers;
@@ -87,6 +105,13 @@ const char *ptx_broken_rule(ptx_opcode opcode, const ptx_spelling *spelling,
   case PTX_OP_WMMA_STORE_D:
   case PTX_OP_WMMA_MMA: return check_wmma(modifiers, module);
   case PTX_OP_WGMMA_MMA_ASYNC: return check_wgmma(modifiers);
+  case PTX_OP_TCGEN05_CP:
+  case PTX_OP_TCGEN05_MMA: return check_tensor_core(spelling);
+  case PTX_OP_BAR_SYNC:
+  case PTX_OP_BAR_ARRIVE:
+  case PTX_OP_BAR_RED:
+    return !modifiers->scope || ptx_span_is(spelling->words[1], "cta") ? NULL
+                                                                       : ".cta must come first";
   default: return NULL;
   }
 }

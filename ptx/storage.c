@@ -132,6 +132,10 @@ static bool finish_debug_tables(ptx_parser *parser) {
   ptx_file *files = ptx_keep_copy(parser, parser->files.items, module->file_count, sizeof *files);
   if (!files) return false;
   qsort(files, module->file_count, sizeof *files, compare_files);
+  for (uint32_t i = 1; i < module->file_count; i++)
+    if (files[i].number == files[i - 1].number && strcmp(files[i].name, files[i - 1].name) != 0)
+      return ptx_fail(parser, NULL, "two .file directives give different names to file %u",
+                      files[i].number);
   module->files = files;
   module->locations =
       ptx_keep_copy(parser, parser->locations.items, module->location_count, sizeof(ptx_location));

@@ -1,37 +1,6 @@
-// Names and nested scopes. A look-up is one probe of a hash table, and a range such as %r<100000>
-// is one declaration, whose members come into being when they are used.
+// Declarations in nested scopes. A range such as %r<100000> is one declaration, whose members come
+// into being when they are used.
 #include "ptx/parser.h"
-
-// Splits "%r12" into "%r" and 12. A number too large for any range is given as UINT32_MAX.
-static ptx_span split_number(ptx_span text, uint32_t *number) {
-  size_t stem = text.length;
-  while (text.start[stem - 1] >= '0' && text.start[stem - 1] <= '9') stem--;
-  uint64_t value = 0;
-  for (size_t i = stem; i < text.length; i++)
-    value = min_u64(value * 10 + (uint64_t)(text.start[i] - '0'), UINT32_MAX);
-  *number = (uint32_t)value;
-  return (ptx_span){text.start, stem};
-}
-
-ptx_name *ptx_intern(ptx_parser *parser, ptx_span text) {
-  ptx_name *name = NULL;
-  unsigned hash = 0;
-  HASH_VALUE(text.start, text.length, hash);
-  HASH_FIND_BYHASHVALUE(hh, parser->names, text.start, text.length, hash, name);
-  if (name) return name;
-  name = ptx_borrow(parser, sizeof *name);
-  if (!name || !(name->text = ptx_keep_text(parser, text))) return NULL;
-  ptx_span stem = split_number(text, &name->number);
-  if (stem.length < text.length && !(name->stem = ptx_intern(parser, stem))) return NULL;
-  HASH_ADD_KEYPTR_BYHASHVALUE(hh, parser->names, name->text, text.length, hash, name);
-  return HASH_ADDED(name) || ptx_no_memory(parser) ? name : NULL;
-}
-
-ptx_name *ptx_parse_name(ptx_parser *parser, const char *what) {
-  ptx_span text = parser->token.text;
-  return ptx_accept(parser, PTX_TOKEN_NAME) || ptx_expected(parser, what) ? ptx_intern(parser, text)
-                                                                          : NULL;
-}
 
 bool ptx_open_scope(ptx_parser *parser) {
   if (parser->depth == PTX_MAX_NESTING)
@@ -160,16 +129,15 @@ static ptx_symbol *declare_member(ptx_parser *parser, ptx_name *name, const ptx_
 
 // %r007 is another spelling of %r7.
 static ptx_name *without_leading_zeros(ptx_parser *parser, ptx_name *name) {
-  size_t stem_length = name->stem->hh.keylen;
+  size_t stem_length = name->stem->length;
   size_t zeros = 0;
   while (name->text[stem_length + zeros] == '0' && name->text[stem_length + zeros + 1]) zeros++;
   if (zeros == 0) return name;
-  char *text = ptx_borrow(parser, name->hh.keylen);
+  char *text = ptx_borrow(parser, name->length);
   if (!text) return NULL;
   memcpy(text, name->text, stem_length);
-  memcpy(text + stem_length, name->text + stem_length + zeros,
-         name->hh.keylen - stem_length - zeros);
-  return ptx_intern(parser, (ptx_span){text, name->hh.keylen - zeros});
+  memcpy(text + stem_length, name->text + stem_length + zeros, name->length - stem_length - zeros);
+  return ptx_intern(parser, (ptx_span){text, name->length - zeros});
 }
 
 bool ptx_look_up(ptx_parser *parser, ptx_name *name, ptx_symbol **symbol) {
@@ -195,7 +163,7 @@ bool ptx_use_register(ptx_parser *parser, const ptx_name *name, ptx_symbol *symb
   if (symbol->reg.first != PTX_NO_REGISTER) return true;
   if (symbol->reg.vector == 1)
     return ptx_add_register(parser, name->text, symbol->reg.type, &symbol->reg.first);
-  size_t length = name->hh.keylen;
+  size_t length = name->length;
   for (unsigned i = 0; i < symbol->reg.vector; i++) {
     char *text = ptx_keep(parser, length + sizeof ".x", 1);
     uint32_t index = 0;
