@@ -13,6 +13,7 @@ cc_library(
     deps = [
         "//base",
         "//inspect",
+        "//kernels/dlpack",
         "//kernels/map",
         "//kernels/permute",
         "//loader/jit",

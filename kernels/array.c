@@ -37,6 +37,9 @@ ptxvm_status array_check_type(const ptxvm_array *array, const char *name) {
 static void copy_axes(const ptxvm_array *array, checked_array *checked) {
   bool dense = true;
   for (uint32_t axis = 0; axis < array->rank; axis++) dense &= array->strides[axis] == 0;
+  checked->dtype = array->dtype;
+  checked->element_size = (uint32_t)ptxvm_dtype_size(array->dtype);
+  checked->rank = array->rank;
   checked->count = 1;
   for (uint32_t axis = array->rank; axis-- > 0;) {
     checked->shape[axis] = array->shape[axis];
@@ -45,25 +48,37 @@ static void copy_axes(const ptxvm_array *array, checked_array *checked) {
   }
 }
 
-static ptxvm_status check_bounds(checked_array *array, size_t buffer_size) {
-  uint64_t before = 0;
-  uint64_t after = array->count ? array->element_size : 0;
+static byte_reach reach_of(const checked_array *array) {
+  byte_reach reach = {0, array->count ? array->element_size : 0};
   for (uint32_t axis = 0; array->count && axis < array->rank; axis++) {
     uint64_t steps = capped_product(array->shape[axis] - 1, magnitude(array->strides[axis]));
-    *(array->strides[axis] < 0 ? &before : &after) += capped_product(steps, array->element_size);
+    *(array->strides[axis] < 0 ? &reach.before : &reach.after) +=
+        capped_product(steps, array->element_size);
   }
+  return reach;
+}
+
+byte_reach array_reach(const ptxvm_array *array) {
+  checked_array spelt;
+  copy_axes(array, &spelt);
+  return reach_of(&spelt);
+}
+
+static ptxvm_status check_bounds(checked_array *array, size_t buffer_size) {
+  const byte_reach reach = reach_of(array);
   char shape[SHAPE_TEXT_BYTES];
   if (array->count >= LARGEST_BYTES)
     return error_set(PTXVM_ERROR_LIMIT, "%s, of shape %s, has too many elements", array->name,
                      shape_text(array->rank, array->shape, shape));
-  if (before > array->offset || array->offset > buffer_size || after > buffer_size - array->offset)
+  if (reach.before > array->offset || array->offset > buffer_size ||
+      reach.after > buffer_size - array->offset)
     return error_set(
         PTXVM_ERROR_OUT_OF_BOUNDS,
         "%s, %s of shape %s, spans bytes %" PRId64 " to %" PRIu64 " of a buffer of %zu bytes",
         array->name, ptxvm_dtype_name(array->dtype), shape_text(array->rank, array->shape, shape),
-        (int64_t)(array->offset - before), array->offset + after, buffer_size);
-  array->low = array->address - before;
-  array->high = array->address + after;
+        (int64_t)(array->offset - reach.before), array->offset + reach.after, buffer_size);
+  array->low = array->address - reach.before;
+  array->high = array->address + reach.after;
   return PTXVM_OK;
 }
 
@@ -81,9 +96,6 @@ ptxvm_status array_check(const ptxvm_array *array, const char *name, checked_arr
       .buffer = array->buffer,
       .offset = array->offset,
       .address = buffer->address + array->offset,
-      .dtype = array->dtype,
-      .element_size = (uint32_t)ptxvm_dtype_size(array->dtype),
-      .rank = array->rank,
   };
   copy_axes(array, checked);
   return check_bounds(checked, buffer->size);

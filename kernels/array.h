@@ -25,6 +25,15 @@ typedef struct checked_array {
 // Checks the dtype and the rank alone.
 ptxvm_status array_check_type(const ptxvm_array *array, const char *name);
 
+// How far an array's bytes reach on each side of the address of element [0, ..., 0].
+typedef struct byte_reach {
+  uint64_t before;
+  uint64_t after;
+} byte_reach;
+
+// The array has passed array_check_type. Sizes that no memory could hold are capped.
+byte_reach array_reach(const ptxvm_array *array);
+
 // `name` must outlive `checked`.
 ptxvm_status array_check(const ptxvm_array *array, const char *name, checked_array *checked);
 

@@ -13,8 +13,17 @@ install_template() {
   sed "s/@VERSION@/$(version)/g" "$1" | install -Dm644 /dev/stdin "$2"
 }
 
+install_manuals() {
+  local share=$1 ptxvm=$2
+  install -CDm644 -t "$share/doc/ptxvm" "$root/LICENSE"
+  "$ptxvm" help --man | install -Dm644 /dev/stdin "$share/man/man1/ptxvm.1"
+  "$ptxvm" completion bash | install -Dm644 /dev/stdin "$share/bash-completion/completions/ptxvm"
+  "$ptxvm" completion zsh | install -Dm644 /dev/stdin "$share/zsh/site-functions/_ptxvm"
+  "$ptxvm" completion fish | install -Dm644 /dev/stdin "$share/fish/vendor_completions.d/ptxvm.fish"
+}
+
 install_tree() {
-  local prefix=$1 bin=$root/bazel-bin
+  local prefix=$1 bin=$root/bazel-bin file
   need_build_tools
   bazel build --ui_event_filters=-info //:installed >&2
   install -CD -t "$prefix/bin" "$bin/tools/ptxvm"
@@ -23,7 +32,10 @@ install_tree() {
   install -CDm644 -t "$prefix/lib" "$bin/libptxvm.a"
   install -CDm644 -t "$prefix/include/ptxvm" "$root"/include/ptxvm/*.h
   install_template "$root/packaging/ptxvm.pc" "$prefix/lib/pkgconfig/ptxvm.pc"
-  install -CDm644 -t "$prefix/share/doc/ptxvm" "$root/LICENSE"
+  for file in "$root"/packaging/cmake/*.cmake; do
+    install_template "$file" "$prefix/lib/cmake/ptxvm/${file##*/}"
+  done
+  install_manuals "$prefix/share" "$bin/tools/ptxvm"
 }
 
 build_stage() { install_tree "$stage"; }

@@ -4,7 +4,7 @@
 : "${root:?}" "${venv:?}"
 
 need_lint_tools() {
-  need_packages clang-tidy git shellcheck
+  need_packages clang-tidy git libopenmpi-dev shellcheck
   # Pinned, since their verdicts change between versions.
   need_python_packages clang-format==14.0.6 ruff==0.14.0 mypy==1.18.2
 }
@@ -54,7 +54,12 @@ lint() {
   bazel aquery --ui_event_filters=-info --noshow_progress --define=fuzz=1 --output=jsonproto \
     --noinclude_artifacts 'mnemonic(CppCompile, //...)' |
     "$venv/bin/python" scripts/compile_commands.py "$CUDA_HOME" >build/compile_commands.json
+  if [[ ! -f $CUDA_HOME/include/cublas_v2.h ]]; then
+    say "not linting the cuBLAS example: this toolkit has no cuBLAS"
+    mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -v 'cublas\.c$')
+  fi
   on_files '\.c$' -n 1 -P "$(nproc)" clang-tidy --quiet -p build \
+    "--extra-arg=-isystem$(mpicc --showme:incdirs | cut -d' ' -f1)" \
     2> >(grep -v ' warnings\? generated' >&2) || status=1
 
   ((status == 0)) || die "lint found problems"

@@ -99,8 +99,8 @@ need_cuda() {
 }
 
 need_build_tools() {
-  need_packages build-essential uthash-dev libelf-dev libjansson-dev liblz4-dev libxxhash-dev \
-    libzstd-dev
+  need_packages build-essential uthash-dev libdlpack-dev libelf-dev libjansson-dev liblz4-dev \
+    libxxhash-dev libzstd-dev
   need_bazel
   need_cuda
 }

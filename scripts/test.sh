@@ -5,7 +5,7 @@
 
 run_pytest() {
   build_stage
-  need_packages pkg-config
+  need_packages cmake libopenmpi-dev openmpi-bin pkg-config
   need_python_packages numpy pytest
   (cd "$root" && "$venv/bin/pytest" -q "${@:-tests/cli}")
 }
@@ -32,3 +32,18 @@ run_sanitizers() {
   bazel test --build_tests_only --config=tsan --test_tag_filters=threads //tests/...
   bazel test --build_tests_only --config=fuzz --test_tag_filters=fuzz //tests/...
 }
+
+# Uses ptxvm as other projects do: from an unpacked release archive, and from Bazel through a clone.
+test_consumers() (
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  need_packages git
+  tar -C "$work" -xzf "$(build_package)"
+  PTXVM_PREFIX=$(echo "$work"/ptxvm-*) run_pytest tests/cli/test_installed.py
+
+  git clone -q "file://$root" "$work/ptxvm"
+  cp -r "$work/ptxvm/tests/consumer" "$work/consumer"
+  root=$work/consumer
+  trap 'bazel clean --expunge; rm -rf "$work"' EXIT
+  bazel run //:main
+)

@@ -20,6 +20,7 @@
   COMMAND(devices) \
   COMMAND(cache) \
   /* The command itself. */ \
+  COMMAND(completion) \
   COMMAND(help)
 // clang-format on
 

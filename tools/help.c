@@ -40,6 +40,10 @@ void help_print_command(const cli_command *command) {
 }
 
 static int run_help(const cli_args *args) {
+  if (cli_flag(args, "man")) {
+    help_print_man_page();
+    return CLI_OK;
+  }
   if (args->operand_count == 0) {
     help_print_overview(stdout);
     return CLI_OK;
@@ -50,10 +54,16 @@ static int run_help(const cli_args *args) {
   return CLI_OK;
 }
 
+static const cli_option options[] = {
+    {"man", 0, NULL, "print the manual page, in roff", false},
+    {0},
+};
+
 const cli_command help_command = {
     .name = "help",
     .synopsis = "[COMMAND]",
     .summary = "list the commands, or describe one",
+    .options = options,
     .max_operands = 1,
     .run = run_help,
 };

@@ -5,3 +5,9 @@ ptxvm_test(
     srcs = ["map_test.c"],
     deps = ["//:library"],
 )
+
+ptxvm_test(
+    name = "dlpack_test",
+    srcs = ["dlpack_test.c"],
+    deps = ["//:library"],
+)

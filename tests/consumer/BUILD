@@ -1,0 +1,5 @@
+cc_binary(
+    name = "main",
+    srcs = ["main.c"],
+    deps = ["@ptxvm"],
+)
