@@ -7,23 +7,12 @@
 #include "base/error.h"
 #include "base/mem.h"
 
-static bool make_room(strbuf *buffer, size_t extra) {
-  if (!buffer->failed && extra >= buffer->capacity - buffer->length)
+bool strbuf_grow(strbuf *buffer, size_t extra) {
+  if (!buffer->failed)
     buffer->failed =
         mem_reserve(&buffer->data, &buffer->capacity, buffer->length + extra + 1, 1) != PTXVM_OK;
   return !buffer->failed;
 }
-
-void strbuf_append(strbuf *buffer, const void *data, size_t length) {
-  if (length == 0 || !make_room(buffer, length)) return;
-  memcpy(buffer->data + buffer->length, data, length);
-  buffer->length += length;
-  buffer->data[buffer->length] = '\0';
-}
-
-void strbuf_puts(strbuf *buffer, const char *text) { strbuf_append(buffer, text, strlen(text)); }
-
-void strbuf_putc(strbuf *buffer, char c) { strbuf_append(buffer, &c, 1); }
 
 void strbuf_append_u64(strbuf *buffer, uint64_t value) {
   char digits[20];
@@ -44,7 +33,7 @@ void strbuf_vprintf(strbuf *buffer, const char *format, va_list args) {
     buffer->failed = true;
   } else if ((size_t)length < sizeof small) {
     strbuf_append(buffer, small, (size_t)length);
-  } else if (make_room(buffer, (size_t)length)) {
+  } else if (strbuf_grow(buffer, (size_t)length)) {
     vsnprintf(buffer->data + buffer->length, (size_t)length + 1, format, again);
     buffer->length += (size_t)length;
   }

@@ -5,6 +5,7 @@
 
 #include <ptxvm/core.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include "base/macros.h"
 
@@ -15,9 +16,24 @@ typedef struct strbuf {
   bool failed;
 } strbuf;
 
-void strbuf_append(strbuf *buffer, const void *data, size_t length);
-void strbuf_puts(strbuf *buffer, const char *text);
-void strbuf_putc(strbuf *buffer, char c);
+// Makes room for `extra` more bytes. False once memory has run out.
+bool strbuf_grow(strbuf *buffer, size_t extra);
+
+// These three are inline, since most pieces are a few bytes of constant length.
+static inline void strbuf_append(strbuf *buffer, const void *data, size_t length) {
+  bool has_room = !buffer->failed && buffer->data && length < buffer->capacity - buffer->length;
+  if (length == 0 || !(has_room || strbuf_grow(buffer, length))) return;
+  memcpy(buffer->data + buffer->length, data, length);
+  buffer->length += length;
+  buffer->data[buffer->length] = '\0';
+}
+
+static inline void strbuf_puts(strbuf *buffer, const char *text) {
+  strbuf_append(buffer, text, strlen(text));
+}
+
+static inline void strbuf_putc(strbuf *buffer, char c) { strbuf_append(buffer, &c, 1); }
+
 void strbuf_append_u64(strbuf *buffer, uint64_t value); // In decimal; much faster than printf.
 void strbuf_printf(strbuf *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 void strbuf_vprintf(strbuf *buffer, const char *format, va_list args) PRINTF_LIKE(2, 0);

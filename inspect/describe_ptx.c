@@ -121,7 +121,7 @@ static ptxvm_status check_text(describing *job, const char *text, const ptx_erro
 ptxvm_status describe_ptx(describing *job) {
   const char *text = (const char *)job->tools->content.bytes;
   ptx_digest *digest = &job->tools->digest;
-  TRY(ptx_digest_read(digest, text));
+  TRY(ptx_digest_read(digest, &job->tools->content));
   TRY(describe_origin(job, text));
   ptx_error error;
   ptx_module *module =

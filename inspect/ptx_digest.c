@@ -1,5 +1,6 @@
 // One pass over PTX text that knows only where statements start and end. The closing NUL stops
-// every loop, so none checks a length.
+// every loop, so none checks a length. Instructions, which are nearly all of the text, are searched
+// a block at a time.
 #include "inspect/ptx_digest.h"
 
 #include <stdlib.h>
@@ -7,15 +8,17 @@
 
 #include "base/error.h"
 #include "base/mem.h"
+#include "inspect/text_block.h"
 #include "ptx/module.h"
 
 enum {
   CHAR_SPACE = 1,
-  CHAR_NAME_START = 2, // Of a symbol. Registers start with %, and directives with a dot.
-  CHAR_NAME = 4,
-  CHAR_WORD = 8, // Of a name, a number, a register or a mnemonic.
-  CHAR_LETTER = CHAR_NAME_START | CHAR_NAME | CHAR_WORD,
+  CHAR_NAME = 2, // Of a symbol or a directive.
+  CHAR_WORD = 4, // Of a name, a number, a register or a mnemonic.
+  CHAR_LETTER = CHAR_NAME | CHAR_WORD,
 };
+
+enum { MAX_MNEMONIC_BYTES = 128 };
 
 __extension__ static const uint8_t char_kinds[256] = {
     ['\t' ... '\r'] = CHAR_SPACE,          [' '] = CHAR_SPACE,  ['a' ... 'z'] = CHAR_LETTER,
@@ -64,18 +67,29 @@ typedef struct scanner {
   bool out_of_memory;
 } scanner;
 
-static ptx_class classify(ptx_digest *digest, const char *start, const char *end) {
-  size_t length = min_u64((size_t)(end - start), DIGEST_MNEMONIC_BYTES - 1);
-  uint32_t hash = 0;
-  for (size_t i = 0; i < length; i++) hash = hash * 33 + (unsigned char)start[i];
-  known_mnemonic *known = &digest->mnemonics[hash % DIGEST_MNEMONIC_SLOTS];
-  if (known->length != length || memcmp(known->text, start, length) != 0) {
-    memcpy(known->text, start, length);
-    known->text[length] = '\0';
-    known->length = (uint8_t)length;
-    known->instruction_class = (uint8_t)mix_class_of_mnemonic(known->text);
-  }
-  return (ptx_class)known->instruction_class;
+// Variables and functions are named only by calls, moves and addresses. The branches' labels and
+// the parameters would only be looked up in vain.
+static bool may_name_symbols(const char *mnemonic) {
+  return strncmp(mnemonic, "bra", 3) != 0 && strncmp(mnemonic, "ld.param", 8) != 0 &&
+         strncmp(mnemonic, "st.param", 8) != 0;
+}
+
+// The class follows from the opcode, which opens a mnemonic, and the type, which closes it, so a
+// long one is known by its two ends.
+static const known_mnemonic *look_up(ptx_digest *digest, const char *start, size_t length) {
+  text_block_halves head = (text_block_halves)text_block_prefix(
+      text_block_load(start), (unsigned)min_u64(length, TEXT_BLOCK_BYTES));
+  uint64_t tail = 0;
+  if (length > TEXT_BLOCK_BYTES) memcpy(&tail, start + length - sizeof tail, sizeof tail);
+  const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+  uint64_t hash = ((head[0] * odd + head[1]) * odd + tail) * odd;
+  known_mnemonic *known = &digest->mnemonics[hash >> (64 - DIGEST_MNEMONIC_BITS)];
+  if (known->key[0] == head[0] && known->key[1] == head[1] && known->key[2] == tail) return known;
+  char text[MAX_MNEMONIC_BYTES] = {0};
+  memcpy(text, start, min_u64(length, sizeof text - 1));
+  *known = (known_mnemonic){
+      {head[0], head[1], tail}, mix_class_of_mnemonic(text), may_name_symbols(text)};
+  return known;
 }
 
 static void add_mention(scanner *scan, const char *start, const char *end) {
@@ -87,45 +101,38 @@ static void add_mention(scanner *scan, const char *start, const char *end) {
     digest->mentions[digest->mention_count++] = (ptx_span){start, (size_t)(end - start)};
 }
 
-// Notes the symbols among an instruction's operands, and returns its semicolon.
-static const char *read_operands(scanner *scan, const char *at) {
-  while (*at != ';' && *at != '\0') {
-    if (is_kind(*at, CHAR_NAME_START)) {
-      const char *start = at;
-      at = skip_kind(at, CHAR_NAME);
-      add_mention(scan, start, at);
-    } else {
-      at = is_kind(*at, CHAR_WORD) ? skip_kind(at, CHAR_WORD) : skip_unit(at);
-    }
+// Notes the symbols among an instruction's operands, if asked to, and returns its semicolon.
+static const char *read_operands(scanner *scan, const char *at, bool note_symbols) {
+  for (;;) {
+    text_block block = text_block_load(at);
+    text_block stops = (block == ';') | (block == '/') | (block == '\0');
+    if (note_symbols)
+      stops |= text_block_letters(block) & ~text_block_word_chars(text_block_load(at - 1));
+    unsigned place = text_block_first(stops);
+    at += place;
+    if (place == TEXT_BLOCK_BYTES) continue;
+    if (*at == ';' || *at == '\0') return at;
+    const char *start = at;
+    at = *at == '/' ? skip_unit(at) : skip_kind(at, CHAR_NAME);
+    if (*start != '/') add_mention(scan, start, at);
   }
-  return at;
 }
 
-// Variables and functions are named only by calls, moves and addresses.
-static bool may_name_symbols(ptx_class kind, const char *mnemonic) {
-  switch (kind) {
-  case PTX_CLASS_CONTROL: return mnemonic[0] == 'c';
-  case PTX_CLASS_LOAD:
-  case PTX_CLASS_STORE: return strncmp(mnemonic + 2, ".param", 6) != 0;
-  case PTX_CLASS_INTEGER:
-  case PTX_CLASS_HALF:
-  case PTX_CLASS_FLOAT:
-  case PTX_CLASS_DOUBLE:
-  case PTX_CLASS_LOGIC:
-  case PTX_CLASS_COMPARE: return false;
-  default: return true;
-  }
+static const char *skip_word(const char *at) {
+  for (unsigned length = TEXT_BLOCK_BYTES; length == TEXT_BLOCK_BYTES; at += length)
+    length = text_block_first(~text_block_word_chars(text_block_load(at)));
+  return at;
 }
 
 // statement: label ':' | mnemonic operands ';'
 static const char *read_instruction(scanner *scan, const char *start) {
-  const char *end = skip_kind(start, CHAR_WORD);
-  while (end[0] == ':' && end[1] == ':') end = skip_kind(end + 2, CHAR_WORD);
+  const char *end = skip_word(start);
+  while (end[0] == ':' && end[1] == ':') end = skip_word(end + 2);
   const char *next = skip_kind(end, CHAR_SPACE);
   if (*next == ':') return next + 1;
-  ptx_class kind = classify(scan->digest, start, end);
-  scan->body.mix.counts[kind]++;
-  return past(may_name_symbols(kind, start) ? read_operands(scan, next) : find_semicolon(next));
+  const known_mnemonic *known = look_up(scan->digest, start, (size_t)(end - start));
+  scan->body.mix.counts[known->kind]++;
+  return past(read_operands(scan, next, known->may_name_symbols));
 }
 
 // .loc FILE LINE COLUMN has no semicolon, and may go on with ", function_name ..., inlined_at ...".
@@ -260,12 +267,13 @@ static const char *read_item(scanner *scan, const char *start) {
   return end;
 }
 
-ptxvm_status ptx_digest_read(ptx_digest *digest, const char *text) {
+ptxvm_status ptx_digest_read(ptx_digest *digest, const image_buffer *text) {
+  _Static_assert(IMAGE_BUFFER_PADDING >= TEXT_BLOCK_BYTES, "a block may start at the closing NUL");
   strbuf_clear(&digest->declarations);
   digest->body_count = digest->mention_count = 0;
   digest->version = 0;
   scanner scan = {.digest = digest};
-  const char *at = text;
+  const char *at = (const char *)text->bytes;
   while (at && *at != '\0') {
     size_t complete = digest->declarations.length;
     at = read_item(&scan, at);

@@ -8,6 +8,7 @@
 
 #include "base/strbuf.h"
 #include "inspect/mix.h"
+#include "loader/image/source.h"
 
 // A stretch of the digested text.
 typedef struct ptx_span {
@@ -22,12 +23,12 @@ typedef struct ptx_body {
   size_t first_mention, mention_count; // The symbols that its instructions name.
 } ptx_body;
 
-enum { DIGEST_MNEMONIC_SLOTS = 1024, DIGEST_MNEMONIC_BYTES = 62 };
+enum { DIGEST_MNEMONIC_BITS = 12 };
 
 typedef struct known_mnemonic {
-  char text[DIGEST_MNEMONIC_BYTES];
-  uint8_t length;
-  uint8_t instruction_class;
+  uint64_t key[3];
+  ptx_class kind;
+  bool may_name_symbols;
 } known_mnemonic;
 
 // Zero is empty. It can be filled again and again, which reuses its memory.
@@ -39,11 +40,11 @@ typedef struct ptx_digest {
   size_t mention_count, mention_capacity;
   uint32_t version; // 87 for .version 8.7. `declarations` claims none newer than the parser knows.
   bool truncated;   // The text ends inside a declaration, which is left out.
-  known_mnemonic mnemonics[DIGEST_MNEMONIC_SLOTS];
+  known_mnemonic mnemonics[1 << DIGEST_MNEMONIC_BITS]; // A cache.
 } ptx_digest;
 
 // `text` ends at its first NUL. The only failure is memory.
-ptxvm_status ptx_digest_read(ptx_digest *digest, const char *text);
+ptxvm_status ptx_digest_read(ptx_digest *digest, const image_buffer *text);
 void ptx_digest_free(ptx_digest *digest);
 
 #endif

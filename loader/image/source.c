@@ -36,14 +36,14 @@ bool image_source_read(const image_source *source, uint64_t offset, size_t size,
 }
 
 bool image_buffer_resize(image_buffer *buffer, size_t size, image_fault *fault) {
-  if (size >= buffer->capacity) {
+  if (!buffer->bytes || size > buffer->capacity) {
     image_buffer_free(buffer);
-    buffer->bytes = size < SIZE_MAX ? mem_alloc(size + 1) : NULL;
+    buffer->bytes = size <= PTRDIFF_MAX ? mem_alloc(size + IMAGE_BUFFER_PADDING) : NULL;
     if (!buffer->bytes) return image_no_memory(fault);
-    buffer->capacity = size + 1;
+    buffer->capacity = size;
   }
   buffer->size = size;
-  buffer->bytes[size] = '\0';
+  memset(buffer->bytes + size, 0, IMAGE_BUFFER_PADDING);
   return true;
 }
 
