@@ -1,0 +1,21 @@
+load("//bazel:defs.bzl", "ptxvm_fuzz_test")
+
+[ptxvm_fuzz_test(
+    name = name + "_fuzz",
+    srcs = [source + "_fuzz.c"],
+    corpus = ["//tests/inspect:" + seed for seed in seeds],
+    runs = 10000,
+    deps = [
+        "//inspect",
+        "//loader/image",
+    ],
+) for name, source, seeds in [
+    ("cubin", "cubin", ["sample.cubin"]),
+    ("fatbin", "fatbin", ["fatbins"]),
+    ("host_file", "artifact", [
+        "sample.a",
+        "sample.o",
+        "fatbins",
+    ]),
+    ("ptx_digest", "artifact", ["sample.ptx"]),
+]]
