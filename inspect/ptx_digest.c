@@ -1,14 +1,15 @@
 // One pass over PTX text that knows only where statements start and end. The closing NUL stops
-// every loop, so none checks a length. Instructions, which are nearly all of the text, are searched
-// a block at a time.
+// every loop, so none checks a length.
 #include "inspect/ptx_digest.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/mem.h"
-#include "inspect/text_block.h"
+#include "inspect/text_window.h"
+#include "loader/image/bytes.h"
 #include "ptx/module.h"
 
 enum {
@@ -74,21 +75,27 @@ static bool may_name_symbols(const char *mnemonic) {
          strncmp(mnemonic, "st.param", 8) != 0;
 }
 
-// The class follows from the opcode, which opens a mnemonic, and the type, which closes it, so a
-// long one is known by its two ends.
-static const known_mnemonic *look_up(ptx_digest *digest, const char *start, size_t length) {
-  text_block_halves head = (text_block_halves)text_block_prefix(
-      text_block_load(start), (unsigned)min_u64(length, TEXT_BLOCK_BYTES));
-  uint64_t tail = 0;
-  if (length > TEXT_BLOCK_BYTES) memcpy(&tail, start + length - sizeof tail, sizeof tail);
-  const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-  uint64_t hash = ((head[0] * odd + head[1]) * odd + tail) * odd;
-  known_mnemonic *known = &digest->mnemonics[hash >> (64 - DIGEST_MNEMONIC_BITS)];
-  if (known->key[0] == head[0] && known->key[1] == head[1] && known->key[2] == tail) return known;
+__attribute__((noinline)) static void learn_mnemonic(known_mnemonic *known, const char *start) {
   char text[MAX_MNEMONIC_BYTES] = {0};
-  memcpy(text, start, min_u64(length, sizeof text - 1));
-  *known = (known_mnemonic){
-      {head[0], head[1], tail}, mix_class_of_mnemonic(text), may_name_symbols(text)};
+  memcpy(text, start, min_u64(known->length, sizeof text - 1));
+  known->kind = mix_class_of_mnemonic(text);
+  known->may_name_symbols = may_name_symbols(text);
+}
+
+// The class follows from the opcode, which opens a mnemonic, and from the type, which closes it, so
+// a long one is known by its two ends.
+static inline const known_mnemonic *look_up(ptx_digest *digest, const char *start, size_t length) {
+  const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+  size_t part = min_u64(length, sizeof(uint64_t));
+  uint64_t mask = UINT64_MAX >> (64 - 8 * part);
+  uint64_t head = bytes_u64((const uint8_t *)start) & mask;
+  uint64_t tail = bytes_u64((const uint8_t *)start + length - part) & mask;
+  known_mnemonic *known =
+      &digest->mnemonics[(head * odd + tail) * odd >> (64 - DIGEST_MNEMONIC_BITS)];
+  if (known->head != head || known->tail != tail || known->length != length) {
+    *known = (known_mnemonic){.head = head, .tail = tail, .length = length};
+    learn_mnemonic(known, start);
+  }
   return known;
 }
 
@@ -101,38 +108,40 @@ static void add_mention(scanner *scan, const char *start, const char *end) {
     digest->mentions[digest->mention_count++] = (ptx_span){start, (size_t)(end - start)};
 }
 
-// Notes the symbols among an instruction's operands, if asked to, and returns its semicolon.
-static const char *read_operands(scanner *scan, const char *at, bool note_symbols) {
-  for (;;) {
-    text_block block = text_block_load(at);
-    text_block stops = (block == ';') | (block == '/') | (block == '\0');
-    if (note_symbols)
-      stops |= text_block_letters(block) & ~text_block_word_chars(text_block_load(at - 1));
-    unsigned place = text_block_first(stops);
-    at += place;
-    if (place == TEXT_BLOCK_BYTES) continue;
-    if (*at == ';' || *at == '\0') return at;
+// Notes the symbols among an instruction's operands, and returns its semicolon.
+static const char *read_operands(scanner *scan, const char *at) {
+  while (*at != ';' && *at != '\0') {
     const char *start = at;
-    at = *at == '/' ? skip_unit(at) : skip_kind(at, CHAR_NAME);
-    if (*start != '/') add_mention(scan, start, at);
+    if (is_kind(*at, CHAR_NAME) && !isdigit((unsigned char)*at)) {
+      at = skip_kind(at, CHAR_NAME);
+      add_mention(scan, start, at);
+    } else {
+      at = is_kind(*at, CHAR_WORD) ? skip_kind(at, CHAR_WORD) : skip_unit(at);
+    }
   }
-}
-
-static const char *skip_word(const char *at) {
-  for (unsigned length = TEXT_BLOCK_BYTES; length == TEXT_BLOCK_BYTES; at += length)
-    length = text_block_first(~text_block_word_chars(text_block_load(at)));
   return at;
 }
 
 // statement: label ':' | mnemonic operands ';'
-static const char *read_instruction(scanner *scan, const char *start) {
-  const char *end = skip_word(start);
-  while (end[0] == ':' && end[1] == ':') end = skip_word(end + 2);
+static const char *read_statement(scanner *scan, const char *start) {
+  const char *end = skip_kind(start, CHAR_WORD);
+  while (end[0] == ':' && end[1] == ':') end = skip_kind(end + 2, CHAR_WORD);
   const char *next = skip_kind(end, CHAR_SPACE);
   if (*next == ':') return next + 1;
   const known_mnemonic *known = look_up(scan->digest, start, (size_t)(end - start));
   scan->body.mix.counts[known->kind]++;
-  return past(read_operands(scan, next, known->may_name_symbols));
+  return past(known->may_name_symbols ? read_operands(scan, next) : find_semicolon(next));
+}
+
+// The same, quicker for a short instruction with no comment and no symbol, as most are.
+static const char *read_instruction(scanner *scan, const char *start) {
+  text_window window = text_window_at(start);
+  unsigned end = text_window_first(window.stops);
+  uint64_t symbols = window.letters & ~(window.words << 1 | 1);
+  if (end == TEXT_WINDOW_BYTES || start[end] != ';' || text_window_first(symbols) < end)
+    return read_statement(scan, start);
+  scan->body.mix.counts[look_up(scan->digest, start, text_window_first(~window.words))->kind]++;
+  return start + end + 1;
 }
 
 // .loc FILE LINE COLUMN has no semicolon, and may go on with ", function_name ..., inlined_at ...".
@@ -268,7 +277,8 @@ static const char *read_item(scanner *scan, const char *start) {
 }
 
 ptxvm_status ptx_digest_read(ptx_digest *digest, const image_buffer *text) {
-  _Static_assert(IMAGE_BUFFER_PADDING >= TEXT_BLOCK_BYTES, "a block may start at the closing NUL");
+  _Static_assert(IMAGE_BUFFER_PADDING >= TEXT_WINDOW_BYTES,
+                 "a window may start just before the NUL");
   strbuf_clear(&digest->declarations);
   digest->body_count = digest->mention_count = 0;
   digest->version = 0;

@@ -26,7 +26,8 @@ typedef struct ptx_body {
 enum { DIGEST_MNEMONIC_BITS = 12 };
 
 typedef struct known_mnemonic {
-  uint64_t key[3];
+  uint64_t head, tail; // Its first and last 8 bytes.
+  size_t length;
   ptx_class kind;
   bool may_name_symbols;
 } known_mnemonic;

@@ -24,7 +24,7 @@ static inline bool image_range_fits(uint64_t offset, uint64_t size, uint64_t end
 bool image_source_read(const image_source *source, uint64_t offset, size_t size, void *into,
                        image_fault *fault);
 
-#define IMAGE_BUFFER_PADDING 16
+#define IMAGE_BUFFER_PADDING 48
 
 // A block that is reused from one image to the next. Zero is an empty buffer.
 typedef struct image_buffer {

@@ -53,9 +53,11 @@ Test(occupancy, equals_the_toolkits_on_every_architecture) {
     occupancy_request request = random_request(&seed);
     occupancy ours = occupancy_calculate(limits, &request);
     cudaOccResult theirs = ask_toolkit(limits, &request);
-    if (ours.blocks == (unsigned)theirs.activeBlocksPerMultiprocessor &&
-        ours.limited_by == theirs.limitingFactors)
-      continue;
+    // The toolkit keeps the flags of looser limits when the barriers turn out to be tighter.
+    bool same_limits =
+        ours.limited_by == theirs.limitingFactors ||
+        (ours.limited_by == OCCUPANCY_BARRIERS && (theirs.limitingFactors & OCC_LIMIT_BARRIERS));
+    if (ours.blocks == (unsigned)theirs.activeBlocksPerMultiprocessor && same_limits) continue;
     cr_assert_fail(
         "sm_%u, %u threads, %u registers, %zu bytes, %u barriers: %u (%#x), not %d (%#x)",
         limits->sm, request.block_threads, request.registers, (size_t)request.shared_bytes,

@@ -1,5 +1,6 @@
 // ptxvm inspect: visits a file's images, and lists, draws, disassembles or extracts each.
 #include <inttypes.h>
+#include <malloc.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -12,7 +13,7 @@
 #include "tools/inspect/request.h"
 #include "tools/inspect/sizes.h"
 
-enum { KERNELS_IN_SUMMARY = 10, OUTPUT_BUFFER_BYTES = 1 << 16 };
+enum { KERNELS_IN_SUMMARY = 10, OUTPUT_BUFFER_BYTES = 1 << 16, KEPT_FREE_BYTES = 16 << 20 };
 
 typedef enum view { VIEW_LIST, VIEW_JSON, VIEW_SIZES, VIEW_CFG, VIEW_SASS, VIEW_COUNT } view;
 
@@ -227,6 +228,9 @@ static int run_inspect(const cli_args *args) {
   static char buffer[OUTPUT_BUFFER_BYTES];
   inspection run = {.path = args->operands[0]};
   if (!read_options(args, &run)) return CLI_USAGE;
+  // Else malloc returns each image's memory to the system, and the next one faults it in again.
+  mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
+  mallopt(M_MMAP_THRESHOLD, KEPT_FREE_BYTES / 8);
   setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
   ptxvm_status status = inspect_file(&run);
   int code = status == PTXVM_OK ? conclude(&run) : cli_report(status);
