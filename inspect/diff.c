@@ -92,10 +92,14 @@ static void pair_kernels(const build *before, const build *after, pairing key) {
   }
 }
 
+static bool same_param(const ptxvm_artifact_param *a, const ptxvm_artifact_param *b) {
+  return a->offset == b->offset && a->size == b->size &&
+         (!a->type || !b->type || strcmp(a->type, b->type) == 0);
+}
+
 static bool same_params(const ptxvm_artifact_function *a, const ptxvm_artifact_function *b) {
   bool same = a->param_count == b->param_count;
-  for (size_t i = 0; same && i < a->param_count; i++)
-    same = a->params[i]->offset == b->params[i]->offset && a->params[i]->size == b->params[i]->size;
+  for (size_t i = 0; same && i < a->param_count; i++) same = same_param(a->params[i], b->params[i]);
   return same;
 }
 

@@ -104,7 +104,14 @@ def test_occupancy(report, built, flags, blocks, limits):
 
 def test_extract_ignores_names_in_the_file(ptxvm, run, built, cuda_home, tmp_path):
     images = [f"--image3=kind=elf,sm=80,file={built}/k.cubin"]
-    run(cuda_home / "bin/fatbinary", "-64", "--create=f", "--ident=../../x", "-compress-all", *images)
+    run(
+        cuda_home / "bin/fatbinary",
+        "-64",
+        "--create=f",
+        "--ident=../../x",
+        "-compress-all",
+        *images,
+    )
     ptxvm("inspect", "f", "--extract", "a/b")
     files = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*"))
     assert files == ["a", "a/b", "a/b/0000.sm_80.cubin", "f"]
@@ -164,7 +171,9 @@ def test_cfg_shows_a_loop(ptxvm, built):
 def test_sass_runs_nvdisasm_or_says_how_to_get_it(ptxvm, built, tmp_path):
     if not os.path.exists("/usr/local/cuda/bin/nvdisasm"):
         bare = {"PATH": "", "CUDA_HOME": "", "CUDA_PATH": ""}
-        assert "pip install" in ptxvm("inspect", built / "k.cubin", "--sass", code=1, env=bare).stderr
+        assert (
+            "pip install" in ptxvm("inspect", built / "k.cubin", "--sass", code=1, env=bare).stderr
+        )
     stand_in = tmp_path / "nvdisasm"
     stand_in.write_text(f'#!/bin/sh\ncmp "$2" {built}/k.cubin && printf "same\\033\\n"\n')
     stand_in.chmod(0o755)
@@ -179,7 +188,9 @@ def test_a_cubins_mix_agrees_with_nvdisasm(ptxvm, report, built):
     scale = kernel_named(report(built / "k.cubin")["images"][0], SCALE)
     assert scale["instruction_count"] == len(opcodes)
     assert scale["instruction_mix"]["store"] == sum(op.startswith("ST") for op in opcodes)
-    assert scale["instruction_mix"]["float"] == sum(op in ("FMUL", "FFMA", "FADD") for op in opcodes)
+    assert scale["instruction_mix"]["float"] == sum(
+        op in ("FMUL", "FFMA", "FADD") for op in opcodes
+    )
 
 
 def test_diff_shows_only_what_changed(ptxvm, built):

@@ -35,11 +35,16 @@ static void append_heading(strbuf *text, const ptxvm_artifact_image *image) {
   strbuf_putc(text, '\n');
 }
 
+static const char *what_the_driver_does(const ptxvm_artifact_image *image) {
+  if (is_ptx(image)) return "compiles the PTX first (JIT)";
+  return image->relocatable ? "needs it linked first" : "loads the cubin as it is";
+}
+
 static void append_facts(strbuf *text, const ptxvm_artifact_image *image,
                          const listing_style *style) {
   if (image->selected) {
     strbuf_printf(text, "  on %s: the driver picks this image, and %s\n", style->gpu,
-                  is_ptx(image) ? "compiles the PTX first (JIT)" : "loads the cubin as it is");
+                  what_the_driver_does(image));
   }
   append_fact(text, "member", image->member);
   append_fact(text, "source", image->source);
