@@ -1,0 +1,51 @@
+load("//bazel:defs.bzl", "nvcc_output", "ptxvm_library", "ptxvm_test")
+
+exports_files(glob(["data/*"]))
+
+nvcc_output(
+    name = "features_debug",
+    srcs = ["data/features.cu"],
+    out = "features_debug.ptx",
+    flags = ["-ptx -arch=sm_90 -G"],
+)
+
+nvcc_output(
+    name = "features_fast",
+    srcs = ["data/features.cu"],
+    out = "features_fast.ptx",
+    flags = ["-ptx -arch=sm_90 -lineinfo --use_fast_math"],
+)
+
+ptxvm_library(
+    name = "helpers",
+    testonly = True,
+    srcs = [
+        "generate.c",
+        "parsing.c",
+    ],
+    hdrs = [
+        "generate.h",
+        "parsing.h",
+    ],
+    deps = [
+        "//base",
+        "//ptx",
+        "//tests/support",
+    ],
+)
+
+ptxvm_test(
+    name = "ptx_test",
+    srcs = [
+        "error_test.c",
+        "forms_test.c",
+        "instruction_test.c",
+        "module_test.c",
+    ],
+    data = [
+        "data/syntax.ptx",
+        ":features_debug",
+        ":features_fast",
+    ],
+    deps = [":helpers"],
+)
