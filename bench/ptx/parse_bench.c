@@ -51,14 +51,14 @@ static double seconds_to_parse(const char *name, const char *text, size_t size) 
   double best = 1e9;
   for (int i = 0; i < REPEATS; i++) {
     ptx_error error;
-    double start = clock_seconds();
+    uint64_t start = clock_now_ns();
     ptx_module *module = ptx_parse(text, size, name, &error);
     if (!module) {
       fprintf(stderr, "%s\n", error.message);
       exit(1);
     }
     ptx_module_free(module);
-    double elapsed = clock_seconds() - start;
+    double elapsed = clock_seconds_since(start);
     if (elapsed < best) best = elapsed;
   }
   return best;

@@ -19,3 +19,10 @@ load("//bazel:defs.bzl", "ptxvm_fuzz_test")
     ]),
     ("ptx_digest", "artifact", ["sample.ptx"]),
 ]]
+
+ptxvm_fuzz_test(
+    name = "ptx_fuzz",
+    srcs = ["ptx_fuzz.c"],
+    corpus = ["//tests/ptx:data/syntax.ptx"],
+    deps = ["//ptx"],
+)

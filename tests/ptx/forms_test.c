@@ -56,44 +56,59 @@ static bool is_accepted(const ptx_module *target, char *line) {
   return accepted;
 }
 
-// Runs ptxas on the lines from `first` on, and returns how far it judged them: it stops at a syntax
-// error. A mistake at the end keeps it from compiling, which would take minutes.
-static size_t ask_ptxas(const ptx_module *target, batch *lines, size_t first) {
-  char *text = join_lines(target, lines->lines + first, lines->count - first, "bra undeclared;");
+static FILE *start_ptxas(const char *arguments) {
   char *command =
-      mem_format("PATH=\"$CUDA_HOME/bin:$PATH:/usr/local/cuda/bin\" ptxas -arch sm_%u%.1s -o "
-                 "/dev/null '%s' 2>&1",
-                 target->target.sm, &target->target.suffix, scratch_file("batch.ptx", text));
+      mem_format("PATH=\"$CUDA_HOME/bin:$PATH:/usr/local/cuda/bin\" ptxas %s 2>&1", arguments);
   FILE *output = popen(command, "r"); // NOLINT(cert-env33-c): the command is our own
-  size_t judged = lines->count;
+  mem_free(command);
+  return output;
+}
+
+static void require_ptxas(void) {
+  if (pclose(start_ptxas("--version >/dev/null")) != 0) cr_skip_test("ptxas is not installed");
+}
+
+// Runs ptxas on some lines, and returns how many it judged: it stops at a syntax error, and judges
+// none if it crashes. A mistake after the last keeps it from compiling, which would take minutes.
+static size_t run_ptxas(const ptx_module *target, batch *lines, size_t first, size_t count) {
+  char *text = join_lines(target, lines->lines + first, count, "bra undeclared;");
+  char *arguments = mem_format("-arch sm_%u%.1s -o /dev/null '%s'", target->target.sm,
+                               &target->target.suffix, scratch_file("batch.ptx", text));
+  FILE *output = start_ptxas(arguments);
+  size_t judged = 0;
   for (char message[4096]; fgets(message, sizeof message, output);) {
     char *rest = strstr(message, ", line ");
-    size_t index = rest
-                       ? strtoul(rest + strlen(", line "), &rest, 10) - GENERATED_FIRST_LINE + first
-                       : SIZE_MAX;
-    if (index >= lines->count || strncmp(rest, "; warning", strlen("; warning")) == 0 ||
-        strncmp(rest, "; info", strlen("; info")) == 0)
-      continue;
-    lines->refused[index] = true;
-    if (strncmp(rest, "; fatal", strlen("; fatal")) == 0) judged = index + 1;
+    if (!rest) continue;
+    size_t index = strtoul(rest + strlen(", line "), &rest, 10) - GENERATED_FIRST_LINE;
+    bool is_fatal = strstr(rest, "; fatal") == rest;
+    if (index == count) judged = count;
+    if (index >= count || (!is_fatal && strstr(rest, "; error") != rest)) continue;
+    lines->refused[first + index] = true;
+    if (is_fatal) judged = index + 1;
   }
-  int status = pclose(output);
-  mem_free(command);
+  pclose(output);
+  mem_free(arguments);
   mem_free(text);
-  return WEXITSTATUS(status) == 127 ? 0 : judged;
+  return judged;
+}
+
+// A line that crashes ptxas is found by halving, and counts as refused.
+static void ask_ptxas(const ptx_module *target, batch *lines, size_t first, size_t count) {
+  if (count == 0) return;
+  size_t judged = run_ptxas(target, lines, first, count);
+  if (judged == 0 && count == 1) {
+    lines->refused[first] = true;
+    return;
+  }
+  if (judged == 0) ask_ptxas(target, lines, first, judged = count / 2);
+  ask_ptxas(target, lines, first + judged, count - judged);
 }
 
 // Fails if ptxas and the parser differ on more than `per_mille` of the lines.
 static void compare_with_ptxas(const ptx_module *target, miss_kind miss, int tries,
                                size_t per_mille) {
   batch *lines = generate_batch(target, miss, tries);
-  for (size_t judged = 0; judged < lines->count;) {
-    judged = ask_ptxas(target, lines, judged);
-    if (judged > 0) continue;
-    free_batch(lines);
-    cr_skip_test("ptxas is not installed");
-    return;
-  }
+  ask_ptxas(target, lines, 0, lines->count);
   strbuf differences = {0};
   size_t count = 0;
   for (size_t i = 0; i < lines->count; i++) {
@@ -104,6 +119,7 @@ static void compare_with_ptxas(const ptx_module *target, miss_kind miss, int tri
   }
   cr_assert(lines->count > 1000 && count * 1000 <= lines->count * per_mille,
             "%zu of %zu differ:\n%s", count, lines->count, strbuf_text(&differences));
+  cr_log_info("%zu of %zu differ", count, lines->count);
   strbuf_free(&differences);
   free_batch(lines);
 }
@@ -136,6 +152,8 @@ Test(forms, cover_every_opcode_and_are_all_usable) {
   for (ptx_opcode opcode = 0; opcode < PTX_OP_COUNT; opcode++)
     cr_expect(seen[opcode], "%s has no form", ptx_opcode_name(opcode));
 }
+
+TestSuite(ptxas, .init = require_ptxas);
 
 Test(ptxas, accepts_every_form) {
   for (size_t i = 0; i < 4; i++) compare_with_ptxas(&targets[i], MISS_NONE, 6, 0);
