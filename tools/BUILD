@@ -1,6 +1,11 @@
 load("//bazel:defs.bzl", "embed_files", "ptxvm_binary", "ptxvm_library")
 
 embed_files(
+    name = "bench_sources",
+    srcs = ["bench/helpers.cu"],
+)
+
+embed_files(
     name = "demo_sources",
     srcs = ["demo/ladder.cu"],
 )
@@ -14,6 +19,7 @@ ptxvm_library(
     hdrs = glob(["**/*.h"]),
     visibility = ["//tests:__subpackages__"],
     deps = [
+        ":bench_sources",
         ":demo_sources",
         "//:library",
         "//base",

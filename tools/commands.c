@@ -7,6 +7,7 @@
 #define COMMANDS(COMMAND) \
   /* Arrays. */ \
   COMMAND(demo) \
+  COMMAND(bench) \
   COMMAND(transpose) \
   COMMAND(map) \
   /* Kernels and programs. */ \

@@ -10,21 +10,6 @@ enum {
   PADDINGS = BANKS * BANK_BYTES / VECTOR, // more only repeats the banks
 };
 
-// The place in shared memory of the element that `index` reaches through some axes of a walk.
-static int shared_offset(const permute_tile *tile, const permute_problem *problem, int first_axis,
-                         int end_axis, int index) {
-  const permute_walk *walk = &tile->walk[PERMUTE_TARGET];
-  int offset = 0;
-  for (int i = first_axis; i < end_axis; i++) {
-    const int axis = walk->axis[i];
-    const int step = i + 1 < end_axis ? index % tile->extent[axis] : index;
-    offset += step * tile->shared_stride[axis];
-    if (i == 0) offset += step * problem->element_bytes / VECTOR * tile->skew;
-    index /= tile->extent[axis];
-  }
-  return offset;
-}
-
 // The bytes of a target row before its first aligned grain.
 static int row_head(const permute_tile *tile, const permute_problem *problem, int row) {
   const permute_walk *walk = &tile->walk[PERMUTE_TARGET];
@@ -44,13 +29,13 @@ static int unit_bytes(const permute_problem *problem) {
 // Where the thread with this slot reads first, as tiles.cu's gather_vector has it.
 static int first_read(const permute_tile *tile, const permute_problem *problem, int slot) {
   const permute_walk *walk = &tile->walk[PERMUTE_TARGET];
-  if (walk->vectors == 0) return shared_offset(tile, problem, 0, walk->axes, slot);
+  if (walk->vectors == 0) return permute_tile_place(tile, problem, PERMUTE_TARGET, 0, walk->axes, slot);
   const int row = slot / walk->vectors;
   const int unit = unit_bytes(problem);
   const int turn = tile->rotate ? slot / 8 % (VECTOR / unit) : 0;
   const int at = row_head(tile, problem, row) + slot % walk->vectors * VECTOR + turn * unit;
-  return shared_offset(tile, problem, walk->run_axes, walk->axes, row) +
-         shared_offset(tile, problem, 0, walk->run_axes, at / problem->element_bytes);
+  return permute_tile_place(tile, problem, PERMUTE_TARGET, walk->run_axes, walk->axes, row) +
+         permute_tile_place(tile, problem, PERMUTE_TARGET, 0, walk->run_axes, at / problem->element_bytes);
 }
 
 // The passes that shared memory needs to serve `lanes` neighbouring slots at once.

@@ -17,8 +17,8 @@ static void add_digit(permute_plan *plan, const permute_problem *problem, int ax
   const int64_t steps = tiles_per_step * plan->tile.extent[axis];
   digit->source_step = steps * problem->axis[axis].stride[PERMUTE_SOURCE];
   digit->target_step = steps * problem->axis[axis].stride[PERMUTE_TARGET];
-  for (int cut = 0; cut < plan->tile.cut_count; cut++)
-    if (plan->tile.cut_axis[cut] == axis) digit->cut_step[cut] = (unsigned)tiles_per_step;
+  const int cut = permute_tile_cut(&plan->tile, axis);
+  if (cut >= 0) digit->cut_step[cut] = (unsigned)tiles_per_step;
   set_radix(digit, (uint32_t)radix);
   plan->arguments.index_count *= (unsigned)radix;
 }
@@ -33,7 +33,7 @@ static int64_t group_size(const permute_plan *plan, const permute_problem *probl
                           int64_t wanted) {
   const int64_t tiles = tiles_along(plan, problem, axis);
   if (wanted >= tiles) return tiles;
-  if (plan->tile.extent[axis] > 1) return permute_ceil_div(tiles, tiles / wanted);
+  if (permute_tile_cut(&plan->tile, axis) >= 0) return permute_ceil_div(tiles, tiles / wanted);
   for (int64_t size = wanted; size < 4 * wanted; size++)
     if (tiles % size == 0) return size;
   return 1;

@@ -78,7 +78,7 @@ static void try_box(tile_search *search, const reach *source, const reach *targe
   }
   if (bytes > LARGEST_TILE_BYTES) return;
   permute_plan plan = {.threads = 256};
-  permute_tile_init(&plan.tile, problem, extent, PERMUTE_VECTOR_BYTES, false);
+  permute_tile_init(&plan.tile, problem, extent, SECTOR_BYTES, true);
   if (plan.tile.shared_bytes > search->device->shared_per_block) return;
   // The order's groups may add up to half as many blocks again.
   if (permute_tile_count(&plan.tile, problem) > INT32_MAX / 2) return;

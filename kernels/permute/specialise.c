@@ -27,12 +27,6 @@ static void append_list(macro_text *out, const int *values, int count) {
   append(out, "}");
 }
 
-static int cut_of(const permute_tile *tile, int axis) {
-  for (int cut = 0; cut < tile->cut_count; cut++)
-    if (tile->cut_axis[cut] == axis) return cut;
-  return -1;
-}
-
 // An initialiser for tiles.cu's Side.
 static void append_side(macro_text *out, const permute_tile *tile, permute_side side) {
   const permute_walk *walk = &tile->walk[side];
@@ -42,12 +36,12 @@ static void append_side(macro_text *out, const permute_tile *tile, permute_side 
     const int axis = walk->axis[i];
     steps[i] = permute_tile_steps(tile, side, axis);
     stride[i] = tile->shared_stride[axis];
-    cut[i] = cut_of(tile, axis);
+    cut[i] = permute_tile_cut(tile, axis);
     if (tile->skew > 0 && axis == tile->walk[PERMUTE_TARGET].axis[0]) skewed = i;
   }
   const int alignment = walk->alignment < walk->grain ? walk->alignment : walk->grain;
   append(out, "#define %s {%d,%d,%d,%d,%d,%d,%d,", side == PERMUTE_SOURCE ? "SOURCE" : "TARGET",
-         walk->run_axes, walk->axes, walk->grain, alignment, walk->vectors, walk->loose, skewed);
+         walk->run_axes, walk->axes, walk->grain, alignment, walk->vectors, walk->rows, skewed);
   append_list(out, steps, walk->axes);
   append(out, ",");
   append_list(out, stride, walk->axes);

@@ -8,12 +8,20 @@ enum { SHORTEST_VECTOR_RUN = 32 };
 
 static int larger(int a, int b) { return a > b ? a : b; }
 
-static int outermost_run_axis(const permute_walk *walk) { return walk->axis[walk->run_axes - 1]; }
+static int smaller(int a, int b) { return a < b ? a : b; }
 
 int permute_tile_steps(const permute_tile *tile, permute_side side, int axis) {
-  const bool has_halo = side == PERMUTE_SOURCE && tile->halo > 0 &&
-                        axis == outermost_run_axis(&tile->walk[PERMUTE_TARGET]);
-  return tile->extent[axis] + (has_halo ? tile->halo : 0);
+  return tile->extent[axis] + (side == PERMUTE_SOURCE && axis == tile->halo_axis ? tile->halo : 0);
+}
+
+static bool is_walked(const permute_tile *tile, int axis) {
+  return permute_tile_steps(tile, PERMUTE_SOURCE, axis) > 1;
+}
+
+int permute_tile_cut(const permute_tile *tile, int axis) {
+  for (int cut = 0; cut < tile->cut_count; cut++)
+    if (tile->cut_axis[cut] == axis) return cut;
+  return -1;
 }
 
 int64_t permute_tile_count(const permute_tile *tile, const permute_problem *problem) {
@@ -50,37 +58,12 @@ static int run_alignment(const permute_walk *walk, const permute_tile *tile,
   return permute_alignment_of(bits, problem->alignment[side]);
 }
 
-// The bytes in a run of the last tile along it.
-static int last_run_bytes(const permute_walk *walk, const permute_tile *tile,
-                          const permute_problem *problem, permute_side side) {
-  const int axis = outermost_run_axis(walk);
-  const int64_t steps = (problem->axis[axis].extent - 1) % tile->extent[axis] + 1;
-  return (int)(steps * problem->axis[axis].stride[side]);
-}
-
-// The most bytes of a run that lie outside its whole aligned grains.
-static int most_loose_bytes(const permute_walk *walk, int run_bytes) {
-  int most = 0;
-  for (int head = 0; head < walk->grain; head += walk->alignment)
-    most = larger(most, head >= run_bytes ? run_bytes : head + (run_bytes - head) % walk->grain);
-  return most;
-}
-
-static void count_slots(permute_walk *walk, const permute_tile *tile,
-                        const permute_problem *problem, permute_side side) {
-  const int grain = walk->grain;
-  const int last_bytes = last_run_bytes(walk, tile, problem, side);
-  int loose = larger(most_loose_bytes(walk, walk->run_bytes), most_loose_bytes(walk, last_bytes));
-  if (tile->halo > 0) // the axis may also end within the halo
-    loose = larger(grain - walk->alignment, 0) + grain - problem->element_bytes;
-  walk->loose = loose / problem->element_bytes;
+static int count_vectors(const permute_walk *walk, const permute_tile *tile, permute_side side) {
+  if (walk->grain == 0) return 0;
   if (side == PERMUTE_SOURCE)
-    walk->vectors =
-        (int)permute_ceil_div(walk->run_bytes + larger(VECTOR - walk->alignment, 0), VECTOR);
-  else if (tile->halo > 0)
-    walk->vectors = (int)permute_round_up(walk->run_bytes, grain) / VECTOR;
-  else
-    walk->vectors = walk->run_bytes / grain * (grain / VECTOR);
+    return (int)permute_ceil_div(walk->run_bytes + larger(VECTOR - walk->alignment, 0), VECTOR);
+  if (tile->halo > 0) return (int)permute_round_up(walk->run_bytes, walk->grain) / VECTOR;
+  return walk->run_bytes / walk->grain * (walk->grain / VECTOR);
 }
 
 static void describe_walk(permute_tile *tile, const permute_problem *problem, permute_side side,
@@ -90,12 +73,13 @@ static void describe_walk(permute_tile *tile, const permute_problem *problem, pe
   int order[PERMUTE_MAX_AXES];
   permute_axis_order(problem, side, order);
   for (int i = 0; i < problem->rank; i++)
-    if (tile->extent[order[i]] > 1) walk->axis[walk->axes++] = order[i];
+    if (is_walked(tile, order[i])) walk->axis[walk->axes++] = order[i];
   find_run(walk, tile, problem, side);
   for (int i = walk->run_axes; i < walk->axes; i++)
     walk->rows *= permute_tile_steps(tile, side, walk->axis[i]);
   walk->alignment = run_alignment(walk, tile, problem, side);
   walk->grain = walk->run_axes > 0 ? grain : 0;
+  walk->vectors = count_vectors(walk, tile, side);
 }
 
 // Rows follow the other side's order where that costs nothing, since neighbouring lanes then meet
@@ -109,31 +93,72 @@ static void order_rows_like(permute_walk *walk, const permute_walk *other) {
     if (is_row[other->axis[i]]) walk->axis[next++] = other->axis[i];
 }
 
-static int halo_steps(const permute_tile *tile, const permute_problem *problem) {
+// A halo lies along the first axis that the target's run does not exhaust, if the target's bytes
+// carry on there. The problem's axes are in the target's order.
+static void add_halo(permute_tile *tile, const permute_problem *problem) {
   const permute_walk *walk = &tile->walk[PERMUTE_TARGET];
-  if (walk->alignment >= walk->grain || walk->run_bytes < walk->grain) return 0;
-  const int axis = outermost_run_axis(walk);
-  if (tile->extent[axis] == problem->axis[axis].extent) return 0;
-  return (int)permute_ceil_div(walk->grain - walk->alignment,
-                               problem->axis[axis].stride[PERMUTE_TARGET]);
+  if (walk->alignment >= walk->grain || walk->run_bytes < walk->grain) return;
+  int axis = walk->run_axes - 1;
+  if (tile->extent[axis] == problem->axis[axis].extent) {
+    axis++;
+    if (axis == problem->rank || problem->axis[axis].stride[PERMUTE_TARGET] != walk->run_bytes)
+      return;
+  }
+  tile->halo_axis = axis;
+  tile->halo = (int)permute_ceil_div(walk->grain - walk->alignment,
+                                     problem->axis[axis].stride[PERMUTE_TARGET]);
+}
+
+// A halo of one step is needed only for the rest of a grain. Where it is the last of the source's
+// rows, those that start past that are left out.
+static void trim_halo(permute_tile *tile, const permute_problem *problem) {
+  permute_walk *source = &tile->walk[PERMUTE_SOURCE];
+  const permute_walk *target = &tile->walk[PERMUTE_TARGET];
+  if (tile->halo != 1 || source->grain == 0 || source->run_axes == source->axes ||
+      source->axis[source->axes - 1] != tile->halo_axis)
+    return;
+  int last_byte = target->grain - target->alignment - 1;
+  int last_row = tile->extent[tile->halo_axis];
+  for (int i = source->axes - 2; i >= source->run_axes; i--) {
+    const int axis = source->axis[i];
+    const int stride = (int)problem->axis[axis].stride[PERMUTE_TARGET];
+    const int step = smaller(last_byte / stride, tile->extent[axis] - 1);
+    last_byte -= step * stride;
+    last_row = last_row * tile->extent[axis] + step;
+  }
+  source->rows = last_row + 1;
 }
 
 void permute_tile_init(permute_tile *tile, const permute_problem *problem,
                        const int extent[PERMUTE_MAX_AXES], int grain, bool halo) {
-  *tile = (permute_tile){0};
-  for (int axis = 0; axis < problem->rank; axis++) {
-    tile->extent[axis] = extent[axis];
-    if (extent[axis] > 1 && extent[axis] < problem->axis[axis].extent)
-      tile->cut_axis[tile->cut_count++] = axis;
-  }
+  *tile = (permute_tile){.halo_axis = -1};
+  for (int axis = 0; axis < problem->rank; axis++) tile->extent[axis] = extent[axis];
   describe_walk(tile, problem, PERMUTE_TARGET, grain);
-  tile->halo = halo ? halo_steps(tile, problem) : 0;
+  if (halo) add_halo(tile, problem);
+  if (tile->halo > 0) describe_walk(tile, problem, PERMUTE_TARGET, grain);
   describe_walk(tile, problem, PERMUTE_SOURCE, VECTOR);
+  for (int axis = 0; axis < problem->rank; axis++)
+    if (is_walked(tile, axis) && extent[axis] < problem->axis[axis].extent)
+      tile->cut_axis[tile->cut_count++] = axis;
   order_rows_like(&tile->walk[PERMUTE_SOURCE], &tile->walk[PERMUTE_TARGET]);
   order_rows_like(&tile->walk[PERMUTE_TARGET], &tile->walk[PERMUTE_SOURCE]);
-  for (permute_side side = 0; side < PERMUTE_SIDES; side++)
-    if (tile->walk[side].grain > 0) count_slots(&tile->walk[side], tile, problem, side);
+  trim_halo(tile, problem);
   permute_tile_lay_out(tile, problem, (const int[PERMUTE_MAX_AXES]){0});
+}
+
+int permute_tile_place(const permute_tile *tile, const permute_problem *problem, permute_side side,
+                       int first_axis, int end_axis, int index) {
+  const permute_walk *walk = &tile->walk[side];
+  int place = 0;
+  for (int i = first_axis; i < end_axis; i++) {
+    const int axis = walk->axis[i], steps = permute_tile_steps(tile, side, axis);
+    const int step = i + 1 < end_axis ? index % steps : index;
+    place += step * tile->shared_stride[axis];
+    if (axis == tile->walk[PERMUTE_TARGET].axis[0])
+      place += step * problem->element_bytes / VECTOR * tile->skew;
+    index /= steps;
+  }
+  return place;
 }
 
 // The smallest step that clears `span` bytes of rows, keeps rows out of each other's vectors, and
@@ -162,5 +187,8 @@ void permute_tile_lay_out(permute_tile *tile, const permute_problem *problem,
     span += last * stride;
     if (axis == tile->walk[PERMUTE_TARGET].axis[0]) span += last / (VECTOR / element) * tile->skew;
   }
-  tile->shared_bytes = (int)permute_round_up(span + larger(walk->grain - walk->alignment, 0), VECTOR);
+  const int last_row =
+      permute_tile_place(tile, problem, PERMUTE_SOURCE, walk->run_axes, walk->axes, walk->rows - 1);
+  const int most_misalignment = larger(walk->grain - walk->alignment, 0);
+  tile->shared_bytes = (int)permute_round_up(last_row + walk->run_bytes + most_misalignment, VECTOR);
 }

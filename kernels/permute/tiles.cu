@@ -12,7 +12,7 @@
 #ifndef STORE
 #define STORE(p, v) (*(p) = (v))
 #define STORE_UNROLL 2
-#define LOAD_HINT ""
+#define LOAD_HINT ".L2::256B"
 #endif
 
 typedef unsigned char byte;
@@ -28,7 +28,7 @@ struct Side {
   int grain;      // vectors move in aligned groups of this many bytes; 0: element by element
   int alignment;  // of the start of every run
   int vectors;    // the most vectors in a row
-  int loose;      // the most elements in a row that no vector covers
+  int rows;       // fewer than the extents give, where only the start of a halo's step is needed
   int skewed;     // the axis whose place in shared memory moves on by SKEW every PER_VECTOR steps
   int extent[PERMUTE_MAX_AXES];
   int shared_stride[PERMUTE_MAX_AXES];
@@ -84,7 +84,6 @@ template <class S> __device__ constexpr int volume(int first_axis, int end_axis)
   return product;
 }
 
-template <class S> constexpr int ROWS = volume<S>(S::side().run_axes, S::side().axes);
 template <class S> constexpr int RUN_BYTES = volume<S>(0, S::side().run_axes) * ELEMENT_BYTES;
 // Only a run's outermost axis can be cut.
 template <class S>
@@ -134,7 +133,7 @@ __device__ __forceinline__ Row find_row(const Tile &tile, const long long *strid
 template <class S, int COLUMNS, int UNROLL, class Visit>
 __device__ __forceinline__ void for_each_slot(const Tile &tile, const long long *stride,
                                               Visit visit) {
-  constexpr unsigned slots = ROWS<S> * COLUMNS;
+  constexpr unsigned slots = S::side().rows * COLUMNS;
   if constexpr (slots > 0) {
 #pragma unroll UNROLL
     for (unsigned first = 0; first < slots; first += THREADS) {
@@ -163,6 +162,11 @@ template <class S> __device__ __forceinline__ int misalignment(const byte *base,
   constexpr Side side = S::side();
   if constexpr (side.alignment >= side.grain) return 0;
   else return ((unsigned)(unsigned long long)base + (unsigned)offset) & (side.grain - side.alignment);
+}
+
+// The bytes of a run before its first aligned grain.
+template <class S> __device__ __forceinline__ int head_bytes(const byte *base, Row row) {
+  return -misalignment<S>(base, row.global) & (S::side().grain - 1);
 }
 
 // ---- From the source to shared memory ----
@@ -225,16 +229,23 @@ __device__ __forceinline__ void load_vectors(const Tile &tile, const permute_arg
     start_copy_if<VECTOR>(row.inside & (at >= lowest) & (at <= highest),
                           tile.shared + row.shared + at, tile.source + (row.global + at));
   });
-  if (overhang_head && overhang_tail) return;
-  for_each_slot<Source, side.loose, 4>(tile, stride, [&](Row row, int column) {
-    int shift = misalignment<Source>(tile.source, row.global);
-    int head = -shift & (VECTOR - 1);
-    int at = column * ELEMENT_BYTES;
-    if (at >= head) at += max(length - head, 0) & -VECTOR;
-    int vector_at = ((at + shift) & -VECTOR) - shift;
-    start_copy_if<ELEMENT_BYTES>(row.inside && at < length && (vector_at < lowest || vector_at > highest),
-                                 tile.shared + row.shared + at, tile.source + (row.global + at));
-  });
+
+  // Loads the elements from `first` to `end` that a vector could not, one in each column.
+  auto load_loose = [&](Row row, int column, int first, int end) {
+    int at = first + column * ELEMENT_BYTES;
+    start_copy_if<ELEMENT_BYTES>(row.inside && at < end, tile.shared + row.shared + at,
+                                 tile.source + (row.global + at));
+  };
+  if (!overhang_head && side.alignment < VECTOR)
+    for_each_slot<Source, PER_VECTOR, 2>(tile, stride, [&](Row row, int column) {
+      load_loose(row, column, 0, min(head_bytes<Source>(tile.source, row), length));
+    });
+  if (!overhang_tail && (side.alignment < VECTOR || length % VECTOR != 0))
+    for_each_slot<Source, PER_VECTOR, 2>(tile, stride, [&](Row row, int column) {
+      int head = head_bytes<Source>(tile.source, row);
+      int tail = head + ((length - head) & -VECTOR);
+      load_loose(row, column, max(tail, overhang_head ? 0 : head), length);
+    });
 }
 
 __device__ __forceinline__ void load_elements(const Tile &tile, const long long *stride) {
@@ -317,7 +328,7 @@ struct Window {
 
 __device__ __forceinline__ Window find_window(const Tile &tile, Row row, int available) {
   constexpr int grain = Target::side().grain;
-  const int head = -misalignment<Target>(tile.target, row.global) & (grain - 1);
+  const int head = head_bytes<Target>(tile.target, row);
   const int reach = HALO ? head + ((RUN_BYTES<Target> - head + grain - 1) & -grain) : RUN_BYTES<Target>;
   const int end = min(available, reach);
   return {head, head + (max(end - head, 0) & -grain), end};
@@ -326,7 +337,6 @@ __device__ __forceinline__ Window find_window(const Tile &tile, Row row, int ava
 __device__ __forceinline__ void store_vectors(const Tile &tile, const long long *stride) {
   constexpr Side side = Target::side();
   const int available = bytes_available<Target>(tile);
-  const bool owns_head = !HALO || !continues_a_run<Target>(tile);
 
   for_each_slot<Target, side.vectors, STORE_UNROLL>(tile, stride, [&](Row row, int column) {
     Window window = find_window(tile, row, available);
@@ -335,16 +345,28 @@ __device__ __forceinline__ void store_vectors(const Tile &tile, const long long 
     STORE((uint4 *)(tile.target + (row.global + at)),
         gather_vector(tile.shared + row.shared, (unsigned)at / ELEMENT_BYTES));
   });
-  if (!owns_head && available >= RUN_BYTES<Target> + side.grain) return;
-  for_each_slot<Target, side.loose, 2>(tile, stride, [&](Row row, int column) {
-    Window window = find_window(tile, row, available);
-    int at = column * ELEMENT_BYTES;
-    if (at >= window.head) at += window.tail - window.head;
-    else if (!owns_head) return;
-    if (!row.inside | (at >= window.end)) return;
+
+  // Stores the elements from `first` to `end` that fill no grain, one in each column.
+  auto store_loose = [&](Row row, int column, int first, int end) {
+    int at = first + column * ELEMENT_BYTES;
+    if (!row.inside | (at >= end)) return;
     *(element_t *)(tile.target + (row.global + at)) =
         fetch(tile.shared + row.shared, (unsigned)at / ELEMENT_BYTES);
-  });
+  };
+  constexpr int columns = side.grain / ELEMENT_BYTES;
+  constexpr bool aligned = side.alignment >= side.grain;
+  if (!aligned && !(HALO && continues_a_run<Target>(tile)))
+    for_each_slot<Target, columns, 2>(tile, stride, [&](Row row, int column) {
+      Window window = find_window(tile, row, available);
+      store_loose(row, column, 0, min(window.head, window.end));
+    });
+  const bool whole_grains = HALO ? available >= RUN_BYTES<Target> + side.grain - side.alignment
+                                 : aligned && min(available, RUN_BYTES<Target>) % side.grain == 0;
+  if (!whole_grains)
+    for_each_slot<Target, columns, 2>(tile, stride, [&](Row row, int column) {
+      Window window = find_window(tile, row, available);
+      store_loose(row, column, window.tail, window.end);
+    });
 }
 
 __device__ __forceinline__ void store_elements(const Tile &tile, const long long *stride) {
