@@ -129,6 +129,16 @@ static void trim_halo(permute_tile *tile, const permute_problem *problem) {
   source->rows = last_row + 1;
 }
 
+// Whether a block must know where it lies along an axis. It need not if all tiles there are full
+// and none reaches into its neighbours.
+static bool is_cut(const permute_tile *tile, const permute_problem *problem, int axis) {
+  const int64_t extent = problem->axis[axis].extent;
+  if (!is_walked(tile, axis) || tile->extent[axis] == extent) return false;
+  const permute_walk *source = &tile->walk[PERMUTE_SOURCE];
+  return extent % tile->extent[axis] != 0 || axis == tile->halo_axis ||
+         source->alignment < source->grain;
+}
+
 void permute_tile_init(permute_tile *tile, const permute_problem *problem,
                        const int extent[PERMUTE_MAX_AXES], int grain, bool halo) {
   *tile = (permute_tile){.halo_axis = -1};
@@ -138,8 +148,7 @@ void permute_tile_init(permute_tile *tile, const permute_problem *problem,
   if (tile->halo > 0) describe_walk(tile, problem, PERMUTE_TARGET, grain);
   describe_walk(tile, problem, PERMUTE_SOURCE, VECTOR);
   for (int axis = 0; axis < problem->rank; axis++)
-    if (is_walked(tile, axis) && extent[axis] < problem->axis[axis].extent)
-      tile->cut_axis[tile->cut_count++] = axis;
+    if (is_cut(tile, problem, axis)) tile->cut_axis[tile->cut_count++] = axis;
   order_rows_like(&tile->walk[PERMUTE_SOURCE], &tile->walk[PERMUTE_TARGET]);
   order_rows_like(&tile->walk[PERMUTE_TARGET], &tile->walk[PERMUTE_SOURCE]);
   trim_halo(tile, problem);

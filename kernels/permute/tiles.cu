@@ -217,9 +217,10 @@ __device__ __forceinline__ void load_vectors(const Tile &tile, const permute_arg
   const long long dense_bytes = arguments.dense_source_bytes;
   const int available = bytes_available<Source>(tile);
   const int length = min(available, RUN_BYTES<Source>);
-  const bool overhang_head = continues_a_run<Source>(tile) || (dense_bytes && origin >= VECTOR);
+  constexpr bool aligned = side.alignment >= VECTOR;
+  const bool overhang_head = aligned || continues_a_run<Source>(tile) || (dense_bytes && origin >= VECTOR);
   const bool overhang_tail =
-      available >= length + VECTOR ||
+      (aligned && length % VECTOR == 0) || available >= length + VECTOR ||
       (dense_bytes && origin + source_span(tile, stride) + VECTOR <= dense_bytes);
   const int lowest = overhang_head ? -VECTOR : 0;
   const int highest = overhang_tail ? length - 1 : length - VECTOR;
@@ -236,11 +237,11 @@ __device__ __forceinline__ void load_vectors(const Tile &tile, const permute_arg
     start_copy_if<ELEMENT_BYTES>(row.inside && at < end, tile.shared + row.shared + at,
                                  tile.source + (row.global + at));
   };
-  if (!overhang_head && side.alignment < VECTOR)
+  if (!overhang_head)
     for_each_slot<Source, PER_VECTOR, 2>(tile, stride, [&](Row row, int column) {
       load_loose(row, column, 0, min(head_bytes<Source>(tile.source, row), length));
     });
-  if (!overhang_tail && (side.alignment < VECTOR || length % VECTOR != 0))
+  if (!overhang_tail)
     for_each_slot<Source, PER_VECTOR, 2>(tile, stride, [&](Row row, int column) {
       int head = head_bytes<Source>(tile.source, row);
       int tail = head + ((length - head) & -VECTOR);
