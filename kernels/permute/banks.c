@@ -29,13 +29,15 @@ static int unit_bytes(const permute_problem *problem) {
 // Where the thread with this slot reads first, as tiles.cu's gather_vector has it.
 static int first_read(const permute_tile *tile, const permute_problem *problem, int slot) {
   const permute_walk *walk = &tile->walk[PERMUTE_TARGET];
-  if (walk->vectors == 0) return permute_tile_place(tile, problem, PERMUTE_TARGET, 0, walk->axes, slot);
+  if (walk->vectors == 0)
+    return permute_tile_place(tile, problem, PERMUTE_TARGET, 0, walk->axes, slot);
   const int row = slot / walk->vectors;
   const int unit = unit_bytes(problem);
   const int turn = tile->rotate ? slot / 8 % (VECTOR / unit) : 0;
   const int at = row_head(tile, problem, row) + slot % walk->vectors * VECTOR + turn * unit;
   return permute_tile_place(tile, problem, PERMUTE_TARGET, walk->run_axes, walk->axes, row) +
-         permute_tile_place(tile, problem, PERMUTE_TARGET, 0, walk->run_axes, at / problem->element_bytes);
+         permute_tile_place(tile, problem, PERMUTE_TARGET, 0, walk->run_axes,
+                            at / problem->element_bytes);
 }
 
 // The passes that shared memory needs to serve `lanes` neighbouring slots at once.
@@ -79,8 +81,9 @@ typedef struct {
 // few instructions, and padding costs room for other blocks.
 static double layout_cost(const layout_search *search, const permute_tile *tile) {
   if (tile->shared_bytes > search->shared_limit) return 1e9;
-  const double passes = mean_passes(tile, search->problem) * 4 / unit_bytes(search->problem) *
-                        (search->problem->element_bytes < 4 ? 4 / search->problem->element_bytes : 1);
+  const double passes =
+      mean_passes(tile, search->problem) * 4 / unit_bytes(search->problem) *
+      (search->problem->element_bytes < 4 ? 4 / search->problem->element_bytes : 1);
   return passes + (tile->rotate ? 0.6 : 0) + (tile->skew ? 0.3 : 0) +
          8.0 * tile->shared_bytes / search->tightest_bytes;
 }
@@ -115,7 +118,8 @@ static bool can_skew(const permute_tile *tile, const permute_problem *problem) {
   if (source->grain == 0 || target->grain == 0 || problem->element_bytes == VECTOR) return false;
   for (int i = 0; i < source->run_axes; i++)
     if (source->axis[i] == target->axis[0]) return false;
-  return target->run_axes == 1 || tile->extent[target->axis[0]] * problem->element_bytes % VECTOR == 0;
+  return target->run_axes == 1 ||
+         tile->extent[target->axis[0]] * problem->element_bytes % VECTOR == 0;
 }
 
 double permute_tile_avoid_conflicts(permute_tile *tile, const permute_problem *problem,

@@ -30,7 +30,8 @@ static const ptxvm_header sources[] = {
     {"tiles.cu", embedded_tiles_cu},
 };
 static const kernel_family tiles = {"permute_tiles", "permute.cu", sources, COUNT_OF(sources)};
-static const kernel_family elements = {"permute_elements", "permute.cu", sources, COUNT_OF(sources)};
+static const kernel_family elements = {"permute_elements", "permute.cu", sources,
+                                       COUNT_OF(sources)};
 static const char elements_source[] = "#include \"arguments.h\"\n#include \"elements.cu\"\n";
 
 static ptxvm_status create_table(ptxvm_context context, void **data) {

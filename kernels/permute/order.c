@@ -66,7 +66,8 @@ static void add_digits(permute_plan *plan, const permute_problem *problem, permu
 void permute_plan_order(permute_plan *plan, const permute_problem *problem, permute_order order) {
   permute_arguments *arguments = &plan->arguments;
   const permute_tile *tile = &plan->tile;
-  *arguments = (permute_arguments){.element_bytes = (unsigned)problem->element_bytes, .index_count = 1};
+  *arguments =
+      (permute_arguments){.element_bytes = (unsigned)problem->element_bytes, .index_count = 1};
   for (int i = 0; i < tile->walk[PERMUTE_SOURCE].axes; i++) {
     arguments->source_stride[i] =
         problem->axis[tile->walk[PERMUTE_SOURCE].axis[i]].stride[PERMUTE_SOURCE];

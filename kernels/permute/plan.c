@@ -23,7 +23,8 @@ typedef struct {
 // About `wanted` steps of an axis that is longer than that, each of `step_bytes`. Long runs end on
 // a sector, and a short axis is cut into equal parts so that its last tile is not nearly empty.
 static int cut_axis(int64_t extent, double wanted, int64_t step_bytes) {
-  const int64_t sector_steps = SECTOR_BYTES / permute_alignment_of((uint64_t)step_bytes, SECTOR_BYTES);
+  const int64_t sector_steps =
+      SECTOR_BYTES / permute_alignment_of((uint64_t)step_bytes, SECTOR_BYTES);
   if ((double)extent >= 8 * wanted && wanted >= (double)sector_steps)
     return (int)(llround(wanted / (double)sector_steps) * sector_steps);
   if (wanted < 1.4) return 1;
@@ -73,7 +74,8 @@ static void try_box(tile_search *search, const reach *source, const reach *targe
   int extent[PERMUTE_MAX_AXES];
   int64_t bytes = problem->element_bytes;
   for (int axis = 0; axis < problem->rank; axis++) {
-    extent[axis] = source->extent[axis] > target->extent[axis] ? source->extent[axis] : target->extent[axis];
+    extent[axis] =
+        source->extent[axis] > target->extent[axis] ? source->extent[axis] : target->extent[axis];
     bytes *= extent[axis];
   }
   if (bytes > LARGEST_TILE_BYTES) return;

@@ -67,7 +67,8 @@ void permute_plan_source(const permute_plan *plan, const permute_problem *proble
          plan->threads);
   const permute_tile *tile = &plan->tile;
   int cut_tiles[PERMUTE_MAX_CUTS] = {0};
-  for (int cut = 0; cut < tile->cut_count; cut++) cut_tiles[cut] = tile->extent[tile->cut_axis[cut]];
+  for (int cut = 0; cut < tile->cut_count; cut++)
+    cut_tiles[cut] = tile->extent[tile->cut_axis[cut]];
   append(&out, "#define DIGITS %u\n#define OFFSET_TYPE %s\n", plan->arguments.digit_count,
          offsets_fit_an_int(tile, problem) ? "int" : "long long");
   append(&out, "#define HALO %d\n#define SKEW %d\n#define ROTATE %d\n#define CUT_TILES ",

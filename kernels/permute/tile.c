@@ -190,8 +190,8 @@ void permute_tile_lay_out(permute_tile *tile, const permute_problem *problem,
     if (walk->grain == 0)
       stride += padding[i] * element;
     else if (i >= walk->run_axes)
-      stride = row_stride(walk, span, problem->axis[axis].stride[PERMUTE_SOURCE]) +
-               padding[i] * VECTOR;
+      stride =
+          row_stride(walk, span, problem->axis[axis].stride[PERMUTE_SOURCE]) + padding[i] * VECTOR;
     tile->shared_stride[axis] = stride;
     span += last * stride;
     if (axis == tile->walk[PERMUTE_TARGET].axis[0]) span += last / (VECTOR / element) * tile->skew;
@@ -199,5 +199,6 @@ void permute_tile_lay_out(permute_tile *tile, const permute_problem *problem,
   const int last_row =
       permute_tile_place(tile, problem, PERMUTE_SOURCE, walk->run_axes, walk->axes, walk->rows - 1);
   const int most_misalignment = larger(walk->grain - walk->alignment, 0);
-  tile->shared_bytes = (int)permute_round_up(last_row + walk->run_bytes + most_misalignment, VECTOR);
+  tile->shared_bytes =
+      (int)permute_round_up(last_row + walk->run_bytes + most_misalignment, VECTOR);
 }

@@ -25,11 +25,11 @@ constexpr int WHOLE = -1;
 // How one side walks the tile: the run's axes, innermost first, then the axes that count rows.
 struct Side {
   int run_axes, axes;
-  int grain;      // vectors move in aligned groups of this many bytes; 0: element by element
-  int alignment;  // of the start of every run
-  int vectors;    // the most vectors in a row
-  int rows;       // fewer than the extents give, where only the start of a halo's step is needed
-  int skewed;     // the axis whose place in shared memory moves on by SKEW every PER_VECTOR steps
+  int grain;     // vectors move in aligned groups of this many bytes; 0: element by element
+  int alignment; // of the start of every run
+  int vectors;   // the most vectors in a row
+  int rows;      // fewer than the extents give, where only the start of a halo's step is needed
+  int skewed;    // the axis whose place in shared memory moves on by SKEW every PER_VECTOR steps
   int extent[PERMUTE_MAX_AXES];
   int shared_stride[PERMUTE_MAX_AXES];
   int cut[PERMUTE_MAX_AXES]; // which cut this axis is, or WHOLE
@@ -46,7 +46,7 @@ struct Target {
 struct Tile {
   const byte *source;
   byte *target;
-  int shared; // an address in the shared window
+  int shared;                      // an address in the shared window
   int before[PERMUTE_MAX_CUTS];    // whether other tiles precede this one along each cut axis
   int remaining[PERMUTE_MAX_CUTS]; // steps from the tile's start to the end of each cut axis
 };
@@ -88,7 +88,8 @@ template <class S> constexpr int RUN_BYTES = volume<S>(0, S::side().run_axes) * 
 // Only a run's outermost axis can be cut.
 template <class S>
 constexpr int RUN_CUT = S::side().run_axes ? S::side().cut[S::side().run_axes - 1] : WHOLE;
-template <class S> constexpr int RUN_STEP_BYTES = volume<S>(0, S::side().run_axes - 1) * ELEMENT_BYTES;
+template <class S>
+constexpr int RUN_STEP_BYTES = volume<S>(0, S::side().run_axes - 1) * ELEMENT_BYTES;
 
 // The smallest shift with which one 32-bit product divides every n < limit exactly, or -1.
 __device__ constexpr int exact_shift(unsigned long long divisor, unsigned long long limit) {
@@ -103,9 +104,12 @@ __device__ constexpr int exact_shift(unsigned long long divisor, unsigned long l
 // The compiler's own division by a constant serves every 32-bit n, at twice the cost.
 template <unsigned DIVISOR, unsigned LIMIT> __device__ __forceinline__ unsigned divide(unsigned n) {
   constexpr int shift = exact_shift(DIVISOR, LIMIT);
-  if constexpr (DIVISOR >= LIMIT) return 0;
-  else if constexpr (shift < 0 || (DIVISOR & (DIVISOR - 1)) == 0) return n / DIVISOR;
-  else return n * (unsigned)(((1ull << shift) + DIVISOR - 1) / DIVISOR) >> shift;
+  if constexpr (DIVISOR >= LIMIT)
+    return 0;
+  else if constexpr (shift < 0 || (DIVISOR & (DIVISOR - 1)) == 0)
+    return n / DIVISOR;
+  else
+    return n * (unsigned)(((1ull << shift) + DIVISOR - 1) / DIVISOR) >> shift;
 }
 
 // Adds the axes from AXIS outwards to a row's place; `index` counts through them.
@@ -148,20 +152,27 @@ __device__ __forceinline__ void for_each_slot(const Tile &tile, const long long 
 
 // Bytes from the start of the tile's runs to where the array's own runs end, if that is near.
 template <class S> __device__ __forceinline__ int bytes_available(const Tile &tile) {
-  if constexpr (RUN_CUT<S> == WHOLE) return RUN_BYTES<S>;
-  else return min(tile.remaining[RUN_CUT<S>], 2 * RUN_BYTES<S> / RUN_STEP_BYTES<S>) * RUN_STEP_BYTES<S>;
+  if constexpr (RUN_CUT<S> == WHOLE)
+    return RUN_BYTES<S>;
+  else
+    return min(tile.remaining[RUN_CUT<S>], 2 * RUN_BYTES<S> / RUN_STEP_BYTES<S>) *
+           RUN_STEP_BYTES<S>;
 }
 
 template <class S> __device__ __forceinline__ bool continues_a_run(const Tile &tile) {
-  if constexpr (RUN_CUT<S> == WHOLE) return false;
-  else return tile.before[RUN_CUT<S>];
+  if constexpr (RUN_CUT<S> == WHOLE)
+    return false;
+  else
+    return tile.before[RUN_CUT<S>];
 }
 
 // How far the start of a run lies past a multiple of the side's grain.
 template <class S> __device__ __forceinline__ int misalignment(const byte *base, offset_t offset) {
   constexpr Side side = S::side();
-  if constexpr (side.alignment >= side.grain) return 0;
-  else return ((unsigned)(unsigned long long)base + (unsigned)offset) & (side.grain - side.alignment);
+  if constexpr (side.alignment >= side.grain)
+    return 0;
+  else
+    return ((unsigned)(unsigned long long)base + (unsigned)offset) & (side.grain - side.alignment);
 }
 
 // The bytes of a run before its first aligned grain.
@@ -175,12 +186,15 @@ template <int BYTES>
 __device__ __forceinline__ void start_copy_if(bool wanted, int shared, const byte *global) {
 #if __CUDA_ARCH__ >= 800
   if constexpr (BYTES == 16) {
-    asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global" LOAD_HINT " [%0], [%1], 16; }"
-                 ::"r"(shared), "l"(global), "r"((int)wanted));
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global" LOAD_HINT
+                 " [%0], [%1], 16; }" ::"r"(shared),
+                 "l"(global), "r"((int)wanted));
     return;
   } else if constexpr (BYTES >= 4) {
-    asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], %3; }"
-                 ::"r"(shared), "l"(global), "r"((int)wanted), "n"(BYTES));
+    asm volatile(
+        "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], %3; }" ::
+            "r"(shared),
+        "l"(global), "r"((int)wanted), "n"(BYTES));
     return;
   }
 #endif
@@ -218,7 +232,8 @@ __device__ __forceinline__ void load_vectors(const Tile &tile, const permute_arg
   const int available = bytes_available<Source>(tile);
   const int length = min(available, RUN_BYTES<Source>);
   constexpr bool aligned = side.alignment >= VECTOR;
-  const bool overhang_head = aligned || continues_a_run<Source>(tile) || (dense_bytes && origin >= VECTOR);
+  const bool overhang_head =
+      aligned || continues_a_run<Source>(tile) || (dense_bytes && origin >= VECTOR);
   const bool overhang_tail =
       (aligned && length % VECTOR == 0) || available >= length + VECTOR ||
       (dense_bytes && origin + source_span(tile, stride) + VECTOR <= dense_bytes);
@@ -330,7 +345,8 @@ struct Window {
 __device__ __forceinline__ Window find_window(const Tile &tile, Row row, int available) {
   constexpr int grain = Target::side().grain;
   const int head = head_bytes<Target>(tile.target, row);
-  const int reach = HALO ? head + ((RUN_BYTES<Target> - head + grain - 1) & -grain) : RUN_BYTES<Target>;
+  const int reach =
+      HALO ? head + ((RUN_BYTES<Target> - head + grain - 1) & -grain) : RUN_BYTES<Target>;
   const int end = min(available, reach);
   return {head, head + (max(end - head, 0) & -grain), end};
 }
@@ -344,7 +360,7 @@ __device__ __forceinline__ void store_vectors(const Tile &tile, const long long 
     int at = window.head + column * VECTOR;
     if (!row.inside | (at >= window.tail)) return;
     STORE((uint4 *)(tile.target + (row.global + at)),
-        gather_vector(tile.shared + row.shared, (unsigned)at / ELEMENT_BYTES));
+          gather_vector(tile.shared + row.shared, (unsigned)at / ELEMENT_BYTES));
   });
 
   // Stores the elements from `first` to `end` that fill no grain, one in each column.
@@ -372,7 +388,9 @@ __device__ __forceinline__ void store_vectors(const Tile &tile, const long long 
 
 __device__ __forceinline__ void store_elements(const Tile &tile, const long long *stride) {
   for_each_slot<Target, 1, 8>(tile, stride, [&](Row row, int) {
-    if (row.inside) *(element_t *)(tile.target + row.global) = *(const element_t *)in_shared(tile.shared + row.shared);
+    if (row.inside)
+      *(element_t *)(tile.target + row.global) =
+          *(const element_t *)in_shared(tile.shared + row.shared);
   });
 }
 
@@ -381,11 +399,15 @@ __device__ __forceinline__ void store_elements(const Tile &tile, const long long
 template <class S = Source>
 __device__ __forceinline__ void move_tile(const Tile &tile, const permute_arguments &arguments,
                                           long long origin) {
-  if constexpr (Source::side().grain) load_vectors(tile, arguments, origin);
-  else load_elements(tile, arguments.source_stride);
+  if constexpr (Source::side().grain)
+    load_vectors(tile, arguments, origin);
+  else
+    load_elements(tile, arguments.source_stride);
   finish_copies();
-  if constexpr (Target::side().grain) store_vectors(tile, arguments.target_stride);
-  else store_elements(tile, arguments.target_stride);
+  if constexpr (Target::side().grain)
+    store_vectors(tile, arguments.target_stride);
+  else
+    store_elements(tile, arguments.target_stride);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
@@ -397,7 +419,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 #pragma unroll
   for (int i = 0; i < DIGITS; i++) {
     const permute_digit &digit = arguments.digit[i];
-    unsigned outer = i + 1 < DIGITS ? (__umulhi(index, digit.multiplier) + index) >> digit.shift : 0;
+    unsigned outer =
+        i + 1 < DIGITS ? (__umulhi(index, digit.multiplier) + index) >> digit.shift : 0;
     unsigned step = index - outer * digit.radix;
     source_origin += step * digit.source_step;
     target_origin += step * digit.target_step;

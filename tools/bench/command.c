@@ -79,7 +79,8 @@ static int measure_and_report(const cli_args *args, bench_session *session, cons
   }
   ptxvm_status status = run_cases(session, cases, results, count);
   if (status == PTXVM_OK)
-    status = (cli_flag(args, "json") ? bench_print_json : bench_print_table)(session, results, count);
+    status =
+        (cli_flag(args, "json") ? bench_print_json : bench_print_table)(session, results, count);
   if (status != PTXVM_OK) return cli_report(status);
   for (size_t i = 0; i < count; i++)
     if (!results[i].verified) return cli_fail("%s gave a wrong result", cases[i].name);

@@ -109,7 +109,8 @@ extern "C" __global__ void count_wrong(unsigned *wrong, const __grid_constant__ 
 // Keeps the device busy while the host queues the work to be timed.
 extern "C" __global__ void delay(long long cycles) {
   long long start = clock64();
-  while (clock64() - start < cycles) {}
+  while (clock64() - start < cycles) {
+  }
 }
 
 extern "C" __global__ void add(unsigned *total, unsigned amount) { *total += amount; }

@@ -90,7 +90,7 @@ static json_t *result_json(const bench_result *result) {
     if (work->kind == BENCH_PERMUTE) axes = appended(axes, json_integer(work->axes[axis]));
   }
   const char *dtype = work->dtype != PTXVM_DTYPE_NONE ? ptxvm_dtype_name(work->dtype) : NULL;
-  return json_pack("{s:s, s:s, s:s?, s:o, s:o, s:s?, s:I, s:f, s:s, s:f, s:f, s:b}", //
+  return json_pack("{s:s, s:s, s:s?, s:o, s:o, s:s?, s:I, s:f, s:s, s:f, s:f, s:b}",         //
                    "name", work->name, "group", work->group, "dtype", dtype, "shape", shape, //
                    "axes", axes, "expression", work->expression,                             //
                    "bytes", (json_int_t)result->bytes, "seconds", result->seconds,           //

@@ -22,7 +22,8 @@ static bool one_in(uint64_t *seed, uint64_t chances) { return random_next(seed) 
 static size_t lay_out(ptxvm_array *array, uint64_t *seed, case_layout layout, bool may_repeat) {
   const size_t element = ptxvm_dtype_size(array->dtype);
   if (layout == LAYOUT_PADDED) array->offset = element * random_between(seed, 0, 5);
-  if (layout == LAYOUT_ANY) array->offset = random_between(seed, 0, 1) * random_between(seed, 1, 20);
+  if (layout == LAYOUT_ANY)
+    array->offset = random_between(seed, 0, 1) * random_between(seed, 1, 20);
   uint64_t span = 1; // in elements, of the axes so far
   for (uint32_t axis = array->rank; axis-- > 0;) {
     const bool inner = axis + 1 == array->rank;
@@ -98,9 +99,9 @@ static const char *describe(const permute_case *test, char text[DESCRIPTION_BYTE
   int length = sprintf(text, "%s, offsets %zu to %zu, (extent, stride in, stride out):",
                        ptxvm_dtype_name(test->in.dtype), test->in.offset, test->out.offset);
   for (uint32_t axis = 0; axis < test->out.rank; axis++)
-    length += sprintf(text + length, " (%" PRIu64 ", %" PRId64 ", %" PRId64 ")",
-                      test->out.shape[axis], test->in.strides[test->axes[axis]],
-                      test->out.strides[axis]);
+    length +=
+        sprintf(text + length, " (%" PRIu64 ", %" PRId64 ", %" PRId64 ")", test->out.shape[axis],
+                test->in.strides[test->axes[axis]], test->out.strides[axis]);
   return text;
 }
 
