@@ -15,13 +15,12 @@ map_label map_input_label(const ptxvm_map_input *input) {
   return label;
 }
 
-// The last character of the character constant or comment that starts at `at`, or else `at`.
-static const char *skip_quoted(const char *at) {
-  const char *end = NULL;
-  if (at[0] == '\'' && at[1] && at[2] == '\'') end = at + 2;
-  if (at[0] == '/' && at[1] == '/') end = strchrnul(at, '\n') - 1;
-  if (at[0] == '/' && at[1] == '*' && (end = strstr(at + 2, "*/"))) end++;
-  return end ? end : at;
+// The length of the character constant or comment that starts at `at`, or 0.
+static size_t quoted_length(const char *at) {
+  if (at[0] == '\'' && at[1] && at[2] == '\'') return 3;
+  if (at[0] == '/' && at[1] == '/') return strcspn(at, "\n");
+  const char *end = at[0] == '/' && at[1] == '*' ? strstr(at + 2, "*/") : NULL;
+  return end ? (size_t)(end + 2 - at) : 0;
 }
 
 // The expression is pasted into a function. These are the mistakes that would reach beyond it, and
@@ -33,7 +32,8 @@ static ptxvm_status check_expression(const char *expression) {
     return error_set(PTXVM_ERROR_LIMIT, "the expression is longer than the limit of 64 KiB");
   size_t depth = 0;
   for (const char *at = expression; *at; at++) {
-    at = skip_quoted(at);
+    while (quoted_length(at)) at += quoted_length(at);
+    if (!*at) break;
     if (strchr(";{}#\"", *at) || (*at == ')' && depth == 0))
       return error_set(PTXVM_ERROR_COMPILE, "the expression has a stray '%c' at character %td", *at,
                        at - expression + 1);

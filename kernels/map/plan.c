@@ -9,7 +9,7 @@ enum {
   VECTOR_BYTES = 16,
   SECTOR_BYTES = 32,
   LINE_BYTES = 128,
-  FLAT_THREADS = 256,
+  FLAT_THREADS = 128,
   FLAT_BYTES_PER_THREAD = 32, // Read plus written: enough in flight to hide the memory's latency.
   TILE_SIDE_BYTES = 256,
   TILE_MOST_SIDE = 128,
@@ -251,6 +251,8 @@ static void plan_tiled(const layout *all, map_plan *plan) {
   map_tiled_domain *domain = &plan->tiles;
   plan->halo = rows_should_slide(all) ? SECTOR_BYTES / all->arrays[0].element_size : 0;
   choose_tile(all, plan);
+  if (all->count <= MOST_ARRAYS_FOR_RESIDENCY)
+    plan->resident_blocks = (uint32_t)min_u64(RESIDENT_THREADS / plan->threads, 16);
   domain->width = (int64_t)all->extents[0];
   domain->height = (int64_t)all->extents[1];
   domain->tiles_x.extent = ceil_div(all->extents[0] + plan->halo, plan->width);
@@ -275,14 +277,11 @@ void map_plan_launch(const checked_array *arrays, size_t count, map_plan *plan) 
   plan->run = (uint32_t)(VECTOR_BYTES / widest);
   plan->tiled = across || (padded && rows_should_slide(&all));
   plan->wide_index = plan->splits = false;
-  plan->shared_bytes = 0;
+  plan->shared_bytes = plan->resident_blocks = 0;
 
   for (; across > 1; across--) swap_axes(&all, across, across - 1);
   if (plan->tiled)
     plan_tiled(&all, plan);
   else
     plan_flat(&all, plan);
-  plan->resident_blocks = count > MOST_ARRAYS_FOR_RESIDENCY
-                              ? 1
-                              : (uint32_t)min_u64(RESIDENT_THREADS / plan->threads, 16);
 }

@@ -20,7 +20,7 @@ typedef struct map_access {
 typedef struct map_plan {
   bool tiled;
   uint32_t threads;
-  uint32_t resident_blocks; // That a multiprocessor must hold, which limits the registers.
+  uint32_t resident_blocks; // That a multiprocessor must hold, which limits registers; or 0.
   uint32_t run;             // Elements.
   uint64_t blocks;
   size_t shared_bytes;

@@ -79,8 +79,13 @@ template <int Bytes, int Align> __device__ Run<Bytes> load(const char *at) {
     return load_pieces<Bytes, Align>(at);
 }
 
-template <int Align, int Bytes> __device__ void store(char *at, const Run<Bytes> &run) {
+template <int Align, int Bytes> __device__ void store(char *at, Run<Bytes> run) {
   using P = Piece<smaller(Bytes, Align)>;
+  // When a byte is stored straight from a register that cvt gave an f16, ptxas 13.0 converts the
+  // number instead of taking its low bits. Passing the words through prmt hides where they are
+  // from.
+  if constexpr (sizeof(P) == 1 && Bytes > 1)
+    for (u32 &word : run.words) asm("prmt.b32 %0, %0, 0, 0x3210;" : "+r"(word));
 #pragma unroll
   for (int i = 0; i < Bytes / sizeof(P); i++) reinterpret_cast<P *>(at)[i] = run.template get<P>(i);
 }

@@ -10,7 +10,7 @@ namespace ptxvm {
 // tile slides left by less than Halo elements until it is, and staged inputs get Halo more columns.
 template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
   static constexpr int lanes = Width / N; // Threads to a row.
-  static constexpr int passes = lanes * Height / Threads;
+  static constexpr int rows_per_pass = Threads / lanes, passes = Height / rows_per_pass;
 
   i64 left, top;
   u32 plane;
@@ -18,7 +18,7 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
   int columns[passes];       // Where this thread's runs start, from `left`.
   char *free_shared;
 
-  __device__ static int row(int pass) { return (pass * Threads + threadIdx.x) / lanes; }
+  __device__ static int row(int pass) { return pass * rows_per_pass + threadIdx.x / lanes; }
 
   template <class A> __device__ i64 offset(const A &array, int x, int y) const {
     const i64 down = A::step == MAP_STEP_ACROSS ? A::size : array.axes.at[1].stride;
@@ -39,7 +39,8 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
     }
 
     __device__ auto get(int pass, int i) const {
-      const char *at = shared + place(Halo + tile.columns[pass] + i, row(pass));
+      const char *at =
+          shared + place(Halo + tile.columns[pass] + i, row(0)) + pass * rows_per_pass * sizeof(T);
       return widen(load<sizeof(T), sizeof(T)>(at).template get<T>(0));
     }
   };
@@ -106,6 +107,13 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
     }
   }
 
+  // Rows that are Halo apart slide alike. Saying so lets the passes share their address arithmetic.
+  template <class Out> __device__ int slide(const Out &out, int pass) const {
+    constexpr int mask = Halo ? Halo - 1 : 0;
+    const int alike = (pass * rows_per_pass & mask) + row(0);
+    return u32(reinterpret_cast<u64>(out.data) + offset(out, 0, alike)) / Out::size & mask;
+  }
+
   template <class Out, class... Values>
   __device__ void finish(const Out &out, const Values &...values) const {
     __syncthreads();
@@ -129,8 +137,7 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
     tile.free_shared = reinterpret_cast<char *>(shared_tiles);
 #pragma unroll
     for (int pass = 0; pass < passes; pass++) {
-      u32 start = reinterpret_cast<u64>(out.data) + tile.offset(out, 0, row(pass));
-      tile.columns[pass] = threadIdx.x % lanes * N - (Halo ? start / Out::size & (Halo - 1) : 0);
+      tile.columns[pass] = threadIdx.x % lanes * N - tile.slide(out, pass);
     }
     tile.finish(out, tile.fetch(inputs)...);
   }

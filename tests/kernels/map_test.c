@@ -166,6 +166,16 @@ Test(map, a_double_is_rounded_once_to_16_bits) {
   cr_assert_eq(bits[1], 0x3F81);
 }
 
+Test(map, halves_are_stored_whole_at_odd_addresses) {
+  ptxvm_array in = vector_of((float[]){3.14F}, PTXVM_DTYPE_F32, 1);
+  ptxvm_array out = vector_of(NULL, PTXVM_DTYPE_F16, 2);
+  uint16_t bits;
+  out.offset = out.shape[0] = 1;
+  REQUIRE_OK(map_one(&out, "a", &in));
+  REQUIRE_OK(ptxvm_buffer_read(out.buffer, 1, &bits, sizeof bits, PTXVM_NO_STREAM));
+  cr_assert_eq(bits, 0x4248);
+}
+
 Test(map, refuses_bad_arrays_by_name) {
   ptxvm_array six = vector_of(NULL, PTXVM_DTYPE_F32, 6);
   ptxvm_array four = vector_of(NULL, PTXVM_DTYPE_F32, 4);
