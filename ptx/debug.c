@@ -47,7 +47,8 @@ static bool parse_position(ptx_parser *parser, ptx_location *location) {
 }
 
 static ptx_known_location *find_position(ptx_parser *parser, const ptx_location *location) {
-  const uint32_t position[3] = {location->file, location->line, location->column};
+  unsigned char position[sizeof((ptx_known_location){0}.position)];
+  memcpy(position, location, sizeof position);
   ptx_known_location *known = NULL;
   HASH_FIND(hh, parser->known_locations, position, sizeof position, known);
   if (known) return known;

@@ -9,7 +9,8 @@ enum { CONTEXT_BYTES = 80, NAME_BYTES = 240 };
 
 uint32_t ptx_line_of(const ptx_parser *parser, const char *at) {
   uint32_t line = 1;
-  for (const char *next = parser->text; (next = memchr(next, '\n', (size_t)(at - next))); next++)
+  for (const char *next = parser->text; (next = memchr(next, parser->newline, (size_t)(at - next)));
+       next++)
     line++;
   return line;
 }
@@ -51,7 +52,7 @@ static int count_characters(const char *text, size_t length) {
 static void describe_place(const ptx_parser *parser, const char *at, const char *name) {
   ptx_error *error = parser->error;
   const char *start = at;
-  while (start > parser->text && start[-1] != '\n') start--;
+  while (start > parser->text && start[-1] != parser->newline) start--;
   error->line = ptx_line_of(parser, at);
   error->column = (uint32_t)count_characters(start, (size_t)(at - start)) + 1;
 

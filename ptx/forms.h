@@ -75,7 +75,7 @@ typedef struct {
 static inline ptx_span ptx_span_of(const char *text) { return (ptx_span){text, strlen(text)}; }
 
 static inline bool ptx_span_equal(ptx_span a, ptx_span b) {
-  return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
+  return a.length == b.length && (a.length == 0 || memcmp(a.start, b.start, a.length) == 0);
 }
 
 static inline bool ptx_span_is(ptx_span span, const char *text) {

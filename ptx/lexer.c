@@ -21,8 +21,9 @@ static const char *skip_name(const ptx_parser *parser, const char *at) {
   return at;
 }
 
-static const char *end_of_line(const ptx_parser *parser, const char *at) {
-  const char *newline = memchr(at, '\n', (size_t)(parser->end - at));
+__attribute__((returns_nonnull)) static const char *end_of_line(const ptx_parser *parser,
+                                                                const char *at) {
+  const char *newline = memchr(at, parser->newline, (size_t)(parser->end - at));
   return newline ? newline : parser->end;
 }
 
@@ -33,7 +34,7 @@ static void start_line(ptx_parser *parser, const char *at) {
 
 static const char *skip_block_comment(ptx_parser *parser, const char *start) {
   for (const char *at = start + 2; at < parser->end; at++) {
-    if (*at == '\n') start_line(parser, at + 1);
+    if (*at == parser->newline) start_line(parser, at + 1);
     if (*at == '*' && character_at(parser, at + 1) == '/') return at + 2;
   }
   (void)ptx_fail(parser, start, "this comment is never closed");
@@ -54,7 +55,7 @@ static const char *skip_blanks(ptx_parser *parser, const char *at) {
   while (at < parser->end) {
     char c = *at;
 
-    if (c == '\n')
+    if (c == parser->newline)
       start_line(parser, ++at);
     else if (c == ' ' || (c >= '\t' && c <= '\r'))
       at++;
@@ -88,7 +89,7 @@ static const char *scan_word(ptx_parser *parser, const char *dot) {
 }
 
 static const char *scan_string(ptx_parser *parser, const char *start) {
-  for (const char *at = start + 1; at < parser->end && *at != '\n'; at++)
+  for (const char *at = start + 1; at < parser->end && *at != parser->newline; at++)
     if (*at == '"') return at + 1;
   (void)ptx_fail(parser, start, "this string is never closed");
   return parser->end;

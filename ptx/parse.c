@@ -143,6 +143,7 @@ static bool start_reading(ptx_parser *parser, const char *text, size_t size) {
     return ptx_fail(parser, NULL, "the text is empty; a PTX module starts with .version");
   parser->text = text + text_bom_length(text, size);
   parser->end = text + size;
+  parser->newline = memchr(text, '\n', size) ? '\n' : '\r';
   parser->token = (ptx_token){.line = 1, .text.start = parser->text, .line_start = parser->text};
   return true;
 }

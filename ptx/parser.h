@@ -157,7 +157,7 @@ typedef struct {
 // The newest .loc for a position, which a later inlined_at may name.
 typedef struct {
   UT_hash_handle hh;
-  uint32_t position[3];
+  unsigned char position[offsetof(ptx_location, inlined_at)]; // its file, line and column
   uint32_t location;
 } ptx_known_location;
 
@@ -169,8 +169,9 @@ typedef struct {
 
 // Appends to a PTX_LIST, or records an error and gives false.
 #define PTX_PUSH(parser, list, item)                                                               \
-  (((list).count < (list).capacity || ptx_grow((parser), (void *)&(list).items, &(list).capacity,  \
-                                               (list).count + 1, sizeof *(list).items)) &&         \
+  (((list).count < (list).capacity ||                                                              \
+    ptx_grow((parser), (void *)&(list).items, &(list).capacity, (list).count + 1,                  \
+             sizeof(__typeof__(*(list).items)))) &&                                                \
    ((list).items[(list).count++] = (item), true))
 
 typedef struct {
@@ -182,6 +183,7 @@ typedef struct {
 
   const char *text;
   const char *end;
+  char newline; // a carriage return in text that has no line feed
   ptx_token token;
 
   struct ptx_hashed_name *names;

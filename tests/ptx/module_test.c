@@ -133,8 +133,10 @@ static char *resave(const char *before, const char *newline) {
 }
 
 Test(module, reads_the_same_however_it_was_saved) {
-  static const char *const ways[][2] = {
-      {"\xEF\xBB\xBF", "\n"}, {"", "\r\n"}, {"/* \xFF\xFE */", " // \xC3\xA9\xE4\xB8\xAD\n"}};
+  static const char *const ways[][2] = {{"\xEF\xBB\xBF", "\n"},
+                                        {"", "\r\n"},
+                                        {"", "\r"},
+                                        {"/* \xFF\xFE */", " // \xC3\xA9\xE4\xB8\xAD\n"}};
   char *wanted = ptx_print_module(module);
   for (size_t i = 0; i < COUNT_OF(ways); i++) {
     char *text = resave(ways[i][0], ways[i][1]);
@@ -179,7 +181,7 @@ Test(memory, runs_out_cleanly_anywhere) {
   static char text[8192];
   read_sample();
   cr_assert_lt(strlen(sample), sizeof text);
-  memcpy(text, sample, strlen(sample));
+  memcpy(text, sample, strlen(sample) + 1);
   free_sample();
   cr_assert_gt(fail_each_allocation(parse_and_use, text), 20);
 }
