@@ -1,6 +1,8 @@
 // The shared set-up of the runtime's tests.
 #include "tests/runtime/fixture.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/mem.h"

@@ -4,6 +4,7 @@
 
 #include <ptxvm/driver.h>
 
+#include "base/macros.h"
 #include "runtime/cu/table.h"
 #include "tests/support/support.h"
 
