@@ -19,6 +19,7 @@ cc_library(
         "//loader/jit",
         "//tune",
         "//runtime:driver",
+        "//runtime:implicit",
         "//ptx",
     ],
 )

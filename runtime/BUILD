@@ -50,3 +50,14 @@ ptxvm_library(
         "//ptx",
     ],
 )
+
+# <ptxvm/runtime.h>. It sees the driver layer only through its public header.
+ptxvm_library(
+    name = "implicit",
+    srcs = glob(["implicit/*"]),
+    deps = [
+        ":driver",
+        ":trace",
+        "//base",
+    ],
+)

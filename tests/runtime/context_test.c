@@ -99,7 +99,8 @@ Test(context, releasing_it_takes_its_handles_along) {
   REQUIRE_ERROR(ptxvm_buffer_release(values), PTXVM_ERROR_INVALID_HANDLE, "its owner was");
   REQUIRE_ERROR(ptxvm_buffer_release(view), PTXVM_ERROR_INVALID_HANDLE, "stale");
   REQUIRE_ERROR(ptxvm_stream_synchronize(stream), PTXVM_ERROR_INVALID_HANDLE, "stale");
-  REQUIRE_ERROR(launch_add(add, values, 1, 1, PTXVM_NO_STREAM), PTXVM_ERROR_INVALID_HANDLE, "stale");
+  REQUIRE_ERROR(launch_add(add, values, 1, 1, PTXVM_NO_STREAM), PTXVM_ERROR_INVALID_HANDLE,
+                "stale");
   REQUIRE_ERROR(ptxvm_context_release(context), PTXVM_ERROR_INVALID_HANDLE, "stale");
 }
 

@@ -77,7 +77,8 @@ ptxvm_buffer new_ints(size_t count, ptxvm_memory_kind kind) {
 
 int read_int(ptxvm_buffer buffer, size_t index) {
   int value = -1;
-  REQUIRE_OK(ptxvm_buffer_read(buffer, index * sizeof value, &value, sizeof value, PTXVM_NO_STREAM));
+  REQUIRE_OK(
+      ptxvm_buffer_read(buffer, index * sizeof value, &value, sizeof value, PTXVM_NO_STREAM));
   return value;
 }
 

@@ -40,7 +40,8 @@ Test(launch, wrong_arguments_name_the_parameter) {
     ptxvm_arg args[4];
     memcpy(args, good, sizeof args);
     args[cases[i].index] = cases[i].arg;
-    REQUIRE_ERROR(ptxvm_function_launch(saxpy, SHAPE(1, 2), args, 4), cases[i].status, cases[i].text);
+    REQUIRE_ERROR(ptxvm_function_launch(saxpy, SHAPE(1, 2), args, 4), cases[i].status,
+                  cases[i].text);
   }
   REQUIRE_ERROR(ptxvm_function_launch(saxpy, SHAPE(1, 2), good, 3), PTXVM_ERROR_INVALID_ARGUMENT,
                 "parameter 4 (n: unsigned int)");
@@ -109,11 +110,12 @@ Test(launch, the_shared_memory_limit_is_raised_and_never_lowered) {
                                     "k");
   ptxvm_buffer out = new_ints(1, PTXVM_MEMORY_DEVICE);
   const unsigned most = device->max_shared_bytes_per_block - 16384;
-  const unsigned sizes[] = {40 << 10, most, 4}; // The first passes 48 KiB only with the static part.
+  const unsigned sizes[] = {40 << 10, most,
+                            4}; // The first passes 48 KiB only with the static part.
   for (size_t i = 0; i < COUNT_OF(sizes); i++)
-    REQUIRE_OK(ptxvm_function_launch(
-        k, SHAPE(1, 1, .shared_bytes = sizes[i]),
-        PTXVM_ARGS(ptxvm_arg_buffer(out), ptxvm_arg_u32(sizes[i] / 4 - 1))));
+    REQUIRE_OK(
+        ptxvm_function_launch(k, SHAPE(1, 1, .shared_bytes = sizes[i]),
+                              PTXVM_ARGS(ptxvm_arg_buffer(out), ptxvm_arg_u32(sizes[i] / 4 - 1))));
   cr_assert_eq(read_int(out, 0), 9);
   cr_assert_eq((unsigned)dynamic_limit(k), most);
   REQUIRE_ERROR(ptxvm_function_launch(k, SHAPE(1, 1, .shared_bytes = most + 1),

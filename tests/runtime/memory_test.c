@@ -98,7 +98,8 @@ static void random_step(ptxvm_buffer *buffers, unsigned char **mirrors, size_t s
     REQUIRE_OK(ptxvm_buffer_fill(buffers[to], to_offset, length, &pattern, unit, stream));
     for (size_t i = 0; i < length; i += unit) memcpy(mirrors[to] + to_offset + i, &pattern, unit);
   } else {
-    REQUIRE_OK(ptxvm_buffer_copy(buffers[to], to_offset, buffers[from], from_offset, length, stream));
+    REQUIRE_OK(
+        ptxvm_buffer_copy(buffers[to], to_offset, buffers[from], from_offset, length, stream));
     memcpy(mirrors[to] + to_offset, mirrors[from] + from_offset, length);
   }
 }
