@@ -1,14 +1,237 @@
-// A model of the tiled kernel's speed.
+// A model of the tiled kernel's time: a weighted sum of the things that slow it down.
+//
+// The weights are a non-negative least-squares fit to timings of many tiles and orders, for random
+// permutes on an H100 and an H200. They only rank plans: any plan gives the right result.
 #include "kernels/permute/cost.h"
 
 #include <math.h>
 
-double permute_cost(const permute_plan *plan, const permute_problem *problem,
-                    const permute_device *device) {
+enum {
+  PAGE_BYTES = 2 << 20,
+  SHARED_RESERVE = 1024,    // the driver's, in each block
+  NEAR_WINDOW = 4 << 20,    // about what moves at one moment
+  FAR_WINDOW = 32 << 20,    // about what L2 and the address translation remember
+  ENOUGH_IN_FLIGHT = 49152, // bytes on a multiprocessor that hide the memory's latency
+  ISSUE_BUDGET = 22,        // instructions that can be issued for each byte at a copy's speed
+};
+
+typedef enum {
+  SOURCE_RUNS,        // for each byte
+  TARGET_RUNS,        //
+  RAGGED_SOURCE_RUNS, // that start inside a line, which a neighbour fetches too
+  RAGGED_TARGET_RUNS, //
+  SHARED_SECTORS,     // written in two parts, which costs a read from memory
+  SLOW_SHARED_SECTORS, // the same, times how long the block takes to get round them
+  ISSUE_PRESSURE,     // the share of the issue slots in use, squared
+  HALO_BYTES,         // loaded for each byte that is stored
+  STARVATION,         // how far the bytes in flight fall short
+  LOCKSTEP,           // few blocks, which load and store together instead of in turns
+  SINGLE_BLOCK,
+  RESIDENT_KIB,       // more of them spread a moment's traffic thinner over the memory's rows
+  RAMP,               // the share of the array that the first blocks take, before any store starts
+  BLOCK_TERMS,
+} block_term;
+
+typedef enum {
+  NEAR_SOURCE_PAGES, // logarithms of the pages that a window of tiles touches
+  NEAR_TARGET_PAGES,
+  FAR_SOURCE_PAGES,
+  FAR_TARGET_PAGES,
+  NEAR_TARGET_SCATTER, // falls with the root of the contiguous length that a window reaches
+  FAR_TARGET_SCATTER,
+  FAR_SOURCE_RUNS,    // ragged ends that are fetched twice from memory
+  FAR_SHARED_SECTORS, // whose two parts do not meet in L2
+  FAR_HALO_BYTES,     // that L2 does not keep for the neighbour
+  ORDER_TERMS,
+} order_term;
+
+static const double block_weights[BLOCK_TERMS] = {
+    [SOURCE_RUNS] = 0,
+    [TARGET_RUNS] = 1.2,
+    [RAGGED_SOURCE_RUNS] = 8.6,
+    [RAGGED_TARGET_RUNS] = 3.74,
+    [SHARED_SECTORS] = 0,
+    [SLOW_SHARED_SECTORS] = 10.9,
+    [ISSUE_PRESSURE] = 0.302,
+    [HALO_BYTES] = 0.0596,
+    [STARVATION] = 0.165,
+    [LOCKSTEP] = 0.0227,
+    [SINGLE_BLOCK] = 0,
+    [RESIDENT_KIB] = 0.000236,
+    [RAMP] = 0.25,
+};
+
+static const double order_weights[ORDER_TERMS] = {
+    [NEAR_SOURCE_PAGES] = 0.00305,
+    [NEAR_TARGET_PAGES] = 0.00735,
+    [FAR_SOURCE_PAGES] = 0.00376,
+    [FAR_TARGET_PAGES] = 0.00788,
+    [NEAR_TARGET_SCATTER] = 0,
+    [FAR_TARGET_SCATTER] = 0.585,
+    [FAR_SOURCE_RUNS] = 38.5,
+    [FAR_SHARED_SECTORS] = 99,
+    [FAR_HALO_BYTES] = 0.302,
+};
+
+static double weighted_sum(const double *terms, const double *weights, int count) {
+  double sum = 0;
+  for (int i = 0; i < count; i++) sum += terms[i] * weights[i];
+  return sum;
+}
+
+int permute_shared_limit(const permute_device *device, int blocks) {
+  const int share = device->shared_per_multiprocessor / blocks - SHARED_RESERVE;
+  return share < device->shared_per_block ? share : device->shared_per_block;
+}
+
+int permute_resident_blocks(const permute_plan *plan, const permute_device *device) {
+  const int by_threads = device->threads_per_multiprocessor / plan->threads;
+  const int by_shared =
+      device->shared_per_multiprocessor / (plan->tile.shared_bytes + SHARED_RESERVE);
+  const int blocks = by_threads < by_shared ? by_threads : by_shared;
+  return blocks > 1 ? blocks : 1;
+}
+
+static double array_bytes(const permute_problem *problem) {
+  return (double)permute_element_count(problem) * problem->element_bytes;
+}
+
+static double mean_tile_bytes(const permute_tile *tile, const permute_problem *problem) {
+  return array_bytes(problem) / (double)permute_tile_count(tile, problem);
+}
+
+// The steps along each axis that the first tiles cover, up to `bytes` of them or one at least.
+typedef struct {
+  double steps[PERMUTE_MAX_AXES];
+} window;
+
+static window first_tiles(const permute_plan *plan, const permute_problem *problem, double bytes) {
+  window box = {{0}};
+  for (int axis = 0; axis < problem->rank; axis++) {
+    const int64_t extent = problem->axis[axis].extent;
+    box.steps[axis] = (double)extent / (double)permute_ceil_div(extent, plan->tile.extent[axis]);
+  }
+  double tiles = bytes / mean_tile_bytes(&plan->tile, problem);
+  for (unsigned i = 0; i < plan->arguments.digit_count && tiles > 1; i++) {
+    const double taken = fmin(plan->arguments.digit[i].radix, tiles);
+    box.steps[plan->digit_axis[i]] *= taken;
+    tiles /= taken;
+  }
+  return box;
+}
+
+typedef struct {
+  double run_bytes; // contiguous, or nearly
+  double pages;
+} footprint;
+
+static footprint footprint_of(const window *box, const permute_problem *problem,
+                              permute_side side) {
+  int order[PERMUTE_MAX_AXES];
+  permute_axis_order(problem, side, order);
+  footprint print = {problem->element_bytes, 1};
+  double span = problem->element_bytes;
+  for (int i = 0; i < problem->rank; i++) {
+    const permute_axis *axis = &problem->axis[order[i]];
+    const double steps = fmin(box->steps[order[i]], (double)axis->extent);
+    const double stride = fabs((double)axis->stride[side]);
+    // Gaps of less than a sector save no traffic, so they do not end a run.
+    if (stride < span + PERMUTE_SECTOR_BYTES) print.run_bytes *= steps;
+    else span = -INFINITY;
+    span += (steps - 1) * stride;
+    if (steps < (double)axis->extent) span = -INFINITY;
+  }
+  span = problem->element_bytes;
+  for (int i = 0; i < problem->rank; i++) {
+    const double steps = box->steps[order[i]];
+    span += (steps - 1) * fabs((double)problem->axis[order[i]].stride[side]);
+    print.pages = fmin(print.pages * steps, 1 + span / PAGE_BYTES);
+  }
+  return print;
+}
+
+// The chance that a run starts off a boundary of `unit` bytes.
+static double raggedness(const permute_tile *tile, permute_side side, int unit) {
+  return fmax(0, 1 - (double)tile->walk[side].alignment / unit);
+}
+
+static double halo_bytes(const permute_tile *tile) {
+  const permute_walk *source = &tile->walk[PERMUTE_SOURCE], *target = &tile->walk[PERMUTE_TARGET];
+  return (double)source->rows * source->run_bytes / ((double)target->rows * target->run_bytes) - 1;
+}
+
+// The share of the target's runs with an end that no halo mends.
+static double loose_share(const permute_tile *tile, const permute_problem *problem) {
+  const int axis = tile->halo_axis;
+  if (axis < 0) return raggedness(tile, PERMUTE_TARGET, PERMUTE_SECTOR_BYTES);
+  return 1 / (double)permute_ceil_div(problem->axis[axis].extent, tile->extent[axis]);
+}
+
+// Counted from the kernel's machine code.
+static double block_instructions(const permute_plan *plan, const permute_problem *problem) {
+  const permute_walk *source = &plan->tile.walk[PERMUTE_SOURCE];
+  const permute_walk *target = &plan->tile.walk[PERMUTE_TARGET];
+  const double per_vector = (double)PERMUTE_VECTOR_BYTES / problem->element_bytes;
+  const double load = 12 + 4 * (source->axes - source->run_axes);
+  const double gather = target->grain ? per_vector * (1.7 + 3 * (target->run_axes - 1)) : 0;
+  const double store = 25 + 4 * (target->axes - target->run_axes) + gather;
+  const double loose = 2.0 * target->grain / problem->element_bytes * loose_share(&plan->tile, problem);
+  return source->rows * fmax(source->vectors, 1) * load +
+         target->rows * (fmax(target->vectors, 1) * store + loose * 35) +
+         plan->threads * (60.0 + 12 * problem->rank);
+}
+
+static void find_block_terms(const permute_plan *plan, const permute_problem *problem,
+                             const permute_device *device, double terms[BLOCK_TERMS]) {
   const permute_tile *tile = &plan->tile;
-  const double tiles = (double)permute_tile_count(tile, problem);
-  const double bytes = (double)permute_element_count(problem) * problem->element_bytes / tiles;
-  return 1 + 16.0 / tile->walk[PERMUTE_SOURCE].run_bytes +
-         32.0 / tile->walk[PERMUTE_TARGET].run_bytes + 1000 / bytes + 4e-6 * tile->shared_bytes +
-         device->multiprocessors / tiles;
+  const window box = first_tiles(plan, problem, 0);
+  const double bytes = mean_tile_bytes(tile, problem);
+  const double blocks = permute_resident_blocks(plan, device);
+  terms[SOURCE_RUNS] = 1 / footprint_of(&box, problem, PERMUTE_SOURCE).run_bytes;
+  terms[TARGET_RUNS] = 1 / footprint_of(&box, problem, PERMUTE_TARGET).run_bytes;
+  terms[RAGGED_SOURCE_RUNS] = terms[SOURCE_RUNS] * raggedness(tile, PERMUTE_SOURCE, 256);
+  terms[RAGGED_TARGET_RUNS] = terms[TARGET_RUNS] * raggedness(tile, PERMUTE_TARGET, 256);
+  terms[SHARED_SECTORS] = terms[TARGET_RUNS] * loose_share(tile, problem);
+  terms[SLOW_SHARED_SECTORS] =
+      terms[SHARED_SECTORS] * log2(1 + bytes * terms[TARGET_RUNS] * 32 / plan->threads);
+  terms[ISSUE_PRESSURE] = pow(block_instructions(plan, problem) / bytes / ISSUE_BUDGET, 2);
+  terms[HALO_BYTES] = halo_bytes(tile);
+  terms[STARVATION] = fmax(0, ENOUGH_IN_FLIGHT / (blocks * bytes) - 1);
+  terms[LOCKSTEP] = 1 / blocks;
+  terms[SINGLE_BLOCK] = blocks == 1;
+  terms[RESIDENT_KIB] = blocks * bytes / 1024;
+  terms[RAMP] = device->multiprocessors * bytes / array_bytes(problem);
+}
+
+static void find_order_terms(const permute_plan *plan, const permute_problem *problem,
+                             double terms[ORDER_TERMS]) {
+  const permute_tile *tile = &plan->tile;
+  const window near = first_tiles(plan, problem, NEAR_WINDOW);
+  const window far = first_tiles(plan, problem, FAR_WINDOW);
+  const footprint near_target = footprint_of(&near, problem, PERMUTE_TARGET);
+  const footprint far_source = footprint_of(&far, problem, PERMUTE_SOURCE);
+  const footprint far_target = footprint_of(&far, problem, PERMUTE_TARGET);
+  terms[NEAR_SOURCE_PAGES] = log2(footprint_of(&near, problem, PERMUTE_SOURCE).pages);
+  terms[NEAR_TARGET_PAGES] = log2(near_target.pages);
+  terms[FAR_SOURCE_PAGES] = log2(far_source.pages);
+  terms[FAR_TARGET_PAGES] = log2(far_target.pages);
+  terms[NEAR_TARGET_SCATTER] = 1 / sqrt(near_target.run_bytes);
+  terms[FAR_TARGET_SCATTER] = 1 / sqrt(far_target.run_bytes);
+  terms[FAR_SOURCE_RUNS] = raggedness(tile, PERMUTE_SOURCE, 256) / far_source.run_bytes;
+  terms[FAR_SHARED_SECTORS] = raggedness(tile, PERMUTE_TARGET, PERMUTE_SECTOR_BYTES) / far_target.run_bytes;
+  terms[FAR_HALO_BYTES] =
+      halo_bytes(tile) * fmin(1, tile->walk[PERMUTE_TARGET].run_bytes / far_target.run_bytes);
+}
+
+double permute_block_cost(const permute_plan *plan, const permute_problem *problem,
+                          const permute_device *device) {
+  double terms[BLOCK_TERMS];
+  find_block_terms(plan, problem, device, terms);
+  return weighted_sum(terms, block_weights, BLOCK_TERMS);
+}
+
+double permute_order_cost(const permute_plan *plan, const permute_problem *problem) {
+  double terms[ORDER_TERMS];
+  find_order_terms(plan, problem, terms);
+  return weighted_sum(terms, order_weights, ORDER_TERMS);
 }

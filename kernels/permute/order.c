@@ -13,6 +13,7 @@ static void set_radix(permute_digit *digit, uint32_t radix) {
 static void add_digit(permute_plan *plan, const permute_problem *problem, int axis, int64_t radix,
                       int64_t tiles_per_step) {
   if (radix == 1) return;
+  plan->digit_axis[plan->arguments.digit_count] = axis;
   permute_digit *digit = &plan->arguments.digit[plan->arguments.digit_count++];
   const int64_t steps = tiles_per_step * plan->tile.extent[axis];
   digit->source_step = steps * problem->axis[axis].stride[PERMUTE_SOURCE];

@@ -5,15 +5,21 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/macros.h"
 #include "kernels/permute/cost.h"
 
-enum {
-  SECTOR_BYTES = 32,
-  SHORTEST_REACH = 16,
-  LONGEST_REACH = 65536,
-  MOST_REACHES = 32,
-  LARGEST_TILE_BYTES = 72 * 1024,
+enum { LARGEST_TILE_BYTES = 100 * 1024, SMALLEST_TILE_BYTES = 2048 };
+
+// What is tried.
+static const int reach_bytes[] = {16,  32,  64,   96,   128,  192,  256,   384,
+                                  512, 768, 1024, 2048, 4096, 8192, 16384, 32768};
+static const int block_threads[] = {128, 256, 512};
+static const permute_order orders[] = {
+    {PERMUTE_SOURCE, 0}, {PERMUTE_SOURCE, 1024}, {PERMUTE_SOURCE, 4096},  {PERMUTE_SOURCE, 16384},
+    {PERMUTE_TARGET, 0}, {PERMUTE_TARGET, 4096}, {PERMUTE_TARGET, 16384}, {PERMUTE_TARGET, 65536},
 };
+
+enum { MOST_REACHES = COUNT_OF(reach_bytes) };
 
 // The least box that holds some number of one side's nearest bytes.
 typedef struct {
@@ -24,7 +30,7 @@ typedef struct {
 // a sector, and a short axis is cut into equal parts so that its last tile is not nearly empty.
 static int cut_axis(int64_t extent, double wanted, int64_t step_bytes) {
   const int64_t sector_steps =
-      SECTOR_BYTES / permute_alignment_of((uint64_t)step_bytes, SECTOR_BYTES);
+      PERMUTE_SECTOR_BYTES / permute_alignment_of((uint64_t)step_bytes, PERMUTE_SECTOR_BYTES);
   if ((double)extent >= 8 * wanted && wanted >= (double)sector_steps)
     return (int)(llround(wanted / (double)sector_steps) * sector_steps);
   if (wanted < 1.4) return 1;
@@ -55,8 +61,8 @@ static reach find_reach(const permute_problem *problem, permute_side side, int b
 static int list_reaches(const permute_problem *problem, permute_side side,
                         reach reaches[MOST_REACHES]) {
   int count = 0;
-  for (int bytes = SHORTEST_REACH; bytes <= LONGEST_REACH; bytes *= 2) {
-    reaches[count] = find_reach(problem, side, bytes);
+  for (int i = 0; i < MOST_REACHES; i++) {
+    reaches[count] = find_reach(problem, side, reach_bytes[i]);
     if (count == 0 || memcmp(&reaches[count], &reaches[count - 1], sizeof *reaches) != 0) count++;
   }
   return count;
@@ -69,6 +75,50 @@ typedef struct {
   double best_cost;
 } tile_search;
 
+// Each of these leaves its best choice in the plan, and returns its cost.
+static double choose_threads(permute_plan *plan, const tile_search *search) {
+  double best_cost = INFINITY;
+  int best = 0;
+  for (size_t i = 0; i < COUNT_OF(block_threads); i++) {
+    plan->threads = block_threads[i];
+    const double cost = permute_block_cost(plan, search->problem, search->device);
+    if (cost >= best_cost) continue;
+    best_cost = cost;
+    best = plan->threads;
+  }
+  plan->threads = best;
+  return best_cost;
+}
+
+static double choose_order(permute_plan *plan, const permute_problem *problem) {
+  double best_cost = INFINITY;
+  size_t best = 0;
+  for (size_t i = 0; i < COUNT_OF(orders); i++) {
+    permute_plan_order(plan, problem, orders[i]);
+    const double cost = permute_order_cost(plan, problem);
+    if (cost >= best_cost) continue;
+    best_cost = cost;
+    best = i;
+  }
+  permute_plan_order(plan, problem, orders[best]);
+  return best_cost;
+}
+
+static void try_tile(tile_search *search, const int extent[PERMUTE_MAX_AXES], bool halo) {
+  permute_plan plan = {0};
+  permute_tile_init(&plan.tile, search->problem, extent, halo);
+  if (halo && plan.tile.halo == 0) return;
+  if (plan.tile.shared_bytes > search->device->shared_per_block) return;
+  // The order's groups may add up to half as many blocks again.
+  if (permute_tile_count(&plan.tile, search->problem) > INT32_MAX / 2) return;
+  double cost = choose_threads(&plan, search);
+  if (cost >= search->best_cost) return;
+  cost += choose_order(&plan, search->problem);
+  if (cost >= search->best_cost) return;
+  *search->best = plan;
+  search->best_cost = cost;
+}
+
 static void try_box(tile_search *search, const reach *source, const reach *target) {
   const permute_problem *problem = search->problem;
   int extent[PERMUTE_MAX_AXES];
@@ -79,15 +129,9 @@ static void try_box(tile_search *search, const reach *source, const reach *targe
     bytes *= extent[axis];
   }
   if (bytes > LARGEST_TILE_BYTES) return;
-  permute_plan plan = {.threads = 256};
-  permute_tile_init(&plan.tile, problem, extent, SECTOR_BYTES, true);
-  if (plan.tile.shared_bytes > search->device->shared_per_block) return;
-  // The order's groups may add up to half as many blocks again.
-  if (permute_tile_count(&plan.tile, problem) > INT32_MAX / 2) return;
-  const double cost = permute_cost(&plan, problem, search->device);
-  if (cost >= search->best_cost) return;
-  *search->best = plan;
-  search->best_cost = cost;
+  if (bytes < SMALLEST_TILE_BYTES && permute_element_count(problem) > SMALLEST_TILE_BYTES) return;
+  try_tile(search, extent, false);
+  try_tile(search, extent, true);
 }
 
 bool permute_plan_tiles(permute_plan *plan, const permute_problem *problem,
@@ -99,8 +143,10 @@ bool permute_plan_tiles(permute_plan *plan, const permute_problem *problem,
   for (int i = 0; i < source_count; i++)
     for (int j = 0; j < target_count; j++) try_box(&search, &sources[i], &targets[j]);
   if (isinf(search.best_cost)) return false;
-  permute_tile_avoid_conflicts(&plan->tile, problem, device->shared_per_block);
-  permute_plan_order(plan, problem, (permute_order){PERMUTE_SOURCE, 0});
+  // Padding may cost a resident block only where there are plenty.
+  const int blocks = permute_resident_blocks(plan, device);
+  permute_tile_avoid_conflicts(&plan->tile, problem,
+                               permute_shared_limit(device, blocks < 4 ? blocks : 4));
   return true;
 }
 

@@ -27,6 +27,7 @@ typedef struct {
   int threads;
   uint32_t blocks;
   permute_arguments arguments;
+  int digit_axis[PERMUTE_MAX_DIGITS];
 } permute_plan;
 
 // A plan for tiles.cu. False if there would be more tiles than a grid has blocks.

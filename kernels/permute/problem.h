@@ -10,7 +10,7 @@
 typedef enum { PERMUTE_SOURCE, PERMUTE_TARGET, PERMUTE_SIDES } permute_side;
 
 // The planner looks at no more of an address than this.
-enum { PERMUTE_MAX_ALIGNMENT = 128 };
+enum { PERMUTE_MAX_ALIGNMENT = 256 };
 
 typedef struct {
   int64_t extent;

@@ -140,12 +140,12 @@ static bool is_cut(const permute_tile *tile, const permute_problem *problem, int
 }
 
 void permute_tile_init(permute_tile *tile, const permute_problem *problem,
-                       const int extent[PERMUTE_MAX_AXES], int grain, bool halo) {
+                       const int extent[PERMUTE_MAX_AXES], bool halo) {
   *tile = (permute_tile){.halo_axis = -1};
   for (int axis = 0; axis < problem->rank; axis++) tile->extent[axis] = extent[axis];
-  describe_walk(tile, problem, PERMUTE_TARGET, grain);
+  describe_walk(tile, problem, PERMUTE_TARGET, PERMUTE_SECTOR_BYTES);
   if (halo) add_halo(tile, problem);
-  if (tile->halo > 0) describe_walk(tile, problem, PERMUTE_TARGET, grain);
+  if (tile->halo > 0) describe_walk(tile, problem, PERMUTE_TARGET, PERMUTE_SECTOR_BYTES);
   describe_walk(tile, problem, PERMUTE_SOURCE, VECTOR);
   for (int axis = 0; axis < problem->rank; axis++)
     if (is_cut(tile, problem, axis)) tile->cut_axis[tile->cut_count++] = axis;

@@ -4,6 +4,8 @@
 
 #include "kernels/permute/problem.h"
 
+enum { PERMUTE_SECTOR_BYTES = 32 };
+
 // One side's view of a tile: rows, each a contiguous run. tiles.cu's Side says more.
 typedef struct {
   int axes;
@@ -30,10 +32,10 @@ typedef struct {
 } permute_tile;
 
 // Describes the box with these extents, of which at most PERMUTE_MAX_CUTS may lie strictly between
-// 1 and the axis's own, and gives it the tightest layout. The target is stored in aligned groups
-// of `grain` bytes; with `halo`, no such group is shared by two tiles along a run, where possible.
+// 1 and the axis's own, and gives it the tightest layout. With `halo`, a tile
+// writes whole sectors even where the target's runs do not start on one, if that can be done.
 void permute_tile_init(permute_tile *tile, const permute_problem *problem,
-                       const int extent[PERMUTE_MAX_AXES], int grain, bool halo);
+                       const int extent[PERMUTE_MAX_AXES], bool halo);
 
 // The steps along an axis that one side touches: the source's include the halo.
 int permute_tile_steps(const permute_tile *tile, permute_side side, int axis);

@@ -403,6 +403,18 @@ __device__ __forceinline__ void move_tile(const Tile &tile, const permute_argume
     load_vectors(tile, arguments, origin);
   else
     load_elements(tile, arguments.source_stride);
+#ifdef PREFETCH
+  if constexpr (Target::side().grain > Target::side().alignment) {
+    const int available = bytes_available<Target>(tile);
+    const bool head = !(HALO && continues_a_run<Target>(tile));
+    const bool tail = !HALO || available < RUN_BYTES<Target> + 32;
+    if (head || (PREFETCH == 2 && tail))
+    for_each_slot<Target, 1, 1>(tile, arguments.target_stride, [&](Row row, int) {
+      if (row.inside && head) asm volatile("prefetch.global.L2 [%0];" ::"l"(tile.target + row.global));
+      if (PREFETCH == 2 && row.inside && tail) asm volatile("prefetch.global.L2 [%0];" ::"l"(tile.target + row.global + min(available, RUN_BYTES<Target>) - 1));
+    });
+  }
+#endif
   finish_copies();
   if constexpr (Target::side().grain)
     store_vectors(tile, arguments.target_stride);
