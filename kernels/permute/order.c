@@ -1,18 +1,18 @@
 // Numbers a plan's tiles, and fills in the kernel's arguments.
 #include "kernels/permute/plan.h"
 
-static void set_radix(permute_digit *digit, uint32_t radix) {
+static void set_radix(permute_digit *digit, int64_t radix) {
   unsigned shift = 0;
-  while ((UINT64_C(1) << shift) < radix) shift++;
-  digit->radix = radix;
+  while ((INT64_C(1) << shift) < radix) shift++;
+  digit->radix = (unsigned)radix;
   digit->shift = shift;
-  digit->multiplier = (unsigned)((((UINT64_C(1) << shift) - radix) << 32) / radix + 1);
+  digit->multiplier = (unsigned)((((INT64_C(1) << shift) - radix) << 32) / radix + 1);
 }
 
 // Appends a digit that takes `radix` steps of `tiles_per_step` tiles along an axis.
 static void add_digit(permute_plan *plan, const permute_problem *problem, int axis, int64_t radix,
                       int64_t tiles_per_step) {
-  if (radix == 1) return;
+  if (radix <= 1) return;
   plan->digit_axis[plan->arguments.digit_count] = axis;
   permute_digit *digit = &plan->arguments.digit[plan->arguments.digit_count++];
   const int64_t steps = tiles_per_step * plan->tile.extent[axis];
@@ -20,7 +20,7 @@ static void add_digit(permute_plan *plan, const permute_problem *problem, int ax
   digit->target_step = steps * problem->axis[axis].stride[PERMUTE_TARGET];
   const int cut = permute_tile_cut(&plan->tile, axis);
   if (cut >= 0) digit->cut_step[cut] = (unsigned)tiles_per_step;
-  set_radix(digit, (uint32_t)radix);
+  set_radix(digit, radix);
   plan->arguments.index_count *= (unsigned)radix;
 }
 
