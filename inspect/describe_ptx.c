@@ -102,6 +102,8 @@ static uint64_t offset_of_position(const char *text, uint32_t line, uint32_t col
 // newer than the parser, only the digest's findings can be reported.
 static ptxvm_status check_text(describing *job, const char *text, const ptx_error *digest_error) {
   size_t size = strlen(text);
+  if (size < job->tools->content.size)
+    return describe_problem(job, size, "a NUL byte ends the PTX here, and more follows it");
   ptx_error error;
   ptx_module *module = ptx_parse(text, size, "", &error);
   ptx_module_free(module);

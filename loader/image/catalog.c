@@ -6,6 +6,7 @@
 #include "loader/image/elf_file.h"
 #include <ar.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 // Enough to reach PTX's first directive after any ordinary comment.
@@ -79,6 +80,19 @@ static bool scan_file(catalog_scan *scan, image_format format, Elf *elf, uint64_
   }
 }
 
+// libelf cuts a member's size down to what the file holds, so the header's own figure is checked.
+static bool member_is_whole(catalog_scan *scan, uint64_t offset) {
+  struct ar_hdr header;
+  if (!image_source_read(scan->source, offset, sizeof header, &header, scan->fault)) return false;
+  header.ar_fmag[0] = '\0'; // Ends the size, which comes just before.
+  uint64_t size = strtoull((const char *)&header + offsetof(struct ar_hdr, ar_size), NULL, 10);
+  return image_range_fits(offset + sizeof header, size, scan->source->size) ||
+         image_damaged(scan->fault, offset,
+                       "truncated: the archive's member has %" PRIu64
+                       " bytes, but the data ends at 0x%" PRIx64,
+                       size, scan->source->size);
+}
+
 // Scans the member whose header is at *next, and moves *next to the one after it.
 static bool scan_member(catalog_scan *scan, Elf *member, const Elf_Arhdr *header, uint64_t *next) {
   uint64_t start = *next + sizeof(struct ar_hdr);
@@ -97,16 +111,16 @@ static bool scan_archive(catalog_scan *scan, Elf *archive) {
   const image_source *source = scan->source;
   Elf_Cmd command = source->memory ? ELF_C_READ_MMAP : ELF_C_READ;
   for (uint64_t next = SARMAG; next < source->size;) {
-    bool found = image_range_fits(next, sizeof(struct ar_hdr), source->size) &&
-                 elf_rand(archive, next) == next;
-    Elf *member = found ? elf_begin(source->descriptor, command, archive) : NULL;
+    if (!member_is_whole(scan, next)) return scan_damaged(scan, next, source->size);
+    Elf *member =
+        elf_rand(archive, next) == next ? elf_begin(source->descriptor, command, archive) : NULL;
     const Elf_Arhdr *header = member ? elf_getarhdr(member) : NULL;
     bool readable = header && header->ar_name;
     bool go_on = readable && scan_member(scan, member, header, &next);
     elf_end(member);
     scan->next.member = NULL;
     if (!readable) {
-      (void)image_damaged(scan->fault, next, "the archive's member is damaged or truncated");
+      (void)image_damaged(scan->fault, next, "the archive's member has a damaged header");
       return scan_damaged(scan, next, source->size);
     }
     if (!go_on) return false;

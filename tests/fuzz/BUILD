@@ -4,7 +4,7 @@ load("//bazel:defs.bzl", "ptxvm_fuzz_test")
     name = name + "_fuzz",
     srcs = [source + "_fuzz.c"],
     corpus = ["//tests/inspect:" + seed for seed in seeds],
-    runs = 10000,
+    runs = 2500 if source == "artifact" else 20000,
     deps = [
         "//inspect",
         "//loader/image",

@@ -138,6 +138,18 @@ static void check_truncations(const char *name) {
 Test(catalog, a_truncated_fatbin_keeps_its_whole_entries) { check_truncations("zstd.fatbin"); }
 Test(catalog, a_truncated_object_keeps_its_whole_entries) { check_truncations("sample.o"); }
 
+Test(catalog, an_archive_that_is_cut_anywhere_is_damaged) {
+  sample file = sample_load("sample.a");
+  for (size_t size = 9; size < file.size; size += 202) { // Members start at even offsets.
+    sample part = sample_cut(file, size);
+    catalog found = read_catalog(part);
+    cr_assert_gt(found.fault_count, 0, "cut at %zu", size);
+    catalog_free(&found);
+    free(part.bytes);
+  }
+  free(file.bytes);
+}
+
 Test(catalog, entries_after_a_damaged_header_are_found) {
   sample file = sample_load("zstd.fatbin");
   memset(file.bytes + FATBIN_HEADER_SIZE, 0xff, 16);

@@ -96,6 +96,12 @@ static ptxvm_status expect_one_kernel(void *user, const ptxvm_artifact_image *im
   return PTXVM_OK;
 }
 
+Test(ptx_facts, a_nul_may_only_end_the_text) {
+  const char text[] = ".version 8.0\n.target sm_80\n.entry a() { ret; }\0.entry b() { ret; }";
+  visit_text(text, strlen(text) + 1, expect_one_kernel, NULL);
+  visit_text(text, sizeof text, expect_one_kernel, "NUL");
+}
+
 Test(ptx_facts, kernels_are_listed_beside_a_mistake_or_a_newer_version) {
   char *cases[][2] = {
       {".version 8.0\n.target sm_80\n.entry a() { ret; }\n.entry b() { ret", "truncated"},
