@@ -20,7 +20,7 @@ enum { ERROR_MESSAGE_BYTES = 4096, ERROR_FILE_BYTES = 1024 };
 // macro so that compilers and analysers see the result. It allocates nothing. The arguments may
 // point into the previous error. Messages start in lower case and have no final full stop.
 #define error_set(status, ...) (error_record((status), __VA_ARGS__), (status))
-void error_record(ptxvm_status status, const char *format, ...) PRINTF_LIKE(2, 3);
+void error_record(ptxvm_status status, const char *format, ...) PRINTF_LIKE(2, 3) COLD;
 
 // Records "out of host memory".
 #define error_no_memory() error_set(PTXVM_ERROR_OUT_OF_MEMORY, "out of host memory")
@@ -37,7 +37,7 @@ static inline ptxvm_status error_current_status(void) {
 }
 
 // Puts "<format>: " before the current message, and returns the current status.
-ptxvm_status error_prefix(const char *format, ...) PRINTF_LIKE(1, 2);
+ptxvm_status error_prefix(const char *format, ...) PRINTF_LIKE(1, 2) COLD;
 
 // Add detail to the current error. `call` must be a static string; the others are copied.
 void error_attach_driver(const char *call, int result);

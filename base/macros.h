@@ -9,6 +9,9 @@
 // Checks the arguments of a printf-like function, by their positions from 1.
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 
+// Paths that call such a function are moved out of line, which keeps hot code compact.
+#define COLD __attribute__((cold))
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static inline uint64_t max_u64(uint64_t a, uint64_t b) { return a > b ? a : b; }
 static inline uint64_t ceil_div(uint64_t n, uint64_t d) { return n / d + (n % d != 0); }

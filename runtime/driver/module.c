@@ -30,7 +30,7 @@ static void drop_retired(rt_code *retired) {
   }
 }
 
-static ptxvm_status destroy_module(resource *object) {
+static void kill_functions(resource *object) {
   rt_module *module = (rt_module *)object;
   rt_function *function = module->functions;
   HASH_CLEAR(hh, module->functions);
@@ -39,13 +39,17 @@ static ptxvm_status destroy_module(resource *object) {
     resource_kill(&function->base);
     function = next;
   }
+}
+
+static ptxvm_status destroy_module(resource *object) {
+  rt_module *module = (rt_module *)object;
   drop_retired(module->retired);
   pthread_mutex_destroy(&module->lock);
   return module->code ? resource_drop_checked(&module->code->base) : PTXVM_OK;
 }
 
 static const resource_type module_type = {
-    .kind = HANDLE_MODULE, .size = sizeof(rt_module), .destroy = destroy_module};
+    .kind = HANDLE_MODULE, .size = sizeof(rt_module), .on_release = kill_functions, .destroy = destroy_module};
 
 ptxvm_status module_publish(rt_code *code, ptxvm_status status, ptxvm_module *handle) {
   if (status == PTXVM_OK) status = code_index(code);

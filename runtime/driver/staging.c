@@ -19,7 +19,7 @@ enum {
   CHUNKS_PER_LANE = 2,
   BYTES_WORTH_A_LANE = 4 << 20,
 };
-static size_t CHUNK_BYTES = 1 << 20;
+static size_t CHUNK_BYTES = 2 << 20;
 static int TUNE_NT = 2;
 
 typedef struct chunk {
