@@ -1,0 +1,22 @@
+load("//bazel:defs.bzl", "ptxvm_test")
+
+_SOURCES = glob([
+    "*.c",
+    "*.h",
+])
+
+# The second target runs the machine's portable handlers in place of the AVX2 ones.
+[ptxvm_test(
+    name = name,
+    srcs = _SOURCES,
+    data = ["recorded.txt"],
+    env = env,
+    deps = [
+        "//:library",
+        "//base",
+        "//third_party:xxhash",
+    ],
+) for name, env in [
+    ("ops_test", {}),
+    ("portable_test", {"PTXVM_VM_PORTABLE": "1"}),
+]]
