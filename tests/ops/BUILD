@@ -14,7 +14,6 @@ _SOURCES = glob([
     deps = [
         "//:library",
         "//base",
-        "//third_party:xxhash",
     ],
 ) for name, env in [
     ("ops_test", {}),

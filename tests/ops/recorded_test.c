@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 #include "tests/ops/harness.h"
 
@@ -58,7 +57,12 @@ static uint64_t checksum_of(const char *kinds, const char *text) {
       data.sources[i][thread] = random_operand(&seed, kinds[i]);
   }
   run_instructions(text, &data);
-  return XXH64(data.results, sizeof data.results, 0);
+  uint64_t checksum = 0;
+  for (unsigned i = 0; i < MAX_RESULTS * THREADS; i++) {
+    checksum ^= data.results[i / THREADS][i % THREADS];
+    checksum = random_next(&checksum);
+  }
+  return checksum;
 }
 
 Test(recorded, results_equal_the_h100s) {

@@ -1,87 +1,124 @@
 // The .approx and .full forms. Each is the special function unit with the scaling that NVIDIA's
 // compiler puts around it, so that subnormal and huge operands come out as on the GPU.
-#include <math.h>
-
 #include "vm/ops/float.h"
 #include "vm/ops/special_unit.h"
 
-static bool is_tiny(float x, bool ftz) { return !ftz && fabsf(x) < 0x1p-126F; }
+// ---- f32 ----
 
-// What brings a divisor to where its reciprocal is a normal number.
-static float divisor_scale(float divisor, bool ftz, bool full_range) {
-  if (full_range && fabsf(divisor) > 0x1p126F) return 0.25F;
-  return is_tiny(divisor, ftz) ? 0x1p24F : 1;
+// `scale` where a subnormal operand is to be honoured, and otherwise 1.
+VM_INLINE float if_subnormal(vm_lane at, float x, float scale) {
+  return choose(unit_is_zero(x) & !flag_mask(at, PTX_FLAG_FTZ), scale, 1);
 }
 
-static float divide(vm_lane at, bool ftz) {
-  float divisor = flushed_source(at, 1);
-  float scale = divisor_scale(divisor, ftz, form_at(at).flags & PTX_FLAG_FULL);
-  return flushed_source(at, 0) * scale * unit_rcp(divisor * scale);
+// With `full_range`, a huge divisor is scaled down so that its reciprocal is not flushed.
+VM_INLINE float divisor_scale(vm_lane at, float divisor, bool full_range) {
+  return choose(full_range & (fabsf(divisor) > 0x1p126F), 0.25F,
+                if_subnormal(at, divisor, 0x1p24F));
 }
 
-static float reciprocal(float x, bool ftz) {
-  float scale = divisor_scale(x, ftz, !ftz);
+VM_INLINE void divide(vm_lane at, float a, float b) {
+  float scale = divisor_scale(at, b, flag_mask(at, PTX_FLAG_FULL));
+  float inverse = unit_rcp(b * scale);
+  set_rounded_f32(at, a * scale * inverse, 2 * (a * scale) * inverse);
+}
+
+VM_INLINE float reciprocal(vm_lane at, float x) {
+  float scale = divisor_scale(at, x, !flag_mask(at, PTX_FLAG_FTZ));
   return scale * unit_rcp(x * scale);
 }
 
-static float power_of_two(float x, bool ftz) {
-  if (ftz || !(x < -126)) return unit_ex2(x);
-  float root = unit_ex2(x / 2);
-  return root * root;
+VM_INLINE float lifted(vm_lane at) {
+  return vm_f32(at, 0) * if_subnormal(at, vm_f32(at, 0), 0x1p24F);
 }
 
-static float in_turns(float radians) {
-  double turns = (double)radians * 0x1.45F306p-3;
-  return f32_from_bits((uint32_t)float_from_double(FORMAT_F32, turns, PTX_ROUND_RZ));
+VM_INLINE float power_of_two(vm_lane at, float x) {
+  bool subnormal_result = (x < -126) & !flag_mask(at, PTX_FLAG_FTZ);
+  float y = unit_ex2(choose(subnormal_result, x / 2, x));
+  return y * choose(subnormal_result, y, 1);
 }
 
-static float approximate_f32(vm_lane at) {
-  bool ftz = form_at(at).flags & PTX_FLAG_FTZ;
-  float x = vm_f32(at, 0);
-  switch (form_at(at).opcode) {
-  case PTX_OP_DIV: return divide(at, ftz);
-  case PTX_OP_RCP: return reciprocal(x, ftz);
-  case PTX_OP_SQRT: return is_tiny(x, ftz) ? unit_sqrt(x * 0x1p24F) * 0x1p-12F : unit_sqrt(x);
-  case PTX_OP_RSQRT: return is_tiny(x, ftz) ? unit_rsqrt(x * 0x1p24F) * 0x1p12F : unit_rsqrt(x);
-  case PTX_OP_LG2: return is_tiny(x, ftz) ? unit_lg2(x * 0x1p24F) - 24 : unit_lg2(x);
-  case PTX_OP_EX2: return power_of_two(x, ftz);
-  case PTX_OP_SIN: return unit_sin(in_turns(x));
-  case PTX_OP_COS: return unit_cos(in_turns(x));
-  default: return unit_tanh(x);
-  }
+VM_INLINE float logarithm(vm_lane at) {
+  return unit_lg2(lifted(at)) - choose(if_subnormal(at, vm_f32(at, 0), 0) == 0, 24, 0);
 }
 
-// Without .ftz, rsqrt.approx.f64 refines the unit's estimate with one cubic step.
+VM_INLINE float in_turns(float radians) {
+  return truncated_to_f32((double)radians * 0x1.45F306p-3);
+}
+
+VM_VECTOR_HANDLER(div_f32, divide(at, flushed_source(at, 0), flushed_source(at, 1)));
+VM_VECTOR_HANDLER(rcp_f32, set_f32(at, reciprocal(at, vm_f32(at, 0))));
+VM_VECTOR_HANDLER(sqrt_f32,
+                  set_f32(at, unit_sqrt(lifted(at)) * if_subnormal(at, vm_f32(at, 0), 0x1p-12F)));
+VM_VECTOR_HANDLER(rsqrt_f32,
+                  set_f32(at, unit_rsqrt(lifted(at)) * if_subnormal(at, vm_f32(at, 0), 0x1p12F)));
+VM_VECTOR_HANDLER(ex2_f32, set_f32(at, power_of_two(at, vm_f32(at, 0))));
+VM_VECTOR_HANDLER(lg2_f32, set_f32(at, logarithm(at)));
+VM_VECTOR_HANDLER(sin_f32, set_f32(at, unit_sin(in_turns(vm_f32(at, 0)))));
+VM_VECTOR_HANDLER(cos_f32, set_f32(at, unit_cos(in_turns(vm_f32(at, 0)))));
+VM_VECTOR_HANDLER(tanh_f32, set_f32(at, unit_tanh(vm_f32(at, 0))));
+
+// ---- f64. The unit reads and writes only the upper 32 bits. ----
+
+static double upper_word(double x) { return f64_from_bits(f64_bits(x) >> 32 << 32); }
+
+// The unit's rcp or rsqrt, of a significand from which an even power of two was taken.
+static double estimate_f64(ptx_opcode opcode, double operand) {
+  double x = fabs(operand) < 0x1p-1022 ? copysign(0, operand) : upper_word(operand);
+  int exponent = isnormal(x) ? ilogb(x) & ~1 : 0;
+  float significand = (float)scalbn(x, -exponent);
+  double y = opcode == PTX_OP_RCP ? scalbn((double)unit_rcp(significand), -exponent)
+                                  : scalbn((double)unit_rsqrt(significand), -exponent / 2);
+  if (isnan(y)) return f64_from_bits((uint64_t)INT32_MAX << 32);
+  return fabs(y) < 0x1p-1022 ? copysign(0, y) : upper_word(y);
+}
+
+// Without .ftz, rsqrt refines the estimate with one cubic step.
 static double refined_rsqrt(double x) {
   if (!(x > 0) || isinf(x)) return 1 / sqrt(x);
   bool tiny = x < 0x1p-1022;
   if (tiny) x *= 0x1p54;
-  double estimate = unit_rsqrt_f64(x);
+  double estimate = estimate_f64(PTX_OP_RSQRT, x);
   double error = fma(x, -(estimate * estimate), 1);
   double refined = fma(fma(error, 0.375, 0.5), estimate * error, estimate);
   return tiny ? refined * 0x1p27 : refined;
 }
 
 static double approximate_f64(ops_form form, double x) {
-  if (form.opcode == PTX_OP_RCP) return unit_rcp_f64(x);
-  return form.flags & PTX_FLAG_FTZ ? unit_rsqrt_f64(x) : refined_rsqrt(x);
+  return form.flags & PTX_FLAG_FTZ ? estimate_f64(form.opcode, x) : refined_rsqrt(x);
 }
+
+VM_SCALAR_HANDLER(any_f64, vm_set_f64(at, 0, approximate_f64(form_at(at), vm_f64(at, 0))));
+
+// ---- f16 and bf16: the f32 result, truncated ----
 
 static uint32_t approximate_half(vm_lane at, unsigned shift) {
   ops_form form = form_at(at);
   float_format format = float_format_of(form.type);
   float x = (float)float_to_double(format, vm_u32(at, 0) >> shift & 0xFFFF);
   float y = form.opcode == PTX_OP_EX2 ? unit_ex2(x) : unit_tanh(x);
-  return (uint32_t)float_from_double(format, (double)y, PTX_ROUND_RN) << shift;
+  bool overflows = unit_exponent(y) > float_bias(format);
+  return (uint32_t)float_from_double(format, (double)y, overflows ? PTX_ROUND_RN : PTX_ROUND_RZ)
+         << shift;
 }
 
-VM_SCALAR_HANDLER(of_half, vm_set_u32(at, 0, approximate_half(at, 0)));
-VM_SCALAR_HANDLER(of_pair, vm_set_u32(at, 0, approximate_half(at, 0) | approximate_half(at, 16)));
-VM_SCALAR_HANDLER(of_f32, set_modified_f32(at, approximate_f32(at)));
-VM_SCALAR_HANDLER(of_f64, vm_set_f64(at, 0, approximate_f64(form_at(at), vm_f64(at, 0))));
+VM_SCALAR_HANDLER(any_half, vm_set_u32(at, 0, approximate_half(at, 0)));
+VM_SCALAR_HANDLER(any_pair, vm_set_u32(at, 0, approximate_half(at, 0) | approximate_half(at, 16)));
+
+static const vm_lane_handler *const F32_HANDLERS[PTX_OP_COUNT] = {
+    [PTX_OP_DIV] = &div_f32,     // a * (1 / b)
+    [PTX_OP_RCP] = &rcp_f32,     // 1 / a
+    [PTX_OP_SQRT] = &sqrt_f32,   // The square root of a
+    [PTX_OP_RSQRT] = &rsqrt_f32, // 1 / sqrt(a)
+    [PTX_OP_EX2] = &ex2_f32,     // 2^a
+    [PTX_OP_LG2] = &lg2_f32,     // log2(a)
+    [PTX_OP_SIN] = &sin_f32,     // sin(a), of radians
+    [PTX_OP_COS] = &cos_f32,     // cos(a)
+    [PTX_OP_TANH] = &tanh_f32,   // tanh(a)
+};
 
 bool ops_bind_approximate(const ptx_instruction *instruction, vm_binding *binding) {
-  if (instruction->type == PTX_TYPE_F64) return bind_lanes(binding, &of_f64);
-  if (instruction->type == PTX_TYPE_F32) return bind_lanes(binding, &of_f32);
-  return bind_lanes(binding, ptx_type_bits(instruction->type) == 16 ? &of_half : &of_pair);
+  ptx_type type = instruction->type;
+  if (type == PTX_TYPE_F64) return bind_lanes(binding, &any_f64);
+  if (type == PTX_TYPE_F32) return bind_lanes(binding, F32_HANDLERS[instruction->opcode]);
+  return bind_lanes(binding, ptx_type_bits(type) == 16 ? &any_half : &any_pair);
 }

@@ -13,8 +13,6 @@ void set_host_rounding(ptx_rounding rounding) {
   }
 }
 
-VM_INLINE void set_f32(vm_lane at, float value) { vm_set_u32(at, 0, f32_result(value)); }
-
 VM_INLINE void modified_product(vm_lane at, float a, float b) {
   set_rounded_f32(at, a * b, 2 * a * b);
 }

@@ -8,6 +8,9 @@
 // Sets the calling thread's rounding. A handler must end with PTX_ROUND_RN.
 void set_host_rounding(ptx_rounding rounding);
 
+// Sets an f32 result, with the canonical NaN for any other.
+VM_INLINE void set_f32(vm_lane at, float value) { vm_set_u32(at, 0, f32_result(value)); }
+
 // An f32 source, flushed under .ftz.
 VM_INLINE float flushed_source(vm_lane at, unsigned source) {
   return f32_from_bits(float_flush(FORMAT_F32, vm_u32(at, source), flag_mask(at, PTX_FLAG_FTZ)));
