@@ -168,6 +168,7 @@ static bool read_symbols(cubin_elf *elf, image_fault *fault) {
         .size = symbol.st_size,
         .section = section,
         .type = ELF64_ST_TYPE(symbol.st_info),
+        .binding = ELF64_ST_BIND(symbol.st_info),
         .other = symbol.st_other,
     };
   }

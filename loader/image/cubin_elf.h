@@ -20,6 +20,7 @@ typedef struct cubin_symbol {
   uint64_t size;
   uint32_t section; // 0 if it is not defined in one
   uint8_t type;
+  uint8_t binding;
   uint8_t other;
 } cubin_symbol;
 

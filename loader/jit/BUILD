@@ -7,6 +7,7 @@ ptxvm_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//:__pkg__",
+        "//bench/jit:__pkg__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
         "//tune:__pkg__",

@@ -10,10 +10,10 @@
 #include "loader/jit/toolkit.h"
 
 typedef struct jit_dependencies {
-  jit_digest digest; // Of the source, the user's headers and the stamps of the toolkit's.
-  jit_digest stamps; // Of the user's headers' times, which show an edit that was undone.
+  jit_digest digest;   // Of the source, the user's headers and the stamps of the toolkit's.
+  jit_digest stamps;   // Of the user's headers' times, which show an edit that was undone.
   jit_digest contents; // Of the source and the user's headers alone, wherever they are.
-  jit_list files;    // The user's header files.
+  jit_list files;      // The user's header files.
   // Bit N is set if the user has a header with the name of jit_std_headers[N].
   uint64_t replaced_std_headers;
   bool incomplete; // Something that the compiler reads is not in the digest.

@@ -74,10 +74,12 @@ static char *demangle_quoted(const char *line) {
 }
 
 static void record_without_position(const char *summary, const char *line) {
-  const char *label_end = strstr(line, "   : "); // "error   : " says nothing that the summary does not.
+  const char *label_end =
+      strstr(line, "   : "); // "error   : " says nothing that the summary does not.
   char *name = demangle_quoted(line);
   error_record(PTXVM_ERROR_COMPILE, "%s%s%s%s%s", summary, line[0] ? ": " : "",
-               label_end ? label_end + strlen("   : ") : line, name ? "; that is " : "", name ? name : "");
+               label_end ? label_end + strlen("   : ") : line, name ? "; that is " : "",
+               name ? name : "");
   mem_free(name);
 }
 
@@ -99,7 +101,8 @@ ptxvm_status jit_fail_with_log(const char *summary, const char *log) {
   return PTXVM_ERROR_COMPILE;
 }
 
-// x.h(46): warning #47-D: incompatible redefinition of macro "INT_MAX" (declared at line 2 of limits.h)
+// x.h(46): warning #47-D: incompatible redefinition of macro "INT_MAX" (declared at line 2 of
+// limits.h)
 static bool redefines_stand_in(const char *line) {
   char copy[LINE_BYTES];
   copy_line(line, copy);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/mem.h"
 #include "loader/jit/cache.h"
+#include "loader/jit/clashes.h"
 #include "loader/jit/diagnostics.h"
 #include "loader/jit/image.h"
 #include "loader/jit/link_input.h"
@@ -124,6 +125,7 @@ static ptxvm_status link_to_ptx(link_work *work, strbuf *out) {
 
 // The PTX beside a cubin only tells the parameters' types, so the image can do without it.
 static ptxvm_status link_to_cubin(link_work *work) {
+  TRY(jit_check_clashes(work->parts, work->count));
   TRY(run_nvjitlink(work, PTXVM_OUTPUT_CUBIN, &work->code));
   if (work->count == 1 && work->inputs[0].ptx) {
     strbuf_append(&work->ptx, work->inputs[0].ptx, work->inputs[0].ptx_size);

@@ -94,7 +94,8 @@ static ptxvm_status check(const link_job *job, nvJitLinkResult result) {
     strbuf log = {0};
     append_naming_input(&log, strbuf_text(&raw), job->adding);
     if (log.length == 0)
-      strbuf_printf(&log, "nvJitLink gave error %d for %s\n", (int)result, job->settings->arch.text);
+      strbuf_printf(&log, "nvJitLink gave error %d for %s\n", (int)result,
+                    job->settings->arch.text);
     status = jit_fail_with_log(job->adding ? job->adding : "linking failed", strbuf_text(&log));
     strbuf_free(&log);
   }

@@ -146,8 +146,7 @@ static ptxvm_status pack_member(packing *p, char *member) {
 
 static ptxvm_status check_kind(const packing *p) {
   ptxvm_param_kind kind = p->param->kind;
-  if (kind == PTXVM_PARAM_UNKNOWN || kind == PTXVM_PARAM_BYTES)
-    return PTXVM_OK;
+  if (kind == PTXVM_PARAM_UNKNOWN || kind == PTXVM_PARAM_BYTES) return PTXVM_OK;
   if (p->count > 1) return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "it takes one number");
   if (is_float(p->dtype) == (kind == PTXVM_PARAM_FLOAT)) return PTXVM_OK;
   return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "it cannot take %s", ptxvm_dtype_name(p->dtype));
