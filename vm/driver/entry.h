@@ -15,7 +15,8 @@ void *vm_driver_symbol(const char *name);
 /* The one symbol that the machine has and NVIDIA's driver lacks: a vm_extras_function. */
 #define VM_EXTRAS_SYMBOL "ptxvm_machine_extras"
 
-/* The fault that ended a context. The strings live until the context is destroyed or reset. */
+/* The fault that ended a context and, as on a GPU, all others of its device. The strings live until
+ * shutdown. */
 typedef struct vm_fault_report {
   CUresult result;
   const char *message; /* The whole story: the cause, the kernel, block, thread and PTX line. */

@@ -1,0 +1,47 @@
+load("//bazel:defs.bzl", "ptxvm_library", "ptxvm_shared_library")
+
+ptxvm_library(
+    name = "entry",
+    hdrs = ["entry.h"],
+    visibility = ["//:__subpackages__"],
+    deps = ["//third_party:cuda_headers"],
+)
+
+ptxvm_library(
+    name = "calls",
+    srcs = glob(
+        ["*.c"],
+        exclude = ["entries.c"],
+    ),
+    hdrs = glob(["*.h"]),
+    textual_hdrs = ["calls.def"],
+    deps = [
+        ":entry",
+        "//base",
+        "//loader/image",
+        "//ptx",
+        "//vm/engine",
+    ],
+)
+
+# The machine inside libptxvm, which defines no cu* symbol.
+ptxvm_library(
+    name = "driver",
+    srcs = ["entries.c"],
+    visibility = [
+        "//:__pkg__",
+        "//bench:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [":calls"],
+)
+
+# The same machine, standing in for NVIDIA's driver.
+ptxvm_shared_library(
+    name = "libcuda.so.1",
+    srcs = ["entries.c"],
+    exports = "exports.lds",
+    local_defines = ["VM_DRIVER_EXPORTS"],
+    visibility = ["//:__subpackages__"],
+    deps = [":calls"],
+)

@@ -1,0 +1,97 @@
+// The entry points that calls.def lists, and the two ways to find one by name. Built with
+// VM_DRIVER_EXPORTS, as the stand-in libcuda.so.1 is, this file also defines the cu* symbols.
+#include <string.h>
+
+#include "vm/driver/extras.h"
+#include "vm/driver/gate.h"
+
+#define CALL(symbol, version, needs, parameters, arguments)                                        \
+  static CUresult entry_##symbol parameters {                                                      \
+    CUresult entered = vmd_enter(needs, false);                                                    \
+    return vmd_leave(#symbol, entered == CUDA_SUCCESS ? vm_##symbol arguments : entered);          \
+  }
+#define STREAM_CALL(symbol, version, twin, twin_version, needs, parameters, arguments)             \
+  CALL(symbol, version, needs, parameters, arguments)                                              \
+  static CUresult entry_##twin parameters {                                                        \
+    CUresult entered = vmd_enter(needs, true);                                                     \
+    return vmd_leave(#twin, entered == CUDA_SUCCESS ? vm_##symbol arguments : entered);            \
+  }
+#define SAME(symbol, version, as)
+#define LACKING(symbol, version)                                                                   \
+  static CUresult entry_##symbol(void) { return vmd_lacking(#symbol); }
+#include "vm/driver/calls.def"
+
+typedef struct entry {
+  const char *symbol;
+  int version;
+  void *function;
+} entry;
+
+static const entry entries[] = {
+#define CALL(symbol, version, needs, parameters, arguments) {#symbol, version, entry_##symbol},
+#define STREAM_CALL(symbol, version, twin, twin_version, needs, parameters, arguments)             \
+  {#symbol, version, entry_##symbol}, {#twin, twin_version, entry_##twin},
+#define SAME(symbol, version, as) {#symbol, version, entry_##as},
+#define LACKING(symbol, version) {#symbol, version, entry_##symbol},
+#include "vm/driver/calls.def"
+};
+
+#ifdef VM_DRIVER_EXPORTS
+// Declaring each implemented symbol again has the compiler compare its type with cuda.h's.
+#define EXPORT(target) __attribute__((visibility("default"), alias("entry_" #target)))
+#define CALL(symbol, version, needs, parameters, arguments)                                        \
+  CUresult symbol parameters EXPORT(symbol);
+#define STREAM_CALL(symbol, version, twin, twin_version, needs, parameters, arguments)             \
+  CUresult symbol parameters EXPORT(symbol);                                                       \
+  CUresult twin parameters EXPORT(twin);
+#define SAME(symbol, version, as) __typeof__(entry_##as) symbol EXPORT(as);
+#define LACKING(symbol, version) CUresult export_##symbol(void) __asm__(#symbol) EXPORT(symbol);
+#include "vm/driver/calls.def"
+
+__attribute__((visibility("default"))) vm_extras_function ptxvm_machine_extras;
+const vm_extras *ptxvm_machine_extras(void) { return vmd_extras(); }
+#endif
+
+void *vm_driver_symbol(const char *name) {
+  for (size_t i = 0; i < COUNT_OF(entries); i++)
+    if (strcmp(entries[i].symbol, name) == 0) return entries[i].function;
+  return strcmp(name, VM_EXTRAS_SYMBOL) == 0 ? (void *)vmd_extras : NULL;
+}
+
+// A symbol is its function's name, and perhaps suffixes such as _v2 and _ptsz.
+static bool is_version_of(const char *symbol, const char *name) {
+  size_t length = strcspn(symbol, "_");
+  return strncmp(symbol, name, length) == 0 && name[length] == '\0';
+}
+
+static bool is_per_thread(const entry *candidate) { return strstr(candidate->symbol, "_pt"); }
+
+// Of two, the one for the wanted default stream, and then the newer.
+static bool is_better(const entry *candidate, const entry *best) {
+  if (best == NULL) return true;
+  if (is_per_thread(candidate) != is_per_thread(best)) return is_per_thread(candidate);
+  return candidate->version > best->version;
+}
+
+CUresult vm_cuGetProcAddress_v2(const char *name, void **function, int version, cuuint64_t flags,
+                                CUdriverProcAddressQueryResult *status) {
+  if (name == NULL || function == NULL || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ||
+      version > VMD_DRIVER_VERSION)
+    return CUDA_ERROR_INVALID_VALUE;
+  const entry *best = NULL;
+  CUdriverProcAddressQueryResult failure = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+  for (const entry *each = entries; each < entries + COUNT_OF(entries); each++) {
+    if (!is_version_of(each->symbol, name)) continue;
+    failure = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
+    if (is_per_thread(each) && flags != CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) continue;
+    if (each->version <= version && is_better(each, best)) best = each;
+  }
+  *function = best != NULL ? best->function : NULL;
+  if (status != NULL) *status = best != NULL ? CU_GET_PROC_ADDRESS_SUCCESS : failure;
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags) {
+  CHECK(vm_cuGetProcAddress_v2(name, function, version, flags, NULL));
+  return *function != NULL ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}

@@ -1,0 +1,7 @@
+{
+  global:
+    cu[A-Z]*;
+    ptxvm_machine_extras;
+  local:
+    *;
+};
