@@ -91,14 +91,18 @@ VM_SCALAR_HANDLER(any_f64, vm_set_f64(at, 0, approximate_f64(form_at(at), vm_f64
 
 // ---- f16 and bf16: the f32 result, truncated ----
 
+static uint32_t truncated_f16(float value) {
+  if (fabsf(value) < 0x1p-14F) return f16_from_f32(truncf(value * 0x1p24F) * 0x1p-24F);
+  return f16_from_f32(f32_from_bits(f32_result(value) & 0xFFFFE000));
+}
+
 static uint32_t approximate_half(vm_lane at, unsigned shift) {
   ops_form form = form_at(at);
-  float_format format = float_format_of(form.type);
-  float x = (float)float_to_double(format, vm_u32(at, 0) >> shift & 0xFFFF);
+  bool is_f16 = ANY_F16 >> form.type & 1;
+  uint32_t bits = vm_u32(at, 0) >> shift;
+  float x = is_f16 ? f16_to_f32(bits) : bf16_to_f32(bits);
   float y = form.opcode == PTX_OP_EX2 ? unit_ex2(x) : unit_tanh(x);
-  bool overflows = unit_exponent(y) > float_bias(format);
-  return (uint32_t)float_from_double(format, (double)y, overflows ? PTX_ROUND_RN : PTX_ROUND_RZ)
-         << shift;
+  return (is_f16 ? truncated_f16(y) : f32_result(y) >> 16) << shift;
 }
 
 VM_SCALAR_HANDLER(any_half, vm_set_u32(at, 0, approximate_half(at, 0)));

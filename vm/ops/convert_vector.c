@@ -69,6 +69,31 @@ VM_INLINE int32_t clamped_s32_from_f64(double whole) {
 
 VM_INLINE uint32_t join_halves(uint32_t upper, uint32_t lower) { return upper << 16 | lower; }
 
+VM_INLINE uint32_t to_fp8(float_format format, float value) {
+  return float_narrow(format, value, (uint32_t)float_infinity(format) - 1);
+}
+
+VM_INLINE void set_fp8_pair(vm_lane at, float_format format) {
+  vm_set_u32(at, 0, to_fp8(format, vm_f32(at, 0)) << 8 | to_fp8(format, vm_f32(at, 1)));
+}
+
+VM_INLINE void widen_fp8_pair(vm_lane at, float_format format) {
+  uint32_t upper = f16_from_f32(float_widen(format, vm_u32(at, 0) >> 8));
+  vm_set_u32(at, 0, join_halves(upper, f16_from_f32(float_widen(format, vm_u32(at, 0)))));
+}
+
+VM_INLINE uint32_t tf32_away(uint32_t bits) {
+  return (bits + (float_is_nan(FORMAT_F32, bits) ? 0 : 0x1000)) & 0xFFFFE000;
+}
+
+VM_VECTOR_HANDLER(to_e4m3x2, set_fp8_pair(at, FORMAT_E4M3));
+VM_VECTOR_HANDLER(to_e5m2x2, set_fp8_pair(at, FORMAT_E5M2));
+VM_VECTOR_HANDLER(from_e4m3x2, widen_fp8_pair(at, FORMAT_E4M3));
+VM_VECTOR_HANDLER(from_e5m2x2, widen_fp8_pair(at, FORMAT_E5M2));
+VM_VECTOR_HANDLER(to_tf32, vm_set_u32(at, 0, tf32_away(vm_u32(at, 0))));
+VM_VECTOR_HANDLER(f64_rni, vm_set_u64(at, 0, quieted(rint(vm_f64(at, 0)))));
+VM_VECTOR_HANDLER(f64_rzi, vm_set_u64(at, 0, quieted(trunc(vm_f64(at, 0)))));
+VM_VECTOR_HANDLER(f64_rmi, vm_set_u64(at, 0, quieted(floor(vm_f64(at, 0)))));
 VM_VECTOR_HANDLER(f32_rni_s32, vm_set_s32(at, 0, clamped_s32(rintf(vm_f32(at, 0)))));
 VM_VECTOR_HANDLER(f32_rzi_s32, vm_set_s32(at, 0, clamped_s32(vm_f32(at, 0))));
 VM_VECTOR_HANDLER(f32_rmi_s32, vm_set_s32(at, 0, clamped_s32(floorf(flushed_source(at, 0)))));
@@ -143,6 +168,14 @@ static const conversion CONVERSIONS[] = {
     {TYPE_BIT(BF16), TYPE_BIT(F32), PTX_ROUND_RN, 0, &to_bf16},
     {TYPE_BIT(F16X2), TYPE_BIT(F32), PTX_ROUND_RN, 0, &to_f16x2},
     {TYPE_BIT(BF16X2), TYPE_BIT(F32), PTX_ROUND_RN, 0, &to_bf16x2},
+    {TYPE_BIT(E4M3X2), TYPE_BIT(F32), PTX_ROUND_RN, PTX_FLAG_SATFINITE, &to_e4m3x2},
+    {TYPE_BIT(E5M2X2), TYPE_BIT(F32), PTX_ROUND_RN, PTX_FLAG_SATFINITE, &to_e5m2x2},
+    {TYPE_BIT(F16X2), TYPE_BIT(E4M3X2), PTX_ROUND_RN, 0, &from_e4m3x2},
+    {TYPE_BIT(F16X2), TYPE_BIT(E5M2X2), PTX_ROUND_RN, 0, &from_e5m2x2},
+    {TYPE_BIT(TF32), TYPE_BIT(F32), PTX_ROUND_RNA, 0, &to_tf32},
+    {TYPE_BIT(F64), TYPE_BIT(F64), PTX_ROUND_RNI, 0, &f64_rni},
+    {TYPE_BIT(F64), TYPE_BIT(F64), PTX_ROUND_RZI, 0, &f64_rzi},
+    {TYPE_BIT(F64), TYPE_BIT(F64), PTX_ROUND_RMI, 0, &f64_rmi},
 };
 
 static uint8_t unused_bits(ptx_type type) {

@@ -85,15 +85,12 @@ static const vm_lane_handler *handler_for(ops_form form) {
 // .rz, .rm and .rp run the same loops with the host's rounding changed.
 static void run_directed(const vm_rows *rows, bool fast) {
   ops_form form = {.detail = rows->detail};
-  const vm_lane_handler *handler = handler_for(form);
   set_host_rounding(form.rounding);
-  (fast ? handler->fast : handler->portable)(rows);
+  run_handler(handler_for(form), rows, fast);
   set_host_rounding(PTX_ROUND_RN);
 }
 
-static void directed_portable(const vm_rows *rows) { run_directed(rows, false); }
-static void directed_fast(const vm_rows *rows) { run_directed(rows, true); }
-static const vm_lane_handler directed = {directed_portable, directed_fast};
+COMPOUND_HANDLER(directed, run_directed);
 
 bool ops_bind_float(const ptx_instruction *instruction, vm_binding *binding) {
   ops_form form = ops_form_of(instruction);

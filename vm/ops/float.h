@@ -31,6 +31,10 @@ VM_INLINE void set_rounded_f32(vm_lane at, float value, float doubled) {
   set_modified_f32(at, f32_from_bits(f32_bits(value) & ~(tiny >> 1)));
 }
 
+VM_INLINE uint64_t quieted(double value) {
+  return f64_bits(value) | (value != value ? float_least_normal(FORMAT_F64) >> 1 : 0);
+}
+
 // Of several f64 NaNs the GPU passes on b, then c, then a. The host passes on any, so `other` is
 // replaced where `preferred` is one.
 VM_INLINE double yielding_to(double preferred, double other) {

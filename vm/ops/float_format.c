@@ -6,9 +6,9 @@
 float_format float_format_of(ptx_type type) {
   switch (type) {
   case PTX_TYPE_E4M3:
-  case PTX_TYPE_E4M3X2: return (float_format){4, 3, true};
+  case PTX_TYPE_E4M3X2: return FORMAT_E4M3;
   case PTX_TYPE_E5M2:
-  case PTX_TYPE_E5M2X2: return (float_format){5, 2, false};
+  case PTX_TYPE_E5M2X2: return FORMAT_E5M2;
   case PTX_TYPE_F16:
   case PTX_TYPE_F16X2: return FORMAT_F16;
   case PTX_TYPE_BF16:

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "vm/engine/handler.h"
+#include "vm/ops/ops.h"
 
 typedef struct {
   uint8_t exponent_bits;
@@ -12,6 +12,8 @@ typedef struct {
   bool lacks_infinity; // e4m3: the top exponent holds numbers too, and only all ones is NaN.
 } float_format;
 
+#define FORMAT_E4M3 ((float_format){4, 3, true})
+#define FORMAT_E5M2 ((float_format){5, 2, false})
 #define FORMAT_F16 ((float_format){5, 10, false})
 #define FORMAT_BF16 ((float_format){8, 7, false})
 #define FORMAT_F32 ((float_format){8, 23, false})
@@ -105,27 +107,51 @@ VM_INLINE uint32_t float_saturate(float_format format, uint32_t bits) {
   return bits > (uint32_t)float_infinity(format) ? 0 : bits < one ? bits : one;
 }
 
-// .relu, on a value whose NaN is canonical.
-VM_INLINE uint32_t float_relu(float_format format, uint32_t bits) {
-  return bits & (uint32_t)float_sign(format) ? 0 : bits;
-}
-
 VM_INLINE uint32_t f32_result(float value) { return value != value ? INT32_MAX : f32_bits(value); }
 
-VM_INLINE float f16_to_f32(uint32_t bits) {
-  uint32_t magnitude = bits & 0x7FFF;
-  uint32_t rebiased = (magnitude << 13) + (magnitude >= 0x7C00 ? 0x70000000 : 0x38000000);
-  uint32_t subnormal = f32_bits((float)(int32_t)magnitude * 0x1p-24F);
-  return f32_from_bits((magnitude < 0x400 ? subnormal : rebiased) | (bits & 0x8000) << 16);
+// For vector loops, in which `?:` on floats tends to become a branch.
+VM_INLINE float choose(bool condition, float chosen, float otherwise) {
+  return f32_from_bits(select_bits(mask_if(condition), f32_bits(chosen), f32_bits(otherwise)));
 }
 
-// To nearest. Adding one half makes the host round at the last place of a subnormal f16.
-VM_INLINE uint32_t f16_from_f32(float value) {
+// For an exponent from -126 to 127. -127 gives zero.
+VM_INLINE float f32_power_of_two(int32_t exponent) {
+  return f32_from_bits((uint32_t)(exponent + 127) << 23);
+}
+
+VM_INLINE int32_t f32_exponent(float x) { return (int32_t)(f32_bits(x) >> 23 & 255) - 127; }
+
+// From f16 or fp8. Bits above the format are ignored.
+VM_INLINE float float_widen(float_format format, uint32_t bits) {
+  int32_t magnitude = float_magnitude(format, bits);
+  uint32_t shifted = (uint32_t)magnitude << (23 - format.fraction_bits);
+  uint32_t normal = magnitude >= (int32_t)float_infinity(format)
+                        ? shifted | 0x7F800000
+                        : shifted + f32_bits(f32_power_of_two(-float_bias(format)));
+  float subnormal =
+      (float)magnitude * f32_power_of_two(1 - float_bias(format) - format.fraction_bits);
+  uint32_t widened = magnitude < (int32_t)float_least_normal(format) ? f32_bits(subnormal) : normal;
+  return f32_from_bits(widened | bits >> (format.exponent_bits + format.fraction_bits) << 31);
+}
+
+// To f16 or fp8, to nearest, and to no more than the magnitude `limit`.
+VM_INLINE uint32_t float_narrow(float_format format, float value, uint32_t limit) {
+  unsigned dropped = 23U - format.fraction_bits;
   uint32_t magnitude = f32_bits(value) & INT32_MAX;
-  uint32_t subnormal = f32_bits(f32_from_bits(magnitude) + 0.5F) - f32_bits(0.5F);
-  uint32_t normal = (magnitude - 0x38000000 + 0xFFF + (magnitude >> 13 & 1)) >> 13;
-  uint32_t rounded = magnitude < 0x38800000 ? subnormal : normal < 0x7C00 ? normal : 0x7C00;
-  return value != value ? 0x7FFF : rounded | (f32_bits(value) >> 16 & 0x8000);
+  // Added to this, a small value is rounded by the host at the last place of a subnormal.
+  float pivot = f32_power_of_two((int32_t)dropped + 1 - float_bias(format));
+  uint32_t subnormal = f32_bits(f32_from_bits(magnitude) + pivot) - f32_bits(pivot);
+  uint32_t rebiased = magnitude - f32_bits(f32_power_of_two(-float_bias(format)));
+  uint32_t normal = (rebiased + (1U << (dropped - 1)) - 1 + (magnitude >> dropped & 1)) >> dropped;
+  bool is_subnormal = f32_exponent(value) < 1 - float_bias(format);
+  uint32_t rounded = is_subnormal ? subnormal : normal < limit ? normal : limit;
+  uint32_t sign = f32_bits(value) >> 31 << (format.exponent_bits + format.fraction_bits);
+  return value != value ? (uint32_t)float_nan(format) : rounded | sign;
+}
+
+VM_INLINE float f16_to_f32(uint32_t bits) { return float_widen(FORMAT_F16, bits); }
+VM_INLINE uint32_t f16_from_f32(float value) {
+  return float_narrow(FORMAT_F16, value, (uint32_t)float_infinity(FORMAT_F16));
 }
 
 VM_INLINE float bf16_to_f32(uint32_t bits) { return f32_from_bits(bits << 16); }

@@ -2,6 +2,8 @@
 //
 // They are computed in f32, which has over twice the precision, so that rounding a second time
 // changes nothing for add, sub and mul. For fma the first rounding is to odd, to the same effect.
+#include <math.h>
+
 #include "vm/ops/float.h"
 
 #if defined(__x86_64__)
@@ -20,44 +22,6 @@ VM_INLINE float fused_to_odd(float a, float b, float c) {
   float outward = (float)(error * 0x1p200) * __builtin_copysignf(1, nearest);
   uint32_t truncated = f32_bits(nearest) - (outward < 0);
   return f32_from_bits(truncated | (outward < 0) | (outward > 0));
-}
-
-// ---- Every form, a lane at a time ----
-
-static float operand(vm_lane at, unsigned source, unsigned shift) {
-  float_format format = float_format_of(form_at(at).type);
-  uint32_t bits = vm_u32(at, source) >> shift & 0xFFFF;
-  return (float)float_to_double(format, float_flush(format, bits, flag_mask(at, PTX_FLAG_FTZ)));
-}
-
-// The NaN with which a tensor copy fills what is out of bounds.
-static bool is_out_of_bounds(vm_lane at, unsigned source, unsigned shift) {
-  return (vm_u32(at, source) >> shift & 0x7FFF) == 0x7FF7;
-}
-
-static float unrounded(vm_lane at, unsigned shift) {
-  ops_form form = form_at(at);
-  float a = operand(at, 0, shift);
-  float b = operand(at, 1, shift);
-  if (form.opcode == PTX_OP_ADD) return a + b;
-  if (form.opcode == PTX_OP_SUB) return a - b;
-  if (form.opcode == PTX_OP_MUL) return a * b;
-  if (form.flags & PTX_FLAG_OOB &&
-      (is_out_of_bounds(at, 0, shift) || is_out_of_bounds(at, 1, shift)))
-    return 0;
-  return fused_to_odd(a, b, operand(at, 2, shift));
-}
-
-static uint32_t any_form(vm_lane at, unsigned shift) {
-  ops_form form = form_at(at);
-  float_format format = float_format_of(form.type);
-  double value = (double)unrounded(at, shift);
-  uint32_t bits =
-      (uint32_t)(form.flags & PTX_FLAG_FTZ ? float_from_double_flushed(format, value, PTX_ROUND_RN)
-                                           : float_from_double(format, value, PTX_ROUND_RN));
-  if (form.flags & PTX_FLAG_SAT) bits = float_saturate(format, bits);
-  if (form.flags & PTX_FLAG_RELU) bits = float_relu(format, bits);
-  return bits << shift;
 }
 
 // The manual has fma on bf16 with .rn only, but NVIDIA's compiler takes the other roundings too. On
@@ -79,11 +43,6 @@ static void run_directed_bf16(const vm_rows *rows) {
 }
 
 static const vm_lane_handler directed_bf16 = {run_directed_bf16, run_directed_bf16};
-
-VM_SCALAR_HANDLER(general_single, vm_set_u32(at, 0, any_form(at, 0)));
-VM_SCALAR_HANDLER(general_pair, vm_set_u32(at, 0, any_form(at, 0) | any_form(at, 16)));
-
-// ---- Forms without modifiers, a warp at a time ----
 
 // A row is taken as 64 halves. For a lone f16 or bf16, every second one is junk and does no harm.
 enum { HALVES = 2 * VM_WARP_LANES };
@@ -138,15 +97,44 @@ VM_INLINE void compute_into_first(ptx_opcode opcode, float values[3][HALVES]) {
     for (size_t i = 0; i < HALVES; i++) a[i] = fused_to_odd(a[i], b[i], values[2][i]);
 }
 
+// .ftz, which only f16 has: flushes what would still be subnormal when rounded to 11 bits.
+VM_INLINE void flush_all(float values[HALVES]) {
+  for (size_t i = 0; i < HALVES; i++)
+    values[i] = choose(fabsf(values[i]) < 0x1.FFEp-15F, copysignf(0, values[i]), values[i]);
+}
+
+// .sat and .relu. Their bounds are exact, so they may come before the rounding.
+VM_INLINE void clamp_all(float values[HALVES], bool saturates) {
+  for (size_t i = 0; i < HALVES; i++) {
+    float saturated = f32_from_bits(float_saturate(FORMAT_F32, f32_bits(values[i])));
+    values[i] = choose(saturates, saturated, choose(values[i] <= 0, 0, values[i]));
+  }
+}
+
+// .oob: the result is zero where a factor is the NaN with which a tensor copy pads its tile.
+VM_INLINE void zero_out_of_bounds(float values[HALVES], const half_bits *factors) {
+  for (size_t i = 0; i < HALVES; i++)
+    values[i] = choose((factors[i] & 0x7FFF) == 0x7FF7, 0, values[i]);
+}
+
 VM_INLINE void run_warps(const vm_rows *rows, void widen(const half_bits *, float *),
                          void narrow(const float *, half_bits *)) {
-  ptx_opcode opcode = (ops_form){.detail = rows->detail}.opcode;
+  ops_form form = {.detail = rows->detail};
   for (uint32_t warps = rows->warps; warps != 0; warps &= warps - 1) {
     size_t first = (size_t)__builtin_ctz(warps) * HALVES;
+    const half_bits *sources[3];
     float values[3][HALVES];
-    for (unsigned i = 0; i < (opcode == PTX_OP_FMA ? 3U : 2U); i++)
-      widen((const half_bits *)rows->sources[i] + (first & rows->steps[i]), values[i]);
-    compute_into_first(opcode, values);
+    for (unsigned i = 0; i < (form.opcode == PTX_OP_FMA ? 3U : 2U); i++) {
+      sources[i] = (const half_bits *)rows->sources[i] + (first & rows->steps[i]);
+      widen(sources[i], values[i]);
+      if (form.flags & PTX_FLAG_FTZ) flush_all(values[i]);
+    }
+    compute_into_first(form.opcode, values);
+    if (form.flags & PTX_FLAG_FTZ) flush_all(values[0]);
+    if (form.flags & (PTX_FLAG_SAT | PTX_FLAG_RELU))
+      clamp_all(values[0], form.flags & PTX_FLAG_SAT);
+    for (unsigned i = 0; i < 2 && form.flags & PTX_FLAG_OOB; i++)
+      zero_out_of_bounds(values[0], sources[i]);
     narrow(values[0], (half_bits *)rows->results[0] + first);
   }
 }
@@ -160,15 +148,14 @@ VM_FAST_TARGET static void bf16_fast(const vm_rows *rows) {
   run_warps(rows, widen_bf16, narrow_bf16);
 }
 
-static const vm_lane_handler plain_f16 = {f16_portable, f16_fast};
-static const vm_lane_handler plain_bf16 = {bf16_portable, bf16_fast};
+static const vm_lane_handler any_f16 = {f16_portable, f16_fast};
+static const vm_lane_handler any_bf16 = {bf16_portable, bf16_fast};
 
 bool ops_bind_half(const ptx_instruction *instruction, vm_binding *binding) {
   ops_form form = ops_form_of(instruction);
   bool to_nearest = form.rounding == PTX_ROUND_NONE || form.rounding == PTX_ROUND_RN;
   if (form.type == PTX_TYPE_BF16 && !to_nearest) return bind_lanes(binding, &directed_bf16);
-  if (form.flags != 0)
-    return bind_lanes(binding, ptx_type_bits(form.type) == 16 ? &general_single : &general_pair);
+
   bool is_f16 = form.type == PTX_TYPE_F16 || form.type == PTX_TYPE_F16X2;
-  return bind_lanes(binding, is_f16 ? &plain_f16 : &plain_bf16);
+  return bind_lanes(binding, is_f16 ? &any_f16 : &any_bf16);
 }

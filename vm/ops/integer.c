@@ -70,6 +70,11 @@ VM_INLINE int32_t value_16(vm_lane at, unsigned source) {
   return (int32_t)extend_32(vm_u32(at, source), 0xFFFF, sign);
 }
 
+VM_INLINE uint32_t value_24(vm_lane at, unsigned source) {
+  return extend_32(vm_u32(at, source), 0xFFFFFF,
+                   mask_if(form_at(at).type == PTX_TYPE_S32) & 0x800000);
+}
+
 VM_INLINE uint32_t product_16(vm_lane at) {
   return (uint32_t)value_16(at, 0) * (uint32_t)value_16(at, 1);
 }
@@ -150,6 +155,10 @@ VM_VECTOR_HANDLER(least_u64, vm_set_u64(at, 0, SMALLER(vm_u64(at, 0), vm_u64(at,
 VM_VECTOR_HANDLER(most_u64, vm_set_u64(at, 0, LARGER(vm_u64(at, 0), vm_u64(at, 1))));
 VM_VECTOR_HANDLER(least_s64, vm_set_s64(at, 0, SMALLER(vm_s64(at, 0), vm_s64(at, 1))));
 VM_VECTOR_HANDLER(most_s64, vm_set_s64(at, 0, LARGER(vm_s64(at, 0), vm_s64(at, 1))));
+VM_VECTOR_HANDLER(sad_u32, vm_set_u32(at, 0,
+                                      vm_u32(at, 2) + LARGER(vm_u32(at, 0), vm_u32(at, 1)) -
+                                          SMALLER(vm_u32(at, 0), vm_u32(at, 1))));
+VM_VECTOR_HANDLER(mul24_lo, vm_set_u32(at, 0, value_24(at, 0) * value_24(at, 1)));
 VM_VECTOR_HANDLER(dp2a,
                   vm_set_u32(at, 0, vm_u32(at, 2) + dot_term(at, 0, 16) + dot_term(at, 1, 16)));
 VM_VECTOR_HANDLER(dp4a, vm_set_u32(at, 0,
@@ -213,6 +222,8 @@ static const ops_entry DEDICATED[] = {
     {PTX_OP_MAX, PTX_MODE_NONE, TYPE_BIT(S32), &max_s32},
     {PTX_OP_MAX, PTX_MODE_NONE, TYPE_BIT(U64), &most_u64},
     {PTX_OP_MAX, PTX_MODE_NONE, TYPE_BIT(S64), &most_s64},
+    {PTX_OP_MUL24, PTX_MODE_LO, ANY_32, &mul24_lo},       // a * b, of their low 24 bits
+    {PTX_OP_SAD, PTX_MODE_NONE, TYPE_BIT(U32), &sad_u32}, // c + |a - b|
     {PTX_OP_DP4A, PTX_MODE_NONE, ANY_32, &dp4a}, // c + the dot product of a's and b's bytes
     {PTX_OP_DP2A, PTX_MODE_NONE, ANY_32, &dp2a}, // c + that of a's halves and two bytes of b
 };

@@ -73,7 +73,7 @@ static void multiply(const vm_warp *warp) {
       product.positions[row * a.length + k] = (uint8_t)position;
     }
   }
-  tensor_core_multiply(&product);
+  tensor_core_multiply(&product, warp->detail);
   fragment_pack(&d, product.sums, warp->results);
 }
 
@@ -133,6 +133,7 @@ bool ops_bind_matrix_multiply(const ptx_instruction *instruction, vm_binding *bi
   const ptx_modifiers *modifiers = instruction->modifiers;
   if (!is_of_sm_90(modifiers)) return false;
   bool in_quads = modifiers->shape.k == 4 && factor_type(modifiers, MATRIX_A) == PTX_TYPE_F16;
+  binding->detail = vm_fast_target_usable();
   binding->warp = in_quads ? multiply_quads : multiply;
   return true;
 }

@@ -16,7 +16,10 @@ typedef union {
     uint8_t opcode;
     uint8_t type;
     uint8_t source_type; // The last type written, so `type` again where there is only one.
-    uint8_t rounding;
+    union {
+      uint8_t rounding;
+      uint8_t has_pair; // For setp, which never rounds: whether it writes p|q.
+    };
     uint8_t mode; // For set and setp, the outcomes that make the comparison true.
     uint8_t combine;
     uint16_t flags;
@@ -84,6 +87,18 @@ static inline void set_result(vm_lane at, unsigned bits, uint64_t value) {
 VM_INLINE uint32_t extend_32(uint32_t raw, uint32_t mask, uint32_t sign) {
   return ((raw & mask) ^ sign) - sign;
 }
+
+// ---- Handlers made of others ----
+
+static inline void run_handler(const vm_lane_handler *handler, const vm_rows *rows, bool fast) {
+  (fast ? handler->fast : handler->portable)(rows);
+}
+
+// Defines a handler from `void run(const vm_rows *rows, bool fast)`.
+#define COMPOUND_HANDLER(name, run)                                                                \
+  static void name##_portable(const vm_rows *rows) { run(rows, false); }                           \
+  static void name##_fast(const vm_rows *rows) { run(rows, true); }                                \
+  static const vm_lane_handler name = {name##_portable, name##_fast}
 
 // ---- Choosing a handler ----
 

@@ -30,8 +30,11 @@ VM_INLINE uint32_t min_or_max(vm_lane at, float_format format, unsigned shift) {
   return float_canonical(format, result | forced_nan);
 }
 
-VM_INLINE uint64_t quieted(double value) {
-  return f64_bits(value) | (value != value ? float_least_normal(FORMAT_F64) >> 1 : 0);
+// The same for f32 without modifiers, on the host's float comparisons, which is quicker.
+VM_INLINE uint32_t plain_extreme(float a, float b, bool larger) {
+  float winner = choose((larger ? b > a : b < a) | (a != a), b, a);
+  uint32_t tie = larger ? f32_bits(a) & f32_bits(b) : f32_bits(a) | f32_bits(b);
+  return a == b ? tie : f32_result(winner);
 }
 
 // An f64 NaN keeps its sign as well as its payload.
@@ -68,6 +71,8 @@ VM_VECTOR_HANDLER(neg_f64, vm_set_u64(at, 0, unless_nan(vm_f64(at, 0), -vm_f64(a
 VM_VECTOR_HANDLER(extreme_f16, ON_HALVES(min_or_max, FORMAT_F16));
 VM_VECTOR_HANDLER(extreme_bf16, ON_HALVES(min_or_max, FORMAT_BF16));
 VM_VECTOR_HANDLER(extreme_f32, vm_set_u32(at, 0, min_or_max(at, FORMAT_F32, 0)));
+VM_VECTOR_HANDLER(min_f32, vm_set_u32(at, 0, plain_extreme(vm_f32(at, 0), vm_f32(at, 1), false)));
+VM_VECTOR_HANDLER(max_f32, vm_set_u32(at, 0, plain_extreme(vm_f32(at, 0), vm_f32(at, 1), true)));
 VM_VECTOR_HANDLER(min_f64, double a = vm_f64(at, 0); double b = vm_f64(at, 1);
                   vm_set_u64(at, 0, extreme_f64(a, b, b < a ? b : a, f64_bits(a) | f64_bits(b))));
 VM_VECTOR_HANDLER(max_f64, double a = vm_f64(at, 0); double b = vm_f64(at, 1);
@@ -100,5 +105,9 @@ static const ops_entry HANDLERS[] = {
 
 bool ops_bind_sign(const ptx_instruction *instruction, vm_binding *binding) {
   if (instruction->operand_count > 3) return false; // min and max of three came after sm_90.
-  return bind_lanes(binding, ops_find(HANDLERS, COUNT_OF(HANDLERS), ops_form_of(instruction)));
+  ops_form form = ops_form_of(instruction);
+  const vm_lane_handler *handler = ops_find(HANDLERS, COUNT_OF(HANDLERS), form);
+  if (handler == &extreme_f32 && form.flags == 0)
+    handler = form.opcode == PTX_OP_MIN ? &min_f32 : &max_f32;
+  return bind_lanes(binding, handler);
 }

@@ -59,21 +59,13 @@ VM_INLINE float unit_scaled(float value, int32_t exponent) {
   return f32_from_bits(f32_bits(value) + ((uint32_t)exponent << FRACTION_BITS));
 }
 
-VM_INLINE int32_t unit_exponent(float x) {
-  return (int32_t)(f32_bits(x) >> FRACTION_BITS & 255) - 127;
-}
 VM_INLINE bool unit_is_zero(float x) { return fabsf(x) < 0x1p-126F; }
-
-// For vector loops, in which `?:` on floats tends to become a branch.
-VM_INLINE float choose(bool condition, float chosen, float otherwise) {
-  return f32_from_bits(select_bits(mask_if(condition), f32_bits(chosen), f32_bits(otherwise)));
-}
 
 VM_INLINE float unit_rcp(float x) {
   uint32_t fraction = f32_bits(x) & FRACTION_MASK;
   float y =
       choose(fraction == 0, 1, truncated_to_f32(unit_interpolate(UNIT_RCP, fraction << 1, 8092)));
-  y = choose(fabsf(x) > 0x1p126F, 0, unit_scaled(y, -unit_exponent(x)));
+  y = choose(fabsf(x) > 0x1p126F, 0, unit_scaled(y, -f32_exponent(x)));
   return choose(x != x, x, copysignf(choose(unit_is_zero(x), INFINITY, y), x));
 }
 
@@ -84,13 +76,13 @@ VM_INLINE float unit_root(const unit_segment *table, float x) {
 }
 
 VM_INLINE float unit_rsqrt(float x) {
-  float y = unit_scaled(unit_root(UNIT_RSQRT, x), -(unit_exponent(x) >> 1));
+  float y = unit_scaled(unit_root(UNIT_RSQRT, x), -(f32_exponent(x) >> 1));
   y = choose(x == INFINITY, 0, choose(x > 0, y, NAN));
   return choose(unit_is_zero(x), copysignf(INFINITY, x), y);
 }
 
 VM_INLINE float unit_sqrt(float x) {
-  float y = unit_scaled(unit_root(UNIT_SQRT, x), unit_exponent(x) >> 1);
+  float y = unit_scaled(unit_root(UNIT_SQRT, x), f32_exponent(x) >> 1);
   y = choose(x == INFINITY, x, choose(x > 0, y, NAN));
   return choose(unit_is_zero(x), copysignf(0, x), y);
 }
@@ -106,8 +98,8 @@ VM_INLINE float unit_ex2(float x) {
 
 // The logarithm has 36 bits after the point, and is negated by complementing it too.
 VM_INLINE float unit_lg2(float x) {
-  double sum = unit_exponent(x) + unit_interpolate(UNIT_LG2, f32_bits(x) & FRACTION_MASK, 6696);
-  float y = truncated_to_f32((floor(sum * 0x1p36) + (unit_exponent(x) < 0)) * 0x1p-36);
+  double sum = f32_exponent(x) + unit_interpolate(UNIT_LG2, f32_bits(x) & FRACTION_MASK, 6696);
+  float y = truncated_to_f32((floor(sum * 0x1p36) + (f32_exponent(x) < 0)) * 0x1p-36);
   y = choose(x == INFINITY, x, choose(x > 0, choose(x == 1, 0, y), NAN));
   return choose(unit_is_zero(x), -INFINITY, y);
 }
@@ -125,7 +117,7 @@ VM_INLINE float unit_sin(float turns) { return unit_wave(turns, 0) * copysignf(1
 VM_INLINE float unit_cos(float turns) { return unit_wave(turns, 1); }
 
 VM_INLINE float unit_tanh(float x) {
-  uint32_t above_least = (uint32_t)(unit_exponent(x) + 8);
+  uint32_t above_least = (uint32_t)(f32_exponent(x) + 8);
   int32_t binade = (int32_t)(above_least & mask_if(above_least < COUNT_OF(UNIT_TANH_BINADES)));
   int32_t unused_bits = FRACTION_BITS - T_BITS - UNIT_TANH_BINADES[binade].index_bits;
   uint32_t position = ((f32_bits(x) & FRACTION_MASK) >> unused_bits) +

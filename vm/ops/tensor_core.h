@@ -20,6 +20,7 @@ typedef struct {
   uint64_t sums[MAX_ACCUMULATOR_ELEMENTS]; // Row after row: C before, and D after.
 } matrix_product;
 
-void tensor_core_multiply(matrix_product *product);
+// `fast` allows the instructions of VM_FAST_TARGET.
+void tensor_core_multiply(matrix_product *product, bool fast);
 
 #endif
