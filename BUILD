@@ -66,3 +66,5 @@ filegroup(
         "//tools:ptxvm",
     ],
 )
+
+exports_files(["docs/ptx-coverage.md"])

@@ -49,3 +49,10 @@ ptxvm_test(
     ],
     deps = [":helpers"],
 )
+
+ptxvm_test(
+    name = "coverage_test",
+    srcs = ["coverage_test.c"],
+    data = ["//:docs/ptx-coverage.md"],
+    deps = [":helpers"],
+)
