@@ -84,21 +84,22 @@ static ptxvm_status check_bounds(checked_array *array, size_t buffer_size) {
 
 ptxvm_status array_check(const ptxvm_array *array, const char *name, checked_array *checked) {
   TRY(array_check_type(array, name));
-  const ptxvm_buffer_info *buffer;
-  ptxvm_status status = ptxvm_buffer_get_info(array->buffer, &buffer);
+  ptxvm_buffer_info buffer;
+  ptxvm_status status =
+      ptxvm_buffer_get_range(array->buffer, &buffer.context, &buffer.address, &buffer.size);
   if (status != PTXVM_OK) {
     error_prefix("%s", name);
     return status;
   }
   *checked = (checked_array){
       .name = name,
-      .context = buffer->context,
+      .context = buffer.context,
       .buffer = array->buffer,
       .offset = array->offset,
-      .address = buffer->address + array->offset,
+      .address = buffer.address + array->offset,
   };
   copy_axes(array, checked);
-  return check_bounds(checked, buffer->size);
+  return check_bounds(checked, buffer.size);
 }
 
 // Elements are distinct if each axis steps past all that the axes with smaller strides reach.

@@ -394,6 +394,10 @@ PTXVM_API ptxvm_status ptxvm_buffer_view(ptxvm_buffer buffer, size_t offset, siz
 PTXVM_API ptxvm_status ptxvm_buffer_release(ptxvm_buffer buffer);
 PTXVM_API ptxvm_status ptxvm_buffer_get_info(ptxvm_buffer buffer, const ptxvm_buffer_info **info);
 
+// The same facts as a copy, for code that cannot rule out a release by another thread.
+PTXVM_API ptxvm_status ptxvm_buffer_get_range(ptxvm_buffer buffer, ptxvm_context *context,
+                                              uint64_t *address, size_t *size);
+
 // Copies and fills are checked against the buffers' bounds. With PTXVM_NO_STREAM they are done on
 // return. On a stream they are queued, and host memory must stay valid until they have run.
 

@@ -82,6 +82,8 @@ static ptxvm_status start(driver_table *driver) {
                                                  : LIBRARY_NAME " is only the toolkit's stub";
     return PTXVM_OK;
   }
+  // The driver's answer in the child of a process in which other code had initialised it.
+  if (result == CUDA_ERROR_NOT_INITIALIZED) return driver_refuse_fork();
   TRY(check_start(driver, "cuInit", result));
   TRY(check_start(driver, "cuDriverGetVersion", drv_cuDriverGetVersion(driver, &driver->version)));
   TRY(check_start(driver, "cuDeviceGetCount", drv_cuDeviceGetCount(driver, &driver->device_count)));

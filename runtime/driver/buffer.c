@@ -103,9 +103,10 @@ static ptxvm_status allocate(rt_context *context, rt_buffer *buffer) {
 
 // Either would become part of the graph, and the buffer would not be ready on return.
 static ptxvm_status check_not_capturing(const api_call *call, const ptxvm_buffer_options *options) {
+  if (options->kind != PTXVM_MEMORY_POOLED && !options->data && !options->zeroed) return PTXVM_OK;
   struct capture *open = NULL;
   TRY(capture_find(call->context, call->stream, &open));
-  if (open && (options->kind == PTXVM_MEMORY_POOLED || options->data || options->zeroed))
+  if (open)
     return error_set(PTXVM_ERROR_INVALID_STATE,
                      "cannot take pooled memory, or set a new buffer's contents, on a stream that "
                      "is capturing a graph");
@@ -278,6 +279,20 @@ ptxvm_status ptxvm_buffer_get_info(ptxvm_buffer buffer, const ptxvm_buffer_info 
   const rt_buffer *found = resource_pin(HANDLE_BUFFER, buffer.bits);
   if (!found) return PTXVM_ERROR_INVALID_HANDLE;
   *info = &found->info;
+  resource_unpin(&found->base);
+  return PTXVM_OK;
+}
+
+ptxvm_status ptxvm_buffer_get_range(ptxvm_buffer buffer, ptxvm_context *context, uint64_t *address,
+                                    size_t *size) {
+  REQUIRE_OUTPUT(context);
+  REQUIRE_OUTPUT(address);
+  REQUIRE_OUTPUT(size);
+  const rt_buffer *found = resource_pin(HANDLE_BUFFER, buffer.bits);
+  if (!found) return PTXVM_ERROR_INVALID_HANDLE;
+  *context = found->info.context;
+  *address = found->info.address;
+  *size = found->info.size;
   resource_unpin(&found->base);
   return PTXVM_OK;
 }

@@ -10,12 +10,12 @@ struct capture;
 ptxvm_status capture_look_up(rt_context *context, const rt_stream *stream, struct capture **found);
 
 // The capture that the stream began or has joined, or NULL. The result is only a key for
-// capture_keep, since another thread may end the capture.
+// capture_keep, since another thread may end the capture. For the default stream it fails if
+// using that would spoil a capture.
 static inline ptxvm_status capture_find(rt_context *context, const rt_stream *stream,
                                         struct capture **found) {
   *found = NULL;
-  if (!stream || !atomic_load_explicit(&context->capture_count, memory_order_relaxed))
-    return PTXVM_OK;
+  if (!atomic_load_explicit(&context->capture_count, memory_order_relaxed)) return PTXVM_OK;
   return capture_look_up(context, stream, found);
 }
 

@@ -85,25 +85,24 @@ static void destroy_attachments(rt_context *context) {
   }
 }
 
-// Everything is freed whatever fails, and the first failure is the one reported.
+// Everything is freed whatever fails, so entering gets a second try rather than an early return.
 static ptxvm_status destroy_context(rt_context *context) {
   bool pushed = false;
-  ptxvm_status status = context_forgive(context_enter(context, &pushed));
+  if (context_enter(context, &pushed) != PTXVM_OK) context_enter(context, &pushed);
+  ptxvm_status status = finish_work(context);
   error_hold();
-  if (status != PTXVM_OK) context_enter(context, &pushed);
-  if (status == PTXVM_OK) error_unhold();
-  ptxvm_status finished = finish_work(context);
-  if (status == PTXVM_OK) error_hold();
   timeline_flush();
   destroy_attachments(context);
   resource_destroy_all(context);
   staging_free(context);
   if (context->pool) drv_cuMemPoolDestroy(context->driver, context->pool);
   context_leave(context, pushed, PTXVM_OK);
-  release_raw(context->device, context->raw, context->origin);
+  if (status != PTXVM_OK) release_raw(context->device, context->raw, context->origin);
   error_unhold();
+  if (status == PTXVM_OK)
+    status = context_forgive(release_raw(context->device, context->raw, context->origin));
   free_context(context);
-  return status != PTXVM_OK ? status : finished;
+  return status;
 }
 
 ptxvm_status ptxvm_context_release(ptxvm_context context) {

@@ -194,6 +194,15 @@ static bool rows_overlap(const rows *a, const rows *b, const ptxvm_copy_2d *copy
          (row + 1 < copy->height && a->pitch - column < copy->width);
 }
 
+// The driver refuses a pitch past 2 GiB. So few such rows fit in memory that each can be a copy.
+static ptxvm_status copy_row_by_row(const api_call *call, const rows *to, const rows *from,
+                                    const ptxvm_copy_2d *copy) {
+  for (size_t row = 0; row < copy->height; row++)
+    TRY(CU(call->context, cuMemcpyAsync, to->address + row * to->pitch,
+           from->address + row * from->pitch, copy->width, stream_raw(call->stream)));
+  return PTXVM_OK;
+}
+
 static ptxvm_status copy_rows(api_call *call, const ptxvm_copy_2d *copy, ptxvm_stream stream) {
   rows to = {"the destination", copy->to,       (uintptr_t)copy->to_host,
              copy->to_offset,   copy->to_pitch, CU_MEMORYTYPE_HOST};
@@ -206,6 +215,7 @@ static ptxvm_status copy_rows(api_call *call, const ptxvm_copy_2d *copy, ptxvm_s
   TRY(resolve_rows(call, &from, copy, open));
   if (copy->width == 0 || copy->height == 0) return PTXVM_OK;
   if (rows_overlap(&to, &from, copy)) return refuse_overlap();
+  if (max_u64(to.pitch, from.pitch) > INT32_MAX) return copy_row_by_row(call, &to, &from, copy);
   CUDA_MEMCPY2D request = {.srcMemoryType = from.type,
                            .srcHost = (const void *)(uintptr_t)from.address,
                            .srcDevice = from.address,

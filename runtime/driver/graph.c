@@ -17,6 +17,7 @@ typedef struct capture {
 typedef struct rt_graph {
   resource base;
   CUgraphExec raw;
+  pthread_mutex_t lock; // The driver does not synchronise calls on one graph.
   kept_resource *kept;
 } rt_graph;
 
@@ -34,7 +35,13 @@ static void drop_kept(kept_resource *kept) {
 // *id is 0 if the stream is not capturing.
 static ptxvm_status read_capture_id(rt_context *context, const rt_stream *stream, cuuint64_t *id) {
   CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
-  TRY(CU(context, cuStreamGetCaptureInfo, stream_raw(stream), &state, id, NULL, NULL, NULL));
+  CUresult result =
+      drv_cuStreamGetCaptureInfo(context->driver, stream_raw(stream), &state, id, NULL, NULL, NULL);
+  if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
+    return error_set(PTXVM_ERROR_INVALID_STATE,
+                     "cannot use the default stream, which would wait for one that is capturing a "
+                     "graph; name a stream, or capture on a non_blocking one");
+  TRY(context_check(context, "cuStreamGetCaptureInfo", result));
   if (state != CU_STREAM_CAPTURE_STATUS_ACTIVE) *id = 0;
   return PTXVM_OK;
 }
@@ -148,6 +155,7 @@ static ptxvm_status destroy_graph(resource *object) {
   rt_graph *graph = (rt_graph *)object;
   ptxvm_status status = graph->raw ? CU(object->context, cuGraphExecDestroy, graph->raw) : PTXVM_OK;
   drop_kept(graph->kept);
+  pthread_mutex_destroy(&graph->lock);
   return status;
 }
 
@@ -160,6 +168,7 @@ static ptxvm_status end_capture(rt_context *context, const rt_stream *stream, pt
     capture_abandon(context, stream);
     return PTXVM_ERROR_OUT_OF_MEMORY;
   }
+  pthread_mutex_init(&graph->lock, NULL);
   capture *open = take_capture(context, stream);
   ptxvm_status status =
       open ? finish_capture(context, open, graph)
@@ -177,13 +186,16 @@ ptxvm_status ptxvm_stream_end_capture(ptxvm_stream stream, ptxvm_graph *graph) {
 
 static ptxvm_status launch_graph(api_call *call, ptxvm_stream stream) {
   rt_context *context = call->context;
-  const rt_graph *graph = call->subject;
+  rt_graph *graph = call->subject;
   capture *open = NULL;
   TRY(call_add_stream(call, stream));
   TRY(capture_find(context, call->stream, &open));
   if (open)
     return error_set(PTXVM_ERROR_INVALID_STATE, "cannot launch a graph on a capturing stream");
-  TRY(CU(context, cuGraphLaunch, graph->raw, stream_raw(call->stream)));
+  pthread_mutex_lock(&graph->lock);
+  ptxvm_status status = CU(context, cuGraphLaunch, graph->raw, stream_raw(call->stream));
+  pthread_mutex_unlock(&graph->lock);
+  TRY(status);
   fault_note_launch(&context->faults, "a graph", NULL, &(ptxvm_launch_options){.stream = stream});
   return context->synchronous ? stream_synchronize(context, call->stream) : PTXVM_OK;
 }

@@ -48,8 +48,10 @@ static ptxvm_status destroy_module(resource *object) {
   return module->code ? resource_drop_checked(&module->code->base) : PTXVM_OK;
 }
 
-static const resource_type module_type = {
-    .kind = HANDLE_MODULE, .size = sizeof(rt_module), .on_release = kill_functions, .destroy = destroy_module};
+static const resource_type module_type = {.kind = HANDLE_MODULE,
+                                          .size = sizeof(rt_module),
+                                          .on_release = kill_functions,
+                                          .destroy = destroy_module};
 
 ptxvm_status module_publish(rt_code *code, ptxvm_status status, ptxvm_module *handle) {
   if (status == PTXVM_OK) status = code_index(code);

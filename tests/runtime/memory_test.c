@@ -31,6 +31,10 @@ Test(memory, every_kind_is_reachable_from_kernels_and_copies) {
     cr_assert(info->kind == kind && info->size == sizeof data);
     cr_assert_eq(info->host != NULL, kind == PTXVM_MEMORY_PINNED || kind == PTXVM_MEMORY_MANAGED);
     if (info->host) cr_assert_eq(((int *)info->host)[2], 13);
+    ptxvm_buffer_info range;
+    REQUIRE_OK(ptxvm_buffer_get_range(values, &range.context, &range.address, &range.size));
+    cr_assert(range.context.bits == context.bits && range.address == info->address);
+    cr_assert_eq(range.size, sizeof data);
     ptxvm_buffer adopted;
     REQUIRE_OK(ptxvm_buffer_adopt(context, info->address + 4, 8, &adopted));
     cr_assert_eq(info_of(adopted)->host, info->host ? (char *)info->host + 4 : NULL);
@@ -137,6 +141,11 @@ Test(memory, rows_are_copied_in_all_directions) {
   ptxvm_copy_2d out = {.to_host = text, .to_pitch = 3, .from = narrow, .width = 2, .height = 3};
   REQUIRE_OK(ptxvm_buffer_copy_2d(&out, PTXVM_NO_STREAM));
   cr_assert_str_eq(text, "ab.cd.ef.");
+
+  out = (ptxvm_copy_2d){
+      .to_host = text, .from = narrow, .from_pitch = (size_t)1 << 33, .width = 4, .height = 1};
+  REQUIRE_OK(ptxvm_buffer_copy_2d(&out, PTXVM_NO_STREAM));
+  cr_assert_str_eq(text, "abcdd.ef.");
 
   in.height = 4;
   REQUIRE_ERROR(ptxvm_buffer_copy_2d(&in, PTXVM_NO_STREAM), PTXVM_ERROR_OUT_OF_BOUNDS, "23 bytes");

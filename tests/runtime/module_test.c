@@ -9,7 +9,8 @@
 
 TestSuite(module, .init = open_context, .fini = close_context, .timeout = 120);
 
-static const char store_source[] = "extern \"C\" __global__ void store(float *o, float v) { *o = v; }";
+static const char store_source[] =
+    "extern \"C\" __global__ void store(float *o, float v) { *o = v; }";
 
 static void require_add_works(ptxvm_module module) {
   ptxvm_buffer values = new_ints(1, PTXVM_MEMORY_DEVICE);
@@ -40,7 +41,8 @@ static ptxvm_image_info compile_cubin(const char *arch) {
 
 Test(module, ptx_loads_as_people_save_it) {
   strbuf saved = {0};
-  strbuf_puts(&saved, "\xEF\xBB\xBF// Größe .entry fake(.param .u32 x) {\r\n/* 加 .entry no() { */");
+  strbuf_puts(&saved,
+              "\xEF\xBB\xBF// Größe .entry fake(.param .u32 x) {\r\n/* 加 .entry no() { */");
   for (const char *at = basic_ptx; at[1]; at++)
     *at == '\n' ? strbuf_puts(&saved, " // é\r\n") : strbuf_putc(&saved, *at);
   char *unended = malloc(saved.length);

@@ -71,8 +71,8 @@ Test(peer, a_handle_of_another_context_is_an_error) {
   REQUIRE_ERROR(ptxvm_buffer_create(context, 4, &(ptxvm_buffer_options){.stream = stream}, &made),
                 wrong, "the stream");
   REQUIRE_ERROR(ptxvm_buffer_adopt(context, info_of(buffer)->address, 4, &made), wrong, "another");
-  REQUIRE_ERROR(ptxvm_module_reload(load_ptx(context, basic_ptx), load_ptx(other, basic_ptx)), wrong,
-                "the replacement");
+  REQUIRE_ERROR(ptxvm_module_reload(load_ptx(context, basic_ptx), load_ptx(other, basic_ptx)),
+                wrong, "the replacement");
   ptxvm_copy_2d rows = {.to = own, .from = buffer, .width = 4, .height = 1};
   REQUIRE_ERROR(ptxvm_buffer_copy_2d(&rows, PTXVM_NO_STREAM), wrong, "the source");
   REQUIRE_OK(ptxvm_event_record(event, stream));

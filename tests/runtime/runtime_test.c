@@ -89,8 +89,9 @@ Test(runtime, it_mixes_with_the_driver_layer) {
   REQUIRE_OK(ptxvm_runtime_get_buffer(managed + 1, &buffer, &offset));
   managed[1] = 40;
   ptxvm_stream stream = new_stream();
-  REQUIRE_OK(ptxvm_runtime_launch(source, "add", SHAPE(1, 1, .stream = stream),
-                                  PTXVM_ARGS(ptxvm_arg_buffer_at(buffer, offset), ptxvm_arg_i32(2))));
+  REQUIRE_OK(
+      ptxvm_runtime_launch(source, "add", SHAPE(1, 1, .stream = stream),
+                           PTXVM_ARGS(ptxvm_arg_buffer_at(buffer, offset), ptxvm_arg_i32(2))));
   REQUIRE_OK(ptxvm_runtime_synchronize());
   cr_assert_eq(managed[1], 42);
   ptxvm_buffer explicit = new_ints(1, PTXVM_MEMORY_DEVICE);

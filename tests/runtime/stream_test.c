@@ -144,6 +144,9 @@ Test(stream, mistakes_during_capture_do_not_spoil_it) {
   REQUIRE_ERROR(ptxvm_context_synchronize(context), PTXVM_ERROR_INVALID_STATE, "capturing");
   REQUIRE_ERROR(ptxvm_buffer_create(context, 4, &options, &pooled), PTXVM_ERROR_INVALID_STATE,
                 "capturing");
+  REQUIRE_ERROR(ptxvm_buffer_fill(values, 0, 4, "x", 1, PTXVM_NO_STREAM), PTXVM_ERROR_INVALID_STATE,
+                "the default stream");
+  REQUIRE_OK(ptxvm_buffer_create(context, 4, NULL, &pooled));
   REQUIRE_OK(launch_add(basic_kernel("add"), values, 4, 1, stream));
   REQUIRE_OK(ptxvm_stream_end_capture(stream, &graph));
   REQUIRE_OK(ptxvm_graph_launch(graph, stream));

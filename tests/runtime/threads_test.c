@@ -34,8 +34,8 @@ static void *create_use_release(void *number) {
     ptxvm_function found;
     int value = (int)(uintptr_t)number;
     expect(ptxvm_stream_create(context, NULL, &stream), PTXVM_OK);
-    ptxvm_buffer_options options = {
-        .kind = round % 2 ? PTXVM_MEMORY_POOLED : PTXVM_MEMORY_DEVICE, .stream = stream};
+    ptxvm_buffer_options options = {.kind = round % 2 ? PTXVM_MEMORY_POOLED : PTXVM_MEMORY_DEVICE,
+                                    .stream = stream};
     expect(ptxvm_buffer_create(context, 4, &options, &values), PTXVM_OK);
     expect(ptxvm_module_get_function(module, "add", &found), PTXVM_OK);
     expect(ptxvm_buffer_write(values, 0, &value, 4, stream), PTXVM_OK);
