@@ -25,6 +25,7 @@ ptxvm_library(
         "//base",
         "//loader/image",
         "//third_party:cuda_headers",
+        "//vm/driver:entry",
     ],
 )
 

@@ -150,7 +150,7 @@ typedef struct ptxvm_launch_record {
   ptxvm_stream stream;
 } ptxvm_launch_record;
 
-// A kernel fault. It kills the context: every later call on it returns the same error.
+// A kernel fault. It kills every context on its device: each later call returns the same error.
 typedef struct ptxvm_fault {
   int cuda_result; // the CUresult
   const char *message;

@@ -59,7 +59,7 @@ PTXVM_API ptxvm_status ptxvm_runtime_launch(const char *source, const char *name
 PTXVM_API ptxvm_status ptxvm_runtime_synchronize(void);
 
 // Releases the current device's context, with all its memory and kernels. The next call makes
-// another. This is the way on after a kernel fault, where the driver allows one.
+// another, unless a kernel fault has made the device unusable.
 PTXVM_API ptxvm_status ptxvm_runtime_reset(void);
 
 #ifdef __cplusplus

@@ -1,5 +1,5 @@
 // Answers for the built-in machine in a build that leaves it out.
-#include "runtime/cu/machine.h"
+#include "vm/driver/entry.h"
 
 __attribute__((weak)) void *vm_driver_symbol(const char *name) {
   (void)name;

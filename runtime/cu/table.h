@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "runtime/cu/calls.h"
-#include "runtime/cu/machine.h"
+#include "vm/driver/entry.h"
 
 #define DRIVER_MEMBER(name, symbol, flags, parameters, arguments, letters)                         \
   __typeof__(symbol) *name##_raw;

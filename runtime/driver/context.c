@@ -173,10 +173,9 @@ ptxvm_status ptxvm_context_create(const ptxvm_context_options *options, ptxvm_co
   error_hold();
   if (raw) release_raw(device, raw, origin);
   error_unhold();
-  return error_prefix(status == PTXVM_ERROR_FAULT
-                          ? "an earlier kernel fault has left %s unusable until this process ends"
-                          : "cannot create a context on %s",
-                      device->id);
+  if (status != PTXVM_ERROR_FAULT) return error_prefix("cannot create a context on %s", device->id);
+  return error_prefix("an earlier kernel fault has left %s unusable until %s", device->id,
+                      device->info.is_vm ? "ptxvm_shutdown" : "this process ends");
 }
 
 static ptxvm_status find_device_of(const driver_table *driver, CUcontext raw,

@@ -194,7 +194,7 @@ static bool rows_overlap(const rows *a, const rows *b, const ptxvm_copy_2d *copy
          (row + 1 < copy->height && a->pitch - column < copy->width);
 }
 
-// The driver refuses a pitch past 2 GiB. So few such rows fit in memory that each can be a copy.
+// The driver refuses a pitch past 2 GiB, and on the device may refuse one that it did not choose.
 static ptxvm_status copy_row_by_row(const api_call *call, const rows *to, const rows *from,
                                     const ptxvm_copy_2d *copy) {
   for (size_t row = 0; row < copy->height; row++)
@@ -215,7 +215,6 @@ static ptxvm_status copy_rows(api_call *call, const ptxvm_copy_2d *copy, ptxvm_s
   TRY(resolve_rows(call, &from, copy, open));
   if (copy->width == 0 || copy->height == 0) return PTXVM_OK;
   if (rows_overlap(&to, &from, copy)) return refuse_overlap();
-  if (max_u64(to.pitch, from.pitch) > INT32_MAX) return copy_row_by_row(call, &to, &from, copy);
   CUDA_MEMCPY2D request = {.srcMemoryType = from.type,
                            .srcHost = (const void *)(uintptr_t)from.address,
                            .srcDevice = from.address,
@@ -226,7 +225,9 @@ static ptxvm_status copy_rows(api_call *call, const ptxvm_copy_2d *copy, ptxvm_s
                            .dstPitch = to.pitch,
                            .WidthInBytes = copy->width,
                            .Height = copy->height};
-  return CU(call->context, cuMemcpy2DAsync, &request, stream_raw(call->stream));
+  CUresult result = drv_cuMemcpy2DAsync(call->context->driver, &request, stream_raw(call->stream));
+  if (result == CUDA_ERROR_INVALID_VALUE) return copy_row_by_row(call, &to, &from, copy);
+  return context_check(call->context, "cuMemcpy2DAsync", result);
 }
 
 ptxvm_status ptxvm_buffer_copy_2d(const ptxvm_copy_2d *copy, ptxvm_stream stream) {

@@ -101,7 +101,7 @@ static void append_launch(strbuf *text, const ptxvm_launch_record *launch) {
 
 static void append_suspects(strbuf *text, const ptxvm_fault *fault) {
   if (fault->launch_count == 0) {
-    strbuf_puts(text, "; it came from work that was not launched through this context's handles");
+    strbuf_puts(text, "; it came from another context on the device, or from other code's launch");
   } else if (fault->suspect_count == 1) {
     strbuf_puts(text, "; it came from ");
     append_launch(text, fault->launches[0]);

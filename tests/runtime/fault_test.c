@@ -68,13 +68,21 @@ Test(fault, one_that_nobody_saw_is_reported_by_the_release) {
   REQUIRE_OK(launch_crash(basic_kernel("crash"), PTXVM_NO_STREAM));
   REQUIRE_ERROR(ptxvm_context_release(context), PTXVM_ERROR_FAULT, "crash");
   REQUIRE_ERROR(ptxvm_context_release(context), PTXVM_ERROR_INVALID_HANDLE, "stale");
+}
 
-  ptxvm_status status = ptxvm_context_create(NULL, &context);
-  if (status != PTXVM_OK && !device->is_vm) {
-    REQUIRE_ERROR(status, PTXVM_ERROR_FAULT, "until this process ends");
-    return;
-  }
-  REQUIRE_OK(status);
+Test(fault, the_device_is_lost_but_the_machine_can_take_over) {
+  ptxvm_context bystander;
+  REQUIRE_OK(ptxvm_context_create(NULL, &bystander));
+  REQUIRE_OK(launch_crash(basic_kernel("crash"), PTXVM_NO_STREAM));
+  REQUIRE_ERROR(ptxvm_context_synchronize(context), PTXVM_ERROR_FAULT, "crash");
+  REQUIRE_ERROR(ptxvm_context_synchronize(bystander), PTXVM_ERROR_FAULT, "another context");
+  REQUIRE_OK(ptxvm_context_release(context));
+  REQUIRE_OK(ptxvm_context_release(bystander));
+  REQUIRE_ERROR(ptxvm_context_create(NULL, &context), PTXVM_ERROR_FAULT,
+                device->is_vm ? "until ptxvm_shutdown" : "until this process ends");
+
+  ptxvm_shutdown();
+  REQUIRE_OK(ptxvm_context_create(&(ptxvm_context_options){.device = "vm"}, &context));
   ptxvm_buffer values = new_ints(1, PTXVM_MEMORY_DEVICE);
   REQUIRE_OK(launch_add(basic_kernel("add"), values, 2, 1, PTXVM_NO_STREAM));
   cr_assert_eq(read_int(values, 0), 2);
