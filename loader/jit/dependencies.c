@@ -49,6 +49,8 @@ typedef struct scan {
   set_item *seen;
   pending_text *pending;
   const pending_text *current;
+  jit_marked_headers marked;
+  const char *unresolved; // The name that is being looked for, until something has it.
   bool used_toolkit;
   bool met_computed_include;
   bool out_of_memory;
@@ -107,7 +109,13 @@ static jit_digest place_of(const char *path, const struct stat *file) {
   return tagged("file", inodes, sizeof inodes);
 }
 
-static void read_header(scan *s, const char *path, bool from_toolkit) {
+// The first place that has a name is the one that the compiler takes.
+static void resolve_to(scan *s, jit_digest place) {
+  if (s->unresolved) jit_marked_add_name(&s->marked, s->unresolved, place);
+  s->unresolved = NULL;
+}
+
+static void read_header(scan *s, const char *path, jit_digest place, bool from_toolkit) {
   char *text = NULL;
   size_t size = 0;
   ptxvm_status status = file_read(path, JIT_MOST_INPUT_BYTES, &text, &size);
@@ -115,6 +123,8 @@ static void read_header(scan *s, const char *path, bool from_toolkit) {
   s->result->incomplete |= status != PTXVM_OK || strlen(text) != size;
   if (status != PTXVM_OK) return;
   jit_digest_add(&s->result->digest, text, size);
+  size_t mark = text_bom_length(text, size);
+  if (mark > 0) jit_marked_add_file(&s->marked, place, path, text + mark);
   follow_later(s, text, path, from_toolkit);
   mem_free(text);
 }
@@ -129,12 +139,15 @@ static bool try_file(scan *s, const char *path, bool from_toolkit) {
   }
   jit_digest_add_text(&s->result->digest, path);
   s->used_toolkit |= from_toolkit;
-  if (from_toolkit && !s->mode.follow_toolkit) {
+  bool only_stamped = from_toolkit && !s->mode.follow_toolkit;
+  jit_digest place = only_stamped ? (jit_digest){0} : place_of(path, &info);
+  resolve_to(s, place);
+  if (only_stamped) {
     jit_digest_add_stamp(&s->result->digest, path, &info);
-  } else if (first_sight(s, place_of(path, &info))) {
+  } else if (first_sight(s, place)) {
     if (!from_toolkit) jit_list_add(&s->result->files, path);
     jit_digest_add_stamp(&s->result->stamps, path, &info);
-    read_header(s, path, from_toolkit);
+    read_header(s, path, place, from_toolkit);
   }
   return true;
 }
@@ -154,6 +167,7 @@ static bool try_beside_current(scan *s, const char *name) {
 }
 
 static void use_memory_header(scan *s, const ptxvm_header *header) {
+  resolve_to(s, (jit_digest){0});
   if (!first_sight(s, tagged("memory", (const void *)&header, sizeof(void *)))) return;
   jit_digest_add_text(&s->result->digest, header->name);
   jit_digest_add_text(&s->result->digest, header->text);
@@ -183,14 +197,15 @@ static bool try_user_dirs(scan *s, const char *name) {
   return found;
 }
 
-static void follow_name(scan *s, const char *name, bool quoted) {
+static void try_everywhere(scan *s, const char *name, bool quoted) {
   bool user_has_it = try_user_memory(s, name);
   if (name[0] == '/') {
     try_file(s, name, false);
     return;
   }
   if (quoted) user_has_it |= try_beside_current(s, name) && !s->current->from_toolkit;
-  if (!first_sight(s, tagged("name", name, strlen(name))) && !user_has_it) return;
+  // The toolkit's headers ask for the same few names thousands of times.
+  if (s->current->from_toolkit && !first_sight(s, tagged("name", name, strlen(name)))) return;
   user_has_it |= try_user_dirs(s, name);
   int std = jit_std_header_find(name);
   if (std >= 0 && user_has_it) s->result->replaced_std_headers |= UINT64_C(1) << std;
@@ -200,6 +215,12 @@ static void follow_name(scan *s, const char *name, bool quoted) {
   }
   for (size_t i = 0; i < s->nvrtc->include_dir_count; i++)
     try_folder(s, s->nvrtc->include_dirs[i], name, true);
+}
+
+static void follow_name(scan *s, const char *name, bool quoted) {
+  s->unresolved = name;
+  try_everywhere(s, name, quoted);
+  s->unresolved = NULL;
 }
 
 static void follow_mention(const jit_mention *mention, void *state) {
@@ -287,6 +308,7 @@ static ptxvm_status search_once(scan s, const char *source, scan_mode *needed) {
   s.result->incomplete |= s.met_computed_include || s.preprocessing->uses_other_files;
   HASH_CLEAR(hh, s.seen);
   arena_free(&s.pool);
+  TRY(jit_marked_finish(&s.marked, &s.result->overrides));
   return s.out_of_memory ? error_no_memory() : jit_list_status(&s.result->files);
 }
 
@@ -318,5 +340,7 @@ ptxvm_status jit_dependencies_find(const char *source, const jit_settings *setti
 
 void jit_dependencies_free(jit_dependencies *dependencies) {
   jit_list_free(&dependencies->files);
+  jit_list_free(&dependencies->overrides.names);
+  jit_list_free(&dependencies->overrides.texts);
   *dependencies = (jit_dependencies){0};
 }

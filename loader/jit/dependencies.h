@@ -6,6 +6,7 @@
 #ifndef LOADER_JIT_DEPENDENCIES_H
 #define LOADER_JIT_DEPENDENCIES_H
 
+#include "loader/jit/marked_headers.h"
 #include "loader/jit/settings.h"
 #include "loader/jit/toolkit.h"
 
@@ -16,6 +17,7 @@ typedef struct jit_dependencies {
   jit_list files;      // The user's header files.
   // Bit N is set if the user has a header with the name of jit_std_headers[N].
   uint64_t replaced_std_headers;
+  jit_overrides overrides;
   bool incomplete; // Something that the compiler reads is not in the digest.
 } jit_dependencies;
 

@@ -117,34 +117,48 @@ static ptxvm_status build_flags(const jit_job *job, jit_list *flags) {
 
 // ---- The program ----
 
-// NVRTC accepts a byte order mark in a file, but not in text from memory.
 static const char *without_bom(const char *text) {
   return text + text_bom_length(text, strnlen(text, 3));
 }
 
-static ptxvm_status create_program(const jit_job *job, nvrtcProgram *program) {
+typedef struct memory_headers {
+  const char **names, **texts;
+  int count;
+} memory_headers;
+
+// NVRTC refuses a byte order mark, and a header with no text at all.
+static void add_header(memory_headers *headers, const char *name, const char *text) {
+  text = without_bom(text);
+  headers->names[headers->count] = name;
+  headers->texts[headers->count++] = text[0] ? text : "\n";
+}
+
+static void list_headers(const jit_job *job, memory_headers *headers) {
   const ptxvm_compile_options *options = &job->settings->options;
-  size_t most = options->header_count + JIT_STD_HEADER_COUNT;
-  const char **names = (const char **)mem_calloc(2 * most, sizeof *names);
-  if (!names) return PTXVM_ERROR_OUT_OF_MEMORY;
-  const char **texts = names + most;
+  const jit_overrides *overrides = &job->dependencies->overrides;
   uint64_t replaced = job->dependencies->replaced_std_headers;
-  int count = 0;
   for (size_t i = 0; i < options->header_count; i++) {
     int std = jit_std_header_find(options->headers[i].name);
     if (std >= 0) replaced |= UINT64_C(1) << std;
-    names[count] = options->headers[i].name;
-    const char *text = without_bom(options->headers[i].text);
-    texts[count++] = text[0] ? text : "\n";
+    add_header(headers, options->headers[i].name, options->headers[i].text);
   }
-  for (int i = 0; i < JIT_STD_HEADER_COUNT; i++) {
-    if (replaced >> i & 1) continue;
-    names[count] = jit_std_headers[i].name;
-    texts[count++] = jit_std_headers[i].text;
-  }
-  nvrtcResult result =
-      api.CreateProgram(program, without_bom(job->source), options->file_name, count, texts, names);
-  mem_free((void *)names);
+  for (size_t i = 0; i < overrides->names.count; i++)
+    add_header(headers, overrides->names.items[i], overrides->texts.items[i]);
+  for (int i = 0; i < JIT_STD_HEADER_COUNT; i++)
+    if (!(replaced >> i & 1)) add_header(headers, jit_std_headers[i].name, jit_std_headers[i].text);
+}
+
+static ptxvm_status create_program(const jit_job *job, nvrtcProgram *program) {
+  const ptxvm_compile_options *options = &job->settings->options;
+  size_t most =
+      options->header_count + job->dependencies->overrides.names.count + JIT_STD_HEADER_COUNT;
+  const char **both = (const char **)mem_calloc(2 * most, sizeof *both);
+  if (!both) return PTXVM_ERROR_OUT_OF_MEMORY;
+  memory_headers headers = {.names = both, .texts = both + most};
+  list_headers(job, &headers);
+  nvrtcResult result = api.CreateProgram(program, without_bom(job->source), options->file_name,
+                                         headers.count, headers.texts, headers.names);
+  mem_free((void *)both);
   return check(result);
 }
 

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "loader/jit/toolkit.h"
 #include "tests/jit/fixture.h"
 
 static ptxvm_compile_options options;
@@ -79,16 +78,14 @@ Test(invalidation, a_header_that_shadows_a_standard_one) {
 }
 
 Test(invalidation, a_header_that_only_the_toolkit_includes) {
-  const char *prelude = "#include <cuda_fp16.h>\n#ifndef VALUE\n#define VALUE 1\n#endif";
+  const char *prelude = "#include <cuda/std/climits>\n#ifndef VALUE\n#define VALUE 1\n#endif";
   require_miss_then_hit(prelude, 1);
-  const jit_tool *nvrtc = NULL;
-  REQUIRE_OK(jit_tool_find(JIT_TOOL_NVRTC, &nvrtc));
-  scratch_folder("first/nv");
+  scratch_folder("first/cuda/std/detail");
   for (int value = 2; value <= 3; value++) {
-    char text[PATH_MAX + 64];
-    snprintf(text, sizeof text, "#include \"%s/nv/target\"\n#define VALUE %d\n",
-             nvrtc->include_dirs[0], value);
-    scratch_file("first/nv/target", text);
+    char text[128];
+    snprintf(text, sizeof text, "#include_next <cuda/std/detail/__config>\n#define VALUE %d\n",
+             value);
+    scratch_file("first/cuda/std/detail/__config", text);
     require_miss_then_hit(prelude, value);
   }
 }
