@@ -89,7 +89,10 @@ static int compile_header(jit_job includes, const char *path) {
   snprintf(flag, sizeof flag, "--create-pch=%s", path);
   includes.pch_flag = flag;
   jit_record record;
-  if (jit_nvrtc_compile(&includes, &record) != PTXVM_OK) return NO_FILE;
+  if (jit_nvrtc_compile(&includes, &record) != PTXVM_OK) {
+    log_message(PTXVM_LOG_DEBUG, "no precompiled header: %s", ptxvm_last_error()->message);
+    return NO_FILE;
+  }
   bool warned = strcasestr(record.info.log, "warning") != NULL;
   jit_record_free(&record);
   return warned ? NO_FILE : open(path, O_RDONLY | O_CLOEXEC);

@@ -108,6 +108,7 @@ static const char *edited(int version, const char *ending) {
 }
 
 Test(headers, slow_includes_are_precompiled_on_their_second_use) {
+  unsetenv("TMPDIR"); // NVRTC precompiles nothing under a path as long as Bazel's.
   int uses = 0;
   ptxvm_set_log_callback(count_precompiled, &uses);
   ptxvm_header factor = {"factor.h", "#define FACTOR 10\n"};

@@ -1,0 +1,12 @@
+load("//bazel:defs.bzl", "ptxvm_test")
+
+ptxvm_test(
+    name = "tune_test",
+    srcs = glob(["*.c"]),
+    deps = [
+        "//:library",
+        "//base",
+        "//tests/jit:fixture",
+        "//tune",
+    ],
+)
