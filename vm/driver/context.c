@@ -284,7 +284,8 @@ CUresult vm_cuCtxGetFlags(unsigned *flags) {
   vmd_context *context = NULL;
   CHECK(find_active(NULL, &context));
   if (flags == NULL) return CUDA_ERROR_INVALID_VALUE;
-  *flags = context->flags;
+  bool is_primary = context == vmd.devices[context->device].primary;
+  *flags = context->flags | (is_primary ? CU_CTX_MAP_HOST : 0);
   return CUDA_SUCCESS;
 }
 

@@ -5,15 +5,13 @@
 #include "base/strbuf.h"
 #include "vm/driver/device.h"
 
-enum { VMD_LIMIT_COUNT = CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1 };
-
 struct vmd_context {
   vmd_object object;
   CUdevice device;
   unsigned flags;
   bool active; // False once destroyed, and for a primary context while nobody retains it.
   unsigned attachments;
-  size_t limits[VMD_LIMIT_COUNT];
+  size_t limits[CU_LIMIT_MAX];
   CUfunc_cache cache_config;
   CUsharedconfig shared_config;
   uint64_t peer_devices; // A bit for each device whose memory its kernels may also touch.

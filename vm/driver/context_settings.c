@@ -2,7 +2,13 @@
 #include "vm/driver/context.h"
 #include "vm/driver/task.h"
 
-enum { MIB = 1 << 20, STACK_STEP = 16, MOST_FETCH_BYTES = 128, FEWEST_PENDING_LAUNCHES = 32 };
+enum {
+  MIB = 1 << 20,
+  STACK_STEP = 16,
+  FIFO_STEP = 256,
+  MOST_FETCH_BYTES = 128,
+  FEWEST_PENDING_LAUNCHES = 32
+};
 
 void vmd_context_default_limits(vmd_context *context) {
   size_t *limits = context->limits;
@@ -12,11 +18,13 @@ void vmd_context_default_limits(vmd_context *context) {
   limits[CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048;
   limits[CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64;
   limits[CU_LIMIT_PERSISTING_L2_CACHE_SIZE] = 9830400;
+  limits[CU_LIMIT_SHMEM_SIZE] = VM_MAX_SHARED_BYTES;
 }
 
 static CUresult check_limit(CUlimit limit) {
   if ((unsigned)limit >= CU_LIMIT_MAX) return CUDA_ERROR_INVALID_VALUE;
-  bool kept = (int)limit < VMD_LIMIT_COUNT && limit != CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH;
+  bool kept =
+      limit != CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED && limit != CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH;
   return kept ? CUDA_SUCCESS : CUDA_ERROR_UNSUPPORTED_LIMIT;
 }
 
@@ -48,6 +56,7 @@ CUresult vm_cuCtxSetLimit(CUlimit limit, size_t value) {
     break;
   case CU_LIMIT_PRINTF_FIFO_SIZE:
     if (context->has_printed) return CUDA_ERROR_INVALID_VALUE;
+    value = round_up(max_u64(min_u64(value, vmd.host_bytes), MIB / 2), FIFO_STEP);
     break;
   case CU_LIMIT_MALLOC_HEAP_SIZE:
     CHECK(drop_heap(context));
@@ -59,6 +68,8 @@ CUresult vm_cuCtxSetLimit(CUlimit limit, size_t value) {
   case CU_LIMIT_MAX_L2_FETCH_GRANULARITY:
     if (value > MOST_FETCH_BYTES) return CUDA_ERROR_INVALID_VALUE;
     break;
+  case CU_LIMIT_SHMEM_SIZE:
+  case CU_LIMIT_CIG_ENABLED: return CUDA_ERROR_NOT_PERMITTED;
   default: break;
   }
   context->limits[limit] = value;

@@ -24,16 +24,17 @@ static bool is_empty(const CUDA_MEMCPY3D *copy) {
 
 static CUresult lay_out(const side *from, const CUDA_MEMCPY3D *copy, vmd_box *box) {
   const uint64_t width = copy->WidthInBytes;
-  bool has_slices = copy->Depth > 1 || from->z > 0;
-  bool has_rows = has_slices || copy->Height > 1 || from->y > 0;
-  if (has_rows && (width > from->pitch || from->x > from->pitch - width))
+  // A pitch or height of 0 means that the rows or slices are packed.
+  const uint64_t pitch = from->pitch != 0 ? from->pitch : width;
+  const uint64_t height = from->height != 0 ? from->height : copy->Height;
+  if (from->pitch != 0 && (width > from->pitch || from->x > from->pitch - width))
     return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the rows are wider than their pitch");
-  if (has_slices && (copy->Height > from->height || from->y > from->height - copy->Height))
+  if (from->height != 0 && (copy->Height > from->height || from->y > from->height - copy->Height))
     return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the slices are taller than their height");
   *box = (vmd_box){.address = from->type == CU_MEMORYTYPE_HOST ? from->host : from->device,
-                   .row_pitch = from->pitch,
+                   .row_pitch = pitch,
                    .span = width};
-  bool fits = box->address != 0 && multiply_add(from->pitch, from->height, &box->slice_pitch) &&
+  bool fits = box->address != 0 && multiply_add(pitch, height, &box->slice_pitch) &&
               multiply_add(from->x, 1, &box->address) &&
               multiply_add(from->y, box->row_pitch, &box->address) &&
               multiply_add(from->z, box->slice_pitch, &box->address) &&

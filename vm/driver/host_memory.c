@@ -20,7 +20,9 @@ CUresult vm_cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) {
   *pointer = NULL;
   if (bytes == 0) return CUDA_SUCCESS;
   vmd_allocation *allocation = NULL;
-  CHECK(add_region((vm_region){.kind = VM_REGION_PINNED, .size = bytes, .flags = flags},
+  CHECK(add_region((vm_region){.kind = VM_REGION_PINNED,
+                               .size = bytes,
+                               .flags = flags & CU_MEMHOSTALLOC_WRITECOMBINED},
                    &allocation));
   *pointer = vm_host_pointer(allocation->region.address);
   return CUDA_SUCCESS;
@@ -57,8 +59,7 @@ CUresult vm_cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags) {
   region = (vm_region){.kind = VM_REGION_REGISTERED,
                        .address = (uintptr_t)pointer,
                        .size = bytes,
-                       .read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY,
-                       .flags = flags & CU_MEMHOSTREGISTER_PORTABLE};
+                       .read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY};
   vmd_allocation *allocation = NULL;
   return add_region(region, &allocation);
 }
@@ -76,7 +77,7 @@ CUresult vm_cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *pointer, un
   vm_region region;
   if (address == NULL || flags != 0) return CUDA_ERROR_INVALID_VALUE;
   CHECK(vmd_check_range((uintptr_t)pointer, 1, &region));
-  if (!vmd_host_may_touch(&region)) return CUDA_ERROR_INVALID_VALUE;
+  if (!vmd_region_is_host(&region)) return CUDA_ERROR_INVALID_VALUE;
   *address = (uintptr_t)pointer;
   return CUDA_SUCCESS;
 }

@@ -137,14 +137,14 @@ CUresult vm_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width
     return CUDA_ERROR_INVALID_VALUE;
   size_t row = round_up(width, PITCH_ALIGNMENT);
   size_t bytes = 0;
-  if (row < width || __builtin_mul_overflow(row, height, &bytes)) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (row < width || __builtin_mul_overflow(row, height, &bytes)) return CUDA_ERROR_INVALID_VALUE;
   CHECK(vm_cuMemAlloc_v2(address, bytes));
   *pitch = row;
   return CUDA_SUCCESS;
 }
 
 CUresult vm_cuMemFree_v2(CUdeviceptr address) {
-  if (address == 0) return CUDA_SUCCESS;
+  if (address == 0) return vmd_capture_check_unsafe();
   vmd_allocation *allocation = vmd_allocation_starting(address);
   if (allocation == NULL || vmd_region_is_host(&allocation->region))
     return vmd_fail(CUDA_ERROR_INVALID_VALUE, "no device allocation starts at 0x%llx", address);

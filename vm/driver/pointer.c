@@ -72,6 +72,8 @@ CUresult vm_cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUd
   if (!vmd_region_at(address, &region)) return CUDA_ERROR_INVALID_VALUE;
   if (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !vmd_host_may_touch(&region))
     return CUDA_ERROR_INVALID_VALUE;
+  if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && vmd_current() == NULL)
+    return CUDA_ERROR_INVALID_CONTEXT;
   return store(data, attribute, answer(&region, address, attribute));
 }
 
@@ -87,6 +89,11 @@ CUresult vm_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attribut
       value = answer(&region, address, attributes[i]);
     } else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
       value = (uint64_t)CU_DEVICE_INVALID;
+    } else if (attributes[i] == CU_POINTER_ATTRIBUTE_HOST_POINTER) {
+      value = address;
+    } else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR ||
+               attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) {
+      continue;
     }
     CHECK(store(data[i], attributes[i], value));
   }

@@ -35,6 +35,7 @@ static bool is_active(const vmd_device *device) {
 CUresult vm_cuDevicePrimaryCtxSetFlags_v2(CUdevice ordinal, unsigned flags) {
   CHECK(vmd_device_check(ordinal));
   CHECK(vmd_context_check_flags(flags));
+  if (flags & CU_CTX_MAP_HOST) return CUDA_ERROR_INVALID_VALUE;
   vmd_device *device = &vmd.devices[ordinal];
   device->primary_flags = flags;
   if (is_active(device)) device->primary->flags = flags;
