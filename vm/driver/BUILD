@@ -36,12 +36,18 @@ ptxvm_library(
     deps = [":calls"],
 )
 
-# The same machine, standing in for NVIDIA's driver.
+# The same machine with the cu* symbols, to stand in for NVIDIA's driver.
+ptxvm_library(
+    name = "exports",
+    srcs = ["entries.c"],
+    local_defines = ["VM_DRIVER_EXPORTS"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [":calls"],
+)
+
 ptxvm_shared_library(
     name = "libcuda.so.1",
-    srcs = ["entries.c"],
     exports = "exports.lds",
-    local_defines = ["VM_DRIVER_EXPORTS"],
     visibility = ["//:__subpackages__"],
-    deps = [":calls"],
+    deps = [":exports"],
 )

@@ -47,7 +47,12 @@ CUresult vmd_allocate(vmd_context *context, vm_region region, vmd_allocation **a
 }
 
 static bool find_owned(uint64_t address, vm_region *region) {
-  return vm_memory_find(vmd.memory, address, region) && region->kind != VM_REGION_INTERNAL;
+  if (!vm_memory_find(vmd.memory, address, region) || region->kind == VM_REGION_INTERNAL)
+    return false;
+  // To the engine, what cuMemMap maps is registered host memory.
+  if (region->kind == VM_REGION_REGISTERED && vmd_allocation_of(region) == NULL)
+    region->kind = VM_REGION_DEVICE;
+  return true;
 }
 
 vmd_allocation *vmd_allocation_of(const vm_region *region) {

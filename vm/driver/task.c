@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "vm/driver/stream.h"
+#include "vm/driver/graph.h"
 
 enum {
   MOST_RUNNERS = 128, // As many kernels as an H100 runs at once.
@@ -226,6 +226,7 @@ static void await(vmd_task *task) {
 }
 
 static CUresult notice_and_release(vmd_context *context) {
+  vmd_user_objects_collect();
   CUresult result = vmd_context_notice(context);
   vmd_release(context);
   return result;

@@ -242,7 +242,7 @@ static CUresult grant(reservation *range, mapping *to, const CUmemAccessDesc *gr
   for (int device = 0; device < vmd.device_count; device++) allowed |= to->access[device];
   vm_region region = {.address = to->address,
                       .size = to->size,
-                      .kind = VM_REGION_DEVICE,
+                      .kind = VM_REGION_REGISTERED,
                       .device = (uint32_t)home,
                       .read_only = allowed != CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
                       .owner = range};
