@@ -3,10 +3,11 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "vm/driver/capture.h"
 #include "vm/driver/memory.h"
 
-enum { STACK_ENTRIES = 256, API_VERSION = 3020 };
+enum { STACK_ENTRIES = 256, API_VERSION = 3020, FAULT_DELAY_NS = 200000000 };
 
 // Repeats share an entry, since some programs push one context again and again and never pop it.
 static _Thread_local struct {
@@ -46,7 +47,9 @@ static CUresult refuse_destroyed(void) {
 }
 
 static CUresult fault_status(const vmd_fault *fault) {
-  return fault->noticed ? vmd_fail(fault->result, "%s", fault->detail.message) : CUDA_SUCCESS;
+  if (fault->result == CUDA_SUCCESS) return CUDA_SUCCESS;
+  bool known = fault->noticed || clock_now_ns() - fault->time_ns > FAULT_DELAY_NS;
+  return known ? vmd_fail(fault->result, "%s", fault->detail.message) : CUDA_SUCCESS;
 }
 
 CUresult vmd_context_status(const vmd_context *context) {
@@ -107,8 +110,10 @@ void vmd_context_fail(vmd_context *context, CUresult result, const vm_fault *det
                       const char *kernel) {
   vmd_fault *fault = vmd_context_fault(context);
   if (fault->result != CUDA_SUCCESS) return;
-  *fault = (vmd_fault){
-      .result = result, .detail = *detail, .kernel = kernel != NULL ? mem_strdup(kernel) : NULL};
+  *fault = (vmd_fault){.result = result,
+                       .time_ns = clock_now_ns(),
+                       .detail = *detail,
+                       .kernel = kernel != NULL ? mem_strdup(kernel) : NULL};
   for (vmd_context *each = vmd_first(&vmd_context_class); each != NULL; each = vmd_next(each))
     if (each->device == context->device) atomic_store(&each->cancel, true);
   atomic_store(&context->cancel, true);

@@ -13,10 +13,12 @@ enum {
 };
 
 // As on a GPU, a fault ends every context of the device, and no new one can be made. The program
-// learns of it at its next wait or query, however early it came.
+// learns of it at its next wait or query, or else a little later: never in the calls that directly
+// follow the launch, however fast the kernel was.
 typedef struct vmd_fault {
   CUresult result;
   bool noticed;
+  uint64_t time_ns;
   char *kernel; // NULL where none is to blame.
   vm_fault detail;
 } vmd_fault;

@@ -21,6 +21,10 @@
   static CUresult entry_##symbol(void) { return vmd_lacking(#symbol); }
 #include "vm/driver/calls.def"
 
+enum {
+  KNOWN_FLAGS = CU_GET_PROC_ADDRESS_LEGACY_STREAM | CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
+};
+
 typedef struct entry {
   const char *symbol;
   int version;
@@ -66,26 +70,28 @@ static bool is_version_of(const char *symbol, const char *name) {
 
 static bool is_per_thread(const entry *candidate) { return strstr(candidate->symbol, "_pt"); }
 
-// Of two, the one for the wanted default stream, and then the newer.
-static bool is_better(const entry *candidate, const entry *best) {
-  if (best == NULL) return true;
-  if (is_per_thread(candidate) != is_per_thread(best)) return is_per_thread(candidate);
-  return candidate->version > best->version;
+// The newest that is not too new. False where there is no such function in any version.
+static bool find_newest(const char *name, int version, bool per_thread, const entry **best) {
+  bool exists = false;
+  for (const entry *each = entries; each < entries + COUNT_OF(entries); each++) {
+    if (!is_version_of(each->symbol, name) || is_per_thread(each) != per_thread) continue;
+    exists = true;
+    if (each->version <= version && (*best == NULL || each->version > (*best)->version))
+      *best = each;
+  }
+  return exists;
 }
 
 CUresult vm_cuGetProcAddress_v2(const char *name, void **function, int version, cuuint64_t flags,
                                 CUdriverProcAddressQueryResult *status) {
-  if (name == NULL || function == NULL || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ||
-      version > VMD_DRIVER_VERSION)
+  if (name == NULL || function == NULL || flags > KNOWN_FLAGS || version > VMD_DRIVER_VERSION)
     return CUDA_ERROR_INVALID_VALUE;
   const entry *best = NULL;
-  CUdriverProcAddressQueryResult failure = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
-  for (const entry *each = entries; each < entries + COUNT_OF(entries); each++) {
-    if (!is_version_of(each->symbol, name)) continue;
-    failure = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
-    if (is_per_thread(each) && flags != CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) continue;
-    if (each->version <= version && is_better(each, best)) best = each;
-  }
+  bool per_thread = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+  bool exists = (per_thread && find_newest(name, version, true, &best)) ||
+                find_newest(name, version, false, &best);
+  CUdriverProcAddressQueryResult failure =
+      exists ? CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   *function = best != NULL ? best->function : NULL;
   if (status != NULL) *status = best != NULL ? CU_GET_PROC_ADDRESS_SUCCESS : failure;
   return CUDA_SUCCESS;

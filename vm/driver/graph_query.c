@@ -41,7 +41,8 @@ static CUresult finish(listing *list) {
 static CUresult list_nodes(CUgraph handle, listing list, bool only_roots) {
   vmd_graph *graph = NULL;
   CHECK(vmd_find(&vmd_graph_class, handle, &graph));
-  if (list.count == NULL) return CUDA_ERROR_INVALID_VALUE;
+  if (list.count == NULL || (!only_counts(&list) && *list.count == 0))
+    return CUDA_ERROR_INVALID_VALUE;
   for (size_t i = 0; i < graph->node_count; i++)
     if (!only_roots || graph->nodes[i]->edge_count == 0)
       add(&list, NULL, graph->nodes[i], (CUgraphEdgeData){0});

@@ -102,14 +102,17 @@ CUresult vm_cuModuleLoad(CUmodule *handle, const char *path) {
   return result;
 }
 
-// Queued launches keep the module's code and variables for as long as they need them.
+// Graphs keep the module's code and variables for as long as they need them.
 CUresult vm_cuModuleUnload(CUmodule handle) {
   vmd_module *module = NULL;
   CHECK(vmd_find(&vmd_module_class, handle, &module));
   if (module->library != NULL)
     return vmd_fail(CUDA_ERROR_NOT_PERMITTED, "a library's module goes with its library");
-  vmd_retire(module);
-  return CUDA_SUCCESS;
+  vmd_retain(module);
+  CUresult result = vmd_context_wait(module->object.context);
+  if (result == CUDA_SUCCESS) vmd_retire(module);
+  vmd_release(module);
+  return result;
 }
 
 CUresult vm_cuModuleGetLoadingMode(CUmoduleLoadingMode *mode) {

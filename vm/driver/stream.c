@@ -217,6 +217,7 @@ static CUresult find_to_describe(CUstream handle, const void *answer, vmd_stream
 CUresult vm_cuStreamGetFlags(CUstream handle, unsigned *flags) {
   vmd_stream *stream = NULL;
   CHECK(find_to_describe(handle, flags, &stream));
+  CHECK(vmd_capture_forbid_on(stream));
   *flags = stream->flags;
   return CUDA_SUCCESS;
 }
@@ -231,6 +232,7 @@ CUresult vm_cuStreamGetPriority(CUstream handle, int *priority) {
 CUresult vm_cuStreamGetId(CUstream handle, unsigned long long *id) {
   vmd_stream *stream = NULL;
   CHECK(find_to_describe(handle, id, &stream));
+  CHECK(vmd_capture_forbid_on(stream));
   *id = stream->id;
   return CUDA_SUCCESS;
 }
@@ -238,6 +240,7 @@ CUresult vm_cuStreamGetId(CUstream handle, unsigned long long *id) {
 CUresult vm_cuStreamGetDevice(CUstream handle, CUdevice *device) {
   vmd_stream *stream = NULL;
   CHECK(find_to_describe(handle, device, &stream));
+  CHECK(vmd_capture_forbid_on(stream));
   *device = stream->object.context->device;
   return CUDA_SUCCESS;
 }
