@@ -91,22 +91,28 @@ VM_SCALAR_HANDLER(any_f64, vm_set_f64(at, 0, approximate_f64(form_at(at), vm_f64
 
 // ---- f16 and bf16: the f32 result, truncated ----
 
-static uint32_t truncated_f16(float value) {
-  if (fabsf(value) < 0x1p-14F) return f16_from_f32(truncf(value * 0x1p24F) * 0x1p-24F);
-  return f16_from_f32(f32_from_bits(f32_result(value) & 0xFFFFE000));
-}
+VM_INLINE uint32_t f16_mask(vm_lane at) { return mask_if(ANY_F16 >> form_at(at).type & 1); }
 
-static uint32_t approximate_half(vm_lane at, unsigned shift) {
-  ops_form form = form_at(at);
-  bool is_f16 = ANY_F16 >> form.type & 1;
+VM_INLINE float half_source(vm_lane at, unsigned shift) {
   uint32_t bits = vm_u32(at, 0) >> shift;
-  float x = is_f16 ? f16_to_f32(bits) : bf16_to_f32(bits);
-  float y = form.opcode == PTX_OP_EX2 ? unit_ex2(x) : unit_tanh(x);
-  return (is_f16 ? truncated_f16(y) : f32_result(y) >> 16) << shift;
+  return choose(f16_mask(at), f16_to_f32(bits), bf16_to_f32(bits));
 }
 
-VM_SCALAR_HANDLER(any_half, vm_set_u32(at, 0, approximate_half(at, 0)));
-VM_SCALAR_HANDLER(any_pair, vm_set_u32(at, 0, approximate_half(at, 0) | approximate_half(at, 16)));
+VM_INLINE uint32_t truncated_half(vm_lane at, float value) {
+  float normal = f32_from_bits(f32_result(value) & 0xFFFFE000);
+  float exact = choose(fabsf(value) < 0x1p-14F, truncf(value * 0x1p24F) * 0x1p-24F, normal);
+  return select_bits(f16_mask(at), f16_from_f32(exact), f32_result(value) >> 16);
+}
+
+// A lone value is a pair whose upper half is junk.
+VM_INLINE void set_halves(vm_lane at, float lower, float upper) {
+  vm_set_u32(at, 0, truncated_half(at, lower) | truncated_half(at, upper) << 16);
+}
+
+VM_VECTOR_HANDLER(ex2_halves,
+                  set_halves(at, unit_ex2(half_source(at, 0)), unit_ex2(half_source(at, 16))));
+VM_VECTOR_HANDLER(tanh_halves,
+                  set_halves(at, unit_tanh(half_source(at, 0)), unit_tanh(half_source(at, 16))));
 
 static const vm_lane_handler *const F32_HANDLERS[PTX_OP_COUNT] = {
     [PTX_OP_DIV] = &div_f32,     // a * (1 / b)
@@ -124,5 +130,5 @@ bool ops_bind_approximate(const ptx_instruction *instruction, vm_binding *bindin
   ptx_type type = instruction->type;
   if (type == PTX_TYPE_F64) return bind_lanes(binding, &any_f64);
   if (type == PTX_TYPE_F32) return bind_lanes(binding, F32_HANDLERS[instruction->opcode]);
-  return bind_lanes(binding, ptx_type_bits(type) == 16 ? &any_half : &any_pair);
+  return bind_lanes(binding, instruction->opcode == PTX_OP_EX2 ? &ex2_halves : &tanh_halves);
 }

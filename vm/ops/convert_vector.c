@@ -94,6 +94,23 @@ VM_VECTOR_HANDLER(to_tf32, vm_set_u32(at, 0, tf32_away(vm_u32(at, 0))));
 VM_VECTOR_HANDLER(f64_rni, vm_set_u64(at, 0, quieted(rint(vm_f64(at, 0)))));
 VM_VECTOR_HANDLER(f64_rzi, vm_set_u64(at, 0, quieted(trunc(vm_f64(at, 0)))));
 VM_VECTOR_HANDLER(f64_rmi, vm_set_u64(at, 0, quieted(floor(vm_f64(at, 0)))));
+VM_INLINE int32_t clamped_under_32(vm_lane at, float whole) {
+  uint64_t type = UINT64_C(1) << form_at(at).type;
+  int32_t count = type & ANY_16 ? 65536 : 256;
+  int32_t lowest = type & (TYPE_BIT(S8) | TYPE_BIT(S16)) ? -count / 2 : 0;
+  int32_t value = clamped_s32(whole);
+  value = value > lowest ? value : lowest;
+  return value < lowest + count ? value : lowest + count - 1;
+}
+
+static int64_t clamped_s64(double value) {
+  return value >= 0x1p63 ? INT64_MAX : value > -0x1p63 ? (int64_t)value : INT64_MIN;
+}
+
+VM_VECTOR_HANDLER(f32_rni_narrow, vm_set_s32(at, 0, clamped_under_32(at, rintf(vm_f32(at, 0)))));
+VM_VECTOR_HANDLER(f32_rzi_narrow, vm_set_s32(at, 0, clamped_under_32(at, vm_f32(at, 0))));
+VM_SCALAR_HANDLER(f32_rzi_s64, vm_set_s64(at, 0, clamped_s64((double)vm_f32(at, 0))));
+VM_SCALAR_HANDLER(f64_rzi_s64, vm_set_s64(at, 0, clamped_s64(vm_f64(at, 0))));
 VM_VECTOR_HANDLER(f32_rni_s32, vm_set_s32(at, 0, clamped_s32(rintf(vm_f32(at, 0)))));
 VM_VECTOR_HANDLER(f32_rzi_s32, vm_set_s32(at, 0, clamped_s32(vm_f32(at, 0))));
 VM_VECTOR_HANDLER(f32_rmi_s32, vm_set_s32(at, 0, clamped_s32(floorf(flushed_source(at, 0)))));
@@ -147,6 +164,10 @@ static const conversion CONVERSIONS[] = {
     {TYPE_BIT(F64), TYPE_BIT(S64), PTX_ROUND_RN, 0, &s64_to_f64},
     {TYPE_BIT(F32), TYPE_BIT(U64), PTX_ROUND_RN, PTX_FLAG_FTZ, &u64_to_f32},
     {TYPE_BIT(F64), TYPE_BIT(U64), PTX_ROUND_RN, 0, &u64_to_f64},
+    {UNDER_32, TYPE_BIT(F32), PTX_ROUND_RNI, FTZ_SAT, &f32_rni_narrow},
+    {UNDER_32, TYPE_BIT(F32), PTX_ROUND_RZI, FTZ_SAT, &f32_rzi_narrow},
+    {TYPE_BIT(S64), TYPE_BIT(F32), PTX_ROUND_RZI, FTZ_SAT, &f32_rzi_s64},
+    {TYPE_BIT(S64), TYPE_BIT(F64), PTX_ROUND_RZI, PTX_FLAG_SAT, &f64_rzi_s64},
     {TYPE_BIT(S32), TYPE_BIT(F32), PTX_ROUND_RNI, FTZ_SAT, &f32_rni_s32},
     {TYPE_BIT(S32), TYPE_BIT(F32), PTX_ROUND_RZI, FTZ_SAT, &f32_rzi_s32},
     {TYPE_BIT(S32), TYPE_BIT(F32), PTX_ROUND_RMI, FTZ_SAT, &f32_rmi_s32},

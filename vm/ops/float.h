@@ -2,6 +2,8 @@
 #ifndef VM_OPS_FLOAT_H
 #define VM_OPS_FLOAT_H
 
+#include <math.h>
+
 #include "vm/ops/float_format.h"
 #include "vm/ops/ops.h"
 
@@ -27,7 +29,7 @@ VM_INLINE void set_modified_f32(vm_lane at, float value) {
 // whether a tiny result reached the least normal number only through a subnormal's coarser
 // rounding, in which case the GPU still flushes it.
 VM_INLINE void set_rounded_f32(vm_lane at, float value, float doubled) {
-  uint32_t tiny = mask_if(__builtin_fabsf(doubled) < 0x1p-125F) & flag_mask(at, PTX_FLAG_FTZ);
+  uint32_t tiny = mask_if(fabsf(doubled) < 0x1p-125F) & flag_mask(at, PTX_FLAG_FTZ);
   set_modified_f32(at, f32_from_bits(f32_bits(value) & ~(tiny >> 1)));
 }
 
@@ -43,7 +45,7 @@ VM_INLINE double yielding_to(double preferred, double other) {
 
 VM_INLINE double fused_f64(double a, double b, double c) {
   double addend = yielding_to(b, c);
-  return __builtin_fma(yielding_to(addend, a), b, addend);
+  return fma(yielding_to(addend, a), b, addend);
 }
 
 // A key that orders values of up to 32 bits as numbers, with -0 below +0.

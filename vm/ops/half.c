@@ -19,7 +19,7 @@ VM_INLINE float fused_to_odd(float a, float b, float c) {
   float nearest = (float)sum;
   double error = (sum - (double)nearest) + sum_error;
   // Scaled so that the smallest error is still not zero as a float. An infinite sum gives NaN.
-  float outward = (float)(error * 0x1p200) * __builtin_copysignf(1, nearest);
+  float outward = (float)(error * 0x1p200) * copysignf(1, nearest);
   uint32_t truncated = f32_bits(nearest) - (outward < 0);
   return f32_from_bits(truncated | (outward < 0) | (outward > 0));
 }
@@ -27,22 +27,16 @@ VM_INLINE float fused_to_odd(float a, float b, float c) {
 // The manual has fma on bf16 with .rn only, but NVIDIA's compiler takes the other roundings too. On
 // a pair it ignores them. On a lone bf16 it reads the bits as f16, rounds that way to f32 and then
 // to nearest, and ignores .relu.
-VM_SCALAR_HANDLER(fused_as_f16, vm_set_u32(at, 0,
-                                           f32_bits(__builtin_fmaf(f16_to_f32(vm_u32(at, 0)),
-                                                                   f16_to_f32(vm_u32(at, 1)),
-                                                                   f16_to_f32(vm_u32(at, 2))))));
-VM_SCALAR_HANDLER(
-    narrowed_in_place,
-    vm_set_u32(at, 0, f16_from_f32(((const float *)at.rows->results[0])[at.first + at.lane])));
-
-static void run_directed_bf16(const vm_rows *rows) {
-  set_host_rounding((ops_form){.detail = rows->detail}.rounding);
-  fused_as_f16.portable(rows);
+static void fuse_as_f16(vm_lane at) {
+  set_host_rounding(form_at(at).rounding);
+  // Volatile keeps the arithmetic between the two changes of rounding.
+  volatile float a = f16_to_f32(vm_u32(at, 0));
+  volatile float fused = fmaf(a, f16_to_f32(vm_u32(at, 1)), f16_to_f32(vm_u32(at, 2)));
   set_host_rounding(PTX_ROUND_RN);
-  narrowed_in_place.portable(rows);
+  vm_set_u32(at, 0, f16_from_f32(fused));
 }
 
-static const vm_lane_handler directed_bf16 = {run_directed_bf16, run_directed_bf16};
+VM_SCALAR_HANDLER(directed_bf16, fuse_as_f16(at));
 
 // A row is taken as 64 halves. For a lone f16 or bf16, every second one is junk and does no harm.
 enum { HALVES = 2 * VM_WARP_LANES };

@@ -84,6 +84,24 @@ static transfer transfer_of(const vm_warp *warp) {
   return move;
 }
 
+static uint64_t load_bits(const void *memory, unsigned bits) {
+  switch (bits) {
+  case 8: return *(const uint8_t *)memory;
+  case 16: return *(const uint16_t *)memory;
+  case 32: return *(const uint32_t *)memory;
+  default: return *(const uint64_t *)memory;
+  }
+}
+
+// Only accumulators are stored, and none has bytes.
+static void store_bits(void *memory, unsigned bits, uint64_t value) {
+  switch (bits) {
+  case 16: *(uint16_t *)memory = (uint16_t)value; break;
+  case 32: *(uint32_t *)memory = (uint32_t)value; break;
+  default: *(uint64_t *)memory = value; break;
+  }
+}
+
 static bool move_piece(const vm_warp *warp, const transfer *move, unsigned lane, unsigned piece,
                        fragment_place place) {
   unsigned bits = move->piece_elements * move->layout.bits;
@@ -95,9 +113,10 @@ static bool move_piece(const vm_warp *warp, const transfer *move, unsigned lane,
   void *memory = vm_warp_access(warp, lane, address, bits / 8, bits / 8, move->is_store);
   if (memory == NULL) return false;
 
-  uint64_t value = move->is_store ? fragment_get(warp->sources + 1, bits, lane, piece) : 0;
-  memcpy(move->is_store ? memory : &value, move->is_store ? &value : memory, bits / 8);
-  if (!move->is_store) fragment_put(warp->results, bits, lane, piece, value);
+  if (move->is_store)
+    store_bits(memory, bits, fragment_get(warp->sources + 1, bits, lane, piece));
+  else
+    fragment_put(warp->results, bits, lane, piece, load_bits(memory, bits));
   return true;
 }
 

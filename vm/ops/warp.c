@@ -1,4 +1,6 @@
 // Exchanges between the lanes of a warp: shfl, vote, match, redux and elect.
+#include <string.h>
+
 #include "vm/ops/ops.h"
 
 static bool is_member(const vm_warp *warp, unsigned lane) { return warp->members >> lane & 1; }
@@ -34,7 +36,7 @@ VM_INLINE void shuffle(const vm_warp *warp, ptx_mode mode) {
   }
   uint32_t *d = warp->results[0];
   for (unsigned lane = 0; lane < VM_WARP_LANES; lane++) d[lane] = a[from[lane]];
-  if (warp->instruction->pair != NULL) __builtin_memcpy(warp->results[1], valid, sizeof valid);
+  if (warp->instruction->pair != NULL) memcpy(warp->results[1], valid, sizeof valid);
 }
 
 static void shuffle_up(const vm_warp *warp) { shuffle(warp, PTX_MODE_UP); }
