@@ -128,6 +128,9 @@ static CUresult parse(const void *image, size_t size, const char *name, ptx_modu
     ptx_error error;
     *ptx = ptx_parse(text, length, name != NULL ? name : "<ptx>", &error);
     result = *ptx != NULL ? check_target(*ptx) : vmd_from_ptx_error(&error);
+    // NVIDIA's driver knows PTX by this word.
+    if (result == CUDA_ERROR_INVALID_PTX && memmem(text, length, ".version", 8) == NULL)
+      result = CUDA_ERROR_INVALID_IMAGE;
   }
   image_buffer_free(&expanded);
   return result;

@@ -106,6 +106,11 @@ CUresult vmd_context_notice(vmd_context *context) {
   return vmd_context_status(context);
 }
 
+static void cancel_all_on(CUdevice device) {
+  for (vmd_context *each = vmd_first(&vmd_context_class); each != NULL; each = vmd_next(each))
+    if (each->device == device) atomic_store(&each->cancel, true);
+}
+
 void vmd_context_fail(vmd_context *context, CUresult result, const vm_fault *detail,
                       const char *kernel) {
   vmd_fault *fault = vmd_context_fault(context);
@@ -114,9 +119,8 @@ void vmd_context_fail(vmd_context *context, CUresult result, const vm_fault *det
                        .time_ns = clock_now_ns(),
                        .detail = *detail,
                        .kernel = kernel != NULL ? mem_strdup(kernel) : NULL};
-  for (vmd_context *each = vmd_first(&vmd_context_class); each != NULL; each = vmd_next(each))
-    if (each->device == context->device) atomic_store(&each->cancel, true);
-  atomic_store(&context->cancel, true);
+  cancel_all_on(context->device);
+  atomic_store(&context->cancel, true); // It has no handle if it is being destroyed.
 }
 
 CUresult vmd_context_new(CUdevice device, vmd_context **context) {
@@ -168,10 +172,8 @@ static void destroy(vmd_context *context) {
 }
 
 void vmd_contexts_stop(void) {
-  for (vmd_context *context; (context = vmd_first(&vmd_context_class)) != NULL;) {
-    atomic_store(&context->cancel, true);
-    destroy(context);
-  }
+  for (CUdevice device = 0; device < vmd.device_count; device++) cancel_all_on(device);
+  for (vmd_context *context; (context = vmd_first(&vmd_context_class)) != NULL;) destroy(context);
   stack.depth = 0;
 }
 

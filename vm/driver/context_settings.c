@@ -52,6 +52,7 @@ CUresult vm_cuCtxSetLimit(CUlimit limit, size_t value) {
   switch (limit) {
   case CU_LIMIT_STACK_SIZE:
     if (value > VM_MAX_STACK_BYTES) return CUDA_ERROR_INVALID_VALUE;
+    CHECK(vmd_context_wait(context));
     value = round_up(value, STACK_STEP);
     break;
   case CU_LIMIT_PRINTF_FIFO_SIZE:

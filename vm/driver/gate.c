@@ -116,6 +116,7 @@ CUresult vm_cuDriverGetVersion(int *version) {
 CUresult vm_cuGetExportTable(const void **table, const CUuuid *id) {
   if (table == NULL || id == NULL) return CUDA_ERROR_INVALID_VALUE;
   *table = NULL;
+  if (memcmp(id, &(CUuuid){0}, sizeof *id) == 0) return CUDA_ERROR_INVALID_VALUE;
   return vmd_fail(CUDA_ERROR_NOT_SUPPORTED,
                   "the built-in machine has no export tables; NVIDIA's own runtime needs them, so "
                   "link with 'nvcc -cudart shared' and use 'ptxvm exec'");

@@ -120,8 +120,8 @@ CUresult vm_cuLibraryLoadFromFile(CUlibrary *handle, const char *path, CUjit_opt
 }
 
 CUresult vm_cuLibraryUnload(CUlibrary handle) {
-  vmd_library *library = vmd_lookup(&library_class, handle);
-  if (library == NULL) return CUDA_ERROR_INVALID_VALUE;
+  vmd_library *library = NULL;
+  CHECK(vmd_find(&library_class, handle, &library));
   vmd_retire(library);
   return CUDA_SUCCESS;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "vm/driver/capture.h"
+#include "vm/driver/module.h"
 
 enum { PITCH_ALIGNMENT = 512 };
 
@@ -46,12 +47,20 @@ CUresult vmd_allocate(vmd_context *context, vm_region region, vmd_allocation **a
                                           : CUDA_ERROR_OUT_OF_MEMORY);
 }
 
+// To the engine, what cuMemMap maps is registered host memory, and all variables are alike.
+static vm_region_kind kind_to_program(const vm_region *region) {
+  if (region->kind == VM_REGION_REGISTERED && vmd_allocation_of(region) == NULL)
+    return VM_REGION_DEVICE;
+  if (region->kind != VM_REGION_VARIABLE || region->name == NULL) return region->kind;
+  const vmd_module *module = region->owner;
+  const ptx_variable *variable = ptx_find_variable(module->code->ptx, region->name);
+  return variable != NULL && variable->is_managed ? VM_REGION_MANAGED : VM_REGION_VARIABLE;
+}
+
 static bool find_owned(uint64_t address, vm_region *region) {
   if (!vm_memory_find(vmd.memory, address, region) || region->kind == VM_REGION_INTERNAL)
     return false;
-  // To the engine, what cuMemMap maps is registered host memory.
-  if (region->kind == VM_REGION_REGISTERED && vmd_allocation_of(region) == NULL)
-    region->kind = VM_REGION_DEVICE;
+  region->kind = kind_to_program(region);
   return true;
 }
 
@@ -138,7 +147,9 @@ CUresult vm_cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags
 
 CUresult vm_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
                                unsigned element_bytes) {
-  if (pitch == NULL || (element_bytes != 4 && element_bytes != 8 && element_bytes != 16))
+  if (pitch == NULL) return CUDA_ERROR_INVALID_VALUE;
+  *pitch = 0;
+  if (element_bytes != 4 && element_bytes != 8 && element_bytes != 16)
     return CUDA_ERROR_INVALID_VALUE;
   size_t row = round_up(width, PITCH_ALIGNMENT);
   size_t bytes = 0;
@@ -164,8 +175,8 @@ CUresult vm_cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes) {
 
 CUresult vm_cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *size, CUdeviceptr address) {
   vm_region region;
-  if (!vmd_region_at(address, &region)) return CUDA_ERROR_NOT_FOUND;
-  if (base != NULL) *base = region.address;
-  if (size != NULL) *size = region.size;
-  return CUDA_SUCCESS;
+  bool known = vmd_region_at(address, &region);
+  if (base != NULL) *base = known ? region.address : 0;
+  if (size != NULL) *size = known ? region.size : 0;
+  return known ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }

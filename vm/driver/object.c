@@ -99,17 +99,19 @@ void *vmd_next(const void *object) {
 }
 
 void vmd_retire_in(const vmd_context *context) {
-  // Retiring one object may retire others, so the walk goes on from the last one that it kept.
+  // Retiring one object may retire others, so the walk goes on from the last one that it kept, or
+  // starts again if that has gone too.
   vmd_object *kept = NULL;
   vmd_object *item = published;
   while (item != NULL) {
     if (item->context == context) {
       vmd_retire(item);
     } else {
-      kept = item;
+      vmd_assign(&kept, item);
     }
-    item = kept != NULL ? kept->hh.next : published;
+    item = vmd_handle(kept) != NULL ? kept->hh.next : published;
   }
+  vmd_release(kept);
 }
 
 void vmd_retire_all(void) {

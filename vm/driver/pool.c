@@ -281,10 +281,10 @@ CUresult vm_cuMemFreeAsync(CUdeviceptr address, CUstream on) {
     return vmd_stream_submit(stream, work);
   }
   vmd_allocation *allocation = vmd_allocation_starting(address);
-  if (allocation == NULL)
-    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "no allocation starts at 0x%llx", address);
-  if (allocation->pool == NULL && allocation->region.kind != VM_REGION_DEVICE)
-    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "only device memory is freed in stream order");
+  if (allocation == NULL || (allocation->pool == NULL && vmd_region_is_host(&allocation->region)))
+    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "no device allocation starts at 0x%llx", address);
+  if (allocation->region.kind == VM_REGION_MANAGED)
+    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "managed memory is not freed in stream order");
   CHECK(vmd_capture_check_implicit(stream));
   CHECK(vmd_work_new(CU_GRAPH_NODE_TYPE_MEM_FREE, allocation, &work));
   vmd_retire(allocation);
