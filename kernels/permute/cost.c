@@ -7,70 +7,57 @@
 #include <math.h>
 
 enum {
+  LINE_BYTES = 256,
   PAGE_BYTES = 2 << 20,
   SHARED_RESERVE = 1024,    // the driver's, in each block
-  NEAR_WINDOW = 4 << 20,    // about what moves at one moment
-  FAR_WINDOW = 32 << 20,    // about what L2 and the address translation remember
+  NEAR_WINDOW = 12 << 20,   // bytes of tiles whose lines L2 surely still holds
+  FAR_WINDOW = 32 << 20,    // and whose lines and address translations it may
   ENOUGH_IN_FLIGHT = 49152, // bytes on a multiprocessor that hide the memory's latency
   ISSUE_BUDGET = 22,        // instructions that can be issued for each byte at a copy's speed
 };
 
+// Runs and sectors are counted for each byte moved. A ragged run starts inside a 256-byte line.
 typedef enum {
-  SOURCE_RUNS,        // for each byte
-  TARGET_RUNS,        //
-  RAGGED_SOURCE_RUNS, // that start inside a line, which a neighbour fetches too
-  RAGGED_TARGET_RUNS, //
-  SHARED_SECTORS,     // written in two parts, which costs a read from memory
-  SLOW_SHARED_SECTORS, // the same, times how long the block takes to get round them
-  ISSUE_PRESSURE,     // the share of the issue slots in use, squared
-  HALO_BYTES,         // loaded for each byte that is stored
-  STARVATION,         // how far the bytes in flight fall short
-  LOCKSTEP,           // few blocks, which load and store together instead of in turns
-  SINGLE_BLOCK,
-  RESIDENT_KIB,       // more of them spread a moment's traffic thinner over the memory's rows
-  RAMP,               // the share of the array that the first blocks take, before any store starts
+  SOURCE_RUNS,
+  RAGGED_SOURCE_RUNS,
+  RAGGED_TARGET_RUNS,
+  SHARED_SECTORS,      // written in two parts, which costs a read from memory
+  SLOW_SHARED_SECTORS, // the same, weighted by how many fall to each warp
+  HALO_BYTES,          // loaded for each byte that is stored
+  ISSUE_PRESSURE,      // the share of the issue slots in use, squared
+  ISSUE_PER_THREAD,    // the same over the share of the threads that are resident
+  ISSUE_PER_BLOCK,     // a block's loads and stores overlap only with other blocks'
+  STARVATION,          // how far the bytes in flight fall short
+  RESIDENT_KIB,        // more of them spread a moment's traffic over more of the memory's rows
+  RAMP,                // the share of the array that loads before any store starts
   BLOCK_TERMS,
 } block_term;
 
+// The same kinds of count, for the box that a window of consecutive tiles makes.
 typedef enum {
-  NEAR_SOURCE_PAGES, // logarithms of the pages that a window of tiles touches
-  NEAR_TARGET_PAGES,
+  NEAR_SOURCE_RUNS, // ragged ones, whose ends come from memory twice
+  NEAR_TARGET_RUNS,
+  NEAR_TARGET_PAGES, // a logarithm, like the other two
   FAR_SOURCE_PAGES,
   FAR_TARGET_PAGES,
-  NEAR_TARGET_SCATTER, // falls with the root of the contiguous length that a window reaches
-  FAR_TARGET_SCATTER,
-  FAR_SOURCE_RUNS,    // ragged ends that are fetched twice from memory
+  FAR_SOURCE_RUNS,
+  FAR_TARGET_SCATTER, // falls with the root of the run's length
   FAR_SHARED_SECTORS, // whose two parts do not meet in L2
   FAR_HALO_BYTES,     // that L2 does not keep for the neighbour
   ORDER_TERMS,
 } order_term;
 
 static const double block_weights[BLOCK_TERMS] = {
-    [SOURCE_RUNS] = 0,
-    [TARGET_RUNS] = 1.2,
-    [RAGGED_SOURCE_RUNS] = 8.6,
-    [RAGGED_TARGET_RUNS] = 3.74,
-    [SHARED_SECTORS] = 0,
-    [SLOW_SHARED_SECTORS] = 10.9,
-    [ISSUE_PRESSURE] = 0.302,
-    [HALO_BYTES] = 0.0596,
-    [STARVATION] = 0.165,
-    [LOCKSTEP] = 0.0227,
-    [SINGLE_BLOCK] = 0,
-    [RESIDENT_KIB] = 0.000236,
-    [RAMP] = 0.25,
+    [SOURCE_RUNS] = 1.83,      [RAGGED_SOURCE_RUNS] = 4.07,  [RAGGED_TARGET_RUNS] = 4.86,
+    [SHARED_SECTORS] = 23.7,   [SLOW_SHARED_SECTORS] = 1.49, [HALO_BYTES] = 0.0664,
+    [ISSUE_PRESSURE] = 0.0967, [ISSUE_PER_THREAD] = 0.00379, [ISSUE_PER_BLOCK] = 0.055,
+    [STARVATION] = 0.0691,     [RESIDENT_KIB] = 0.000176,    [RAMP] = 0.3,
 };
 
 static const double order_weights[ORDER_TERMS] = {
-    [NEAR_SOURCE_PAGES] = 0.00305,
-    [NEAR_TARGET_PAGES] = 0.00735,
-    [FAR_SOURCE_PAGES] = 0.00376,
-    [FAR_TARGET_PAGES] = 0.00788,
-    [NEAR_TARGET_SCATTER] = 0,
-    [FAR_TARGET_SCATTER] = 0.585,
-    [FAR_SOURCE_RUNS] = 38.5,
-    [FAR_SHARED_SECTORS] = 99,
-    [FAR_HALO_BYTES] = 0.302,
+    [NEAR_SOURCE_RUNS] = 14.9,    [NEAR_TARGET_RUNS] = 15.1,    [NEAR_TARGET_PAGES] = 0.00668,
+    [FAR_SOURCE_PAGES] = 0.00878, [FAR_TARGET_PAGES] = 0.00755, [FAR_SOURCE_RUNS] = 45.7,
+    [FAR_TARGET_SCATTER] = 0.572, [FAR_SHARED_SECTORS] = 56.6,  [FAR_HALO_BYTES] = 0.302,
 };
 
 static double weighted_sum(const double *terms, const double *weights, int count) {
@@ -121,30 +108,26 @@ static window first_tiles(const permute_plan *plan, const permute_problem *probl
 }
 
 typedef struct {
-  double run_bytes; // contiguous, or nearly
+  double run_bytes;
   double pages;
 } footprint;
 
+// Gaps of less than a sector save no traffic, so here they do not end a run.
 static footprint footprint_of(const window *box, const permute_problem *problem,
                               permute_side side) {
   int order[PERMUTE_MAX_AXES];
   permute_axis_order(problem, side, order);
   footprint print = {problem->element_bytes, 1};
   double span = problem->element_bytes;
+  bool contiguous = true;
   for (int i = 0; i < problem->rank; i++) {
     const permute_axis *axis = &problem->axis[order[i]];
     const double steps = fmin(box->steps[order[i]], (double)axis->extent);
     const double stride = fabs((double)axis->stride[side]);
-    // Gaps of less than a sector save no traffic, so they do not end a run.
-    if (stride < span + PERMUTE_SECTOR_BYTES) print.run_bytes *= steps;
-    else span = -INFINITY;
+    contiguous = contiguous && stride < span + PERMUTE_SECTOR_BYTES;
+    if (contiguous) print.run_bytes *= steps;
+    contiguous = contiguous && steps > (double)axis->extent - 0.5;
     span += (steps - 1) * stride;
-    if (steps < (double)axis->extent) span = -INFINITY;
-  }
-  span = problem->element_bytes;
-  for (int i = 0; i < problem->rank; i++) {
-    const double steps = box->steps[order[i]];
-    span += (steps - 1) * fabs((double)problem->axis[order[i]].stride[side]);
     print.pages = fmin(print.pages * steps, 1 + span / PAGE_BYTES);
   }
   return print;
@@ -175,7 +158,8 @@ static double block_instructions(const permute_plan *plan, const permute_problem
   const double load = 12 + 4 * (source->axes - source->run_axes);
   const double gather = target->grain ? per_vector * (1.7 + 3 * (target->run_axes - 1)) : 0;
   const double store = 25 + 4 * (target->axes - target->run_axes) + gather;
-  const double loose = 2.0 * target->grain / problem->element_bytes * loose_share(&plan->tile, problem);
+  const double loose =
+      2.0 * target->grain / problem->element_bytes * loose_share(&plan->tile, problem);
   return source->rows * fmax(source->vectors, 1) * load +
          target->rows * (fmax(target->vectors, 1) * store + loose * 35) +
          plan->threads * (60.0 + 12 * problem->rank);
@@ -187,18 +171,19 @@ static void find_block_terms(const permute_plan *plan, const permute_problem *pr
   const window box = first_tiles(plan, problem, 0);
   const double bytes = mean_tile_bytes(tile, problem);
   const double blocks = permute_resident_blocks(plan, device);
+  const double target_runs = 1 / footprint_of(&box, problem, PERMUTE_TARGET).run_bytes;
+  const double issue = block_instructions(plan, problem) / bytes / ISSUE_BUDGET;
   terms[SOURCE_RUNS] = 1 / footprint_of(&box, problem, PERMUTE_SOURCE).run_bytes;
-  terms[TARGET_RUNS] = 1 / footprint_of(&box, problem, PERMUTE_TARGET).run_bytes;
-  terms[RAGGED_SOURCE_RUNS] = terms[SOURCE_RUNS] * raggedness(tile, PERMUTE_SOURCE, 256);
-  terms[RAGGED_TARGET_RUNS] = terms[TARGET_RUNS] * raggedness(tile, PERMUTE_TARGET, 256);
-  terms[SHARED_SECTORS] = terms[TARGET_RUNS] * loose_share(tile, problem);
+  terms[RAGGED_SOURCE_RUNS] = terms[SOURCE_RUNS] * raggedness(tile, PERMUTE_SOURCE, LINE_BYTES);
+  terms[RAGGED_TARGET_RUNS] = target_runs * raggedness(tile, PERMUTE_TARGET, LINE_BYTES);
+  terms[SHARED_SECTORS] = target_runs * loose_share(tile, problem);
   terms[SLOW_SHARED_SECTORS] =
-      terms[SHARED_SECTORS] * log2(1 + bytes * terms[TARGET_RUNS] * 32 / plan->threads);
-  terms[ISSUE_PRESSURE] = pow(block_instructions(plan, problem) / bytes / ISSUE_BUDGET, 2);
+      terms[SHARED_SECTORS] * log2(1 + bytes * target_runs * 32 / plan->threads);
   terms[HALO_BYTES] = halo_bytes(tile);
+  terms[ISSUE_PRESSURE] = issue * issue;
+  terms[ISSUE_PER_THREAD] = pow(issue * 2048 / (blocks * plan->threads), 2);
+  terms[ISSUE_PER_BLOCK] = issue / blocks;
   terms[STARVATION] = fmax(0, ENOUGH_IN_FLIGHT / (blocks * bytes) - 1);
-  terms[LOCKSTEP] = 1 / blocks;
-  terms[SINGLE_BLOCK] = blocks == 1;
   terms[RESIDENT_KIB] = blocks * bytes / 1024;
   terms[RAMP] = device->multiprocessors * bytes / array_bytes(problem);
 }
@@ -208,17 +193,19 @@ static void find_order_terms(const permute_plan *plan, const permute_problem *pr
   const permute_tile *tile = &plan->tile;
   const window near = first_tiles(plan, problem, NEAR_WINDOW);
   const window far = first_tiles(plan, problem, FAR_WINDOW);
+  const footprint near_source = footprint_of(&near, problem, PERMUTE_SOURCE);
   const footprint near_target = footprint_of(&near, problem, PERMUTE_TARGET);
   const footprint far_source = footprint_of(&far, problem, PERMUTE_SOURCE);
   const footprint far_target = footprint_of(&far, problem, PERMUTE_TARGET);
-  terms[NEAR_SOURCE_PAGES] = log2(footprint_of(&near, problem, PERMUTE_SOURCE).pages);
+  terms[NEAR_SOURCE_RUNS] = raggedness(tile, PERMUTE_SOURCE, LINE_BYTES) / near_source.run_bytes;
+  terms[NEAR_TARGET_RUNS] = raggedness(tile, PERMUTE_TARGET, LINE_BYTES) / near_target.run_bytes;
   terms[NEAR_TARGET_PAGES] = log2(near_target.pages);
   terms[FAR_SOURCE_PAGES] = log2(far_source.pages);
   terms[FAR_TARGET_PAGES] = log2(far_target.pages);
-  terms[NEAR_TARGET_SCATTER] = 1 / sqrt(near_target.run_bytes);
+  terms[FAR_SOURCE_RUNS] = raggedness(tile, PERMUTE_SOURCE, LINE_BYTES) / far_source.run_bytes;
   terms[FAR_TARGET_SCATTER] = 1 / sqrt(far_target.run_bytes);
-  terms[FAR_SOURCE_RUNS] = raggedness(tile, PERMUTE_SOURCE, 256) / far_source.run_bytes;
-  terms[FAR_SHARED_SECTORS] = raggedness(tile, PERMUTE_TARGET, PERMUTE_SECTOR_BYTES) / far_target.run_bytes;
+  terms[FAR_SHARED_SECTORS] =
+      raggedness(tile, PERMUTE_TARGET, PERMUTE_SECTOR_BYTES) / far_target.run_bytes;
   terms[FAR_HALO_BYTES] =
       halo_bytes(tile) * fmin(1, tile->walk[PERMUTE_TARGET].run_bytes / far_target.run_bytes);
 }

@@ -10,10 +10,11 @@ typedef struct {
   ptxvm_function function;
   ptxvm_launch_options options; // all but the stream
   permute_arguments arguments;
+  bool takes_arguments; // after the target's and the source's addresses
 } permute_launch;
 
-// From the first size up, an array gets a kernel compiled for its tile. From the second, it gets
-// one when its shape comes again. Otherwise it takes the kernel that serves every shape.
+// An array of the first size or more gets a tiled kernel at once, and one of the second when its
+// shape comes again. Until then it takes the kernel that serves every shape, at no compile.
 enum { PERMUTE_TILED_AT_ONCE_BYTES = 4 << 20, PERMUTE_TILED_ON_REUSE_BYTES = 64 << 10 };
 
 // Finds or makes the launch for a simplified problem. Thread-safe.

@@ -71,10 +71,11 @@ static ptxvm_status launch_copy(const checked_array *out, const checked_array *i
   permute_launch launch;
   TRY(permute_find_launch(out->context, &problem, &launch));
   launch.options.stream = stream;
-  return ptxvm_function_launch(
-      launch.function, &launch.options,
-      PTXVM_ARGS(argument_at(out, first[PERMUTE_TARGET]), argument_at(in, first[PERMUTE_SOURCE]),
-                 ptxvm_arg_bytes(&launch.arguments, sizeof launch.arguments)));
+  const ptxvm_arg args[] = {argument_at(out, first[PERMUTE_TARGET]),
+                            argument_at(in, first[PERMUTE_SOURCE]),
+                            ptxvm_arg_bytes(&launch.arguments, sizeof launch.arguments)};
+  return ptxvm_function_launch(launch.function, &launch.options, args,
+                               launch.takes_arguments ? 3 : 2);
 }
 
 ptxvm_status ptxvm_permute(const ptxvm_array *out, const ptxvm_array *in, const int *axes,

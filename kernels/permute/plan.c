@@ -10,6 +10,9 @@
 
 enum { LARGEST_TILE_BYTES = 100 * 1024, SMALLEST_TILE_BYTES = 2048 };
 
+// A smaller array takes about as long as a launch, so what counts is how soon its loads start.
+enum { LAUNCH_BOUND_BYTES = 16 << 20 };
+
 // What is tried.
 static const int reach_bytes[] = {16,  32,  64,   96,   128,  192,  256,   384,
                                   512, 768, 1024, 2048, 4096, 8192, 16384, 32768};
@@ -108,7 +111,8 @@ static void try_tile(tile_search *search, const int extent[PERMUTE_MAX_AXES], bo
   permute_plan plan = {0};
   permute_tile_init(&plan.tile, search->problem, extent, halo);
   if (halo && plan.tile.halo == 0) return;
-  if (plan.tile.shared_bytes > search->device->shared_per_block) return;
+  // With one block on a multiprocessor, nothing would load while it stores.
+  if (plan.tile.shared_bytes > permute_shared_limit(search->device, 2)) return;
   // The order's groups may add up to half as many blocks again.
   if (permute_tile_count(&plan.tile, search->problem) > INT32_MAX / 2) return;
   double cost = choose_threads(&plan, search);
@@ -143,10 +147,12 @@ bool permute_plan_tiles(permute_plan *plan, const permute_problem *problem,
   for (int i = 0; i < source_count; i++)
     for (int j = 0; j < target_count; j++) try_box(&search, &sources[i], &targets[j]);
   if (isinf(search.best_cost)) return false;
+  plan->fixed = permute_element_count(problem) * problem->element_bytes < LAUNCH_BOUND_BYTES;
   // Padding may cost a resident block only where there are plenty.
   const int blocks = permute_resident_blocks(plan, device);
   permute_tile_avoid_conflicts(&plan->tile, problem,
                                permute_shared_limit(device, blocks < 4 ? blocks : 4));
+  plan->resident_blocks = permute_resident_blocks(plan, device);
   return true;
 }
 

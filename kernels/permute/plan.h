@@ -25,6 +25,8 @@ typedef struct {
 typedef struct {
   permute_tile tile; // a single element, for elements.cu
   int threads;
+  int resident_blocks; // on a multiprocessor, for which the compiler must leave registers
+  bool fixed;          // the arguments are compiled in, and the kernel takes only the two addresses
   uint32_t blocks;
   permute_arguments arguments;
   int digit_axis[PERMUTE_MAX_DIGITS];
@@ -40,7 +42,7 @@ void permute_plan_elements(permute_plan *plan, const permute_problem *problem);
 // Fills in the blocks and arguments of a plan that has its tile.
 void permute_plan_order(permute_plan *plan, const permute_problem *problem, permute_order order);
 
-enum { PERMUTE_SOURCE_SIZE = 1024 };
+enum { PERMUTE_SOURCE_SIZE = 4096 };
 
 // Writes the lines that specialise tiles.cu for a plan. Equal text means the same kernel.
 void permute_plan_source(const permute_plan *plan, const permute_problem *problem,

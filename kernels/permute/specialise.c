@@ -60,6 +60,29 @@ static bool offsets_fit_an_int(const permute_tile *tile, const permute_problem *
   return true;
 }
 
+// An initialiser for permute_arguments.
+static void append_arguments(macro_text *out, const permute_arguments *arguments) {
+  append(out, "#define ARGUMENTS {{");
+  for (int i = 0; i < PERMUTE_MAX_AXES; i++) append(out, "%lld,", arguments->source_stride[i]);
+  append(out, "},{");
+  for (int i = 0; i < PERMUTE_MAX_AXES; i++) append(out, "%lld,", arguments->target_stride[i]);
+  append(out, "},{%lld,%lld},%lld,%u,%u,%u,{", arguments->cut_extent[0], arguments->cut_extent[1],
+         arguments->dense_source_bytes, arguments->element_bytes, arguments->digit_count,
+         arguments->index_count);
+  for (unsigned i = 0; i < arguments->digit_count; i++) {
+    const permute_digit *digit = &arguments->digit[i];
+    append(out, "{%lld,%lld,%u,%u,%u,{%u,%u}},", digit->source_step, digit->target_step,
+           digit->radix, digit->multiplier, digit->shift, digit->cut_step[0], digit->cut_step[1]);
+  }
+  append(out, "}}\n");
+}
+
+// cp.async keeps any number of loads in flight, but plain loads come back sooner.
+static bool loads_asynchronously(const permute_plan *plan) {
+  const permute_walk *source = &plan->tile.walk[PERMUTE_SOURCE];
+  return !plan->fixed || source->grain == 0 || source->rows * source->vectors > 4 * plan->threads;
+}
+
 void permute_plan_source(const permute_plan *plan, const permute_problem *problem,
                          char text[PERMUTE_SOURCE_SIZE]) {
   macro_text out = {text, 0};
@@ -75,6 +98,9 @@ void permute_plan_source(const permute_plan *plan, const permute_problem *proble
          tile->halo, tile->skew, tile->rotate);
   append_list(&out, cut_tiles, PERMUTE_MAX_CUTS);
   append(&out, "\n");
+  append(&out, "#define RESIDENT_BLOCKS %d\n", plan->resident_blocks);
+  append(&out, "#define ASYNC %d\n", loads_asynchronously(plan));
+  if (plan->fixed) append_arguments(&out, &plan->arguments);
   append_side(&out, tile, PERMUTE_SOURCE);
   append_side(&out, tile, PERMUTE_TARGET);
   append(&out, "#include \"arguments.h\"\n#include \"tiles.cu\"\n");

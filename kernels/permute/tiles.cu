@@ -7,13 +7,15 @@
 // 16-byte stores. Only the ends of a run move element by element.
 //
 // The host puts arguments.h and these macros ahead of this file (see specialise.c):
-//   ELEMENT_BYTES, THREADS, DIGITS, OFFSET_TYPE, CUT_TILES, HALO, SKEW, ROTATE, SOURCE, TARGET
-
-#ifndef STORE
-#define STORE(p, v) (*(p) = (v))
-#define STORE_UNROLL 2
-#define LOAD_HINT ".L2::256B"
-#endif
+//   ELEMENT_BYTES, THREADS, RESIDENT_BLOCKS
+//   SOURCE, TARGET  initialisers of Side
+//   DIGITS          of the block's index
+//   CUT_TILES       the tile's extent along each cut axis, or 0
+//   OFFSET_TYPE     int, or long long
+//   HALO            steps loaded past the target's run, so that tiles share no sector; or 0
+//   SKEW, ROTATE    the two remedies for bank conflicts, besides padding
+//   ASYNC           whether to load with cp.async, where the GPU has it
+//   ARGUMENTS       if defined, the initialiser of what would be the kernel's third parameter
 
 typedef unsigned char byte;
 typedef OFFSET_TYPE offset_t; // holds any distance within one tile
@@ -182,30 +184,29 @@ template <class S> __device__ __forceinline__ int head_bytes(const byte *base, R
 
 // ---- From the source to shared memory ----
 
+constexpr bool USE_CP_ASYNC = ASYNC && __CUDA_ARCH__ >= 800;
+
+// The hint has L2 fetch the rest of the line, which a neighbouring tile is about to want.
 template <int BYTES>
 __device__ __forceinline__ void start_copy_if(bool wanted, int shared, const byte *global) {
-#if __CUDA_ARCH__ >= 800
-  if constexpr (BYTES == 16) {
-    asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global" LOAD_HINT
-                 " [%0], [%1], 16; }" ::"r"(shared),
-                 "l"(global), "r"((int)wanted));
-    return;
-  } else if constexpr (BYTES >= 4) {
-    asm volatile(
-        "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], %3; }" ::
-            "r"(shared),
-        "l"(global), "r"((int)wanted), "n"(BYTES));
-    return;
+  if constexpr (USE_CP_ASYNC && BYTES == VECTOR) {
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;"
+                 "@p cp.async.cg.shared.global.L2::256B [%0], [%1], 16; }"
+                 :
+                 : "r"(shared), "l"(global), "r"((int)wanted));
+  } else if constexpr (USE_CP_ASYNC && BYTES >= 4) {
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;"
+                 "@p cp.async.ca.shared.global [%0], [%1], %3; }"
+                 :
+                 : "r"(shared), "l"(global), "r"((int)wanted), "n"(BYTES));
+  } else {
+    typedef typename Bits<BYTES>::type bits_t;
+    if (wanted) *(bits_t *)in_shared(shared) = __ldg((const bits_t *)global);
   }
-#endif
-  typedef typename Bits<BYTES>::type bits_t;
-  if (wanted) *(bits_t *)in_shared(shared) = __ldg((const bits_t *)global);
 }
 
 __device__ __forceinline__ void finish_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
+  if constexpr (USE_CP_ASYNC) asm volatile("cp.async.wait_all;" ::: "memory");
   __syncthreads();
 }
 
@@ -317,6 +318,8 @@ __device__ __forceinline__ unit_t gather_unit(int row, unsigned position, int ne
 // Lanes that lie 16 bytes apart in the target would meet in a quarter of the banks. With ROTATE,
 // each group of eight lanes starts at another unit of its vector, and puts them in order after.
 __device__ __forceinline__ uint4 gather_vector(int row, unsigned position) {
+  // Left to itself, the compiler keeps a register for each element's quotients from slot to slot.
+  if (Target::side().run_axes > 1) position = sealed(position);
   const unsigned turn = ROTATE ? threadIdx.x / 8 % UNITS : 0;
   union {
     unit_t unit[UNITS];
@@ -355,12 +358,12 @@ __device__ __forceinline__ void store_vectors(const Tile &tile, const long long 
   constexpr Side side = Target::side();
   const int available = bytes_available<Target>(tile);
 
-  for_each_slot<Target, side.vectors, STORE_UNROLL>(tile, stride, [&](Row row, int column) {
+  for_each_slot<Target, side.vectors, 2>(tile, stride, [&](Row row, int column) {
     Window window = find_window(tile, row, available);
     int at = window.head + column * VECTOR;
     if (!row.inside | (at >= window.tail)) return;
-    STORE((uint4 *)(tile.target + (row.global + at)),
-          gather_vector(tile.shared + row.shared, (unsigned)at / ELEMENT_BYTES));
+    *(uint4 *)(tile.target + (row.global + at)) =
+        gather_vector(tile.shared + row.shared, (unsigned)at / ELEMENT_BYTES);
   });
 
   // Stores the elements from `first` to `end` that fill no grain, one in each column.
@@ -396,34 +399,8 @@ __device__ __forceinline__ void store_elements(const Tile &tile, const long long
 
 // ---- The block ----
 
-template <class S = Source>
-__device__ __forceinline__ void move_tile(const Tile &tile, const permute_arguments &arguments,
-                                          long long origin) {
-  if constexpr (Source::side().grain)
-    load_vectors(tile, arguments, origin);
-  else
-    load_elements(tile, arguments.source_stride);
-#ifdef PREFETCH
-  if constexpr (Target::side().grain > Target::side().alignment) {
-    const int available = bytes_available<Target>(tile);
-    const bool head = !(HALO && continues_a_run<Target>(tile));
-    const bool tail = !HALO || available < RUN_BYTES<Target> + 32;
-    if (head || (PREFETCH == 2 && tail))
-    for_each_slot<Target, 1, 1>(tile, arguments.target_stride, [&](Row row, int) {
-      if (row.inside && head) asm volatile("prefetch.global.L2 [%0];" ::"l"(tile.target + row.global));
-      if (PREFETCH == 2 && row.inside && tail) asm volatile("prefetch.global.L2 [%0];" ::"l"(tile.target + row.global + min(available, RUN_BYTES<Target>) - 1));
-    });
-  }
-#endif
-  finish_copies();
-  if constexpr (Target::side().grain)
-    store_vectors(tile, arguments.target_stride);
-  else
-    store_elements(tile, arguments.target_stride);
-}
-
-extern "C" __global__ void __launch_bounds__(THREADS)
-    permute_tiles(byte *target, const byte *source, const permute_arguments arguments) {
+__device__ __forceinline__ void move_block(byte *target, const byte *source,
+                                           const permute_arguments &arguments) {
   extern __shared__ uint4 shared[];
   __builtin_assume(threadIdx.x < THREADS);
   long long source_origin = 0, target_origin = 0;
@@ -452,5 +429,27 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     tile.before[cut] = along[cut] > 0;
     tile.remaining[cut] = (int)min(remaining, 1ll << 30);
   }
-  move_tile(tile, arguments, source_origin);
+
+  if constexpr (Source::side().grain)
+    load_vectors(tile, arguments, source_origin);
+  else
+    load_elements(tile, arguments.source_stride);
+  finish_copies();
+  if constexpr (Target::side().grain)
+    store_vectors(tile, arguments.target_stride);
+  else
+    store_elements(tile, arguments.target_stride);
 }
+
+#ifdef ARGUMENTS
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
+    permute_tiles(byte *target, const byte *source) {
+  constexpr permute_arguments arguments = ARGUMENTS;
+  move_block(target, source, arguments);
+}
+#else
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
+    permute_tiles(byte *target, const byte *source, const permute_arguments arguments) {
+  move_block(target, source, arguments);
+}
+#endif
