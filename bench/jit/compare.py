@@ -84,6 +84,9 @@ def compare(startup: str, folder: Path, runs: int, peers: bool) -> None:
         for peer in PEERS if peers and name == "plain" else ():
             theirs, loaded = warm([sys.executable, __file__, "--peer", peer, str(path)], 3)
             print(f"{name}: warm, {peer} {theirs:.3f} ms; NVRTC loaded: {loaded}", flush=True)
+    path.write_text("#include <cub/block/block_reduce.cuh>" + SAXPY)
+    ours, bare = (float(once([startup, mode, str(path)])[0]) for mode in ("edited", "nvrtc"))
+    print(f"CUB: third edit in a process, ptxvm {ours:.0f} ms; NVRTC {bare:.0f} ms")
 
 
 def main() -> None:

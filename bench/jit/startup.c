@@ -2,6 +2,7 @@
 //
 //   startup launchable FILE   to a launchable function, after the context exists
 //   startup compile FILE      to an image, with ptxvm
+//   startup edited FILE       the same, for the third edit of the file in this process
 //   startup nvrtc FILE        to a cubin, with NVRTC alone
 //
 // It prints milliseconds, and whether NVRTC was loaded. The file's kernel is saxpy(n, a, x, y).
@@ -51,6 +52,16 @@ static ptxvm_status time_compile(const char *source, double *seconds) {
   return ptxvm_image_release(image);
 }
 
+static ptxvm_status time_edited(const char *source, double *seconds) {
+  ptxvm_status status = PTXVM_OK;
+  for (int edit = 0; edit < 3 && status == PTXVM_OK; edit++) {
+    char *edited = mem_format("%s// edit %d\n", source, edit);
+    status = edited ? time_compile(edited, seconds) : PTXVM_ERROR_OUT_OF_MEMORY;
+    mem_free(edited);
+  }
+  return status;
+}
+
 #define NVRTC(name) ((__typeof__(name) *)dlsym(library, #name))
 
 // The least that a program can do, given where the toolkit is.
@@ -89,6 +100,7 @@ static ptxvm_status time_mode(const char *mode, const char *path) {
   TRY(file_read(path, MOST_SOURCE_BYTES, &source, NULL));
   double seconds = 0;
   ptxvm_status status = strcmp(mode, "launchable") == 0 ? time_launchable(source, &seconds)
+                        : strcmp(mode, "edited") == 0   ? time_edited(source, &seconds)
                         : strcmp(mode, "compile") == 0  ? time_compile(source, &seconds)
                                                         : time_nvrtc(source, &seconds);
   mem_free(source);
@@ -101,7 +113,7 @@ static ptxvm_status time_mode(const char *mode, const char *path) {
 
 int main(int argc, char **argv) {
   if (argc != 3) {
-    fputs("usage: startup launchable|compile|nvrtc FILE\n", stderr);
+    fputs("usage: startup launchable|compile|edited|nvrtc FILE\n", stderr);
     return 2;
   }
   if (time_mode(argv[1], argv[2]) == PTXVM_OK) return 0;
