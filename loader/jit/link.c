@@ -43,6 +43,24 @@ static bool can_use_lto(const link_work *work) {
          0;
 }
 
+// Where the caller names no target, PTX that the default one cannot run brings its own.
+static void adopt_ptx_target(link_work *work) {
+  const char *named = work->settings.options.arch;
+  for (size_t i = 0; i < work->count && !(named && named[0]); i++) {
+    const jit_link_part *part = &work->inputs[i].part;
+    ptx_error error;
+    ptx_module *module =
+        part->format == IMAGE_PTX ? ptx_parse(part->data, part->size, "", &error) : NULL;
+    if (!module) continue;
+    const image_arch wanted = {module->target.sm, module->target.suffix};
+    image_arch chosen = {0};
+    image_arch_parse(work->settings.arch.text, &chosen);
+    if (wanted.sm > chosen.sm || (wanted.sm == chosen.sm && wanted.suffix))
+      work->settings.arch = image_arch_format(wanted);
+    ptx_module_free(module);
+  }
+}
+
 static ptxvm_status compile_sources(link_work *work) {
   work->settings.options.lto &= can_use_lto(work);
   jit_settings settings = work->settings;
@@ -176,6 +194,7 @@ static ptxvm_status find_or_link(link_work *work, jit_record *record) {
     return error_set(PTXVM_ERROR_UNSUPPORTED,
                      "only one CUDA C++ source can become LTO IR or relocatable code; give other "
                      "inputs to the final link as they are");
+  adopt_ptx_target(work);
   TRY(compile_sources(work));
   TRY(gather_facts(work));
   jit_digest key;

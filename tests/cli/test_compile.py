@@ -35,6 +35,12 @@ def test_ptx_as_editors_save_it_assembles_alike(ptxvm, tmp_path):
     assert cubins[0] == cubins[1]
 
 
+@pytest.mark.parametrize("arch", ["sm_90a", "sm_100"])
+def test_ptx_is_assembled_for_its_own_target(ptxvm, arch):
+    ptxvm("compile", *TWICE, "--arch", arch, "-o", "k.ptx")
+    assert f"for '{arch}'" in ptxvm("compile", "k.ptx", "-o", "k.cubin").stderr
+
+
 def test_an_error_leaves_the_output_as_it_was(ptxvm, tmp_path):
     (tmp_path / "k.ptx").write_text("old")
     done = ptxvm("compile", "k.cu", "--kernel", "twice<int>", "-o", "k.ptx", code=1)
