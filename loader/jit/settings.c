@@ -111,7 +111,7 @@ static const char *flag_value(const ptxvm_compile_options *options, size_t *at,
   const char *name = starts_with(flag, long_name) ? long_name : short_name;
   if (!starts_with(flag, name)) return NULL;
   const char *value = flag + strlen(name);
-  if (!value[0]) return *at + 1 < options->flag_count ? options->flags[++*at] : NULL;
+  if (!value[0] && *at + 1 < options->flag_count) value = options->flags[++*at];
   return value + strspn(value, "= ");
 }
 

@@ -33,10 +33,10 @@ static const tool_names NAMES[JIT_TOOL_COUNT] = {
     [JIT_TOOL_NVJITLINK] = {"nvJitLink", {"libnvJitLink.so.13", "libnvJitLink.so.12"}},
 };
 
-static const char *const LIBRARY_DIRS[] = {"lib", "lib64", (CUDA_TARGET "/lib"),
-                                           ("lib/" MULTIARCH)};
+// The last of each is for CUDA 12's wheels, which have a folder each, side by side.
+static const char *const LIBRARY_DIRS[] = {"lib", "lib64", (CUDA_TARGET "/lib"), ("lib/" MULTIARCH),
+                                           "../nvjitlink/lib"};
 
-// CUDA 12's wheels each have a folder of their own, beside NVRTC's.
 static const char *const INCLUDE_DIRS[] = {"include", (CUDA_TARGET "/include"),
                                            "../cuda_runtime/include"};
 
