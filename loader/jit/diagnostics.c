@@ -109,7 +109,8 @@ static bool redefines_stand_in(const char *line) {
   char *header = strrchr(copy, ' ');
   if (!header || !strstr(copy, "): warning #47-D")) return false;
   header[strcspn(header, ")")] = '\0';
-  return jit_std_header_find(header + 1) >= 0;
+  const char *slash = strrchr(header, '/');
+  return jit_std_header_find((slash ? slash : header) + 1) >= 0;
 }
 
 // A diagnostic ends with an empty line.

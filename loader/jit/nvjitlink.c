@@ -29,12 +29,11 @@
 
 static struct { NVJITLINK_FUNCTIONS(DECLARE_POINTER) } api;
 
-static ptxvm_status load_once(void) {
+static ptxvm_status load_once(const jit_tool **tool) {
   static jit_library library = {.lock = PTHREAD_MUTEX_INITIALIZER};
   const jit_symbol symbols[] = {NVJITLINK_FUNCTIONS(DESCRIBE_SYMBOL)};
-  const jit_tool *tool = NULL;
-  TRY(jit_tool_find(JIT_TOOL_NVJITLINK, &tool));
-  return jit_library_load(&library, tool, symbols, COUNT_OF(symbols), NULL);
+  TRY(jit_tool_find(JIT_TOOL_NVJITLINK, tool));
+  return jit_library_load(&library, *tool, symbols, COUNT_OF(symbols), NULL);
 }
 
 typedef struct link_job {
@@ -42,6 +41,8 @@ typedef struct link_job {
   size_t count;
   const jit_settings *settings;
   ptxvm_output kind;
+  const jit_tool *tool;
+  jit_list flags;
   nvJitLinkHandle handle;
   const char *adding; // The name of the part that is being added.
 } link_job;
@@ -54,7 +55,8 @@ static bool has_lto_input(const link_job *job) {
 
 static void add_flags(const link_job *job, jit_list *flags) {
   const ptxvm_compile_options *options = &job->settings->options;
-  jit_list_printf(flags, "-arch=%s", job->settings->arch.text);
+  jit_list_printf(flags, "-arch=%s_%s", job->kind == PTXVM_OUTPUT_PTX ? "compute" : "sm",
+                  job->settings->arch.text + strlen("sm_"));
   jit_list_add(flags, "-Xptxas=-v");
   if (options->lto || has_lto_input(job)) jit_list_add(flags, "-lto");
   if (job->kind == PTXVM_OUTPUT_PTX) jit_list_add(flags, "-ptx");
@@ -63,7 +65,8 @@ static void add_flags(const link_job *job, jit_list *flags) {
     jit_list_printf(flags, "-Xptxas=-O%d", jit_optimization_level(job->settings));
   if (options->debug) jit_list_add(flags, "-g");
   if (options->line_info && !options->debug) jit_list_add(flags, "-lineinfo");
-  jit_list_add(flags, "-no-cache"); // Last, so that it can be left off for an older version.
+  // Its cache would load the driver. Early versions do not recover from an option that they lack.
+  if (!strstr(job->tool->path, ".so.12")) jit_list_add(flags, "-no-cache");
 }
 
 static void append_log(nvJitLinkHandle handle,
@@ -104,20 +107,9 @@ static ptxvm_status check(const link_job *job, nvJitLinkResult result) {
 }
 
 static ptxvm_status create(link_job *job) {
-  jit_list flags = {0};
-  add_flags(job, &flags);
-  ptxvm_status status = jit_list_status(&flags);
-  if (status == PTXVM_OK) {
-    const char **items = (void *)flags.items;
-    nvJitLinkResult result = api.Create(&job->handle, (uint32_t)flags.count, items);
-    if (result == NVJITLINK_ERROR_UNRECOGNIZED_OPTION) {
-      if (job->handle) api.Destroy(&job->handle);
-      result = api.Create(&job->handle, (uint32_t)flags.count - 1, items);
-    }
-    status = check(job, result);
-  }
-  jit_list_free(&flags);
-  return status;
+  add_flags(job, &job->flags);
+  TRY(jit_list_status(&job->flags));
+  return check(job, api.Create(&job->handle, (uint32_t)job->flags.count, (void *)job->flags.items));
 }
 
 static nvJitLinkInputType input_type(image_format format) {
@@ -142,7 +134,9 @@ static ptxvm_status fetch_code(const link_job *job, strbuf *code) {
                                           : api.GetLinkedCubin(job->handle, bytes));
   if (status == PTXVM_OK) strbuf_append(code, bytes, is_ptx ? strlen(bytes) : size);
   mem_free(bytes);
-  return status == PTXVM_OK ? strbuf_status(code) : status;
+  TRY(status);
+  TRY(strbuf_status(code));
+  return code->length > 0 ? PTXVM_OK : error_set(PTXVM_ERROR_COMPILE, "nvJitLink made no code");
 }
 
 static ptxvm_status run(link_job *job, strbuf *code, strbuf *log) {
@@ -163,9 +157,10 @@ static ptxvm_status run(link_job *job, strbuf *code, strbuf *log) {
 ptxvm_status jit_nvjitlink_link(const jit_link_part *parts, size_t count,
                                 const jit_settings *settings, ptxvm_output kind, strbuf *code,
                                 strbuf *log) {
-  TRY(load_once());
-  link_job job = {parts, count, settings, kind, NULL, NULL};
+  link_job job = {.parts = parts, .count = count, .settings = settings, .kind = kind};
+  TRY(load_once(&job.tool));
   ptxvm_status status = run(&job, code, log);
   if (job.handle) api.Destroy(&job.handle);
+  jit_list_free(&job.flags);
   return status;
 }

@@ -11,6 +11,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "loader/jit/diagnostics.h"
+#include "loader/jit/std_folder.h"
 #include "loader/jit/std_headers.h"
 
 // ---- The library ----
@@ -38,7 +39,7 @@
 #define DESCRIBE_SYMBOL(name) {"nvrtc" #name, NULL, (void *)&api.name},
 
 // Versions as 100 * major + minor.
-enum { FIRST_WITH_PCH = 1208, FIRST_WITH_NO_CACHE = 1209 };
+enum { FIRST_WITH_PCH = 1208, FIRST_WITH_NO_CACHE = 1209, FIRST_WITHOUT_STD_FOLDER = 1300 };
 
 static struct { NVRTC_FUNCTIONS(DECLARE_POINTER) } api;
 
@@ -98,7 +99,7 @@ static void add_target_flags(const jit_settings *settings, jit_list *flags) {
   if (options->fast_math) jit_list_add(flags, "--use_fast_math");
 }
 
-static ptxvm_status build_flags(const jit_job *job, jit_list *flags) {
+static ptxvm_status build_flags(const jit_job *job, const char *std_folder, jit_list *flags) {
   const ptxvm_compile_options *options = &job->settings->options;
   add_target_flags(job->settings, flags);
   // For a cache of its own, NVRTC would otherwise load and initialise the driver.
@@ -110,6 +111,7 @@ static ptxvm_status build_flags(const jit_job *job, jit_list *flags) {
   for (size_t i = 0; i < options->include_dir_count; i++)
     jit_list_printf(flags, "--include-path=%s", options->include_dirs[i]);
   jit_list_add_all(flags, options->flags, options->flag_count);
+  if (std_folder) jit_list_printf(flags, "--include-path=%s", std_folder);
   for (size_t i = 0; i < job->nvrtc->include_dir_count; i++)
     jit_list_printf(flags, "--include-path=%s", job->nvrtc->include_dirs[i]);
   return jit_list_status(flags);
@@ -133,10 +135,10 @@ static void add_header(memory_headers *headers, const char *name, const char *te
   headers->texts[headers->count++] = text[0] ? text : "\n";
 }
 
-static void list_headers(const jit_job *job, memory_headers *headers) {
+static void list_headers(const jit_job *job, bool with_std, memory_headers *headers) {
   const ptxvm_compile_options *options = &job->settings->options;
   const jit_overrides *overrides = &job->dependencies->overrides;
-  uint64_t replaced = job->dependencies->replaced_std_headers;
+  uint64_t replaced = with_std ? job->dependencies->replaced_std_headers : UINT64_MAX;
   for (size_t i = 0; i < options->header_count; i++) {
     int std = jit_std_header_find(options->headers[i].name);
     if (std >= 0) replaced |= UINT64_C(1) << std;
@@ -148,14 +150,14 @@ static void list_headers(const jit_job *job, memory_headers *headers) {
     if (!(replaced >> i & 1)) add_header(headers, jit_std_headers[i].name, jit_std_headers[i].text);
 }
 
-static ptxvm_status create_program(const jit_job *job, nvrtcProgram *program) {
+static ptxvm_status create_program(const jit_job *job, bool with_std, nvrtcProgram *program) {
   const ptxvm_compile_options *options = &job->settings->options;
   size_t most =
       options->header_count + job->dependencies->overrides.names.count + JIT_STD_HEADER_COUNT;
   const char **both = (const char **)mem_calloc(2 * most, sizeof *both);
   if (!both) return PTXVM_ERROR_OUT_OF_MEMORY;
   memory_headers headers = {.names = both, .texts = both + most};
-  list_headers(job, &headers);
+  list_headers(job, with_std, &headers);
   nvrtcResult result = api.CreateProgram(program, without_bom(job->source), options->file_name,
                                          headers.count, headers.texts, headers.names);
   mem_free((void *)both);
@@ -215,8 +217,10 @@ static ptxvm_status explain_failure(const jit_job *job, nvrtcResult result, cons
 
 static ptxvm_status run_compiler(const jit_job *job, compilation *c) {
   const ptxvm_compile_options *options = &job->settings->options;
-  TRY(build_flags(job, &c->flags));
-  TRY(create_program(job, &c->program));
+  char folder[PATH_MAX];
+  bool has_folder = version < FIRST_WITHOUT_STD_FOLDER && jit_std_folder_prepare(folder);
+  TRY(build_flags(job, has_folder ? folder : NULL, &c->flags));
+  TRY(create_program(job, !has_folder, &c->program));
   for (size_t i = 0; i < options->name_count; i++)
     TRY(check(api.AddNameExpression(c->program, options->names[i])));
   nvrtcResult result =

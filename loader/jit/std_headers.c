@@ -146,6 +146,12 @@ static const char cmath[] = ONCE("CMATH",
   "__PTXVM_USE(scalbln) __PTXVM_USE(scalbn) __PTXVM_USE(sin) __PTXVM_USE(sinh) __PTXVM_USE(sqrt)\n"
   "__PTXVM_USE(tan) __PTXVM_USE(tanh) __PTXVM_USE(tgamma) __PTXVM_USE(trunc)\n"
   "}\n#undef __PTXVM_USE\n");
+
+// libcu++ has had no public <algorithm> in most of its versions.
+static const char algorithm[] =
+  "#if __has_include(<cuda/std/algorithm>)\n" FORWARD("algorithm")
+  "#elif __has_include(<cuda/std/__algorithm_>)\n" FORWARD("__algorithm_")
+  "#else\n" FORWARD("array") "#endif\n";
 // clang-format on
 
 // What NVRTC has built in. It refuses a header with no text at all.
@@ -181,7 +187,7 @@ const ptxvm_header jit_std_headers[] = {
     {"initializer_list", built_in},
     {"new", built_in},
 
-    {"algorithm", FORWARD("__algorithm_")},
+    {"algorithm", algorithm},
     {"array", FORWARD("array")},
     {"atomic", FORWARD("atomic")},
     {"bit", FORWARD("bit")},

@@ -1,0 +1,37 @@
+// The folder is named by the headers' text, so that versions of ptxvm never disturb each other.
+#include "loader/jit/std_folder.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/mem.h"
+#include "loader/jit/disk_cache.h"
+#include "loader/jit/std_headers.h"
+
+static ptxvm_status prepare_file(const char *folder, const ptxvm_header *header) {
+  char path[PATH_MAX + NAME_MAX];
+  snprintf(path, sizeof path, "%s/%s", folder, header->name);
+  size_t wanted = strlen(header->text);
+  char *text = NULL;
+  size_t size = 0;
+  bool is_right = file_read(path, wanted, &text, &size) == PTXVM_OK && size == wanted &&
+                  memcmp(text, header->text, size) == 0;
+  mem_free(text);
+  if (is_right) return PTXVM_OK;
+  TRY(file_make_folders(folder));
+  return file_write(path, header->text, wanted);
+}
+
+bool jit_std_folder_prepare(char folder[PATH_MAX]) {
+  jit_digest digest = {0};
+  for (size_t i = 0; i < JIT_STD_HEADER_COUNT; i++)
+    jit_digest_add_text(&digest, jit_std_headers[i].text);
+  char suffix[64];
+  snprintf(suffix, sizeof suffix, "/include/%s", jit_digest_format(digest).text);
+  bool ready = jit_cache_path(suffix, folder);
+  for (size_t i = 0; i < JIT_STD_HEADER_COUNT && ready; i++)
+    ready = prepare_file(folder, &jit_std_headers[i]) == PTXVM_OK;
+  return ready;
+}
