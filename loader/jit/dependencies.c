@@ -124,7 +124,8 @@ static void read_header(scan *s, const char *path, jit_digest place, bool from_t
   if (status != PTXVM_OK) return;
   jit_digest_add(&s->result->digest, text, size);
   size_t mark = text_bom_length(text, size);
-  if (mark > 0) jit_marked_add_file(&s->marked, place, path, text + mark);
+  if (jit_mend_line_ends(text) || mark > 0)
+    jit_marked_add_file(&s->marked, place, path, text + mark);
   follow_later(s, text, path, from_toolkit);
   mem_free(text);
 }

@@ -9,6 +9,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "loader/image/fatbin.h"
+#include "loader/jit/directives.h"
 #include "loader/jit/image.h"
 #include "loader/jit/source.h"
 
@@ -44,6 +45,7 @@ static ptxvm_status use_ptx(jit_link_input *input) {
   text += text_bom_length(text, input->part.size);
   for (char *at = text; *at; at++)
     if ((unsigned char)*at >= 0x80) *at = '?';
+  jit_mend_line_ends(text);
   input->part.data = input->ptx = text;
   input->part.size = input->ptx_size = strlen(text);
   return PTXVM_OK;

@@ -1,6 +1,6 @@
-// NVRTC refuses a header file that starts with a byte order mark, as Windows editors save them.
-// Such a file is given to it from memory instead, without the mark, under each name that leads to
-// it.
+// NVRTC refuses a header file that starts with a byte order mark, and misreads one whose lines end
+// in lone carriage returns. Such a file is marked here, and given to it mended, from memory, under
+// each name that leads to it.
 #ifndef LOADER_JIT_MARKED_HEADERS_H
 #define LOADER_JIT_MARKED_HEADERS_H
 
@@ -21,11 +21,11 @@ typedef struct jit_marked_headers {
   bool out_of_memory;
 } jit_marked_headers;
 
-// `text` is what follows the mark.
+// `text` is the mended text.
 void jit_marked_add_file(jit_marked_headers *marked, jit_digest file, const char *path,
                          const char *text);
 
-// Notes that an include of `name` leads to `file`, whether or not that has a mark.
+// Notes that an include of `name` leads to `file`, whether or not that is marked.
 void jit_marked_add_name(jit_marked_headers *marked, const char *name, jit_digest file);
 
 // Appends the overrides, and frees `marked`.

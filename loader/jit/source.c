@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "loader/jit/cache.h"
+#include "loader/jit/directives.h"
 #include "loader/jit/image.h"
 #include "loader/jit/pch.h"
 
@@ -42,14 +43,24 @@ static ptxvm_status find_or_compile(jit_job *job, jit_record *record) {
   return PTXVM_OK;
 }
 
-ptxvm_status jit_source_compile(const char *source, const jit_settings *settings,
-                                jit_record *record) {
+static ptxvm_status compile_mended(const char *source, const jit_settings *settings,
+                                   jit_record *record) {
   jit_dependencies dependencies;
   jit_job job = {.source = source, .settings = settings, .dependencies = &dependencies};
   TRY(jit_tool_find(JIT_TOOL_NVRTC, &job.nvrtc));
   ptxvm_status status = jit_dependencies_find(source, settings, job.nvrtc, &dependencies);
   if (status == PTXVM_OK) status = find_or_compile(&job, record);
   jit_dependencies_free(&dependencies);
+  return status;
+}
+
+ptxvm_status jit_source_compile(const char *source, const jit_settings *settings,
+                                jit_record *record) {
+  char *text = mem_strdup(source);
+  if (!text) return PTXVM_ERROR_OUT_OF_MEMORY;
+  jit_mend_line_ends(text);
+  ptxvm_status status = compile_mended(text, settings, record);
+  mem_free(text);
   return status;
 }
 

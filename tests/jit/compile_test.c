@@ -72,11 +72,11 @@ Test(compile, templates_are_instantiated_and_lowered) {
 Test(compile, text_as_editors_save_it) {
   const ptxvm_header headers[] = {{"a.h", "\xef\xbb\xbf#define A 1\r\n"}, {"empty.h", ""}};
   scratch_file("b.h", "\xef\xbb\xbf#include \"c.h\"\r\n");
-  scratch_file("c.h", "#define B \\\r\n 2");
+  scratch_file("c.h", "// old Mac OS\r#define B \\\r\n 2");
   ptxvm_image_info info =
       compiled("\xef\xbb\xbf#include <a.h>\r\n#include \"b.h\"\r\n#include <empty.h>\r\n// caf\xe9 "
                "\xe2\x82\xac\r\n"
-               "__device__ int v = A + B;",
+               "//\r__device__ int v = A + B;",
                (ptxvm_compile_options){
                    .file_name = scratch_path("k.cu"), .headers = headers, .header_count = 2});
   REQUIRE_CONTAINS(info.ptx, "v = 3");
