@@ -19,7 +19,8 @@ typedef struct device_list {
 static ptxvm_status add_kind(device_list *list, const char *kind) {
   int count = 0;
   TRY(ptxvm_device_count(kind, &count));
-  TRY(mem_reserve((void *)&list->items, &list->capacity, list->count + count, sizeof *list->items));
+  TRY(mem_reserve((void *)&list->items, &list->capacity, list->count + count,
+                  sizeof(const ptxvm_device_info *)));
   for (int ordinal = 0; ordinal < count; ordinal++) {
     char id[32];
     (void)snprintf(id, sizeof id, "%s:%d", kind, ordinal);

@@ -21,7 +21,7 @@
   do {                                                                                             \
     if (!(pointer))                                                                                \
       return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "%s: `%s` is NULL", __func__, #pointer);      \
-    memset((void *)(pointer), 0, sizeof *(pointer));                                               \
+    memset((void *)(pointer), 0, sizeof(__typeof__(*(pointer))));                                  \
   } while (0)
 
 typedef struct rt_stream rt_stream;

@@ -115,7 +115,8 @@ static ptxvm_status describe_param(const declaration *declared, uint32_t end_of_
                                    arena *pool, ptxvm_param *param) {
   uint32_t natural = size_of_type(declared->type) * declared->vector;
   param->size = natural * declared->elements;
-  param->offset = (uint32_t)round_up(end_of_previous, max_u64(natural, declared->alignment));
+  param->offset =
+      (uint32_t)round_up(end_of_previous, max_u64(max_u64(natural, declared->alignment), 1));
   if (declared->is_array || declared->vector > 1) {
     param->kind = PTXVM_PARAM_BYTES;
   } else {
