@@ -13,7 +13,7 @@ enum { ERROR_MESSAGE_BYTES = 4096, ERROR_FILE_BYTES = 1024 };
 #define TRY(call)                                                                                  \
   do {                                                                                             \
     ptxvm_status try_status = (call);                                                              \
-    if (try_status != PTXVM_OK) return try_status;                                                 \
+    if (UNLIKELY(try_status != PTXVM_OK)) return try_status;                                       \
   } while (0)
 
 // Starts a new error and gives `status`: `return error_set(PTXVM_ERROR_LIMIT, "...", ...)`. It is a

@@ -1,7 +1,4 @@
 // Handle slots, in chunks that never move.
-//
-//   handle:      generation (32 bits) | kind (8) | index (24)
-//   slot state:  generation (32 bits) | live (1) | pins (31)
 #include "base/handle.h"
 
 #include <inttypes.h>
@@ -11,42 +8,22 @@
 #include "base/error.h"
 #include "base/mem.h"
 
-enum { INDEX_BITS = 24, FIRST_CHUNK_BITS = 6, FIRST_CHUNK_SLOTS = 1 << FIRST_CHUNK_BITS };
+enum { FIRST_CHUNK_SLOTS = 1 << HANDLE_FIRST_CHUNK_BITS };
 enum { MOST_SLOTS = (FIRST_CHUNK_SLOTS << HANDLE_CHUNKS) - FIRST_CHUNK_SLOTS };
 
-#define LIVE UINT64_C(0x80000000)
 #define PINS UINT64_C(0x7FFFFFFF)
 
 // A slot that has been through this many generations is retired. The generations above are left for
 // the slots made after a reset.
 #define GENERATIONS_PER_SLOT (UINT32_C(1) << 24)
 
-struct handle_slot {
-  _Atomic uint64_t state;
-  void *object;
-  uint32_t next_free;
-};
-
 #define KIND_NAME(id, name) [HANDLE_##id] = (name),
 static const char *const kind_names[] = {HANDLE_KINDS(KIND_NAME)};
 
 static uint32_t generation_of(uint64_t word) { return (uint32_t)(word >> 32); }
-static uint32_t kind_of(uint64_t bits) { return (uint32_t)bits >> INDEX_BITS; }
-static uint32_t index_of(uint64_t bits) { return (uint32_t)bits & ((1U << INDEX_BITS) - 1); }
 
 static uint64_t make_handle(const handle_table *table, uint32_t index, uint32_t generation) {
-  return (uint64_t)generation << 32 | (uint64_t)table->kind << INDEX_BITS | index;
-}
-
-static unsigned chunk_of(uint32_t index) {
-  return (unsigned)(31 - __builtin_clz(index + FIRST_CHUNK_SLOTS) - FIRST_CHUNK_BITS);
-}
-
-static struct handle_slot *slot_at(handle_table *table, uint32_t index) {
-  if (index >= MOST_SLOTS) return NULL;
-  unsigned chunk = chunk_of(index);
-  struct handle_slot *slots = atomic_load_explicit(&table->chunks[chunk], memory_order_acquire);
-  return slots ? &slots[index + FIRST_CHUNK_SLOTS - ((uint32_t)FIRST_CHUNK_SLOTS << chunk)] : NULL;
+  return (uint64_t)generation << 32 | (uint64_t)table->kind << HANDLE_INDEX_BITS | index;
 }
 
 static ptxvm_status add_free_slot(handle_table *table) {
@@ -54,13 +31,13 @@ static ptxvm_status add_free_slot(handle_table *table) {
   if (index == MOST_SLOTS)
     return error_set(PTXVM_ERROR_LIMIT, "more than %d %s handles", MOST_SLOTS,
                      kind_names[table->kind]);
-  if (!slot_at(table, index)) {
-    unsigned chunk = chunk_of(index);
+  if (!handle_slot_at(table, index)) {
+    unsigned chunk = handle_chunk_of(index);
     struct handle_slot *slots = mem_calloc((size_t)FIRST_CHUNK_SLOTS << chunk, sizeof *slots);
     if (!slots) return PTXVM_ERROR_OUT_OF_MEMORY;
     atomic_store_explicit(&table->chunks[chunk], slots, memory_order_release);
   }
-  slot_at(table, index)->state = (uint64_t)table->first_generation << 32;
+  handle_slot_at(table, index)->state = (uint64_t)table->first_generation << 32;
   table->first_free = ++table->slot_count;
   return PTXVM_OK;
 }
@@ -70,20 +47,20 @@ ptxvm_status handle_create(handle_table *table, void *object, uint64_t *bits) {
   ptxvm_status status = table->first_free ? PTXVM_OK : add_free_slot(table);
   if (status == PTXVM_OK) {
     uint32_t index = table->first_free - 1;
-    struct handle_slot *slot = slot_at(table, index);
+    struct handle_slot *slot = handle_slot_at(table, index);
     uint32_t generation = generation_of(slot->state) + 1;
     table->first_free = slot->next_free;
     slot->object = object;
-    slot->state = (uint64_t)generation << 32 | LIVE;
+    slot->state = (uint64_t)generation << 32 | HANDLE_LIVE;
     *bits = make_handle(table, index, generation);
   }
   pthread_mutex_unlock(&table->lock);
   return status;
 }
 
-static void record_invalid(const handle_table *table, uint64_t bits) {
+void handle_record_invalid(const handle_table *table, uint64_t bits) {
   const char *wanted = kind_names[table->kind];
-  uint32_t kind = kind_of(bits);
+  uint32_t kind = handle_kind_of(bits);
   if (bits == 0)
     error_record(PTXVM_ERROR_INVALID_HANDLE, "the %s handle is zero: it was never created", wanted);
   else if (kind == table->kind)
@@ -97,27 +74,8 @@ static void record_invalid(const handle_table *table, uint64_t bits) {
                  wanted);
 }
 
-// Adds `change` to the state of the handle's slot, if the handle is live.
-static struct handle_slot *change_if_live(handle_table *table, uint64_t bits, uint64_t change) {
-  struct handle_slot *slot = kind_of(bits) == table->kind ? slot_at(table, index_of(bits)) : NULL;
-  uint64_t state = slot ? atomic_load_explicit(&slot->state, memory_order_relaxed) : 0;
-  while ((state & LIVE) && generation_of(state) == generation_of(bits))
-    if (atomic_compare_exchange_weak(&slot->state, &state, state + change)) return slot;
-  record_invalid(table, bits);
-  return NULL;
-}
-
-void *handle_pin(handle_table *table, uint64_t bits) {
-  struct handle_slot *slot = change_if_live(table, bits, 1);
-  return slot ? slot->object : NULL;
-}
-
-void handle_unpin(handle_table *table, uint64_t bits) {
-  atomic_fetch_sub_explicit(&slot_at(table, index_of(bits))->state, 1, memory_order_release);
-}
-
 bool handle_is_pinned(handle_table *table, uint64_t bits) {
-  return (atomic_fetch_add(&slot_at(table, index_of(bits))->state, 0) & PINS) != 0;
+  return (atomic_fetch_add(&handle_slot_at(table, handle_index_of(bits))->state, 0) & PINS) != 0;
 }
 
 // Polls, so that unpinning stays one instruction. A release that meets a user is rare.
@@ -131,25 +89,25 @@ static void wait_until_unpinned(struct handle_slot *slot) {
 }
 
 void *handle_release(handle_table *table, uint64_t bits) {
-  struct handle_slot *slot = change_if_live(table, bits, -LIVE);
+  struct handle_slot *slot = handle_change_if_live(table, bits, -HANDLE_LIVE);
   if (!slot) return NULL;
   wait_until_unpinned(slot);
   void *object = slot->object;
   pthread_mutex_lock(&table->lock);
   if (generation_of(bits) - table->first_generation < GENERATIONS_PER_SLOT) {
     slot->next_free = table->first_free;
-    table->first_free = index_of(bits) + 1;
+    table->first_free = handle_index_of(bits) + 1;
   }
   pthread_mutex_unlock(&table->lock);
   return object;
 }
 
 uint64_t handle_next(handle_table *table, uint64_t bits) {
-  for (uint32_t index = bits ? index_of(bits) + 1 : 0;; index++) {
-    struct handle_slot *slot = slot_at(table, index);
+  for (uint32_t index = bits ? handle_index_of(bits) + 1 : 0;; index++) {
+    struct handle_slot *slot = handle_slot_at(table, index);
     if (!slot) return 0;
     uint64_t state = slot->state;
-    if (state & LIVE) return make_handle(table, index, generation_of(state));
+    if (state & HANDLE_LIVE) return make_handle(table, index, generation_of(state));
   }
 }
 
@@ -157,7 +115,7 @@ void handle_table_reset(handle_table *table) {
   pthread_mutex_lock(&table->lock);
   uint32_t most_used = 0;
   for (uint32_t index = 0; index < table->slot_count; index++) {
-    uint32_t used = generation_of(slot_at(table, index)->state) - table->first_generation;
+    uint32_t used = generation_of(handle_slot_at(table, index)->state) - table->first_generation;
     if (used > most_used) most_used = used;
   }
   table->first_generation += most_used;

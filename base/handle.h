@@ -7,6 +7,8 @@
 #include <ptxvm/core.h>
 #include <stdatomic.h>
 
+#include "base/macros.h"
+
 // Each kind, and its name in messages.
 #define HANDLE_KINDS(KIND)                                                                         \
   KIND(CONTEXT, "context")                                                                         \
@@ -22,12 +24,23 @@
 #define HANDLE_KIND_ENUMERATOR(id, name) HANDLE_##id,
 typedef enum handle_kind { HANDLE_NONE, HANDLE_KINDS(HANDLE_KIND_ENUMERATOR) } handle_kind;
 
+//   handle:      generation (32 bits) | kind (8) | index (24)
+//   slot state:  generation (32 bits) | live (1) | pins (31)
+#define HANDLE_LIVE UINT64_C(0x80000000)
+enum { HANDLE_INDEX_BITS = 24, HANDLE_FIRST_CHUNK_BITS = 6 };
+
+struct handle_slot {
+  _Atomic uint64_t state;
+  void *object;
+  uint32_t next_free;
+};
+
 enum { HANDLE_CHUNKS = 18 }; // Each is twice the one before; together, almost 2^24 slots.
 
 typedef struct handle_table {
   handle_kind kind;
-  pthread_mutex_t lock; // Guards the fields after `chunks`.
-  _Atomic(struct handle_slot *) chunks[HANDLE_CHUNKS];
+  pthread_mutex_t lock;                                    // Guards the fields after `chunks`.
+  _Atomic(struct handle_slot *) chunks[HANDLE_CHUNKS + 1]; // The last is always NULL.
   uint32_t slot_count;
   uint32_t first_free;       // An index plus one, or 0.
   uint32_t first_generation; // Of new slots: later than any from before the last reset.
@@ -38,10 +51,55 @@ typedef struct handle_table {
 
 ptxvm_status handle_create(handle_table *table, void *object, uint64_t *bits);
 
+// Pinning is inline, since a kernel launch does it for each of its handles.
+
+static inline uint32_t handle_kind_of(uint64_t bits) { return (uint32_t)bits >> HANDLE_INDEX_BITS; }
+
+static inline uint32_t handle_index_of(uint64_t bits) {
+  return (uint32_t)bits & ((1U << HANDLE_INDEX_BITS) - 1);
+}
+
+static inline unsigned handle_chunk_of(uint32_t index) {
+  return (unsigned)(31 - __builtin_clz(index + (1U << HANDLE_FIRST_CHUNK_BITS)) -
+                    HANDLE_FIRST_CHUNK_BITS);
+}
+
+// NULL if the index's chunk does not exist.
+static inline struct handle_slot *handle_slot_at(handle_table *table, uint32_t index) {
+  unsigned chunk = handle_chunk_of(index);
+  struct handle_slot *slots = atomic_load_explicit(&table->chunks[chunk], memory_order_acquire);
+  return slots ? &slots[index - (((1U << chunk) - 1) << HANDLE_FIRST_CHUNK_BITS)] : NULL;
+}
+
+void handle_record_invalid(const handle_table *table, uint64_t bits) COLD;
+
+// Adds `change` to the state of the handle's slot, if the handle is live.
+static inline struct handle_slot *handle_change_if_live(handle_table *table, uint64_t bits,
+                                                        uint64_t change) {
+  struct handle_slot *slot =
+      handle_kind_of(bits) == table->kind ? handle_slot_at(table, handle_index_of(bits)) : NULL;
+  uint64_t state = slot ? atomic_load_explicit(&slot->state, memory_order_relaxed) : 0;
+  while ((state & HANDLE_LIVE) && state >> 32 == bits >> 32)
+    if (LIKELY(atomic_compare_exchange_weak(&slot->state, &state, state + change))) return slot;
+  handle_record_invalid(table, bits);
+  return NULL;
+}
+
 // The handle's object, which stays alive until handle_unpin. NULL, with PTXVM_ERROR_INVALID_HANDLE
 // recorded, if the handle is not live.
-void *handle_pin(handle_table *table, uint64_t bits);
-void handle_unpin(handle_table *table, uint64_t bits);
+static inline void *handle_pin(handle_table *table, uint64_t bits) {
+  struct handle_slot *slot = handle_change_if_live(table, bits, 1);
+  return slot ? slot->object : NULL;
+}
+
+// An object may remember its slot, which never moves, and save the look-up.
+static inline void handle_unpin_slot(struct handle_slot *slot) {
+  atomic_fetch_sub_explicit(&slot->state, 1, memory_order_release);
+}
+
+static inline void handle_unpin(handle_table *table, uint64_t bits) {
+  handle_unpin_slot(handle_slot_at(table, handle_index_of(bits)));
+}
 
 // Whether anyone has a live handle pinned. If not, whoever pins it later sees the caller's writes.
 bool handle_is_pinned(handle_table *table, uint64_t bits);

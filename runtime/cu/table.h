@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "runtime/cu/calls.h"
+#include "runtime/trace/trace.h"
 #include "vm/driver/entry.h"
 
 #define DRIVER_MEMBER(name, symbol, flags, parameters, arguments, letters)                         \
@@ -49,6 +50,13 @@ bool driver_result_is_sticky(CUresult result);
 // Records a failed driver call as the thread's error, and returns its status. `call`
 // must be a static string.
 ptxvm_status driver_record_failure(const driver_table *driver, const char *call, CUresult result);
+
+extern atomic_uint driver_calls_until_failure;
+
+// Whether the wrappers have anything to do but pass the call on.
+static inline bool driver_is_observed(void) {
+  return atomic_load_explicit(&driver_calls_until_failure, memory_order_relaxed) || trace_is_on();
+}
 
 // For tests: the `nth` wrapped call from now fails with CUDA_ERROR_UNKNOWN; 0 calls that off.
 // Returns whether an earlier request was still waiting for its turn.

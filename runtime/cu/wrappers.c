@@ -32,18 +32,17 @@ typedef struct observed_call {
   trace_call trace;
 } observed_call;
 
-static atomic_uint calls_until_failure;
+atomic_uint driver_calls_until_failure;
 
-bool driver_inject_failure(unsigned nth) { return atomic_exchange(&calls_until_failure, nth) != 0; }
-
-static bool is_turn_to_fail(void) {
-  unsigned left = calls_until_failure;
-  while (left && !atomic_compare_exchange_weak(&calls_until_failure, &left, left - 1)) continue;
-  return left == 1;
+bool driver_inject_failure(unsigned nth) {
+  return atomic_exchange(&driver_calls_until_failure, nth) != 0;
 }
 
-static bool is_observed(void) {
-  return atomic_load_explicit(&calls_until_failure, memory_order_relaxed) || trace_is_on();
+static bool is_turn_to_fail(void) {
+  unsigned left = driver_calls_until_failure;
+  while (left && !atomic_compare_exchange_weak(&driver_calls_until_failure, &left, left - 1))
+    continue;
+  return left == 1;
 }
 
 static argument next_argument(char letter, va_list *list) {
@@ -153,7 +152,7 @@ static CUresult end_call(observed_call *call, CUresult result) {
     return end_call(&call, proceed ? driver->name##_raw arguments : CUDA_ERROR_UNKNOWN);           \
   }                                                                                                \
   CUresult drv_##name DRIVER_THEN parameters {                                                     \
-    if (driver->name##_raw && !is_observed()) return driver->name##_raw arguments;                 \
+    if (driver->name##_raw && !driver_is_observed()) return driver->name##_raw arguments;          \
     return observe_##name PASS_ON arguments;                                                       \
   }
 #define PASS_ON(...) (driver __VA_OPT__(, ) __VA_ARGS__)

@@ -38,24 +38,68 @@ typedef struct api_call {
 
 extern _Thread_local bool call_is_in_callback;
 
+// These are inline for the sake of the launch, whose cost is mostly that of fetching its code.
+
+ptxvm_status call_refuse_thread(void) COLD;
+ptxvm_status call_wrong_context(const api_call *call, const resource *object,
+                                const char *role) COLD;
+
 // Fails inside a host callback, and in a forked child.
-ptxvm_status call_check_thread(void);
+static inline ptxvm_status call_check_thread(void) {
+  bool is_forked = atomic_load_explicit(&driver_is_forked, memory_order_relaxed);
+  return is_forked || call_is_in_callback ? call_refuse_thread() : PTXVM_OK;
+}
 
 // Pins a handle and its context. That is all, so it works in a callback and in a dead context.
-ptxvm_status call_pin(api_call *call, handle_kind kind, uint64_t handle);
+// After a failure of this or of call_begin there is no call to end.
+static inline ptxvm_status call_pin(api_call *call, handle_kind kind, uint64_t handle) {
+  *call = (api_call){0};
+  if (kind == HANDLE_CONTEXT) {
+    call->subject = call->context = handle_pin(resource_table(HANDLE_CONTEXT), handle);
+    return call->context ? PTXVM_OK : PTXVM_ERROR_INVALID_HANDLE;
+  }
+  resource *object = resource_pin(kind, handle);
+  if (!object) return PTXVM_ERROR_INVALID_HANDLE;
+  // The context's memory is still there: its release waits for this pin before freeing it.
+  call->context = handle_pin(resource_table(HANDLE_CONTEXT), object->context->handle);
+  if (!call->context) {
+    resource_unpin(object);
+    return PTXVM_ERROR_INVALID_HANDLE;
+  }
+  call->subject = call->pinned[call->pinned_count++] = object;
+  return PTXVM_OK;
+}
 
-// Also checks that the driver can be called, and makes the context current. After a failure of
-// either of these there is no call to end.
+// Checks that the pinned context is alive, and makes it current.
+ptxvm_status call_enter(api_call *call);
+
+// All three of the above.
 ptxvm_status call_begin(api_call *call, handle_kind kind, uint64_t handle);
 
 // Pins another handle, which must be of the same context. `role` names it in messages.
-ptxvm_status call_add(api_call *call, handle_kind kind, uint64_t handle, const char *role,
-                      void **object);
-ptxvm_status call_add_stream(api_call *call, ptxvm_stream stream);
+static inline ptxvm_status call_add(api_call *call, handle_kind kind, uint64_t handle,
+                                    const char *role, void **object) {
+  resource *added = resource_pin(kind, handle);
+  if (!added) return PTXVM_ERROR_INVALID_HANDLE;
+  call->pinned[call->pinned_count++] = added;
+  *object = added;
+  return added->context == call->context ? PTXVM_OK : call_wrong_context(call, added, role);
+}
 
-ptxvm_status call_wrong_context(const api_call *call, const resource *object, const char *role);
+static inline ptxvm_status call_add_stream(api_call *call, ptxvm_stream handle) {
+  void *stream = NULL;
+  if (handle.bits) TRY(call_add(call, HANDLE_STREAM, handle.bits, "the stream", &stream));
+  call->stream = stream;
+  return PTXVM_OK;
+}
 
 // Undoes all of the above, and passes on the first failure.
-ptxvm_status call_end(api_call *call, ptxvm_status status);
+static inline ptxvm_status call_end(api_call *call, ptxvm_status status) {
+  for (unsigned i = 0; i < call->pinned_count; i++) resource_unpin(call->pinned[i]);
+  if (UNLIKELY(call->catches_up)) resource_catch_up(call->context);
+  if (UNLIKELY(call->pushed)) status = context_leave(call->context, true, status);
+  context_unpin(call->context);
+  return status;
+}
 
 #endif

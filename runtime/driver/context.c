@@ -141,12 +141,15 @@ static ptxvm_status publish(const rt_device *device, CUcontext raw, context_orig
                           .capture_gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                           .attachment_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
                           .staging_lock = PTHREAD_MUTEX_INITIALIZER};
-  ptxvm_status status = handle_create(resource_table(HANDLE_CONTEXT), context, &context->handle);
-  if (status == PTXVM_OK)
-    handle->bits = context->handle;
-  else
+  handle_table *table = resource_table(HANDLE_CONTEXT);
+  ptxvm_status status = handle_create(table, context, &context->handle);
+  if (status != PTXVM_OK) {
     free_context(context);
-  return status;
+    return status;
+  }
+  context->slot = handle_slot_at(table, handle_index_of(context->handle));
+  *handle = context_handle(context);
+  return PTXVM_OK;
 }
 
 // cuCtxCreate also makes the new context current, which the caller did not ask for.

@@ -14,6 +14,7 @@ struct rt_context {
   const rt_device *device;
   CUcontext raw;
   uint64_t handle;
+  struct handle_slot *slot;
   context_origin origin;
   bool synchronous;
   bool closing; // It is idle and being released, so one thread has it to itself.
@@ -53,9 +54,7 @@ static inline ptxvm_context context_handle(const rt_context *context) {
   return (ptxvm_context){context->handle};
 }
 
-static inline void context_unpin(const rt_context *context) {
-  handle_unpin(resource_table(HANDLE_CONTEXT), context->handle);
-}
+static inline void context_unpin(const rt_context *context) { handle_unpin_slot(context->slot); }
 
 // Makes the context current until context_leave, which passes on the first failure.
 ptxvm_status context_enter(rt_context *context, bool *pushed);

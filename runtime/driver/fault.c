@@ -17,30 +17,11 @@ typedef struct fault_story {
   arena strings;
 } fault_story;
 
-#define STORE(field, value) atomic_store_explicit(&(field), (value), memory_order_release)
-
-void fault_note_launch(fault_log *log, const char *kernel, const void *owner,
-                       const ptxvm_launch_options *shape) {
-  uint64_t number = ++log->launch_count;
-  if (log->run_stream != shape->stream.bits) {
-    STORE(log->run_start, number - 1);
-    STORE(log->run_stream, shape->stream.bits);
-  }
-  logged_launch *launch = &log->launches[number % FAULT_LAUNCHES_KEPT];
-  const uint32_t extents[] = {shape->grid.x,  shape->grid.y,  shape->grid.z,
-                              shape->block.x, shape->block.y, shape->block.z};
-  for (size_t i = 0; i < COUNT_OF(extents); i++) STORE(launch->shape[i], extents[i]);
-  STORE(launch->owner, owner);
-  STORE(launch->kernel, kernel);
-  STORE(launch->stream, shape->stream.bits);
-  STORE(launch->number, number);
-}
-
 void fault_forget_owner(rt_context *context, const void *owner) {
   pthread_mutex_lock(&context->lock);
   for (size_t i = 0; i < FAULT_LAUNCHES_KEPT; i++) {
     logged_launch *launch = &context->faults.launches[i];
-    if (launch->owner == owner) STORE(launch->number, 0);
+    if (launch->owner == owner) launch->number = 0;
   }
   pthread_mutex_unlock(&context->lock);
 }
@@ -66,14 +47,17 @@ void fault_note_stream_idle(fault_log *log, uint64_t launch_count, uint64_t stre
   }
 }
 
+static ptxvm_dim3 unpack_extent(uint64_t packed) {
+  return (ptxvm_dim3){(uint32_t)packed, (uint16_t)(packed >> 32), (uint16_t)(packed >> 48)};
+}
+
 static bool add_suspect(fault_story *story, const logged_launch *launch) {
-  const _Atomic uint32_t *shape = launch->shape;
   size_t index = story->fault.launch_count++;
   story->records[index] =
       (ptxvm_launch_record){.kernel = arena_strdup(&story->strings, launch->kernel),
                             .number = launch->number,
-                            .grid = {shape[0], shape[1], shape[2]},
-                            .block = {shape[3], shape[4], shape[5]},
+                            .grid = unpack_extent(launch->grid),
+                            .block = unpack_extent(launch->block),
                             .stream = {launch->stream}};
   story->pointers[index] = &story->records[index];
   return story->records[index].kernel != NULL;

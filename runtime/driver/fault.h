@@ -5,6 +5,7 @@
 
 #include <ptxvm/driver.h>
 
+#include "base/macros.h"
 #include "runtime/cu/table.h"
 
 enum { FAULT_LAUNCHES_KEPT = 32 };
@@ -17,7 +18,7 @@ typedef struct logged_launch {
   _Atomic(const char *) kernel;
   _Atomic(const void *) owner; // Of the kernel's name.
   _Atomic uint64_t stream;
-  _Atomic uint32_t shape[6];
+  _Atomic uint64_t grid, block;
 } logged_launch;
 
 typedef struct fault_log {
@@ -25,11 +26,10 @@ typedef struct fault_log {
   _Atomic uint64_t finished_count; // All launches up to this number have finished.
   _Atomic uint64_t run_stream;     // The stream of the latest launches,
   _Atomic uint64_t run_start;      // and how many came before those.
-  logged_launch launches[FAULT_LAUNCHES_KEPT];
-
-  _Atomic int result; // The fault's CUresult, or 0. What follows is set before it.
+  _Atomic int result;              // The fault's CUresult, or 0. The next two are set before it.
   const char *call;
   struct fault_story *story; // NULL if memory ran out.
+  logged_launch launches[FAULT_LAUNCHES_KEPT];
 } fault_log;
 
 static inline bool fault_is_dead(const fault_log *log) {
@@ -38,9 +38,29 @@ static inline bool fault_is_dead(const fault_log *log) {
 
 static inline uint64_t fault_launch_count(const fault_log *log) { return log->launch_count; }
 
+// No device takes a y or z of over 16 bits.
+static inline uint64_t fault_pack_extent(ptxvm_dim3 extent) {
+  return extent.x | (uint64_t)extent.y << 32 | (uint64_t)extent.z << 48;
+}
+
+#define FAULT_STORE(field, value) atomic_store_explicit(&(field), (value), memory_order_release)
+
 // `kernel` must stay valid until fault_forget_owner is called for `owner`.
-void fault_note_launch(fault_log *log, const char *kernel, const void *owner,
-                       const ptxvm_launch_options *shape);
+static inline void fault_note_launch(fault_log *log, const char *kernel, const void *owner,
+                                     const ptxvm_launch_options *shape) {
+  uint64_t number = ++log->launch_count;
+  if (UNLIKELY(log->run_stream != shape->stream.bits)) {
+    FAULT_STORE(log->run_start, number - 1);
+    FAULT_STORE(log->run_stream, shape->stream.bits);
+  }
+  logged_launch *launch = &log->launches[number % FAULT_LAUNCHES_KEPT];
+  FAULT_STORE(launch->grid, fault_pack_extent(shape->grid));
+  FAULT_STORE(launch->block, fault_pack_extent(shape->block));
+  FAULT_STORE(launch->owner, owner);
+  FAULT_STORE(launch->kernel, kernel);
+  FAULT_STORE(launch->stream, shape->stream.bits);
+  FAULT_STORE(launch->number, number);
+}
 void fault_forget_owner(rt_context *context, const void *owner);
 
 // After a successful wait; `launch_count` was read before it.
@@ -48,7 +68,7 @@ void fault_note_idle(fault_log *log, uint64_t launch_count);
 void fault_note_stream_idle(fault_log *log, uint64_t launch_count, uint64_t stream);
 
 // Records a failed driver call as the thread's error, and on the context if it is a fault.
-ptxvm_status fault_note_failure(rt_context *context, const char *call, CUresult result);
+ptxvm_status fault_note_failure(rt_context *context, const char *call, CUresult result) COLD;
 
 // Records the dead context's fault as the thread's error.
 ptxvm_status fault_raise(const rt_context *context);

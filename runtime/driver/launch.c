@@ -1,5 +1,7 @@
 // Checks a launch's shape and arguments against the kernel, and queues it. This is the hot path:
-// it takes no lock and, up to ARGS_ON_STACK arguments, allocates nothing.
+// it takes no lock and, up to ARGS_ON_STACK arguments, allocates nothing. The driver's own work
+// pushes this code out of the processor's caches between one launch and the next, so what counts is
+// how much of it there is: the usual case is one straight run, and all else is out of line.
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -8,6 +10,8 @@
 #include "runtime/driver/module.h"
 
 enum { ARGS_ON_STACK = 256 };
+
+#define OUT_OF_LINE static __attribute__((noinline, cold))
 
 typedef struct bound_arg {
   uint64_t value;
@@ -18,7 +22,6 @@ typedef struct launch {
   api_call call;
   rt_kernel *kernel;
   ptxvm_launch_options shape;
-  struct capture *capture;
   bound_arg *bound;
   void **pointers; // To each argument's bytes, as the driver takes them.
   size_t bound_count;
@@ -56,7 +59,7 @@ static ptxvm_status check_block(const launch *work, const ptxvm_device_info *dev
   return check_extent(work, "block", work->shape.block, device->max_block);
 }
 
-static ptxvm_status check_cluster(launch *work, const ptxvm_device_info *device) {
+OUT_OF_LINE ptxvm_status check_cluster(launch *work, const ptxvm_device_info *device) {
   ptxvm_dim3 cluster = work->shape.cluster = with_defaults(work->shape.cluster);
   ptxvm_dim3 grid = work->shape.grid;
   if (!device->has_cluster_launch)
@@ -71,6 +74,10 @@ static ptxvm_status check_cluster(launch *work, const ptxvm_device_info *device)
                    cluster.z);
 }
 
+static bool has_cluster(const ptxvm_launch_options *shape) {
+  return (shape->cluster.x | shape->cluster.y | shape->cluster.z) != 0;
+}
+
 static ptxvm_status check_shape(launch *work) {
   const ptxvm_device_info *device = work->call.context->info.device;
   ptxvm_launch_options *shape = &work->shape;
@@ -78,8 +85,7 @@ static ptxvm_status check_shape(launch *work) {
   shape->block = with_defaults(shape->block);
   TRY(check_extent(work, "grid", shape->grid, device->max_grid));
   TRY(check_block(work, device));
-  if (shape->cluster.x | shape->cluster.y | shape->cluster.z) TRY(check_cluster(work, device));
-  return shape->shared_bytes ? kernel_allow_shared(work->kernel, shape->shared_bytes) : PTXVM_OK;
+  return has_cluster(shape) ? check_cluster(work, device) : PTXVM_OK;
 }
 
 static bool fits(const ptxvm_arg *arg, const ptxvm_param *param) {
@@ -104,7 +110,7 @@ static bool fits(const ptxvm_arg *arg, const ptxvm_param *param) {
   return has_value && (accepted[param->kind] >> arg->kind & 1);
 }
 
-static ptxvm_status refuse_arg(const ptxvm_arg *arg, const ptxvm_param *param) {
+OUT_OF_LINE ptxvm_status refuse_arg(const ptxvm_arg *arg, const ptxvm_param *param) {
   char sized[64];
   const char *given = sized;
   if (arg->kind == PTXVM_ARG_BUFFER)
@@ -134,7 +140,7 @@ static ptxvm_status bind_buffer(launch *work, const ptxvm_arg *arg, bound_arg *b
                      "offset %" PRIu64 " is past the end of the buffer, which has %zu bytes",
                      arg->offset, buffer->info.size);
   bound->value = buffer->info.address + arg->offset;
-  return buffer_note_use(buffer, work->call.stream, work->capture);
+  return buffer_note_use(buffer, work->call.stream, NULL);
 }
 
 static ptxvm_status bind_arg(launch *work, const ptxvm_arg *arg, const ptxvm_param *param) {
@@ -147,7 +153,7 @@ static ptxvm_status bind_arg(launch *work, const ptxvm_arg *arg, const ptxvm_par
   return arg->kind == PTXVM_ARG_BUFFER ? bind_buffer(work, arg, bound) : PTXVM_OK;
 }
 
-static ptxvm_status blame_param(const rt_kernel *kernel, size_t index) {
+OUT_OF_LINE ptxvm_status blame_param(const rt_kernel *kernel, size_t index) {
   const ptxvm_param *param = &kernel->params[index];
   return error_prefix("parameter %zu (%s%s%s) of %s", index + 1, param->name ? param->name : "",
                       param->name ? ": " : "", param->type, kernel->info.signature);
@@ -169,7 +175,7 @@ static ptxvm_status bind_args(launch *work, const ptxvm_arg *args, size_t count)
   return PTXVM_OK;
 }
 
-static ptxvm_status queue_clusters(const launch *work) {
+OUT_OF_LINE ptxvm_status queue_clusters(const launch *work) {
   const ptxvm_launch_options *shape = &work->shape;
   CUlaunchAttribute attributes[] = {
       {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
@@ -203,7 +209,7 @@ static ptxvm_status queue(const launch *work) {
             block.z, shared, stream, work->pointers, NULL);
 }
 
-static ptxvm_status explain_refusal(const launch *work, ptxvm_status status) {
+OUT_OF_LINE ptxvm_status explain_refusal(const launch *work, ptxvm_status status) {
   const rt_context *context = work->call.context;
   const ptxvm_function_info *info = &work->kernel->info;
   if (status == PTXVM_ERROR_FAULT) return status;
@@ -217,19 +223,51 @@ static ptxvm_status explain_refusal(const launch *work, ptxvm_status status) {
   return error_prefix("cannot launch %s", info->name);
 }
 
-static ptxvm_status check_and_queue(launch *work, const ptxvm_arg *args, size_t count) {
+// The whole job, with the context current. It also serves to find out why a direct launch failed.
+static __attribute__((noinline)) ptxvm_status queue_in_context(launch *work) {
   rt_context *context = work->call.context;
   rt_kernel *kernel = work->kernel;
-  TRY(call_add_stream(&work->call, work->shape.stream));
-  TRY(check_shape(work));
-  TRY(capture_find(context, work->call.stream, &work->capture));
-  TRY(bind_args(work, args, count));
-  if (work->capture) TRY(capture_keep(context, work->capture, &kernel->code->base));
+  struct capture *open = NULL;
+  TRY(call_enter(&work->call));
+  TRY(kernel_allow_shared(kernel, work->shape.shared_bytes));
+  TRY(capture_find(context, work->call.stream, &open));
+  for (size_t i = 0; open && i < work->bound_count; i++)
+    if (work->bound[i].buffer) TRY(buffer_note_use(work->bound[i].buffer, work->call.stream, open));
+  if (open) TRY(capture_keep(context, open, &kernel->code->base));
   ptxvm_status status = queue(work);
   if (status != PTXVM_OK) return explain_refusal(work, status);
-  if (work->capture) return PTXVM_OK;
+  if (open) return PTXVM_OK;
   fault_note_launch(&context->faults, kernel->info.name, kernel->code, &work->shape);
   return context->synchronous ? stream_synchronize(context, work->call.stream) : PTXVM_OK;
+}
+
+static bool is_ordinary(const launch *work) {
+  const rt_context *context = work->call.context;
+  const ptxvm_launch_options *shape = &work->shape;
+  return !(shape->cluster.x | shape->cooperative | context->synchronous | context->capture_count) &&
+         shape->shared_bytes <= work->kernel->dynamic_shared_limit &&
+         !fault_is_dead(&context->faults) && !driver_is_observed();
+}
+
+// A stream says which context is meant, so none need be made current. A driver that thinks
+// otherwise refuses the launch and queues nothing.
+static bool launch_directly(const launch *work) {
+  const ptxvm_launch_options *shape = &work->shape;
+  return work->call.context->driver->cuLaunchKernel_raw(
+             work->kernel->info.raw, shape->grid.x, shape->grid.y, shape->grid.z, shape->block.x,
+             shape->block.y, shape->block.z, (unsigned)shape->shared_bytes,
+             stream_raw(work->call.stream), work->pointers, NULL) == CUDA_SUCCESS;
+}
+
+static ptxvm_status check_and_queue(launch *work, const ptxvm_arg *args, size_t count) {
+  const rt_kernel *kernel = work->kernel;
+  TRY(call_add_stream(&work->call, work->shape.stream));
+  TRY(check_shape(work));
+  TRY(bind_args(work, args, count));
+  if (UNLIKELY(!work->call.stream || !is_ordinary(work) || !launch_directly(work)))
+    return queue_in_context(work);
+  fault_note_launch(&work->call.context->faults, kernel->info.name, kernel->code, &work->shape);
+  return PTXVM_OK;
 }
 
 static ptxvm_status run(launch *work, const ptxvm_arg *args, size_t count) {
@@ -239,7 +277,7 @@ static ptxvm_status run(launch *work, const ptxvm_arg *args, size_t count) {
   return status;
 }
 
-static ptxvm_status run_with_many_args(launch *work, const ptxvm_arg *args, size_t count) {
+OUT_OF_LINE ptxvm_status run_with_many_args(launch *work, const ptxvm_arg *args, size_t count) {
   work->bound = mem_calloc(work->kernel->info.param_count, sizeof *work->bound);
   work->pointers = mem_calloc(work->kernel->info.param_count, sizeof *work->pointers);
   ptxvm_status status =
@@ -249,15 +287,29 @@ static ptxvm_status run_with_many_args(launch *work, const ptxvm_arg *args, size
   return status;
 }
 
-ptxvm_status ptxvm_function_launch(ptxvm_function function, const ptxvm_launch_options *options,
-                                   const ptxvm_arg *args, size_t arg_count) {
+// The general reader is out of line, and needed only for another version of the struct.
+static ptxvm_status read_options(ptxvm_launch_options *shape, const ptxvm_launch_options *options) {
+  enum { FIRST_BYTES = offsetof(ptxvm_launch_options, cooperative) + sizeof(bool) };
+  _Static_assert(sizeof *shape - FIRST_BYTES < sizeof(size_t),
+                 "a size of 0 now means a short struct");
+  if (UNLIKELY(options->size != 0 && options->size != sizeof *options))
+    return OPTIONS_READ(shape, options, ptxvm_launch_options, cooperative);
+  *shape = *options;
+  return PTXVM_OK;
+}
+
+__attribute__((flatten)) ptxvm_status ptxvm_function_launch(ptxvm_function function,
+                                                            const ptxvm_launch_options *options,
+                                                            const ptxvm_arg *args,
+                                                            size_t arg_count) {
   REQUIRE_ARGUMENT(options);
   if (arg_count) REQUIRE_ARGUMENT(args);
   bound_arg bound[ARGS_ON_STACK];
   void *pointers[ARGS_ON_STACK];
   launch work;
-  TRY(OPTIONS_READ(&work.shape, options, ptxvm_launch_options, cooperative));
-  TRY(call_begin(&work.call, HANDLE_FUNCTION, function.bits));
+  TRY(read_options(&work.shape, options));
+  TRY(call_check_thread());
+  TRY(call_pin(&work.call, HANDLE_FUNCTION, function.bits));
   work.kernel = ((rt_function *)work.call.subject)->kernel;
   work.bound = bound;
   work.pointers = pointers;

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "runtime/driver/call.h"
 
-static handle_table tables[] = {
+handle_table resource_tables[] = {
     [HANDLE_CONTEXT] = HANDLE_TABLE(HANDLE_CONTEXT),
     [HANDLE_MODULE] = HANDLE_TABLE(HANDLE_MODULE),
     [HANDLE_FUNCTION] = HANDLE_TABLE(HANDLE_FUNCTION),
@@ -14,8 +14,6 @@ static handle_table tables[] = {
     [HANDLE_EVENT] = HANDLE_TABLE(HANDLE_EVENT),
     [HANDLE_GRAPH] = HANDLE_TABLE(HANDLE_GRAPH),
 };
-
-handle_table *resource_table(handle_kind kind) { return &tables[kind]; }
 
 void *resource_create(rt_context *context, const resource_type *type) {
   resource *object = mem_calloc(1, type->size);
@@ -28,13 +26,15 @@ void *resource_create(rt_context *context, const resource_type *type) {
 }
 
 ptxvm_status resource_publish(resource *object, ptxvm_status status, uint64_t *handle) {
-  if (status == PTXVM_OK)
-    status = handle_create(resource_table(object->type->kind), object, &object->handle);
-  if (status == PTXVM_OK)
-    *handle = object->handle;
-  else
+  handle_table *table = resource_table(object->type->kind);
+  if (status == PTXVM_OK) status = handle_create(table, object, &object->handle);
+  if (status != PTXVM_OK) {
     resource_drop(object);
-  return status;
+    return status;
+  }
+  object->slot = handle_slot_at(table, handle_index_of(object->handle));
+  *handle = object->handle;
+  return PTXVM_OK;
 }
 
 void resource_forget(resource *object) {
@@ -87,18 +87,6 @@ void resource_drop(resource *object) {
   if (object) quietly(resource_drop_checked, object);
 }
 
-static void record_released(void) {
-  error_record(PTXVM_ERROR_INVALID_HANDLE, "the handle is stale: it was released");
-}
-
-void *resource_pin(handle_kind kind, uint64_t handle) {
-  resource *object = handle_pin(&tables[kind], handle);
-  if (!object || !atomic_load_explicit(&object->released, memory_order_relaxed)) return object;
-  handle_unpin(&tables[kind], handle);
-  record_released();
-  return NULL;
-}
-
 ptxvm_status resource_kill(resource *object) {
   handle_release(resource_table(object->type->kind), object->handle);
   object->handle = 0;
@@ -140,7 +128,7 @@ ptxvm_status resource_release(handle_kind kind, uint64_t handle) {
   resource *object = call.subject;
   bool is_first = !atomic_exchange(&object->released, true);
   resource_unpin(object);
-  if (!is_first) record_released();
+  if (!is_first) handle_record_invalid(resource_table(kind), handle);
   ptxvm_status status = is_first ? finish_release(object) : PTXVM_ERROR_INVALID_HANDLE;
   context_unpin(call.context);
   return status;

@@ -26,13 +26,16 @@ struct resource {
   const resource_type *type;
   rt_context *context;
   uint64_t handle; // 0 if it has none, or no longer.
+  struct handle_slot *slot;
   atomic_uint references;
   atomic_bool released; // Its release was asked for, though the handle may not be dead yet.
   resource *prev, *next;
   resource *next_put_off;
 };
 
-handle_table *resource_table(handle_kind kind);
+extern handle_table resource_tables[HANDLE_GRAPH + 1];
+
+static inline handle_table *resource_table(handle_kind kind) { return &resource_tables[kind]; }
 
 // A zeroed object with one reference, or NULL with the error recorded.
 void *resource_create(rt_context *context, const resource_type *type);
@@ -51,11 +54,15 @@ ptxvm_status resource_drop_checked(resource *object);
 // Frees an object that holds nothing and that nobody else refers to. Safe in a host callback.
 void resource_forget(resource *object);
 
-// The handle's object, which is safe to use until resource_unpin, or NULL with the error recorded.
-void *resource_pin(handle_kind kind, uint64_t handle);
+static inline void resource_unpin(const resource *object) { handle_unpin_slot(object->slot); }
 
-static inline void resource_unpin(const resource *object) {
-  handle_unpin(resource_table(object->type->kind), object->handle);
+// The handle's object, which is safe to use until resource_unpin, or NULL with the error recorded.
+static inline void *resource_pin(handle_kind kind, uint64_t handle) {
+  resource *object = handle_pin(resource_table(kind), handle);
+  if (!object || !atomic_load_explicit(&object->released, memory_order_relaxed)) return object;
+  resource_unpin(object);
+  handle_record_invalid(resource_table(kind), handle);
+  return NULL;
 }
 
 // The whole of a public release function.

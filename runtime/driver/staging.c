@@ -17,10 +17,9 @@ enum {
   MOST_LANES = 32,
   USUAL_LANES = 12,
   CHUNKS_PER_LANE = 2,
+  CHUNK_BYTES = 2 << 20,
   BYTES_WORTH_A_LANE = 4 << 20,
 };
-static size_t CHUNK_BYTES = 2 << 20;
-static int TUNE_NT = 2;
 
 typedef struct chunk {
   char *memory;
@@ -47,7 +46,8 @@ typedef struct staging {
   const char *failed_call;
 } staging;
 
-// Stores that bypass the cache save reading the destination first, a third of the traffic.
+// Stores that bypass the cache save reading the destination first, a third of the traffic. The
+// other direction is better without, since the device then finds the chunk in the cache.
 static void copy_past_cache(char *to, const char *from, size_t size) {
 #if defined(__SSE2__)
   size_t head = min_u64(size, -(uintptr_t)to % 64);
@@ -83,10 +83,7 @@ static bool start_piece(const lane *worker, chunk *slot) {
   uint64_t address = transfer->address + offset;
   bool queued = false;
   if (transfer->from_host) {
-    if (TUNE_NT & 1)
-      copy_past_cache(slot->memory, (const char *)transfer->from_host + offset, size);
-    else
-      memcpy(slot->memory, (const char *)transfer->from_host + offset, size);
+    memcpy(slot->memory, (const char *)transfer->from_host + offset, size);
     queued = WORKER_CALL(state, cuMemcpyHtoDAsync, address, slot->memory, size, worker->stream);
   } else {
     queued = WORKER_CALL(state, cuMemcpyDtoHAsync, slot->memory, address, size, worker->stream);
@@ -99,12 +96,8 @@ static bool start_piece(const lane *worker, chunk *slot) {
 
 static void finish_piece(staging *state, chunk *slot) {
   char *to_host = state->transfer.to_host;
-  if (slot->size && WORKER_CALL(state, cuEventSynchronize, slot->done) && to_host) {
-    if (TUNE_NT & 2)
-      copy_past_cache(to_host + slot->offset, slot->memory, slot->size);
-    else
-      memcpy(to_host + slot->offset, slot->memory, slot->size);
-  }
+  if (slot->size && WORKER_CALL(state, cuEventSynchronize, slot->done) && to_host)
+    copy_past_cache(to_host + slot->offset, slot->memory, slot->size);
   slot->size = 0;
 }
 
@@ -193,8 +186,6 @@ static ptxvm_status copy_in_lanes(rt_context *context, const host_transfer *tran
 // The built-in machine's memory is host memory, so there it only pays in tests.
 static size_t thread_limit(const rt_context *context) {
   uint64_t chosen = 0;
-  if (getenv("TUNE_CHUNK")) CHUNK_BYTES = (size_t)atol(getenv("TUNE_CHUNK"));
-  if (getenv("TUNE_NT")) TUNE_NT = atoi(getenv("TUNE_NT"));
   const char *setting = getenv("PTXVM_COPY_THREADS");
   if (setting && text_to_u64(setting, &chosen)) return min_u64(chosen, MOST_LANES);
   cpu_set_t cores;

@@ -118,10 +118,8 @@ ptxvm_status ptxvm_runtime_memset(void *pointer, int byte, size_t size) {
 static ptxvm_status launch(const char *source, const char *name,
                            const ptxvm_launch_options *options, const ptxvm_arg *args,
                            size_t arg_count) {
-  ptxvm_context context;
   ptxvm_function function;
-  TRY(current_context(&context));
-  TRY(kernels_find(context, source, name, &function));
+  TRY(kernels_find(source, name, &function));
   return ptxvm_function_launch(function, options, args, arg_count);
 }
 

@@ -16,15 +16,9 @@ typedef struct device_slot {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static device_slot *slots;
-static _Atomic uint64_t epoch = 1;
 
-static _Thread_local struct {
-  char device[16]; // Its id; empty for the default.
-  ptxvm_context context;
-  uint64_t epoch; // At which `context` was right.
-} this_thread;
-
-uint64_t current_epoch(void) { return epoch; }
+_Atomic uint64_t current_epoch = 1;
+_Thread_local thread_choice current_choice;
 
 // The driver layer releases the contexts themselves.
 static void forget_slots(void) {
@@ -32,14 +26,14 @@ static void forget_slots(void) {
   device_slot *next = NULL;
   LL_FOREACH_SAFE (slots, slot, next) mem_free(slot);
   slots = NULL;
-  epoch++;
+  current_epoch++;
 }
 
 ptxvm_status current_set_device(const char *device) {
   const ptxvm_device_info *info = NULL;
   TRY(ptxvm_device_get_info(device, &info));
-  (void)snprintf(this_thread.device, sizeof this_thread.device, "%s", info->id);
-  this_thread.epoch = 0;
+  (void)snprintf(current_choice.device, sizeof current_choice.device, "%s", info->id);
+  current_choice.epoch = 0;
   return PTXVM_OK;
 }
 
@@ -62,34 +56,34 @@ static ptxvm_status enter_device(const ptxvm_device_info *device) {
   if (!slot->context.bits)
     TRY(ptxvm_context_create(&(ptxvm_context_options){.device = device->id, .primary = true},
                              &slot->context));
-  this_thread.context = slot->context;
-  this_thread.epoch = epoch;
+  current_choice.context = slot->context;
+  current_choice.epoch = current_epoch;
   return PTXVM_OK;
 }
 
 ptxvm_status current_context(ptxvm_context *context) {
-  if (this_thread.epoch != epoch) {
+  if (current_choice.epoch != current_epoch) {
     const ptxvm_device_info *device = NULL;
-    TRY(ptxvm_device_get_info(this_thread.device, &device));
+    TRY(ptxvm_device_get_info(current_choice.device, &device));
     pthread_mutex_lock(&lock);
     ptxvm_status status = enter_device(device);
     pthread_mutex_unlock(&lock);
     TRY(status);
   }
-  *context = this_thread.context;
+  *context = current_choice.context;
   return PTXVM_OK;
 }
 
 ptxvm_status current_take_context(ptxvm_context *context) {
   const ptxvm_device_info *device = NULL;
   *context = (ptxvm_context){0};
-  TRY(ptxvm_device_get_info(this_thread.device, &device));
+  TRY(ptxvm_device_get_info(current_choice.device, &device));
   pthread_mutex_lock(&lock);
   device_slot *slot = find_slot(device);
   if (slot) {
     *context = slot->context;
     slot->context = (ptxvm_context){0};
-    epoch++;
+    current_epoch++;
   }
   pthread_mutex_unlock(&lock);
   return PTXVM_OK;

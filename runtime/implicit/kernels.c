@@ -89,29 +89,34 @@ static ptxvm_status load_kernel(known_source *source, loaded *kernel) {
   return status;
 }
 
-static ptxvm_status find_slowly(ptxvm_context context, const char *text, const char *name,
-                                recent_launch *slot) {
+static ptxvm_status find_or_load(ptxvm_context context, const char *text, const char *name,
+                                 recent_launch *slot) {
   known_source *source = intern(text);
   loaded *kernel = source ? find_load(source, context, name) : NULL;
   if (!kernel) return PTXVM_ERROR_OUT_OF_MEMORY;
   if (!kernel->handle) TRY(load_kernel(source, kernel));
-  *slot = (recent_launch){current_epoch(), source, kernel};
+  *slot = (recent_launch){current_choice.epoch, source, kernel};
   return PTXVM_OK;
 }
 
-// The addresses only choose the slot. The text is compared, since a program may rewrite its buffer.
-ptxvm_status kernels_find(ptxvm_context context, const char *source, const char *name,
-                          ptxvm_function *function) {
+COLD static ptxvm_status refill(recent_launch *slot, const char *source, const char *name) {
   if (!*name) return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "the kernel's name is empty");
+  ptxvm_context context;
+  TRY(current_context(&context));
+  pthread_mutex_lock(&lock);
+  ptxvm_status status = find_or_load(context, source, name, slot);
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+// The addresses only choose the slot. The text is compared, since a program may rewrite its buffer.
+ptxvm_status kernels_find(const char *source, const char *name, ptxvm_function *function) {
   uint64_t mixed = ((uintptr_t)source * 31 + (uintptr_t)name) * UINT64_C(0x9E3779B97F4A7C15);
   recent_launch *slot = &recent[(mixed >> 32) % RECENT_SLOTS];
-  if (slot->epoch != current_epoch() || slot->kernel->context.bits != context.bits ||
-      strcmp(slot->kernel->name, name) != 0 || strcmp(slot->source->text, source) != 0) {
-    pthread_mutex_lock(&lock);
-    ptxvm_status status = find_slowly(context, source, name, slot);
-    pthread_mutex_unlock(&lock);
-    TRY(status);
-  }
+  if (slot->epoch != current_epoch || slot->epoch != current_choice.epoch ||
+      slot->kernel->context.bits != current_choice.context.bits ||
+      strcmp(slot->kernel->name, name) != 0 || strcmp(slot->source->text, source) != 0)
+    TRY(refill(slot, source, name));
   function->bits = slot->kernel->handle;
   return PTXVM_OK;
 }

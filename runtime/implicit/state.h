@@ -3,6 +3,7 @@
 #define RUNTIME_IMPLICIT_STATE_H
 
 #include <ptxvm/runtime.h>
+#include <stdatomic.h>
 
 // Contexts: one for each device, and the thread's choice among them.
 ptxvm_status current_set_device(const char *device);
@@ -13,7 +14,15 @@ ptxvm_status current_take_context(ptxvm_context *context);
 
 // Changes whenever a context is taken or the library is shut down, so that what a thread
 // remembers can be checked in one comparison. Never 0.
-uint64_t current_epoch(void);
+extern _Atomic uint64_t current_epoch;
+
+typedef struct thread_choice {
+  ptxvm_context context;
+  uint64_t epoch;  // At which `context` was right.
+  char device[16]; // Its id; empty for the default.
+} thread_choice;
+
+extern _Thread_local thread_choice current_choice;
 
 // Allocations, found by any address within them.
 typedef struct allocation {
@@ -28,9 +37,8 @@ bool allocations_find(const void *pointer, allocation *found);
 bool allocations_take(const void *start, allocation *taken);
 void allocations_forget(ptxvm_context context);
 
-// Kernels, compiled on first use. `context` is the thread's current one.
-ptxvm_status kernels_find(ptxvm_context context, const char *source, const char *name,
-                          ptxvm_function *function);
+// The current context's kernels, compiled on first use.
+ptxvm_status kernels_find(const char *source, const char *name, ptxvm_function *function);
 
 // Copies and fills by plain pointer.
 ptxvm_status pointers_copy(void *to, const void *from, size_t size);

@@ -22,7 +22,7 @@ typedef enum trace_mode { TRACE_OFF, TRACE_UNREAD, TRACE_TEXT, TRACE_TIMELINE } 
 extern _Atomic(trace_mode) trace_current_mode;
 
 // Reads PTXVM_TRACE and opens the output, once.
-trace_mode trace_start(void);
+trace_mode trace_start(void) COLD;
 
 static inline bool trace_is_on(void) {
   return atomic_load_explicit(&trace_current_mode, memory_order_relaxed) != TRACE_OFF &&

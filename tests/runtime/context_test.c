@@ -51,7 +51,8 @@ Test(context, the_callers_current_context_is_left_alone) {
   cr_assert_eq(drv_cuCtxSetCurrent(driver, raw_of(theirs)), CUDA_SUCCESS);
   ptxvm_buffer values = new_ints(4, PTXVM_MEMORY_DEVICE);
   REQUIRE_OK(launch_add(basic_kernel("add"), values, 3, 4, PTXVM_NO_STREAM));
-  cr_assert_eq(read_int(values, 3), 3);
+  REQUIRE_OK(launch_add(basic_kernel("add"), values, 4, 4, new_stream()));
+  cr_assert_eq(read_int(values, 3), 7);
   REQUIRE_OK(ptxvm_context_release(context));
   cr_assert_eq(current_context(), raw_of(theirs));
 }
