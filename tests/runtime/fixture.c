@@ -38,7 +38,7 @@ void open_context(void) {
   REQUIRE_OK(driver_open(device->is_vm ? DRIVER_VM : DRIVER_GPU, &driver));
 }
 
-// Criterion counts a failed assertion in a .fini for nothing, but does count a crash.
+// Criterion ignores a failed assertion in a .fini. The test runner notices a crash there.
 void close_context(void) {
   ptxvm_shutdown();
   if (mem_live_blocks() == 0) return;

@@ -27,6 +27,8 @@ if grep -q 'Synthesis: Tested: 0 | Passing: 0 | Failing: 0 | Crashing: 0 *$' "$T
   echo "no test ran"
   exit 1
 fi
+# Criterion only warns of this.
+if grep -q 'crashed during its setup or teardown' "$TEST_TMPDIR/output"; then exit 1; fi
 if grep -rqE 'SUMMARY: |runtime error: ' "$reports"; then
   cat "$reports"/*
   exit 1
