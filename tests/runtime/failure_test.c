@@ -1,5 +1,6 @@
 // Fails each allocation and each driver call of a job in turn. Every failure must be reported, leak
 // nothing, and leave the library usable.
+#include <ptxvm/kernels.h>
 #include <ptxvm/runtime.h>
 #include <stdlib.h>
 
@@ -70,6 +71,25 @@ static ptxvm_status runtime_job(void *unused) {
   return ptxvm_runtime_free(pointer);
 }
 
+// The library's main job: a transpose, and then a map of its result.
+static ptxvm_status array_job(void *unused) {
+  (void)unused;
+  float data[] = {1, 2, 3, 4, 5, 6};
+  ptxvm_buffer first;
+  ptxvm_buffer second;
+  TRY(ptxvm_context_create(&(ptxvm_context_options){.primary = true}, &context));
+  TRY(ptxvm_buffer_create(context, sizeof data, &(ptxvm_buffer_options){.data = data}, &first));
+  TRY(ptxvm_buffer_create(context, sizeof data, NULL, &second));
+  ptxvm_array in = ptxvm_matrix(first, PTXVM_DTYPE_F32, 2, 3, 0);
+  ptxvm_array out = ptxvm_matrix(second, PTXVM_DTYPE_F32, 3, 2, 0);
+  TRY(ptxvm_transpose(&out, &in, PTXVM_NO_STREAM));
+  TRY(ptxvm_map(&out, "10 * a", &(ptxvm_map_input){.name = "a", .array = &out}, 1,
+                PTXVM_NO_STREAM));
+  TRY(ptxvm_buffer_read(second, 0, data, sizeof data, PTXVM_NO_STREAM));
+  cr_assert(data[1] == 40 && data[4] == 30);
+  return ptxvm_context_release(context);
+}
+
 // Holds a GPU's primary context open, which would otherwise take 0.25 s to make for each run.
 static void keep_gpu_awake(void) {
   CUcontext raw = NULL;
@@ -90,6 +110,13 @@ Test(failure, of_each_allocation_in_the_runtime_layer) {
   REQUIRE_OK(runtime_job(NULL)); // Fills the cache on disk.
   ptxvm_shutdown();
   cr_assert_gt(fail_each_allocation(runtime_job, NULL), 30);
+}
+
+Test(failure, of_each_allocation_in_the_main_job) {
+  keep_gpu_awake();
+  REQUIRE_OK(array_job(NULL));
+  ptxvm_shutdown();
+  cr_assert_gt(fail_each_allocation(array_job, NULL), 50);
 }
 
 // Zero handles, of what was never made, only give errors.
@@ -129,28 +156,39 @@ Test(failure, of_each_driver_call_in_a_context) {
   cr_assert_gt(reported, 80);
 }
 
-static ptxvm_status start_copy_and_stop(char *data, size_t size) {
-  ptxvm_buffer buffer;
-  TRY(ptxvm_context_create(&(ptxvm_context_options){.primary = true}, &context));
-  TRY(ptxvm_buffer_create(context, size, &(ptxvm_buffer_options){.data = data}, &buffer));
-  return ptxvm_context_release(context);
-}
-
-Test(failure, of_each_driver_call_from_start_up_to_a_staged_copy) {
-  const size_t size = 8 << 20;
-  char *data = calloc(1, size);
-  setenv("PTXVM_COPY_THREADS", "2", 1);
-  keep_gpu_awake();
+// Returns how many of the failures the job reported. The rest were in clean-up, or were retried.
+static unsigned fail_each_driver_call(ptxvm_status (*run)(void *user), void *user) {
   unsigned reported = 0;
+  keep_gpu_awake();
   for (unsigned nth = 1, unspent = 0; !unspent; nth++) {
     ptxvm_shutdown();
     cr_assert_eq(mem_live_blocks(), 0, "a leak after call %u failed", nth - 1);
     driver_inject_failure(nth);
-    ptxvm_status status = start_copy_and_stop(data, size);
+    ptxvm_status status = run(user);
     unspent = driver_inject_failure(0);
     if (status != PTXVM_OK) require_injected(status);
     reported += status != PTXVM_OK;
+    cr_assert(status == PTXVM_OK || !unspent);
   }
-  cr_assert_gt(reported, 50);
+  return reported;
+}
+
+Test(failure, of_each_driver_call_in_the_main_job) {
+  cr_assert_gt(fail_each_driver_call(array_job, NULL), 60);
+}
+
+enum { STAGED_BYTES = 8 << 20 };
+
+static ptxvm_status staged_job(void *data) {
+  ptxvm_buffer buffer;
+  TRY(ptxvm_context_create(&(ptxvm_context_options){.primary = true}, &context));
+  TRY(ptxvm_buffer_create(context, STAGED_BYTES, &(ptxvm_buffer_options){.data = data}, &buffer));
+  return ptxvm_context_release(context);
+}
+
+Test(failure, of_each_driver_call_in_a_staged_copy) {
+  char *data = calloc(1, STAGED_BYTES);
+  setenv("PTXVM_COPY_THREADS", "2", 1);
+  cr_assert_gt(fail_each_driver_call(staged_job, data), 50);
   free(data);
 }
