@@ -1,4 +1,6 @@
 // Checks PTX, a cubin or a fatbin, and gives the driver only what has passed.
+#include <stdlib.h>
+
 #include "base/mem.h"
 #include "base/text.h"
 #include "loader/image/cubin.h"
@@ -132,10 +134,14 @@ static ptxvm_status list_variables(rt_code *code, const cubin *binary) {
   return PTXVM_OK;
 }
 
-static const signature *find_signature(const signature_list *list, const char *symbol) {
-  for (size_t i = 0; i < list->count; i++)
-    if (strcmp(list->items[i].symbol, symbol) == 0) return &list->items[i];
-  return NULL;
+static int compare_symbols(const void *a, const void *b) {
+  return strcmp(((const signature *)a)->symbol, ((const signature *)b)->symbol);
+}
+
+static const signature *find_signature(const signature_list *sorted, const char *symbol) {
+  if (sorted->count == 0) return NULL;
+  return bsearch(&(signature){.symbol = symbol}, sorted->items, sorted->count, sizeof(signature),
+                 compare_symbols);
 }
 
 // The cubin says which kernels exist and where their parameters lie; its PTX adds the types.
@@ -176,6 +182,7 @@ static ptxvm_status load_checked_cubin(rt_code *code, const cubin *binary, const
   TRY(check_cubin_fits(code, binary, input->name));
   signature_list typed = {0};
   ptxvm_status status = ptx ? signature_scan_ptx(ptx, &code->pool, &typed) : PTXVM_OK;
+  if (typed.count) qsort(typed.items, typed.count, sizeof(signature), compare_symbols);
   if (status == PTXVM_OK) status = list_kernels(code, binary, &typed);
   mem_free(typed.items);
   TRY(status);
