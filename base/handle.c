@@ -79,7 +79,7 @@ bool handle_is_pinned(handle_table *table, uint64_t bits) {
 }
 
 // Polls, so that unpinning stays one instruction. A release that meets a user is rare.
-static void wait_until_unpinned(struct handle_slot *slot) {
+void handle_wait_until_unpinned(struct handle_slot *slot) {
   for (unsigned tries = 0; slot->state & PINS; tries++) {
     if (tries < 64)
       sched_yield();
@@ -91,7 +91,7 @@ static void wait_until_unpinned(struct handle_slot *slot) {
 void *handle_release(handle_table *table, uint64_t bits) {
   struct handle_slot *slot = handle_change_if_live(table, bits, -HANDLE_LIVE);
   if (!slot) return NULL;
-  wait_until_unpinned(slot);
+  handle_wait_until_unpinned(slot);
   void *object = slot->object;
   pthread_mutex_lock(&table->lock);
   if (generation_of(bits) - table->first_generation < GENERATIONS_PER_SLOT) {

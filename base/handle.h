@@ -104,6 +104,8 @@ static inline void handle_unpin(handle_table *table, uint64_t bits) {
 // Whether anyone has a live handle pinned. If not, whoever pins it later sees the caller's writes.
 bool handle_is_pinned(handle_table *table, uint64_t bits);
 
+void handle_wait_until_unpinned(struct handle_slot *slot);
+
 // Kills the handle, waits until nobody has it pinned, and gives its object to the caller. Of
 // several threads that release one handle, one gets the object; the rest get NULL as in handle_pin.
 void *handle_release(handle_table *table, uint64_t bits);

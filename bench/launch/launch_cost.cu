@@ -36,11 +36,11 @@ static ptxvm_buffer make_counter(ptxvm_context context, unsigned value, unsigned
   return buffer;
 }
 
-template <class Launch> static double time_round(ptxvm_stream stream, Launch launch) {
+template <class Launch> static double time_round(Launch launch) {
   auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < launches_per_round; i++) launch();
   std::chrono::duration<double, std::micro> taken = std::chrono::steady_clock::now() - start;
-  check(ptxvm_stream_synchronize(stream));
+  check(ptxvm_runtime_synchronize());
   return taken.count() / launches_per_round;
 }
 
@@ -49,19 +49,22 @@ static double median(std::vector<double> times) {
   return times[times.size() / 2];
 }
 
-int main() {
+// With any argument, it launches on the default stream.
+int main(int argc, char **) {
   ptxvm_context context;
   ptxvm_function function;
   ptxvm_launch_options shape = {};
   shape.grid.x = shape.block.x = 1;
   const ptxvm_function_info *function_info;
-  const ptxvm_stream_info *stream_info;
+  const ptxvm_stream_info *stream_info = nullptr;
   check(ptxvm_runtime_set_device("gpu"));
   check(ptxvm_runtime_get_context(&context));
   check(ptxvm_function_compile(context, source, "count", nullptr, &function));
   check(ptxvm_function_get_info(function, &function_info));
-  check(ptxvm_stream_create(context, nullptr, &shape.stream));
-  check(ptxvm_stream_get_info(shape.stream, &stream_info));
+  if (argc == 1) {
+    check(ptxvm_stream_create(context, nullptr, &shape.stream));
+    check(ptxvm_stream_get_info(shape.stream, &stream_info));
+  }
   cudaSetDevice(0); // Makes the same primary context current, for the bare calls too.
 
   unsigned *total, *step;
@@ -69,7 +72,7 @@ int main() {
   ptxvm_buffer total_buffer = make_counter(context, 0, &total);
   ptxvm_buffer step_buffer = make_counter(context, 1, &step);
   auto raw_function = static_cast<CUfunction>(function_info->raw);
-  auto raw_stream = static_cast<CUstream>(stream_info->raw);
+  auto raw_stream = static_cast<CUstream>(stream_info ? stream_info->raw : nullptr);
 
   auto bare = [&] {
     void *params[] = {&total, &step, &times};
@@ -91,10 +94,10 @@ int main() {
                          "NVIDIA's <<<>>>"};
   std::vector<double> results[4];
   for (int round = 0; round < rounds; round++) {
-    results[0].push_back(time_round(shape.stream, bare));
-    results[1].push_back(time_round(shape.stream, driver_layer));
-    results[2].push_back(time_round(shape.stream, runtime_layer));
-    results[3].push_back(time_round(shape.stream, chevrons));
+    results[0].push_back(time_round(bare));
+    results[1].push_back(time_round(driver_layer));
+    results[2].push_back(time_round(runtime_layer));
+    results[3].push_back(time_round(chevrons));
   }
   for (int i = 0; i < 4; i++)
     std::printf("%-22s %6.3f us  %.3f\n", names[i], median(results[i]),

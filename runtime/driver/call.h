@@ -93,11 +93,15 @@ static inline ptxvm_status call_add_stream(api_call *call, ptxvm_stream handle) 
   return PTXVM_OK;
 }
 
-// Undoes all of the above, and passes on the first failure.
-static inline ptxvm_status call_end(api_call *call, ptxvm_status status) {
+// Undoes all of the above but the context's pin, and passes on the first failure.
+static inline ptxvm_status call_unwind(api_call *call, ptxvm_status status) {
   for (unsigned i = 0; i < call->pinned_count; i++) resource_unpin(call->pinned[i]);
   if (UNLIKELY(call->catches_up)) resource_catch_up(call->context);
-  if (UNLIKELY(call->pushed)) status = context_leave(call->context, true, status);
+  return UNLIKELY(call->pushed) ? context_leave(call->context, true, status) : status;
+}
+
+static inline ptxvm_status call_end(api_call *call, ptxvm_status status) {
+  status = call_unwind(call, status);
   context_unpin(call->context);
   return status;
 }

@@ -87,6 +87,7 @@ static void destroy_attachments(rt_context *context) {
 
 // Everything is freed whatever fails, so entering gets a second try rather than an early return.
 static ptxvm_status destroy_context(rt_context *context) {
+  resource_stop_launches(context);
   bool pushed = false;
   if (context_enter(context, &pushed) != PTXVM_OK) context_enter(context, &pushed);
   ptxvm_status status = finish_work(context);

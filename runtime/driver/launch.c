@@ -249,14 +249,22 @@ static bool is_ordinary(const launch *work) {
          !fault_is_dead(&context->faults) && !driver_is_observed();
 }
 
-// A stream says which context is meant, so none need be made current. A driver that thinks
-// otherwise refuses the launch and queues nothing.
+// A stream says which context is meant, so only the default stream needs one made current. A
+// driver that thinks otherwise refuses the launch and queues nothing.
 static bool launch_directly(const launch *work) {
+  const rt_context *context = work->call.context;
+  const driver_table *driver = context->driver;
   const ptxvm_launch_options *shape = &work->shape;
-  return work->call.context->driver->cuLaunchKernel_raw(
-             work->kernel->info.raw, shape->grid.x, shape->grid.y, shape->grid.z, shape->block.x,
-             shape->block.y, shape->block.z, (unsigned)shape->shared_bytes,
-             stream_raw(work->call.stream), work->pointers, NULL) == CUDA_SUCCESS;
+  CUcontext current = context->raw;
+  if (!work->call.stream && driver->cuCtxGetCurrent_raw(&current) != CUDA_SUCCESS) return false;
+  bool must_push = current != context->raw;
+  if (must_push && driver->cuCtxPushCurrent_raw(context->raw) != CUDA_SUCCESS) return false;
+  CUresult result = driver->cuLaunchKernel_raw(work->kernel->info.raw, shape->grid.x, shape->grid.y,
+                                               shape->grid.z, shape->block.x, shape->block.y,
+                                               shape->block.z, (unsigned)shape->shared_bytes,
+                                               stream_raw(work->call.stream), work->pointers, NULL);
+  if (must_push) driver->cuCtxPopCurrent_raw(&current);
+  return result == CUDA_SUCCESS;
 }
 
 static ptxvm_status check_and_queue(launch *work, const ptxvm_arg *args, size_t count) {
@@ -264,8 +272,7 @@ static ptxvm_status check_and_queue(launch *work, const ptxvm_arg *args, size_t 
   TRY(call_add_stream(&work->call, work->shape.stream));
   TRY(check_shape(work));
   TRY(bind_args(work, args, count));
-  if (UNLIKELY(!work->call.stream || !is_ordinary(work) || !launch_directly(work)))
-    return queue_in_context(work);
+  if (UNLIKELY(!is_ordinary(work) || !launch_directly(work))) return queue_in_context(work);
   fault_note_launch(&work->call.context->faults, kernel->info.name, kernel->code, &work->shape);
   return PTXVM_OK;
 }
@@ -309,12 +316,18 @@ __attribute__((flatten)) ptxvm_status ptxvm_function_launch(ptxvm_function funct
   launch work;
   TRY(read_options(&work.shape, options));
   TRY(call_check_thread());
-  TRY(call_pin(&work.call, HANDLE_FUNCTION, function.bits));
-  work.kernel = ((rt_function *)work.call.subject)->kernel;
+  // The context needs no pin of its own: its release first waits for each of its functions' pins.
+  rt_function *pinned = resource_pin(HANDLE_FUNCTION, function.bits);
+  if (!pinned) return PTXVM_ERROR_INVALID_HANDLE;
+  work.call = (api_call){.context = pinned->base.context};
+  work.kernel = pinned->kernel;
   work.bound = bound;
   work.pointers = pointers;
   work.bound_count = 0;
-  return call_end(&work.call, work.kernel->info.param_count <= ARGS_ON_STACK
-                                  ? run(&work, args, arg_count)
-                                  : run_with_many_args(&work, args, arg_count));
+  ptxvm_status status = work.kernel->info.param_count <= ARGS_ON_STACK
+                            ? run(&work, args, arg_count)
+                            : run_with_many_args(&work, args, arg_count);
+  status = call_unwind(&work.call, status);
+  resource_unpin(&pinned->base);
+  return status;
 }

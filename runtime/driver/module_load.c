@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/options.h"
 #include "loader/image/image.h"
+#include "loader/jit/source.h"
 #include "runtime/driver/module.h"
 
 #define LARGEST_FILE_BYTES ((size_t)2 << 30)
@@ -127,13 +128,21 @@ ptxvm_status ptxvm_module_load(ptxvm_context context, const void *data, size_t s
   return load(context, &plan, module);
 }
 
-// Whatever is text and not recognised is CUDA C++, unless its name says that it is damaged code.
+// Whatever is not recognised is CUDA C++, unless its name says that it is damaged code.
 static bool is_source(const char *path, const char *data, size_t size) {
   static const char *const compiled[] = {".ptx", ".cubin", ".fatbin"};
   const char *extension = strrchr(path, '.');
   for (size_t i = 0; extension && i < COUNT_OF(compiled); i++)
     if (strcmp(extension, compiled[i]) == 0) return false;
-  return image_recognise(data, size) == IMAGE_UNKNOWN && !memchr(data, '\0', size);
+  return image_recognise(data, size) == IMAGE_UNKNOWN;
+}
+
+static ptxvm_status load_contents(ptxvm_context context, recipe *plan, ptxvm_module *module) {
+  const code_input *input = &plan->input;
+  if (!is_source(input->name, input->data, input->size)) return load(context, plan, module);
+  TRY(jit_source_check_text(input->name, input->data, input->size));
+  plan->source = input->data;
+  return compile_and_load(context, plan, module);
 }
 
 ptxvm_status ptxvm_module_load_file(ptxvm_context context, const char *path,
@@ -146,9 +155,7 @@ ptxvm_status ptxvm_module_load_file(ptxvm_context context, const char *path,
   TRY(file_read(path, LARGEST_FILE_BYTES, &data, &plan.input.size));
   plan.input.data = data;
   plan.input.name = plan.options.file_name = path;
-  if (is_source(path, data, plan.input.size)) plan.source = data;
-  ptxvm_status status =
-      plan.source ? compile_and_load(context, &plan, module) : load(context, &plan, module);
+  ptxvm_status status = load_contents(context, &plan, module);
   mem_free(data);
   return status;
 }

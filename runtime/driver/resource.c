@@ -134,6 +134,22 @@ ptxvm_status resource_release(handle_kind kind, uint64_t handle) {
   return status;
 }
 
+// Callbacks may be leaving the list meanwhile, but nothing else changes it.
+static resource *next_function(rt_context *context, const resource *after) {
+  pthread_mutex_lock(&context->lock);
+  resource *object = after ? after->next : context->resources;
+  while (object && object->type->kind != HANDLE_FUNCTION) object = object->next;
+  pthread_mutex_unlock(&context->lock);
+  return object;
+}
+
+void resource_stop_launches(rt_context *context) {
+  for (resource *function = NULL; (function = next_function(context, function));) {
+    function->released = true;
+    handle_wait_until_unpinned(function->slot);
+  }
+}
+
 // A function's handle is its module's to kill, and a module comes before its functions.
 static resource *first_with_handle(resource *object) {
   while (object && !object->handle) object = object->next;

@@ -59,7 +59,7 @@ static inline void resource_unpin(const resource *object) { handle_unpin_slot(ob
 // The handle's object, which is safe to use until resource_unpin, or NULL with the error recorded.
 static inline void *resource_pin(handle_kind kind, uint64_t handle) {
   resource *object = handle_pin(resource_table(kind), handle);
-  if (!object || !atomic_load_explicit(&object->released, memory_order_relaxed)) return object;
+  if (!object || !object->released) return object;
   resource_unpin(object);
   handle_record_invalid(resource_table(kind), handle);
   return NULL;
@@ -73,6 +73,9 @@ ptxvm_status resource_kill(resource *object);
 
 // Carries out what was put off, as far as is allowed now. The thread must have no resource pinned.
 void resource_catch_up(rt_context *context);
+
+// Once a context's handle is dead: waits for launches under way, and lets no more begin.
+void resource_stop_launches(rt_context *context);
 
 // Destroys all of a context's resources, once it is idle and no call is using it.
 void resource_destroy_all(rt_context *context);
