@@ -1,0 +1,162 @@
+// Builds the observer's events.
+#include "vm/engine/run/events.h"
+
+#include <string.h>
+
+#include "vm/engine/linked.h"
+#include "vm/engine/run/registers.h"
+#include "vm/engine/windows.h"
+
+static vm_site site_of(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask) {
+  const vm_code *code = bundle->frame->code;
+  vm_site site = {.launch_state = bundle->worker->grid->launch_state,
+                  .block_state = bundle->block->state,
+                  .module = code->module,
+                  .function = code->function,
+                  .instruction = op->instruction,
+                  .serial = code->first_serial,
+                  .first_warp = bundle->first_warp,
+                  .warps = mask->warps};
+  if (op->instruction != NULL) site.serial += (uint32_t)(op->instruction - code->function->instructions);
+  memcpy(site.lanes, mask->lanes, sizeof site.lanes);
+  return site;
+}
+
+const vm_op *vm_step_observe(vm_bundle *bundle, const vm_op *op) {
+  bundle->worker->ticks++;
+  if (bundle->observer->instruction == NULL) return op + 1;
+  vm_mask sides[2];
+  const vm_mask *executing = &bundle->active;
+  if (op->source_count > 0) {
+    vm_split_active(bundle, op->sources[0], sides);
+    executing = &sides[!op->detail];
+  }
+  vm_site site = site_of(bundle, op, executing);
+  bundle->observer->instruction(&site, bundle->active.lanes);
+  return op + 1;
+}
+
+void vm_send_sync(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
+                  const vm_sync_event *event) {
+  if (bundle->observer->sync == NULL) return;
+  vm_site site = site_of(bundle, op, mask);
+  bundle->observer->sync(&site, event);
+}
+
+void vm_report_block_sync(const vm_grid *grid, const vm_block *block, vm_sync_kind kind, uint32_t id) {
+  if (grid->observer == NULL || grid->observer->sync == NULL) return;
+  vm_site site = {.launch_state = grid->launch_state, .block_state = block->state};
+  grid->observer->sync(&site, &(vm_sync_event){.kind = kind, .id = id});
+}
+
+void vm_report_scatter(const vm_bundle *bundle, const vm_op *op, uint32_t divergent_warps) {
+  if (bundle->observer == NULL || bundle->observer->scatter == NULL) return;
+  vm_site site = site_of(bundle, op, &bundle->active);
+  bundle->observer->scatter(&site, divergent_warps);
+}
+
+void vm_report_heap(const vm_bundle *bundle, const vm_op *op, uint32_t lane, uint64_t address,
+                    uint64_t size, bool is_free) {
+  if (bundle->observer == NULL || bundle->observer->heap == NULL) return;
+  const vm_mask mask = vm_lane_mask(lane);
+  vm_site site = site_of(bundle, op, &mask);
+  bundle->observer->heap(&site, address, size, is_free);
+}
+
+// The generic addresses from `start` that the observer sees as one space, and as `origin` less.
+typedef struct zone {
+  uint64_t start;
+  uint64_t size;
+  uint64_t origin;
+} zone;
+
+static zone zone_of(const vm_bundle *bundle, uint64_t address, vm_access_event *event) {
+  const vm_grid *grid = bundle->worker->grid;
+  const uint64_t parameters = VM_LOCAL_WINDOW + VM_PARAMETER_ORIGIN;
+  uint64_t rank = (address - VM_SHARED_WINDOW) >> VM_RANK_SHIFT;
+  if (rank < grid->cluster_blocks) {
+    uint64_t start = VM_SHARED_WINDOW + (rank << VM_RANK_SHIFT);
+    event->space = PTX_SPACE_SHARED;
+    event->shared_block_state = bundle->block->cluster->blocks[rank].state;
+    return (zone){start, UINT64_C(1) << VM_RANK_SHIFT, start};
+  }
+  if (address - VM_SHARED_WINDOW < VM_WINDOW_BYTES) { // Far out of bounds.
+    event->space = PTX_SPACE_SHARED;
+    event->shared_block_state = bundle->block->state;
+    return (zone){address, 1, VM_SHARED_WINDOW};
+  }
+  if (address - parameters < VM_PARAMETER_ORIGIN) {
+    event->space = PTX_SPACE_PARAM;
+    return (zone){parameters, VM_PARAMETER_ORIGIN, parameters};
+  }
+  if (address - VM_LOCAL_WINDOW < VM_WINDOW_BYTES) {
+    event->space = PTX_SPACE_LOCAL;
+    return (zone){address < parameters ? VM_LOCAL_WINDOW : address,
+                  address < parameters ? VM_PARAMETER_ORIGIN : 1, VM_LOCAL_WINDOW};
+  }
+  const uint64_t bank = grid->program->constants;
+  const uint64_t bank_end = bank + grid->program->constant_bytes;
+  event->space = address >= bank && address < bank_end ? PTX_SPACE_CONST : PTX_SPACE_GLOBAL;
+  if (address < bank) return (zone){0, bank, 0};
+  if (address < bank_end) return (zone){bank, bank_end - bank, 0};
+  return address < VM_SHARED_WINDOW ? (zone){bank_end, VM_SHARED_WINDOW - bank_end, 0}
+                                    : (zone){address, 1, 0};
+}
+
+// Takes the lanes in the zone from `rest`, and makes their addresses relative to it.
+static vm_mask take_zone(vm_mask *rest, uint64_t *addresses, zone within, vm_access_event *event) {
+  uint32_t first = vm_first_lane(rest);
+  uint64_t expected = addresses[first] - (uint64_t)first * event->size;
+  uint64_t gaps = 0;
+  vm_mask taken = {0};
+  VM_FOR_EACH_BIT(w, rest->warps) {
+    uint32_t lanes = 0;
+    VM_FOR_EACH_BIT(l, rest->lanes[w]) {
+      uint32_t lane = w * VM_WARP_LANES + l;
+      if (addresses[lane] - within.start >= within.size) continue;
+      gaps |= addresses[lane] - (uint64_t)lane * event->size - expected;
+      addresses[lane] -= within.origin;
+      lanes |= 1U << l;
+    }
+    taken.lanes[w] = lanes;
+    taken.warps |= (uint32_t)(lanes != 0) << w;
+  }
+  event->contiguous = gaps == 0;
+  vm_mask_remove(rest, &taken);
+  return taken;
+}
+
+void vm_report_accesses(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
+                        uint64_t *addresses, vm_access_event event) {
+  if (bundle->observer == NULL || bundle->observer->access == NULL) return;
+  const vm_frame *frame = bundle->frame;
+  event.addresses = addresses;
+  event.locals = frame->code->locals;
+  event.local_count = frame->code->local_count;
+  event.frame_start = frame->local_start;
+  event.frame_end = frame->local_end;
+  for (vm_mask rest = *mask; rest.warps != 0;) {
+    zone within = zone_of(bundle, addresses[vm_first_lane(&rest)], &event);
+    const vm_mask taken = take_zone(&rest, addresses, within, &event);
+    vm_site site = site_of(bundle, op, &taken);
+    bundle->observer->access(&site, &event);
+  }
+}
+
+void vm_report_row_access(const vm_bundle *bundle, const vm_op *op, vm_ref addresses,
+                          vm_access_kind kind, uint32_t size) {
+  if (bundle->observer == NULL) return;
+  uint64_t *row = bundle->worker->scratch[0];
+  VM_FOR_EACH_LANE(lane, &bundle->active) { row[lane] = vm_get(bundle, addresses, lane); }
+  vm_report_accesses(bundle, op, &bundle->active, row,
+                     (vm_access_event){.kind = kind, .size = size, .alignment = size});
+}
+
+void vm_report_lane_access(const vm_bundle *bundle, const vm_op *op, uint32_t lane, uint64_t address,
+                           vm_access_event event) {
+  if (bundle->observer == NULL) return;
+  uint64_t addresses[VM_BUNDLE_LANES] = {0};
+  addresses[lane] = address;
+  const vm_mask mask = vm_lane_mask(lane);
+  vm_report_accesses(bundle, op, &mask, addresses, event);
+}
