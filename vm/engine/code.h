@@ -4,6 +4,7 @@
 #define VM_ENGINE_CODE_H
 
 #include "base/arena.h"
+#include "base/macros.h"
 #include "vm/engine/handler.h"
 #include "vm/engine/observer.h"
 
