@@ -21,6 +21,7 @@ cc_library(
         "//runtime:driver",
         "//runtime:implicit",
         "//ptx",
+        "//vm/driver",
     ],
 )
 

@@ -8,10 +8,8 @@ static const struct {
   const char *name;
   vm_builtin builtin;
 } builtins[] = {
-    {"vprintf", VM_BUILTIN_PRINTF},
-    {"__assertfail", VM_BUILTIN_ASSERT},
-    {"malloc", VM_BUILTIN_MALLOC},
-    {"__cuda_syscall_aligned_malloc", VM_BUILTIN_MALLOC},
+    {"vprintf", VM_BUILTIN_PRINTF}, {"__assertfail", VM_BUILTIN_ASSERT},
+    {"malloc", VM_BUILTIN_MALLOC},  {"__cuda_syscall_aligned_malloc", VM_BUILTIN_MALLOC},
     {"free", VM_BUILTIN_FREE},
 };
 

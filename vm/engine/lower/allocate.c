@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "vm/engine/lower/builder.h"
 
-// Lists of numbers, all in one array. A list is the index of its first link, and 0 is the empty one.
+// Lists of numbers, all in one array. A list is the index of its first link, and 0 is the empty
+// one.
 typedef struct link {
   uint32_t value;
   uint32_t next;
@@ -158,7 +159,8 @@ static void take_row(allocator *a, rows *r, lifetime *life) {
   } else {
     life->row = code->frame_bytes | (life->is_wide ? VM_REF_WIDE : 0);
     life->bit = (uint8_t)(r->count++ % 64);
-    if (r->count <= VM_MAX_LIVE_REGISTERS) code->frame_bytes += (uint32_t)vm_register_bytes(life->row);
+    if (r->count <= VM_MAX_LIVE_REGISTERS)
+      code->frame_bytes += (uint32_t)vm_register_bytes(life->row);
   }
   r->holders[life->bit]++;
   r->live |= UINT64_C(1) << life->bit;

@@ -64,7 +64,8 @@ static void place_variable(vm_builder *b, const ptx_variable *variable) {
 
 void vm_lay_out_frame(vm_builder *b) {
   const ptx_function *function = b->code->function;
-  size_t count = (size_t)function->variable_count + function->parameter_count + function->result_count;
+  size_t count =
+      (size_t)function->variable_count + function->parameter_count + function->result_count;
   b->code->local_alignment = 1;
   b->code->locals = vm_builder_array(b, &b->image->pool, count, sizeof *b->code->locals);
   if (b->code->locals == NULL) return;
@@ -80,7 +81,8 @@ void vm_lay_out_frame(vm_builder *b) {
 static void sync_with_memory(vm_builder *b, const ptx_variable *variable, vm_op_kind direction) {
   if (!has_cells(variable) || !vm_place_of(b, variable)->in_memory) return;
   vm_ref address = vm_new_register(b, false);
-  vm_emit_op(b, VM_OP_LOCAL_ADDRESS, &address, 1, NULL, 0)->detail = vm_place_of(b, variable)->offset;
+  vm_emit_op(b, VM_OP_LOCAL_ADDRESS, &address, 1, NULL, 0)->detail =
+      vm_place_of(b, variable)->offset;
   for (uint32_t i = 0; i < cell_count(variable); i++) {
     vm_ref refs[] = {address, cell_at(b, variable, i)};
     vm_op *op = direction == VM_OP_LOAD ? vm_emit_op(b, direction, &refs[1], 1, refs, 1)

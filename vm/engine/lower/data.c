@@ -178,7 +178,9 @@ bool vm_lower_data(vm_builder *b) {
   case PTX_OP_CVTA:
   case PTX_OP_ISSPACEP:
   case PTX_OP_MAPA:
-  case PTX_OP_GETCTARANK: vm_assign(b, &b->instruction->operands[0], address_result(b)); return true;
+  case PTX_OP_GETCTARANK:
+    vm_assign(b, &b->instruction->operands[0], address_result(b));
+    return true;
   case PTX_OP_ACTIVEMASK: {
     vm_results results = {0};
     vm_add_results(b, &b->instruction->operands[0], &results);

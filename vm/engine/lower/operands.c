@@ -34,7 +34,8 @@ static vm_ref variable_address(vm_builder *b, const ptx_variable *variable, uint
   if (variable->role == PTX_ROLE_PARAMETER && variable->owner->kind == PTX_FUNCTION_KERNEL) {
     return vm_constant(b, VM_PARAMETER_ORIGIN + variable->offset + offset, wide);
   }
-  vm_op_kind kind = variable->space == PTX_SPACE_SHARED ? VM_OP_SHARED_ADDRESS : VM_OP_LOCAL_ADDRESS;
+  vm_op_kind kind =
+      variable->space == PTX_SPACE_SHARED ? VM_OP_SHARED_ADDRESS : VM_OP_LOCAL_ADDRESS;
   vm_ref result = 0;
   emit_temporary(b, kind, wide, &result)->detail = b->places[definition].offset + offset;
   return result;
@@ -89,7 +90,8 @@ void vm_add_sources(vm_builder *b, const ptx_operand *operand, vm_refs *sources)
   vm_refs_add(sources, vm_source(b, operand));
   if (operand->type != PTX_TYPE_B128) return;
   bool is_register = operand->kind == PTX_OPERAND_REGISTER;
-  vm_refs_add(sources, is_register ? vm_ptx_register(b, operand->index, 1) : vm_constant(b, 0, true));
+  vm_refs_add(sources,
+              is_register ? vm_ptx_register(b, operand->index, 1) : vm_constant(b, 0, true));
 }
 
 static void add_result(vm_builder *b, const ptx_operand *operand, unsigned half,

@@ -11,7 +11,8 @@
 typedef struct vm_order {
   uint32_t *items; // Blocks that nothing reaches are left out.
   uint32_t count;
-  uint32_t *ranks; // Of each block, in reverse postorder. An edge to no higher a rank closes a loop.
+  uint32_t
+      *ranks; // Of each block, in reverse postorder. An edge to no higher a rank closes a loop.
 } vm_order;
 
 // False if memory runs out. The result lives in `pool`.

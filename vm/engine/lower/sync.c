@@ -20,7 +20,8 @@ static void lower_barrier(vm_builder *b) {
     vm_add_results(b, &instruction->operands[0], &results);
     vm_add_sources(b, &instruction->operands[instruction->operand_count - 1], &sources);
   }
-  vm_emit(b, VM_OP_BARRIER, &results.rows, &sources)->variant = (uint8_t)barrier_action(instruction);
+  vm_emit(b, VM_OP_BARRIER, &results.rows, &sources)->variant =
+      (uint8_t)barrier_action(instruction);
 }
 
 void vm_emit_mbarrier(vm_builder *b, vm_mbarrier_action action, vm_ref address, vm_ref value) {

@@ -17,8 +17,8 @@ vm_element vm_element_of(ptx_type type) {
 // Older code passes messages between blocks with cache operators that bypass L1.
 static vm_strength strength_of(const ptx_modifiers *modifiers) {
   if (modifiers->order > PTX_ORDER_WEAK) return VM_STRONG;
-  bool bypasses = strstr(modifiers->text, ".cg") != NULL || strstr(modifiers->text, ".cv") != NULL ||
-                  strstr(modifiers->text, ".wt") != NULL;
+  bool bypasses = strstr(modifiers->text, ".cg") != NULL ||
+                  strstr(modifiers->text, ".cv") != NULL || strstr(modifiers->text, ".wt") != NULL;
   return bypasses ? VM_WHOLE : VM_WEAK;
 }
 
@@ -138,7 +138,8 @@ static void lower_copy(vm_builder *b) {
   const ptx_instruction *instruction = b->instruction;
   uint32_t size = (uint32_t)instruction->operands[2].bits;
   bool has_hint = (instruction->modifiers->flags & PTX_FLAG_CACHE_HINT) != 0;
-  const ptx_operand *limit = &instruction->operands[instruction->operand_count - has_hint > 3 ? 3 : 2];
+  const ptx_operand *limit =
+      &instruction->operands[instruction->operand_count - has_hint > 3 ? 3 : 2];
   vm_refs sources = copy_addresses(b);
   vm_ref bytes = vm_source_as(b, limit, false);
   vm_refs_add(&sources, limit->type == PTX_TYPE_PRED ? vm_selected(b, bytes, 0, size) : bytes);
@@ -194,7 +195,9 @@ bool vm_lower_memory(vm_builder *b) {
   case PTX_OP_CP_REDUCE_ASYNC_BULK: return lower_bulk_copy(b);
   case PTX_OP_ALLOCA: lower_alloca(b); return true;
   case PTX_OP_STACKSAVE: vm_assign(b, first, b->stack_top); return true;
-  case PTX_OP_STACKRESTORE: vm_emit_assign(b, b->stack_top, vm_source(b, first), false); return true;
+  case PTX_OP_STACKRESTORE:
+    vm_emit_assign(b, b->stack_top, vm_source(b, first), false);
+    return true;
   case PTX_OP_CREATEPOLICY: vm_assign(b, first, vm_constant(b, 0, true)); return true;
   case PTX_OP_PREFETCH:
   case PTX_OP_PREFETCHU:

@@ -41,7 +41,8 @@ static void make_assignment(vm_op *op, vm_ref to, vm_ref from, bool is_signed) {
   op->is_signed = is_signed;
 }
 
-// Whether `from` is a temporary that the latest op has just made, so that it can write `to` instead.
+// Whether `from` is a temporary that the latest op has just made, so that it can write `to`
+// instead.
 static bool can_redirect(const vm_builder *b, vm_ref to, vm_ref from) {
   if (b->guarded || b->failed || vm_is_wide(to) != vm_is_wide(from)) return false;
   const vm_op *latest = &b->ops[b->op_count - 1];

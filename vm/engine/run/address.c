@@ -32,13 +32,13 @@ static __attribute__((noinline)) const vm_extent *pin(vm_worker *worker, uint64_
   }
   vm_extent *extent = &worker->pinned[index];
   memmove(extent + 1, extent, (worker->pinned_count++ - index) * sizeof *extent);
-  *extent = (vm_extent){
-      .start = region->address,
-      .size = vm_region_reach(region),
-      .host = vm_host_pointer(region->address),
-      .space = region->kind == VM_REGION_CONSTANT ? PTX_SPACE_CONST : PTX_SPACE_GLOBAL,
-      .is_writable = !region->read_only,
-      .region = region};
+  *extent =
+      (vm_extent){.start = region->address,
+                  .size = vm_region_reach(region),
+                  .host = vm_host_pointer(region->address),
+                  .space = region->kind == VM_REGION_CONSTANT ? PTX_SPACE_CONST : PTX_SPACE_GLOBAL,
+                  .is_writable = !region->read_only,
+                  .region = region};
   return extent;
 }
 
@@ -69,14 +69,22 @@ static bool find_in_windows(const vm_bundle *bundle, uint64_t address, vm_extent
   uint64_t rank = (address - VM_SHARED_WINDOW) >> VM_RANK_SHIFT;
   if (rank < grid->cluster_blocks) {
     vm_block *block = &bundle->block->cluster->blocks[rank];
-    *extent = (vm_extent){VM_SHARED_WINDOW + (rank << VM_RANK_SHIFT), grid->shared_bytes,
-                          block->shared, PTX_SPACE_SHARED, true, {.block = block}};
+    *extent = (vm_extent){VM_SHARED_WINDOW + (rank << VM_RANK_SHIFT),
+                          grid->shared_bytes,
+                          block->shared,
+                          PTX_SPACE_SHARED,
+                          true,
+                          {.block = block}};
   } else if (address < parameters) {
-    *extent = (vm_extent){VM_LOCAL_WINDOW, bundle->frame->local_end, bundle->local,
-                          PTX_SPACE_LOCAL, true, {NULL}};
+    *extent = (vm_extent){
+        VM_LOCAL_WINDOW, bundle->frame->local_end, bundle->local, PTX_SPACE_LOCAL, true, {NULL}};
   } else {
-    *extent = (vm_extent){parameters, grid->image->entry->function->parameter_bytes,
-                          grid->parameters, PTX_SPACE_PARAM, false, {NULL}};
+    *extent = (vm_extent){parameters,
+                          grid->image->entry->function->parameter_bytes,
+                          grid->parameters,
+                          PTX_SPACE_PARAM,
+                          false,
+                          {NULL}};
   }
   return address - extent->start < extent->size;
 }
@@ -137,8 +145,10 @@ char *vm_reach(vm_bundle *bundle, const vm_op *op, uint32_t lane, const vm_reque
     return refuse(bundle, op, lane, request, VM_FAULT_ILLEGAL_ADDRESS, "read-only memory");
   }
   if (extent->space != PTX_SPACE_LOCAL) return extent->host + offset;
-  if (request->kind == VM_ACCESS_ATOMIC || offset % VM_LOCAL_PIECE + request->size > VM_LOCAL_PIECE) {
-    return refuse(bundle, op, lane, request, VM_FAULT_INVALID_ADDRESS_SPACE, "invalid address space");
+  if (request->kind == VM_ACCESS_ATOMIC ||
+      offset % VM_LOCAL_PIECE + request->size > VM_LOCAL_PIECE) {
+    return refuse(bundle, op, lane, request, VM_FAULT_INVALID_ADDRESS_SPACE,
+                  "invalid address space");
   }
   return extent->host + vm_local_offset(bundle, (uint32_t)offset, lane);
 }

@@ -64,7 +64,8 @@ static void update_quad(const vm_bundle *bundle, const vm_op *op, uint32_t lane,
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   uint64_t operands[4] = {0};
   uint64_t old[2];
-  for (uint32_t i = 1; i < op->source_count; i++) operands[i - 1] = vm_get(bundle, op->sources[i], lane);
+  for (uint32_t i = 1; i < op->source_count; i++)
+    operands[i - 1] = vm_get(bundle, op->sources[i], lane);
   bool compares = op->detail != 0;
   pthread_mutex_lock(&lock);
   vm_load_whole(old, memory, QUAD_BYTES);
@@ -75,7 +76,8 @@ static void update_quad(const vm_bundle *bundle, const vm_op *op, uint32_t lane,
   for (uint32_t i = 0; i < op->result_count; i++) bundle->worker->scratch[i][lane] = old[i];
 }
 
-static bool update_element(vm_bundle *bundle, const vm_op *op, vm_request request, uint32_t element) {
+static bool update_element(vm_bundle *bundle, const vm_op *op, vm_request request,
+                           uint32_t element) {
   vm_extent extent = {0};
   batch updates;
   updates.count = 0;
@@ -104,7 +106,8 @@ const vm_op *vm_step_atomic(vm_bundle *bundle, const vm_op *op) {
   uint32_t count = (op->source_count - 1) / (op->detail != 0 ? 2 : 1);
   uint32_t size = count * vm_element_bytes(op->element);
   vm_report_row_access(bundle, op, op->sources[0], VM_ACCESS_ATOMIC, size);
-  vm_request request = {.size = size, .alignment = size, .kind = VM_ACCESS_ATOMIC, .space = op->space};
+  vm_request request = {
+      .size = size, .alignment = size, .kind = VM_ACCESS_ATOMIC, .space = op->space};
   for (uint32_t element = 0; element < (op->atomics != NULL ? count : 1); element++) {
     if (!update_element(bundle, op, request, element)) return NULL;
   }
@@ -112,7 +115,8 @@ const vm_op *vm_step_atomic(vm_bundle *bundle, const vm_op *op) {
 
   uint32_t lane = vm_first_lane(&bundle->active);
   uint64_t address = vm_get(bundle, op->sources[0], lane);
-  for (uint32_t i = 0; i < op->result_count; i++) vm_write_row(bundle, op, i, bundle->worker->scratch[i]);
+  for (uint32_t i = 0; i < op->result_count; i++)
+    vm_write_row(bundle, op, i, bundle->worker->scratch[i]);
   vm_note_poll(bundle, vm_poll_kind(address), address, vm_get(bundle, op->results[0], lane));
   return op + 1;
 }

@@ -17,7 +17,9 @@ static void give_reduction(vm_bundle *bundle, const vm_mask *released, const vm_
     if (path->op->variant == VM_BARRIER_ALL) value = barrier->true_votes == barrier->votes;
     if (path->op->variant == VM_BARRIER_ANY) value = barrier->true_votes != 0;
     const vm_mask lanes = vm_mask_common(&path->mask, released);
-    VM_FOR_EACH_LANE(lane, &lanes) { vm_put_in(bundle, path->frame, path->op->results[0], lane, value); }
+    VM_FOR_EACH_LANE(lane, &lanes) {
+      vm_put_in(bundle, path->frame, path->op->results[0], lane, value);
+    }
   }
 }
 
@@ -64,7 +66,8 @@ const vm_op *vm_step_barrier(vm_bundle *bundle, const vm_op *op) {
   const vm_register *id = vm_register_at(bundle, op->sources[0]);
   const vm_register *count = vm_register_at(bundle, op->sources[1]);
   if (op->variant == VM_BARRIER_SYNC && !bundle->is_ragged && id->shape == VM_UNIFORM &&
-      (uint32_t)id->form.base < VM_BARRIERS && count->shape == VM_UNIFORM && count->form.base == 0) {
+      (uint32_t)id->form.base < VM_BARRIERS && count->shape == VM_UNIFORM &&
+      count->form.base == 0) {
     return synchronise(bundle, op, (uint32_t)id->form.base);
   }
   bundle->is_unsettled = true;
@@ -83,7 +86,7 @@ static bool add_path(vm_bundle *bundle, const vm_path *path, uint32_t warp, uint
   if (path->op->result_count == 0) return true;
   VM_FOR_EACH_LANE(lane, &lanes) {
     barrier->votes++;
-    barrier->true_votes += vm_get(bundle, path->op->sources[2], lane) & 1;
+    barrier->true_votes += (uint32_t)vm_get(bundle, path->op->sources[2], lane) & 1;
   }
   return true;
 }
@@ -137,7 +140,8 @@ static void open_cluster_if_complete(vm_worker *worker, vm_cluster *cluster) {
   const vm_grid *grid = worker->grid;
   uint32_t arrivals = 0;
   for (uint32_t i = 0; i < grid->cluster_blocks * grid->bundle_count; i++) {
-    const vm_bundle *bundle = cluster->blocks[i / grid->bundle_count].bundles[i % grid->bundle_count];
+    const vm_bundle *bundle =
+        cluster->blocks[i / grid->bundle_count].bundles[i % grid->bundle_count];
     vm_mask missing = bundle->live;
     vm_mask_remove(&missing, &bundle->cluster_arrivals);
     if (missing.warps != 0) return;

@@ -161,7 +161,8 @@ const vm_op *vm_step_alloca(vm_bundle *bundle, const vm_op *op) {
   vm_frame *frame = bundle->frame;
   VM_FOR_EACH_LANE(lane, &bundle->active) {
     uint64_t start = round_up((uint32_t)vm_get(bundle, op->sources[1], lane), op->detail);
-    uint64_t end = min_u64(start, UINT32_MAX) + min_u64(vm_get(bundle, op->sources[0], lane), UINT32_MAX);
+    uint64_t end =
+        min_u64(start, UINT32_MAX) + min_u64(vm_get(bundle, op->sources[0], lane), UINT32_MAX);
     if (!grow_stack(bundle, op, lane, end, frame->depth)) return NULL;
     frame->local_end = (uint32_t)max_u64(frame->local_end, end);
     vm_put(bundle, op->results[0], lane, start);

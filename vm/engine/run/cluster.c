@@ -38,7 +38,8 @@ static bool create_block(vm_worker *worker, vm_block *block) {
     vm_bundle *bundle = block->bundles[i] = create_bundle(worker, block, i);
     if (bundle == NULL) return false;
     bundle->root = vm_take_frame(worker, grid->image->entry);
-    if (bundle->root == NULL || !vm_reserve_local(bundle, grid->image->entry->local_bytes)) return false;
+    if (bundle->root == NULL || !vm_reserve_local(bundle, grid->image->entry->local_bytes))
+      return false;
   }
   return true;
 }
@@ -105,7 +106,8 @@ void vm_cluster_start(vm_worker *worker, vm_cluster *cluster, uint64_t number) {
   cluster->stalled_since_ns = 0;
   for (vm_block *block = cluster->blocks; block < cluster->blocks + grid->cluster_blocks; block++) {
     unravel(block->rank, grid->cluster, block->index);
-    for (unsigned axis = 0; axis < 3; axis++) block->index[axis] += cluster->index[axis] * grid->cluster[axis];
+    for (unsigned axis = 0; axis < 3; axis++)
+      block->index[axis] += cluster->index[axis] * grid->cluster[axis];
     VM_FOR_EACH_BIT(id, block->busy_barriers) { block->barriers[id] = (vm_barrier){0}; }
     block->busy_barriers = 0;
     if (grid->image->uses_reserved_shared) memset(block->shared, 0, VM_SHARED_RESERVED_BYTES);
@@ -140,7 +142,8 @@ static bool has_finished(const vm_grid *grid, const vm_cluster *cluster) {
 }
 
 static void watch_for_stall(vm_worker *worker, vm_cluster *cluster) {
-  if (worker->has_advanced || (worker->yields & ~(uint32_t)(VM_POLLS_MBARRIER | VM_SLEEPING)) != 0) {
+  if (worker->has_advanced ||
+      (worker->yields & ~(uint32_t)(VM_POLLS_MBARRIER | VM_SLEEPING)) != 0) {
     cluster->stalled_since_ns = 0;
   } else if (cluster->stalled_since_ns == 0) {
     cluster->stalled_since_ns = clock_now_ns();

@@ -77,8 +77,12 @@ const vm_op *vm_step_lanes(vm_bundle *bundle, const vm_op *op) {
   return compute(bundle, op, op->source_count);
 }
 
-static const vm_op *step_binary(vm_bundle *bundle, const vm_op *op) { return compute(bundle, op, 2); }
-static const vm_op *step_ternary(vm_bundle *bundle, const vm_op *op) { return compute(bundle, op, 3); }
+static const vm_op *step_binary(vm_bundle *bundle, const vm_op *op) {
+  return compute(bundle, op, 2);
+}
+static const vm_op *step_ternary(vm_bundle *bundle, const vm_op *op) {
+  return compute(bundle, op, 3);
+}
 
 // ---- Linear forms ----
 
@@ -87,8 +91,9 @@ static inline const vm_register *source(const vm_bundle *bundle, const vm_op *op
 }
 
 static inline vm_form sum(vm_form a, vm_form b) {
-  return (vm_form){a.base + b.base,
-                   {a.slopes[0] + b.slopes[0], a.slopes[1] + b.slopes[1], a.slopes[2] + b.slopes[2]}};
+  return (vm_form){
+      a.base + b.base,
+      {a.slopes[0] + b.slopes[0], a.slopes[1] + b.slopes[1], a.slopes[2] + b.slopes[2]}};
 }
 
 static inline vm_form scaled(vm_form a, uint64_t factor) {
@@ -102,7 +107,8 @@ static inline const vm_op *give(vm_bundle *bundle, const vm_op *op, vm_form form
 }
 
 // The 64-bit form of a 32-bit one. False if its values wrap among the active lanes.
-VM_INLINE bool widen(const vm_bundle *bundle, const vm_register *reg, bool is_signed, vm_form *wide) {
+VM_INLINE bool widen(const vm_bundle *bundle, const vm_register *reg, bool is_signed,
+                     vm_form *wide) {
   const uint32_t bias = is_signed ? UINT32_C(1) << 31 : 0;
   *wide = (vm_form){.base = (uint64_t)((uint32_t)reg->form.base ^ bias) - bias};
   if (reg->shape != VM_LINEAR) return reg->shape == VM_UNIFORM;
@@ -196,9 +202,9 @@ VM_INLINE bool bound(const vm_bundle *bundle, const vm_op *op, unsigned index, u
 const vm_op *vm_step_compare(vm_bundle *bundle, const vm_op *op) {
   enum { LESS = 1, EQUAL = 2, GREATER = 4 };
   static const uint8_t accepted[PTX_CMP_NAN + 1] = {
-      [PTX_CMP_EQ] = EQUAL,        [PTX_CMP_NE] = LESS | GREATER,  [PTX_CMP_LT] = LESS,
-      [PTX_CMP_LE] = LESS | EQUAL, [PTX_CMP_GE] = GREATER | EQUAL, [PTX_CMP_GT] = GREATER,
-      [PTX_CMP_LO] = LESS,         [PTX_CMP_LS] = LESS | EQUAL,    [PTX_CMP_HI] = GREATER,
+      [PTX_CMP_EQ] = EQUAL,          [PTX_CMP_NE] = LESS | GREATER,  [PTX_CMP_LT] = LESS,
+      [PTX_CMP_LE] = LESS | EQUAL,   [PTX_CMP_GE] = GREATER | EQUAL, [PTX_CMP_GT] = GREATER,
+      [PTX_CMP_LO] = LESS,           [PTX_CMP_LS] = LESS | EQUAL,    [PTX_CMP_HI] = GREATER,
       [PTX_CMP_HS] = GREATER | EQUAL};
   uint64_t a[2];
   uint64_t b[2];

@@ -17,7 +17,8 @@ static vm_site site_of(const vm_bundle *bundle, const vm_op *op, const vm_mask *
                   .serial = code->first_serial,
                   .first_warp = bundle->first_warp,
                   .warps = mask->warps};
-  if (op->instruction != NULL) site.serial += (uint32_t)(op->instruction - code->function->instructions);
+  if (op->instruction != NULL)
+    site.serial += (uint32_t)(op->instruction - code->function->instructions);
   memcpy(site.lanes, mask->lanes, sizeof site.lanes);
   return site;
 }
@@ -43,7 +44,8 @@ void vm_send_sync(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
   bundle->observer->sync(&site, event);
 }
 
-void vm_report_block_sync(const vm_grid *grid, const vm_block *block, vm_sync_kind kind, uint32_t id) {
+void vm_report_block_sync(const vm_grid *grid, const vm_block *block, vm_sync_kind kind,
+                          uint32_t id) {
   if (grid->observer == NULL || grid->observer->sync == NULL) return;
   vm_site site = {.launch_state = grid->launch_state, .block_state = block->state};
   grid->observer->sync(&site, &(vm_sync_event){.kind = kind, .id = id});
@@ -152,8 +154,8 @@ void vm_report_row_access(const vm_bundle *bundle, const vm_op *op, vm_ref addre
                      (vm_access_event){.kind = kind, .size = size, .alignment = size});
 }
 
-void vm_report_lane_access(const vm_bundle *bundle, const vm_op *op, uint32_t lane, uint64_t address,
-                           vm_access_event event) {
+void vm_report_lane_access(const vm_bundle *bundle, const vm_op *op, uint32_t lane,
+                           uint64_t address, vm_access_event event) {
   if (bundle->observer == NULL) return;
   uint64_t addresses[VM_BUNDLE_LANES] = {0};
   addresses[lane] = address;

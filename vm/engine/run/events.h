@@ -17,7 +17,8 @@ static inline void vm_report_sync(const vm_bundle *bundle, const vm_op *op, cons
 }
 
 // An event of a whole block.
-void vm_report_block_sync(const vm_grid *grid, const vm_block *block, vm_sync_kind kind, uint32_t id);
+void vm_report_block_sync(const vm_grid *grid, const vm_block *block, vm_sync_kind kind,
+                          uint32_t id);
 
 // `event` has the kind, size, alignment and, in `addresses`, generic addresses, which are spoilt.
 void vm_report_accesses(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
@@ -28,7 +29,7 @@ void vm_report_row_access(const vm_bundle *bundle, const vm_op *op, vm_ref addre
                           vm_access_kind kind, uint32_t size);
 
 // The same for one lane.
-void vm_report_lane_access(const vm_bundle *bundle, const vm_op *op, uint32_t lane, uint64_t address,
-                           vm_access_event event);
+void vm_report_lane_access(const vm_bundle *bundle, const vm_op *op, uint32_t lane,
+                           uint64_t address, vm_access_event event);
 
 #endif

@@ -16,7 +16,8 @@ static void append(vm_fault *fault, const char *format, ...) {
   va_end(arguments);
 }
 
-static void append_position(vm_fault *fault, const vm_code *code, const ptx_instruction *instruction) {
+static void append_position(vm_fault *fault, const vm_code *code,
+                            const ptx_instruction *instruction) {
   const ptx_module *module = code->module;
   fault->line = instruction->line;
   append(fault, ", at line %u of %.200s (%s)", instruction->line, module->name,
@@ -37,7 +38,8 @@ static void record(vm_worker *worker, const vm_bundle *bundle, const vm_op *op, 
     }
     append(fault, ", block (%u,%u,%u), thread (%u,%u,%u)", fault->block[0], fault->block[1],
            fault->block[2], fault->thread[0], fault->thread[1], fault->thread[2]);
-    if (op != NULL && op->instruction != NULL) append_position(fault, bundle->frame->code, op->instruction);
+    if (op != NULL && op->instruction != NULL)
+      append_position(fault, bundle->frame->code, op->instruction);
   }
   worker->stopped = true;
   pthread_mutex_lock(&grid->lock);
@@ -79,9 +81,7 @@ static const char *what_is_awaited(vm_path_state state) {
 }
 
 // The likeliest cause comes first: a wait that holds up the others.
-static int blame_order(vm_path_state state) {
-  return state <= VM_ASLEEP ? 0 : (int)state;
-}
+static int blame_order(vm_path_state state) { return state <= VM_ASLEEP ? 0 : (int)state; }
 
 void vm_raise_deadlock(vm_worker *worker, vm_cluster *cluster) {
   const vm_grid *grid = worker->grid;

@@ -14,7 +14,8 @@ enum { MAX_STRING_BYTES = 1 << 20, MAX_FIELD_WIDTH = 4096, ABSENT = -1 };
 bool vm_read_string(vm_reader *reader, uint64_t address, size_t limit, strbuf *out) {
   for (size_t i = 0; i < min_u64(limit, MAX_STRING_BYTES); i++) {
     vm_request request = {.address = address + i, .size = 1, .alignment = 1};
-    const char *byte = vm_reach(reader->bundle, reader->op, reader->lane, &request, &reader->extent);
+    const char *byte =
+        vm_reach(reader->bundle, reader->op, reader->lane, &request, &reader->extent);
     if (byte == NULL) return false;
     if (*byte == '\0') break;
     strbuf_putc(out, *byte);
@@ -40,7 +41,8 @@ typedef struct conversion {
 
 static uint64_t take_argument(formatter *f, uint32_t size) {
   vm_reader *reader = f->reader;
-  vm_request request = {.address = round_up(f->next_argument, size), .size = size, .alignment = size};
+  vm_request request = {
+      .address = round_up(f->next_argument, size), .size = size, .alignment = size};
   f->next_argument = request.address + size;
   f->argument_count++;
   vm_report_lane_access(reader->bundle, reader->op, reader->lane, request.address,

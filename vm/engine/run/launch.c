@@ -93,7 +93,8 @@ static ptxvm_status set_limits(vm_grid *grid) {
     }
   }
   grid->timeout_seconds = seconds;
-  if (seconds > 0 && seconds < longest) grid->deadline_ns = clock_now_ns() + (uint64_t)(seconds * 1e9);
+  if (seconds > 0 && seconds < longest)
+    grid->deadline_ns = clock_now_ns() + (uint64_t)(seconds * 1e9);
   return PTXVM_OK;
 }
 

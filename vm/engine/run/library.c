@@ -51,7 +51,8 @@ static void describe_assertion(vm_reader *reader, strbuf *text) {
   strbuf_printf(text, ":%u: ", (uint32_t)vm_get(bundle, reader->op->sources[LINE], lane));
   append_argument(reader, FUNCTION, text);
   strbuf_printf(text, ": block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `", block[0], block[1],
-                block[2], geometry->tids[0][lane], geometry->tids[1][lane], geometry->tids[2][lane]);
+                block[2], geometry->tids[0][lane], geometry->tids[1][lane],
+                geometry->tids[2][lane]);
   append_argument(reader, CONDITION, text);
   strbuf_puts(text, "` failed.\n");
 }
@@ -70,7 +71,8 @@ const vm_op *vm_step_assert(vm_bundle *bundle, const vm_op *op) {
   append_argument(&reader, 0, &condition);
   strbuf_clear(&text);
   text_append_printable(&text, strbuf_text(&condition));
-  vm_raise(bundle, op, reader.lane, VM_FAULT_ASSERT, "assertion `%.300s` failed", strbuf_text(&text));
+  vm_raise(bundle, op, reader.lane, VM_FAULT_ASSERT, "assertion `%.300s` failed",
+           strbuf_text(&text));
   strbuf_free(&condition);
   strbuf_free(&text);
   return NULL;

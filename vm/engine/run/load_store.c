@@ -46,7 +46,8 @@ static inline bool find_extent(const transfer *t, uint64_t address, vm_extent *e
 }
 
 static inline uint64_t extend(uint64_t bits, vm_element element) {
-  if (element == VM_ELEMENT_S8) return (uint64_t)(int8_t)bits; // NOLINT(bugprone-signed-char-misuse)
+  if (element == VM_ELEMENT_S8)
+    return (uint64_t)(int8_t)bits; // NOLINT(bugprone-signed-char-misuse)
   return element == VM_ELEMENT_S16 ? (uint64_t)(int16_t)bits : bits;
 }
 
@@ -62,7 +63,8 @@ static inline uint64_t element_at(const char *bytes, vm_element element) {
 }
 
 static void load_vector(char *vector, const char *memory, uint32_t size) {
-  for (uint32_t at = 0; at < size; at += LARGEST_PIECE) vm_load_whole(vector + at, memory + at, size);
+  for (uint32_t at = 0; at < size; at += LARGEST_PIECE)
+    vm_load_whole(vector + at, memory + at, size);
 }
 
 // ---- One lane at a time ----
@@ -175,7 +177,8 @@ static outcome plan_row(const transfer *t, vm_plan *plan) {
   uint64_t skipped = (first - extent.start) / (LARGEST_PLAN / 2) * (LARGEST_PLAN / 2);
   skipped -= min_u64(skipped, LARGEST_PLAN / 2);
   vm_bounds bounds = {.start = extent.start + skipped - t->window - t->op->detail,
-                      .last = (uint32_t)min_u64(extent.size - skipped - t->size, 3 * LARGEST_PLAN / 2),
+                      .last =
+                          (uint32_t)min_u64(extent.size - skipped - t->size, 3 * LARGEST_PLAN / 2),
                       .misalignment = t->size - 1};
   if (!bundle->rows->locate[vm_is_wide(t->op->sources[0])](plan, row, &bounds, &bundle->active)) {
     return UNPLANNED;
@@ -215,13 +218,12 @@ static __attribute__((noinline)) void report(const transfer *t) {
     for (size_t l = 0; l < VM_WARP_LANES; l++) {
       size_t from = (first & step) + l;
       bool wide = vm_is_wide(copy.op->sources[0]);
-      addresses[first + l] =
-          generic_address(&copy, wide ? ((const uint64_t *)row)[from] : ((const uint32_t *)row)[from]);
+      addresses[first + l] = generic_address(&copy, wide ? ((const uint64_t *)row)[from]
+                                                         : ((const uint32_t *)row)[from]);
     }
   }
-  vm_access_event event = {.kind = t->stores ? VM_ACCESS_STORE : VM_ACCESS_LOAD,
-                           .size = t->size,
-                           .alignment = t->size};
+  vm_access_event event = {
+      .kind = t->stores ? VM_ACCESS_STORE : VM_ACCESS_LOAD, .size = t->size, .alignment = t->size};
   vm_report_accesses(bundle, t->op, &bundle->active, addresses, event);
 }
 

@@ -7,7 +7,11 @@
 #include "vm/engine/run/registers.h"
 
 enum { COUNT_MASK = (1 << VM_MBARRIER_COUNT_BITS) - 1, BYTES_MASK = (1 << 23) - 1 };
-enum { EXPECTED_SHIFT = VM_MBARRIER_COUNT_BITS, BYTES_SHIFT = 2 * EXPECTED_SHIFT, PHASE_SHIFT = 63 };
+enum {
+  EXPECTED_SHIFT = VM_MBARRIER_COUNT_BITS,
+  BYTES_SHIFT = 2 * EXPECTED_SHIFT,
+  PHASE_SHIFT = 63
+};
 
 typedef struct mbarrier {
   uint32_t pending;
@@ -87,7 +91,8 @@ static uint64_t act(const visit *v, uint64_t *bits, uint64_t value) {
 
 const vm_op *vm_step_mbarrier(vm_bundle *bundle, const vm_op *op) {
   vm_extent extent = {0};
-  vm_request request = {.size = sizeof(uint64_t), .alignment = sizeof(uint64_t), .kind = VM_ACCESS_ATOMIC};
+  vm_request request = {
+      .size = sizeof(uint64_t), .alignment = sizeof(uint64_t), .kind = VM_ACCESS_ATOMIC};
   VM_FOR_EACH_LANE(lane, &bundle->active) {
     request.address = vm_get(bundle, op->sources[0], lane);
     uint64_t *bits = (uint64_t *)vm_reach(bundle, op, lane, &request, &extent);

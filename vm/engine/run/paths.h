@@ -23,7 +23,8 @@ void vm_wake(vm_bundle *bundle, const vm_mask *lanes, vm_path_state from, vm_pat
 bool vm_bundle_run(vm_bundle *bundle);
 
 // Notes a poll of one of the VM_POLLS kinds, and what it saw.
-static inline void vm_note_poll(vm_bundle *bundle, uint32_t kind, uint64_t address, uint64_t value) {
+static inline void vm_note_poll(vm_bundle *bundle, uint32_t kind, uint64_t address,
+                                uint64_t value) {
   const uint64_t mixer = 0x9E3779B97F4A7C15;
   bundle->pace.polls = (((bundle->pace.polls + address) * mixer + value) * mixer) | 1;
   bundle->pace.poll_kinds |= kind;

@@ -74,7 +74,9 @@ static void after_fork_in_child(void) {
   pthread_mutex_unlock(&pool.lock);
 }
 
-static void watch_forks(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }
+static void watch_forks(void) {
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
 
 // A thread that cannot be started only makes launches slower.
 static void start_helpers(uint32_t count) {

@@ -58,9 +58,11 @@ static inline void vm_set_form(vm_register *reg, vm_form form) {
 void vm_blend_form(vm_bundle *bundle, vm_ref ref, const vm_form *form);
 void vm_write_row(vm_bundle *bundle, const vm_op *op, uint32_t result, const void *values);
 
-static inline void vm_write_form(vm_bundle *bundle, const vm_op *op, uint32_t result, vm_form form) {
+static inline void vm_write_form(vm_bundle *bundle, const vm_op *op, uint32_t result,
+                                 vm_form form) {
   if (vm_must_keep(bundle, op)) {
-    vm_blend_form(bundle, op->results[result], &(vm_form){form.base, {form.slopes[0], form.slopes[1], form.slopes[2]}});
+    vm_blend_form(bundle, op->results[result],
+                  &(vm_form){form.base, {form.slopes[0], form.slopes[1], form.slopes[2]}});
   } else {
     vm_set_form(vm_register_at(bundle, op->results[result]), form);
   }
@@ -107,7 +109,8 @@ static inline void vm_put(const vm_bundle *bundle, vm_ref ref, uint32_t lane, ui
   vm_put_in(bundle, bundle->frame, ref, lane, value);
 }
 
-// Divides the active lanes by a predicate: into those where it is false, and those where it is true.
+// Divides the active lanes by a predicate: into those where it is false, and those where it is
+// true.
 void vm_split_active(const vm_bundle *bundle, vm_ref predicate, vm_mask sides[2]);
 
 // Takes from `rest` its first lane and all in which `ref` has the same value, which it returns.

@@ -136,7 +136,8 @@ ROW_FUNCTION bool locate_32(vm_plan *plan, const void *addresses, const vm_bound
     EACH_LANE(l) {
       uint32_t offset = from[l] - (uint32_t)within.start;
       offsets[l] = offset;
-      wrong |= ((offset & within.misalignment) | -(uint32_t)(offset > within.last)) & chosen(lanes, l);
+      wrong |=
+          ((offset & within.misalignment) | -(uint32_t)(offset > within.last)) & chosen(lanes, l);
     }
   }
   return wrong == 0;

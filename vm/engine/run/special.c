@@ -7,7 +7,9 @@
 
 enum { WARPS_PER_MULTIPROCESSOR = 64, SHARED_GRANULE = 128, COOPERATIVE_SCRATCH_OFFSET = 64 };
 
-static uint64_t axis_of(const uint32_t values[3], uint64_t axis) { return axis < 3 ? values[axis] : 0; }
+static uint64_t axis_of(const uint32_t values[3], uint64_t axis) {
+  return axis < 3 ? values[axis] : 0;
+}
 
 static uint64_t cycles(const vm_bundle *bundle) {
   return bundle->observer != NULL ? bundle->worker->ticks : clock_now_ns() * 2; // About 2 GHz.
@@ -62,7 +64,8 @@ static uint64_t uniform_value(const vm_bundle *bundle, ptx_special special, uint
   case PTX_SPECIAL_GLOBALTIMER_HI: return wall_time(bundle) >> 32;
   case PTX_SPECIAL_ENVREG: return environment(grid, axis);
   case PTX_SPECIAL_RESERVED_SMEM_OFFSET_BEGIN: return shared_origin(bundle);
-  case PTX_SPECIAL_RESERVED_SMEM_OFFSET: return shared_origin(bundle) + axis * COOPERATIVE_SCRATCH_OFFSET;
+  case PTX_SPECIAL_RESERVED_SMEM_OFFSET:
+    return shared_origin(bundle) + axis * COOPERATIVE_SCRATCH_OFFSET;
   case PTX_SPECIAL_RESERVED_SMEM_OFFSET_END:
   case PTX_SPECIAL_RESERVED_SMEM_OFFSET_CAP: return VM_SHARED_RESERVED_BYTES;
   case PTX_SPECIAL_TOTAL_SMEM_SIZE:
@@ -102,7 +105,8 @@ const vm_op *vm_step_special(vm_bundle *bundle, const vm_op *op) {
   switch (op->variant) {
   case PTX_SPECIAL_TID: {
     bool varies = axis_of(bundle->worker->grid->launch->block, op->detail) > 1;
-    vm_form form = {0, {varies && op->detail == 0, varies && op->detail == 1, varies && op->detail == 2}};
+    vm_form form = {
+        0, {varies && op->detail == 0, varies && op->detail == 1, varies && op->detail == 2}};
     vm_write_form(bundle, op, 0, form);
     return op + 1;
   }
@@ -113,11 +117,15 @@ const vm_op *vm_step_special(vm_bundle *bundle, const vm_op *op) {
   case PTX_SPECIAL_LANEMASK_LE:
   case PTX_SPECIAL_LANEMASK_GE:
   case PTX_SPECIAL_LANEMASK_GT: return write_by_lane(bundle, op);
-  default: vm_write_uniform(bundle, op, 0, uniform_value(bundle, op->variant, op->detail)); return op + 1;
+  default:
+    vm_write_uniform(bundle, op, 0, uniform_value(bundle, op->variant, op->detail));
+    return op + 1;
   }
 }
 
-const vm_op *vm_step_active_mask(vm_bundle *bundle, const vm_op *op) { return write_by_lane(bundle, op); }
+const vm_op *vm_step_active_mask(vm_bundle *bundle, const vm_op *op) {
+  return write_by_lane(bundle, op);
+}
 
 const vm_op *vm_step_local_address(vm_bundle *bundle, const vm_op *op) {
   vm_write_uniform(bundle, op, 0, bundle->frame->local_start + op->detail);

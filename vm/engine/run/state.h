@@ -22,7 +22,7 @@ typedef struct vm_grid {
   const vm_image *image;
   const vm_observer *observer;
   void *launch_state;
-  char *parameters; // An aligned copy.
+  char *parameters;     // An aligned copy.
   uint32_t cluster[3];  // In blocks.
   uint32_t clusters[3]; // In the grid.
   bool has_clusters;
@@ -32,7 +32,7 @@ typedef struct vm_grid {
   uint32_t shared_bytes;
   uint64_t stack_limit;
   uint64_t serial;
-  uint64_t workspace; // Of a cooperative launch.
+  uint64_t workspace;   // Of a cooperative launch.
   uint64_t deadline_ns; // Or 0.
   double timeout_seconds;
   uint64_t cluster_count;
@@ -82,7 +82,7 @@ enum {
   VM_POLLS_GLOBAL = 1,
   VM_POLLS_SHARED = 2,
   VM_POLLS_MBARRIER = 4,
-  VM_BUSY = 8,     // They had merely run for long.
+  VM_BUSY = 8, // They had merely run for long.
   VM_SLEEPING = 16,
 };
 
@@ -100,10 +100,11 @@ typedef struct vm_bundle {
   // The running path.
   char *bases[2]; // Of its frame's registers, and of the constants.
   vm_mask active;
-  uint32_t low[3]; // The least of each tid among the active lanes, and how far the rest may exceed it.
+  uint32_t
+      low[3]; // The least of each tid among the active lanes, and how far the rest may exceed it.
   uint32_t extent[3];
-  bool is_ragged;        // Some warp has both active and idle lanes.
-  uint64_t preserved;    // The folded set of registers that idle lanes still need.
+  bool is_ragged;         // Some warp has both active and idle lanes.
+  uint64_t preserved;     // The folded set of registers that idle lanes still need.
   const vm_op *next_stop; // Where the nearest other ready path in this frame stands.
   vm_frame *frame;
 
@@ -139,7 +140,7 @@ typedef struct vm_block {
   struct vm_cluster *cluster;
   uint32_t index[3];
   uint32_t rank;
-  uint32_t live_warps; // A bit for each.
+  uint32_t live_warps;    // A bit for each.
   uint32_t busy_barriers; // A bit for each at which something has arrived.
   vm_barrier barriers[VM_BARRIERS];
   char *shared;
@@ -213,7 +214,7 @@ bool vm_reserve_local(vm_bundle *bundle, uint32_t bytes);
 
 void vm_settle_barriers(vm_bundle *bundle);
 void vm_settle_warps(vm_bundle *bundle);
-void vm_note_exits(vm_bundle *bundle); // Releases whatever waited only for threads that have gone.
+void vm_note_exits(vm_bundle *bundle);  // Releases whatever waited only for threads that have gone.
 bool vm_force_warps(vm_bundle *bundle); // Lets stuck warp operations go ahead; false if none are.
 
 // ---- cluster.c ----

@@ -29,7 +29,8 @@ void *vm_warp_access(const vm_warp *warp, unsigned lane, uint64_t address, uint3
   vm_request request = {address, size, alignment, write ? VM_ACCESS_STORE : VM_ACCESS_LOAD,
                         PTX_SPACE_GENERIC};
   if (c->bundle->observer != NULL) {
-    if ((c->held_lanes >> lane & 1) != 0 || (c->held_lanes != 0 && c->held.size != size)) report_held(c);
+    if ((c->held_lanes >> lane & 1) != 0 || (c->held_lanes != 0 && c->held.size != size))
+      report_held(c);
     c->held = (vm_access_event){.kind = request.kind, .size = size, .alignment = alignment};
     c->held_lanes |= 1U << lane;
     c->addresses[c->warp * VM_WARP_LANES + lane] = address;
@@ -85,18 +86,21 @@ const vm_op *vm_step_warp(vm_bundle *bundle, const vm_op *op) {
   }
   if (op->warp == NULL && bundle->observer == NULL) return op + 1;
 
-  for (uint32_t i = 1; i < op->source_count; i++) rows[i] = vm_read(bundle, op->sources[i], &steps[i]);
+  for (uint32_t i = 1; i < op->source_count; i++)
+    rows[i] = vm_read(bundle, op->sources[i], &steps[i]);
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
     vm_warp operands;
     operands.members = bundle->active.lanes[w];
     operands.member_mask = masks[(w * VM_WARP_LANES & steps[0]) + __builtin_ctz(operands.members)];
     for (uint32_t i = 1; i < op->source_count; i++) {
-      operands.sources[i - 1] = rows[i] + (w * VM_WARP_LANES & steps[i]) * vm_lane_bytes(op->sources[i]);
+      operands.sources[i - 1] =
+          rows[i] + (w * VM_WARP_LANES & steps[i]) * vm_lane_bytes(op->sources[i]);
     }
     run_handler(bundle, op, w, &operands);
     if (bundle->worker->stopped) return NULL;
   }
-  for (uint32_t i = 0; i < op->result_count; i++) vm_write_row(bundle, op, i, bundle->worker->scratch[i]);
+  for (uint32_t i = 0; i < op->result_count; i++)
+    vm_write_row(bundle, op, i, bundle->worker->scratch[i]);
   return op + 1;
 }
 

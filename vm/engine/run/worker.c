@@ -93,7 +93,8 @@ static void wait_for_others(shift *s, uint32_t yields) {
   bool may_wait = (yields & VM_POLLS_GLOBAL) != 0 || yields == VM_BUSY;
   if (!may_wait) return;
   s->idle_rounds++;
-  if (grid->launch->cooperative && (yields & VM_POLLS_GLOBAL) != 0) admit(s, ceil_div(s->resident_count, 4));
+  if (grid->launch->cooperative && (yields & VM_POLLS_GLOBAL) != 0)
+    admit(s, ceil_div(s->resident_count, 4));
   if (s->idle_rounds % ROUNDS_BEFORE_ADMITTING == 0) admit(s, min_u64(s->resident_count, room(s)));
   if (s->idle_rounds % ROUNDS_BETWEEN_YIELDS == 0) sched_yield();
 }
