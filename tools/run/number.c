@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-// Longer names come before those that they start with. A digit may follow, as in float4.
+// As a demangler or a source spells them. A digit may follow, as in float4.
 static const struct {
   const char *name;
   ptxvm_dtype dtype;
@@ -22,22 +22,31 @@ static const struct {
     {"int", PTXVM_DTYPE_I32},       {"unsigned int", PTXVM_DTYPE_U32},
     {"long long", PTXVM_DTYPE_I64}, {"unsigned long long", PTXVM_DTYPE_U64},
     {"long", PTXVM_DTYPE_I64},      {"unsigned long", PTXVM_DTYPE_U64},
-    {"uint", PTXVM_DTYPE_U32},      {"dim3", PTXVM_DTYPE_U32},
+    {"uint", PTXVM_DTYPE_U32},      {"unsigned", PTXVM_DTYPE_U32},
+    {"half", PTXVM_DTYPE_F16},      {"int32_t", PTXVM_DTYPE_I32},
+    {"uint32_t", PTXVM_DTYPE_U32},  {"int64_t", PTXVM_DTYPE_I64},
+    {"uint64_t", PTXVM_DTYPE_U64},  {"dim3", PTXVM_DTYPE_U32},
 };
 
 static bool starts_with(const char *text, const char *prefix) {
   return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static const char *skip_qualifiers(const char *type) {
+  static const char *const QUALIFIERS[] = {" ", "const", "volatile"};
+  for (size_t i = 0; i < COUNT_OF(QUALIFIERS); i++)
+    if (starts_with(type, QUALIFIERS[i])) return skip_qualifiers(type + strlen(QUALIFIERS[i]));
+  return type;
+}
+
 ptxvm_dtype run_dtype_of_cxx(const char *type, size_t length) {
   const char *end = type + length;
-  if (starts_with(type, "const ")) type += strlen("const ");
+  type = skip_qualifiers(type);
   for (size_t i = 0; i < COUNT_OF(CXX_TYPES); i++) {
     if (!starts_with(type, CXX_TYPES[i].name)) continue;
     const char *rest = type + strlen(CXX_TYPES[i].name);
     rest += *rest >= '1' && *rest <= '4';
-    if (starts_with(rest, " const")) rest += strlen(" const");
-    if (rest == end) return CXX_TYPES[i].dtype;
+    if (skip_qualifiers(rest) == end) return CXX_TYPES[i].dtype;
   }
   return PTXVM_DTYPE_NONE;
 }

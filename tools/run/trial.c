@@ -33,7 +33,9 @@ static ptxvm_status read_result(const run_plan *plan, size_t index, run_trial *t
 }
 
 static bool points_to_const(const ptxvm_param *param) {
-  return strncmp(param->type, "const ", strlen("const ")) == 0 || strstr(param->type, " const*");
+  const char *qualifier = strstr(param->type, "const");
+  const char *star = strrchr(param->type, '*');
+  return qualifier && star && qualifier < star && star == strchr(param->type, '*');
 }
 
 // Each timed launch starts from the same buffers as the first, which has warmed the device up.
