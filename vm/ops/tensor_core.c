@@ -230,6 +230,11 @@ VM_INLINE void multiply_part_of_row(matrix_product *product, const float_product
     float d = sums[j] + choose(adds_c_last, c[j], 0);
     raw[j] = select_bits(d_is_f16, f16_from_f32(d), f32_result(d));
   }
+  // All that is left of .satfinite on floats, which PTX 6.5 removed: f32 sums are truncated to f16.
+  if (d_is_f16 && !c_is_f16 && product->instruction->modifiers->flags & PTX_FLAG_SATFINITE) {
+    for (size_t j = 0; j < WIDTH; j++)
+      raw[j] = float_from_double(FORMAT_F16, (double)sums[j], PTX_ROUND_RZ);
+  }
 }
 
 VM_INLINE void multiply_floats(matrix_product *product) {
