@@ -65,6 +65,7 @@ filegroup(
         ":archive",
         ":libptxvm.so.0",
         "//tools:ptxvm",
+        "//vm/driver:libcuda.so.1",
     ],
 )
 

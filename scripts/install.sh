@@ -30,6 +30,8 @@ install_tree() {
   install -CD -t "$prefix/lib" "$bin/libptxvm.so.0"
   ln -sf libptxvm.so.0 "$prefix/lib/libptxvm.so"
   install -CDm644 -t "$prefix/lib" "$bin/libptxvm.a"
+  install -CD -t "$prefix/lib/ptxvm" "$bin/vm/driver/libcuda.so.1"
+  ln -sf libcuda.so.1 "$prefix/lib/ptxvm/libcuda.so"
   install -CDm644 -t "$prefix/include/ptxvm" "$root"/include/ptxvm/*.h
   install_template "$root/packaging/ptxvm.pc" "$prefix/lib/pkgconfig/ptxvm.pc"
   for file in "$root"/packaging/cmake/*.cmake; do
