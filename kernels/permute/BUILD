@@ -10,7 +10,10 @@ embed_files(
     srcs = [
         "arguments.h",
         "elements.cu",
+        "load.cuh",
+        "store.cuh",
         "tiles.cu",
+        "walk.cuh",
     ],
 )
 

@@ -25,9 +25,9 @@ typedef struct {
 } launch_table;
 
 static const ptxvm_header sources[] = {
-    {"arguments.h", embedded_arguments_h},
-    {"elements.cu", embedded_elements_cu},
-    {"tiles.cu", embedded_tiles_cu},
+    {"arguments.h", embedded_arguments_h}, {"elements.cu", embedded_elements_cu},
+    {"load.cuh", embedded_load_cuh},       {"store.cuh", embedded_store_cuh},
+    {"tiles.cu", embedded_tiles_cu},       {"walk.cuh", embedded_walk_cuh},
 };
 static const kernel_family tiles = {"permute_tiles", "permute.cu", sources, COUNT_OF(sources)};
 static const kernel_family elements = {"permute_elements", "permute.cu", sources,
