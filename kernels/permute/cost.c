@@ -13,6 +13,7 @@ enum {
   NEAR_WINDOW = 12 << 20,   // bytes of tiles whose lines L2 surely still holds
   FAR_WINDOW = 32 << 20,    // and whose lines and address translations it may
   ENOUGH_IN_FLIGHT = 49152, // bytes on a multiprocessor that hide the memory's latency
+  ENOUGH_TILES = 3,         // for each multiprocessor, in a launch-bound array
   ISSUE_BUDGET = 22,        // instructions that can be issued for each byte at a copy's speed
 };
 
@@ -29,7 +30,7 @@ typedef enum {
   ISSUE_PER_BLOCK,     // a block's loads and stores overlap only with other blocks'
   STARVATION,          // how far the bytes in flight fall short
   RESIDENT_KIB,        // more of them spread a moment's traffic over more of the memory's rows
-  RAMP,                // the share of the array that loads before any store starts
+  FEW_TILES,           // to keep every multiprocessor busy to the end
   BLOCK_TERMS,
 } block_term;
 
@@ -51,7 +52,13 @@ static const double block_weights[BLOCK_TERMS] = {
     [SOURCE_RUNS] = 1.83,      [RAGGED_SOURCE_RUNS] = 4.07,  [RAGGED_TARGET_RUNS] = 4.86,
     [SHARED_SECTORS] = 23.7,   [SLOW_SHARED_SECTORS] = 1.49, [HALO_BYTES] = 0.0664,
     [ISSUE_PRESSURE] = 0.0967, [ISSUE_PER_THREAD] = 0.00379, [ISSUE_PER_BLOCK] = 0.055,
-    [STARVATION] = 0.0691,     [RESIDENT_KIB] = 0.000176,    [RAMP] = 0.3,
+    [STARVATION] = 0.0691,     [RESIDENT_KIB] = 0.000176,    [FEW_TILES] = 0.3,
+};
+
+// A launch-bound array stays in L2, where lines and rows of memory count for less. Set by hand.
+static const double launch_bound_weights[BLOCK_TERMS] = {
+    [SOURCE_RUNS] = 4,   [RAGGED_SOURCE_RUNS] = 3, [RAGGED_TARGET_RUNS] = 3, [SHARED_SECTORS] = 10,
+    [HALO_BYTES] = 0.15, [ISSUE_PRESSURE] = 0.1,   [FEW_TILES] = 0.2,
 };
 
 static const double order_weights[ORDER_TERMS] = {
@@ -185,7 +192,8 @@ static void find_block_terms(const permute_plan *plan, const permute_problem *pr
   terms[ISSUE_PER_BLOCK] = issue / blocks;
   terms[STARVATION] = fmax(0, ENOUGH_IN_FLIGHT / (blocks * bytes) - 1);
   terms[RESIDENT_KIB] = blocks * bytes / 1024;
-  terms[RAMP] = device->multiprocessors * bytes / array_bytes(problem);
+  const double share = device->multiprocessors * bytes / array_bytes(problem);
+  terms[FEW_TILES] = plan->launch_bound ? fmax(0, ENOUGH_TILES * share - 1) : share;
 }
 
 static void find_order_terms(const permute_plan *plan, const permute_problem *problem,
@@ -214,7 +222,8 @@ double permute_block_cost(const permute_plan *plan, const permute_problem *probl
                           const permute_device *device) {
   double terms[BLOCK_TERMS];
   find_block_terms(plan, problem, device, terms);
-  return weighted_sum(terms, block_weights, BLOCK_TERMS);
+  return weighted_sum(terms, plan->launch_bound ? launch_bound_weights : block_weights,
+                      BLOCK_TERMS);
 }
 
 double permute_order_cost(const permute_plan *plan, const permute_problem *problem) {

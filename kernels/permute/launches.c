@@ -128,7 +128,7 @@ static ptxvm_status prepare(ptxvm_context context, const permute_device *device,
                   .block = {.x = (uint32_t)plan.threads},
                   .shared_bytes = (size_t)plan.tile.shared_bytes},
       .arguments = plan.arguments,
-      .takes_arguments = !plan.fixed,
+      .takes_arguments = !plan.launch_bound,
   };
   return PTXVM_OK;
 }

@@ -82,8 +82,12 @@ typedef struct {
 static double choose_threads(permute_plan *plan, const tile_search *search) {
   double best_cost = INFINITY;
   int best = 0;
+  const permute_walk *target = &plan->tile.walk[PERMUTE_TARGET];
+  const int vectors = target->rows * target->run_bytes / PERMUTE_VECTOR_BYTES;
   for (size_t i = 0; i < COUNT_OF(block_threads); i++) {
     plan->threads = block_threads[i];
+    // A launch-bound block is done soonest with one vector for each thread.
+    if (plan->launch_bound && plan->threads < vectors && i + 1 < COUNT_OF(block_threads)) continue;
     const double cost = permute_block_cost(plan, search->problem, search->device);
     if (cost >= best_cost) continue;
     best_cost = cost;
@@ -108,7 +112,8 @@ static double choose_order(permute_plan *plan, const permute_problem *problem) {
 }
 
 static void try_tile(tile_search *search, const int extent[PERMUTE_MAX_AXES], bool halo) {
-  permute_plan plan = {0};
+  const int64_t bytes = permute_element_count(search->problem) * search->problem->element_bytes;
+  permute_plan plan = {.launch_bound = bytes < LAUNCH_BOUND_BYTES};
   permute_tile_init(&plan.tile, search->problem, extent, halo);
   if (halo && plan.tile.halo == 0) return;
   // With one block on a multiprocessor, nothing would load while it stores.
@@ -147,7 +152,6 @@ bool permute_plan_tiles(permute_plan *plan, const permute_problem *problem,
   for (int i = 0; i < source_count; i++)
     for (int j = 0; j < target_count; j++) try_box(&search, &sources[i], &targets[j]);
   if (isinf(search.best_cost)) return false;
-  plan->fixed = permute_element_count(problem) * problem->element_bytes < LAUNCH_BOUND_BYTES;
   // Padding may cost a resident block only where there are plenty.
   const int blocks = permute_resident_blocks(plan, device);
   permute_tile_avoid_conflicts(&plan->tile, problem,

@@ -26,7 +26,7 @@ typedef struct {
   permute_tile tile; // a single element, for elements.cu
   int threads;
   int resident_blocks; // on a multiprocessor, for which the compiler must leave registers
-  bool fixed;          // the arguments are compiled in, and the kernel takes only the two addresses
+  bool launch_bound;   // so its arguments are compiled in, and it takes only the two addresses
   uint32_t blocks;
   permute_arguments arguments;
   int digit_axis[PERMUTE_MAX_DIGITS];

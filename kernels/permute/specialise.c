@@ -80,7 +80,8 @@ static void append_arguments(macro_text *out, const permute_arguments *arguments
 // cp.async keeps any number of loads in flight, but plain loads come back sooner.
 static bool loads_asynchronously(const permute_plan *plan) {
   const permute_walk *source = &plan->tile.walk[PERMUTE_SOURCE];
-  return !plan->fixed || source->grain == 0 || source->rows * source->vectors > 4 * plan->threads;
+  return !plan->launch_bound || source->grain == 0 ||
+         source->rows * source->vectors > 4 * plan->threads;
 }
 
 void permute_plan_source(const permute_plan *plan, const permute_problem *problem,
@@ -100,7 +101,7 @@ void permute_plan_source(const permute_plan *plan, const permute_problem *proble
   append(&out, "\n");
   append(&out, "#define RESIDENT_BLOCKS %d\n", plan->resident_blocks);
   append(&out, "#define ASYNC %d\n", loads_asynchronously(plan));
-  if (plan->fixed) append_arguments(&out, &plan->arguments);
+  if (plan->launch_bound) append_arguments(&out, &plan->arguments);
   append_side(&out, tile, PERMUTE_SOURCE);
   append_side(&out, tile, PERMUTE_TARGET);
   append(&out, "#include \"arguments.h\"\n#include \"tiles.cu\"\n");

@@ -6,6 +6,7 @@
 #include "tools/bench_sources.h"
 
 enum { WARM_UPS = 3, HELPER_THREADS = 256, DELAY_CYCLES = 200000 };
+enum { ARRAY_ALIGNMENT = 65536, MOST_BUFFERS = BENCH_MOST_INPUTS + 4 };
 
 // As in helpers.cu.
 typedef struct check_view {
@@ -27,7 +28,10 @@ typedef struct array_run {
   ptxvm_array output, inputs[BENCH_MOST_INPUTS];
   size_t input_count;
   uint64_t bytes; // Read plus written.
-  ptxvm_buffer copy_from, copy_to, wrong_count;
+  ptxvm_buffer copy_from, copy_to;
+  ptxvm_buffer views[MOST_BUFFERS]; // Of the arena, in order.
+  size_t view_count;
+  uint64_t arena_used;
 } array_run;
 
 static uint64_t array_elements(const ptxvm_array *array) {
@@ -46,15 +50,31 @@ static ptxvm_status launch_over(const bench_session *session, ptxvm_function fun
   return ptxvm_function_launch(function, &options, args, arg_count);
 }
 
-static ptxvm_status create_random(const bench_session *session, uint64_t bytes, uint64_t seed,
-                                  ptxvm_buffer *buffer) {
+uint64_t bench_arena_bytes(const bench_case *work) {
+  if (work->kind != BENCH_PERMUTE && work->kind != BENCH_MAP) return 0;
+  const size_t output_size = ptxvm_dtype_size(work->dtype);
+  size_t sizes = work->kind == BENCH_PERMUTE ? 2 * output_size : output_size;
+  for (size_t i = 0; i < BENCH_MOST_INPUTS; i++) sizes += ptxvm_dtype_size(work->inputs[i].dtype);
+  // The copy beside it takes as much again, and each buffer has an offset and padding.
+  return 2 * (bench_case_elements(work) * sizes + (uint64_t)MOST_BUFFERS * ARRAY_ALIGNMENT);
+}
+
+static ptxvm_status take_buffer(array_run *run, uint64_t bytes, ptxvm_buffer *buffer) {
+  TRY(ptxvm_buffer_view(run->session->arena, run->arena_used, bytes, buffer));
+  run->views[run->view_count++] = *buffer;
+  run->arena_used += round_up(bytes, ARRAY_ALIGNMENT);
+  return PTXVM_OK;
+}
+
+static ptxvm_status create_random(array_run *run, uint64_t bytes, ptxvm_buffer *buffer) {
+  const bench_session *session = run->session;
   const uint64_t words = ceil_div(bytes, sizeof(uint64_t));
   ptxvm_function fill;
   TRY(ptxvm_module_get_function(session->helpers, "fill_bits", &fill));
-  TRY(ptxvm_buffer_create(session->context, words * sizeof(uint64_t), NULL, buffer));
+  TRY(take_buffer(run, words * sizeof(uint64_t), buffer));
   return launch_over(
       session, fill, words,
-      PTXVM_ARGS(ptxvm_arg_buffer(*buffer), ptxvm_arg_u64(words), ptxvm_arg_u64(seed)));
+      PTXVM_ARGS(ptxvm_arg_buffer(*buffer), ptxvm_arg_u64(words), ptxvm_arg_u64(run->view_count)));
 }
 
 // Gives the array dense strides, and a buffer of random bits.
@@ -67,7 +87,7 @@ static ptxvm_status create_array(array_run *run, ptxvm_array *array, bool transp
   }
   const uint64_t bytes = array_elements(array) * ptxvm_dtype_size(array->dtype);
   run->bytes += bytes;
-  return create_random(run->session, array->offset + bytes, run->input_count, &array->buffer);
+  return create_random(run, array->offset + bytes, &array->buffer);
 }
 
 static ptxvm_status create_permute_arrays(array_run *run) {
@@ -186,24 +206,25 @@ static ptxvm_status verify(array_run *run, bool *verified) {
   ptxvm_function checker;
   TRY(find_checker(run, &checker));
   uint32_t wrong = 0;
-  TRY(ptxvm_buffer_create(session->context, sizeof wrong, &(ptxvm_buffer_options){.data = &wrong},
-                          &run->wrong_count));
+  ptxvm_buffer wrong_count;
+  TRY(take_buffer(run, sizeof wrong, &wrong_count));
+  TRY(ptxvm_buffer_write(wrong_count, 0, &wrong, sizeof wrong, PTXVM_NO_STREAM));
   TRY(ptxvm_buffer_fill(run->output.buffer, 0, check.count * check.output.element_bytes, "\xff", 1,
                         session->stream));
   TRY(queue_work(run));
   TRY(launch_over(
       session, checker, check.count,
-      PTXVM_ARGS(ptxvm_arg_buffer(run->wrong_count), ptxvm_arg_bytes(&check, sizeof check))));
+      PTXVM_ARGS(ptxvm_arg_buffer(wrong_count), ptxvm_arg_bytes(&check, sizeof check))));
   TRY(ptxvm_stream_synchronize(session->stream));
-  TRY(ptxvm_buffer_read(run->wrong_count, 0, &wrong, sizeof wrong, PTXVM_NO_STREAM));
+  TRY(ptxvm_buffer_read(wrong_count, 0, &wrong, sizeof wrong, PTXVM_NO_STREAM));
   *verified = wrong == 0;
   return PTXVM_OK;
 }
 
 static ptxvm_status measure(array_run *run, bench_result *result) {
   TRY(run->work->kind == BENCH_PERMUTE ? create_permute_arrays(run) : create_map_arrays(run));
-  TRY(create_random(run->session, run->bytes / 2, 0, &run->copy_from));
-  TRY(ptxvm_buffer_create(run->session->context, run->bytes / 2, NULL, &run->copy_to));
+  TRY(create_random(run, run->bytes / 2, &run->copy_from));
+  TRY(take_buffer(run, run->bytes / 2, &run->copy_to));
   result->bytes = run->bytes;
   result->baseline = "device copy";
   TRY(time_median(run, queue_work, &result->seconds));
@@ -215,8 +236,6 @@ ptxvm_status bench_arrays(const bench_session *session, const bench_case *work,
                           bench_result *result) {
   array_run run = {.session = session, .work = work};
   TRY(measure(&run, result)); // A failure ends the session, whose context frees the buffers.
-  for (size_t i = 0; i < run.input_count; i++) TRY(ptxvm_buffer_release(run.inputs[i].buffer));
-  const ptxvm_buffer others[] = {run.output.buffer, run.copy_from, run.copy_to, run.wrong_count};
-  for (size_t i = 0; i < COUNT_OF(others); i++) TRY(ptxvm_buffer_release(others[i]));
+  for (size_t i = 0; i < run.view_count; i++) TRY(ptxvm_buffer_release(run.views[i]));
   return PTXVM_OK;
 }

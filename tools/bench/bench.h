@@ -14,6 +14,9 @@ typedef struct bench_session {
   ptxvm_stream stream;
   ptxvm_module helpers; // helpers.cu
   ptxvm_event start, end;
+  // The arrays of every case lie here. Memory that has just been freed would slow the next case,
+  // since the driver wipes it in the background.
+  ptxvm_buffer arena;
   unsigned repeats;
 } bench_session;
 
@@ -33,6 +36,9 @@ ptxvm_status bench_launch(const bench_session *session, const bench_case *work,
                           bench_result *result);
 ptxvm_status bench_host_copy(const bench_session *session, const bench_case *work,
                              bench_result *result);
+
+// How much of the arena a case needs.
+uint64_t bench_arena_bytes(const bench_case *work);
 
 // Sorts the values, of which there is at least one.
 double bench_median(double *values, size_t count);

@@ -59,6 +59,10 @@ static ptxvm_status run_cases(bench_session *session, const bench_case *cases,
   TRY(ptxvm_event_create(session->context, NULL, &session->start));
   TRY(ptxvm_event_create(session->context, NULL, &session->end));
   TRY(ptxvm_module_compile(session->context, embedded_helpers_cu, NULL, &session->helpers));
+  uint64_t arena_bytes = 0;
+  for (size_t i = 0; i < count; i++)
+    arena_bytes = max_u64(arena_bytes, bench_arena_bytes(&cases[i]));
+  TRY(ptxvm_buffer_create(session->context, arena_bytes, NULL, &session->arena));
   progress work = progress_start("measuring", count);
   ptxvm_status status = PTXVM_OK;
   for (size_t i = 0; i < count && status == PTXVM_OK; i++) {
