@@ -25,7 +25,7 @@ ptxvm_library(
         "//base",
         "//loader/image",
         "//third_party:cuda_headers",
-        "//vm/driver:entry",
+        "//vm/driver",
     ],
 )
 

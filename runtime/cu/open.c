@@ -121,7 +121,6 @@ static ptxvm_status open_vm(driver_table *driver) {
   driver->library = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
   if (driver->library && !find_extras(driver)) driver->library = NULL;
   driver->extras = find_extras(driver);
-  if (!driver->extras) return error_set(PTXVM_ERROR_UNAVAILABLE, "the machine is not built in");
   return start(driver);
 }
 

@@ -31,6 +31,7 @@ ptxvm_library(
     visibility = [
         "//:__pkg__",
         "//bench:__subpackages__",
+        "//runtime:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [":calls"],
