@@ -64,7 +64,8 @@ static ptxvm_status fill_table(driver_table *driver) {
 
 static ptxvm_status check_start(const driver_table *driver, const char *call, CUresult result) {
   if (result == CUDA_SUCCESS) return PTXVM_OK;
-  driver_record_failure(driver, call, result);
+  if (driver_record_failure(driver, call, result) == PTXVM_ERROR_OUT_OF_MEMORY)
+    return PTXVM_ERROR_OUT_OF_MEMORY;
   error_record(PTXVM_ERROR_UNAVAILABLE, "%s: %s",
                driver->extras ? "the built-in machine cannot start"
                               : "NVIDIA's driver is present but does not work (device \"vm\" runs "

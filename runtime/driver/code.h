@@ -30,8 +30,6 @@ struct rt_code {
   rt_kernel **kernels; // One for each signature, NULL until it is looked up.
   name_pair *lowered;  // The C++ names that the compiler was asked for.
   size_t lowered_count;
-  const char **variables; // Symbols, where a cubin lists them.
-  size_t variable_count;
   const char *source; // Or NULL.
   rt_code *next_retired;
 };

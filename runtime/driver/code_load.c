@@ -123,17 +123,6 @@ static ptxvm_status load_ptx(rt_code *code, const char *data, size_t size,
   return status;
 }
 
-static ptxvm_status list_variables(rt_code *code, const cubin *binary) {
-  code->variables = arena_array(&code->pool, binary->variable_count + 1, sizeof(char *));
-  if (!code->variables) return PTXVM_ERROR_OUT_OF_MEMORY;
-  for (; code->variable_count < binary->variable_count; code->variable_count++) {
-    const char *symbol = arena_strdup(&code->pool, binary->variables[code->variable_count].name);
-    if (!symbol) return PTXVM_ERROR_OUT_OF_MEMORY;
-    code->variables[code->variable_count] = symbol;
-  }
-  return PTXVM_OK;
-}
-
 static int compare_symbols(const void *a, const void *b) {
   return strcmp(((const signature *)a)->symbol, ((const signature *)b)->symbol);
 }
@@ -186,7 +175,6 @@ static ptxvm_status load_checked_cubin(rt_code *code, const cubin *binary, const
   if (status == PTXVM_OK) status = list_kernels(code, binary, &typed);
   mem_free(typed.items);
   TRY(status);
-  TRY(list_variables(code, binary));
   CUmodule raw = NULL;
   if (CU(code->base.context, cuModuleLoadDataEx, &raw, bytes, 0, NULL, NULL))
     return error_prefix(binary->relocatable ? "%s, which is relocatable and must be linked first"

@@ -1,7 +1,7 @@
 // Module handles: their functions and globals, and reloading.
 #include "runtime/driver/module.h"
 
-#include "loader/image/demangle.h"
+#include "base/strbuf.h"
 #include "runtime/driver/buffer.h"
 
 typedef struct rt_module {
@@ -133,18 +133,28 @@ ptxvm_status ptxvm_function_adopt(ptxvm_context context, void *raw, ptxvm_functi
   return call_end(&call, adopt_function(call.context, raw, function));
 }
 
-static const char *find_variable_symbol(const rt_code *code, const char *name) {
-  for (size_t i = 0; i < code->variable_count; i++)
-    if (image_match_name(name, code->variables[i]) >= IMAGE_NAME_FULL) return code->variables[i];
-  return code_lower(code, name);
+// A variable's symbol is its name, except in a namespace: "ns::total" is "_ZN2ns5totalE".
+static char *variable_symbol(const char *name) {
+  if (!strstr(name, "::")) return mem_strdup(name);
+  strbuf symbol = {0};
+  strbuf_puts(&symbol, "_ZN");
+  while (*name) {
+    int length = (int)strcspn(name, ":");
+    strbuf_printf(&symbol, "%d%.*s", length, length, name);
+    name += length + strspn(name + length, ":");
+  }
+  strbuf_putc(&symbol, 'E');
+  return strbuf_take(&symbol);
 }
 
 static ptxvm_status wrap_global(rt_code *code, const char *name, ptxvm_buffer *handle) {
   rt_context *context = code->base.context;
+  char *symbol = variable_symbol(code_lower(code, name));
+  if (!symbol) return PTXVM_ERROR_OUT_OF_MEMORY;
   CUdeviceptr address = 0;
   size_t size = 0;
-  CUresult result = drv_cuModuleGetGlobal(context->driver, &address, &size, code->info.raw,
-                                          find_variable_symbol(code, name));
+  CUresult result = drv_cuModuleGetGlobal(context->driver, &address, &size, code->info.raw, symbol);
+  mem_free(symbol);
   if (result == CUDA_ERROR_NOT_FOUND)
     return error_set(PTXVM_ERROR_NOT_FOUND, "the module has no global variable '%s'", name);
   TRY(context_check(context, "cuModuleGetGlobal", result));
