@@ -1,0 +1,56 @@
+// Finding a kernel's bugs on the built-in machine: bad addresses, unwritten memory, leaks, races,
+// and barriers or warp operations that the wrong threads reach. Thread-safe.
+#ifndef PTXVM_CHECK_H
+#define PTXVM_CHECK_H
+
+#include <ptxvm/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The values are stable. Later versions may add more.
+typedef enum ptxvm_finding_kind {
+  PTXVM_FINDING_OUT_OF_BOUNDS = 1,
+  PTXVM_FINDING_MISALIGNED = 2,
+  PTXVM_FINDING_USE_AFTER_FREE = 3,
+  PTXVM_FINDING_INVALID_FREE = 4, // A kernel frees what device malloc did not give it.
+  PTXVM_FINDING_LEAK = 5,
+  PTXVM_FINDING_UNINITIALIZED_READ = 6,
+  PTXVM_FINDING_RACE = 7,
+  PTXVM_FINDING_BARRIER_DIVERGENCE = 8,
+  PTXVM_FINDING_WARP_MASK = 9,
+} ptxvm_finding_kind;
+
+// One thread at one instruction. No string is NULL; one that does not apply is empty.
+typedef struct ptxvm_finding_site {
+  const char *action;      // "read", "write", "atomic", "barrier", "warp", "malloc" or "free".
+  const char *instruction; // Such as "st.shared.f32".
+  uint32_t block[3];
+  uint32_t thread[3];
+  uint32_t ptx_line;
+  uint32_t source_line; // 0 without line information.
+  const char *source_file;
+} ptxvm_finding_site;
+
+// A bug, as it first occurred. No string is NULL. Later versions may add fields at the end.
+typedef struct ptxvm_finding {
+  ptxvm_finding_kind kind;
+  const char *message;
+  const char *kernel;     // Demangled; empty for a leak of the host's.
+  uint64_t count;         // How many occurrences were folded into this one.
+  const char *space;      // "global", "shared", "local", "const", or empty.
+  const char *allocation; // A variable's name, or such as "allocation 2"; or empty.
+  uint64_t allocation_bytes;
+  int64_t offset;                  // In the allocation; with none, the address.
+  int32_t parameter;               // The kernel's parameter that points into it, from 0; or -1.
+  uint32_t access_bytes;           // For each thread.
+  const ptxvm_finding_site *site;  // NULL for a leak of the host's.
+  const ptxvm_finding_site *other; // A race's earlier side, or where other threads were; or NULL.
+} ptxvm_finding;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
