@@ -1,0 +1,25 @@
+load("//bazel:defs.bzl", "ptxvm_library")
+
+ptxvm_library(
+    name = "check",
+    srcs = glob(
+        [
+            "*.c",
+            "*.h",
+        ],
+        exclude = ["checker.h"],
+    ),
+    hdrs = ["checker.h"],
+    visibility = [
+        "//bench:__subpackages__",
+        "//report:__pkg__",
+        "//tests/check:__pkg__",
+        "//vm:__subpackages__",
+    ],
+    deps = [
+        "//base",
+        "//loader/image",
+        "//ptx",
+        "//vm/engine",
+    ],
+)
