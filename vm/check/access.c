@@ -7,9 +7,8 @@
 #include "vm/check/bitmap.h"
 #include "vm/check/objects.h"
 #include "vm/check/race.h"
-#include "vm/check/site.h"
 
-// Past this many bytes for each lane, testing the lanes is quicker than testing all between them.
+// Past this many bytes, testing the lanes is quicker than testing all between them.
 enum { DENSE_BYTES = 16 * 1024 };
 
 typedef struct request {
@@ -126,7 +125,8 @@ static void check_written(const request *r, uint32_t lane, const check_object *o
   }
   // CUB reads whole tiles of shared memory, and ignores what lies past the valid items.
   if (byte == end || (object->space == PTX_SPACE_SHARED && r->site->is_in_library)) return;
-  report(r, PTXVM_FINDING_UNINITIALIZED_READ, lane, object, map.origin + byte, "that nothing wrote");
+  report(r, PTXVM_FINDING_UNINITIALIZED_READ, lane, object, map.origin + byte,
+         "that nothing wrote");
 }
 
 static bool has_gaps(const vm_site *where) {

@@ -22,6 +22,7 @@ typedef struct check_allocation {
   const void *owner;
   char *name; // Of a variable, or NULL.
   bool is_heap_block;
+  bool holds_unknown_blocks; // A heap that was in use before checking began.
   bool is_freed;
   bool leak_is_settled; // It was reported, or is not the program's to free.
   uint64_t *written;    // A bit for each byte; NULL when all count as written.

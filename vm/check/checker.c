@@ -1,4 +1,6 @@
 // The checker's life, and what the host does to memory: allocating, writing, copying and leaking.
+#include <stdlib.h>
+
 #include "base/error.h"
 #include "base/mem.h"
 #include "vm/check/findings.h"
@@ -16,8 +18,9 @@ static void add_region(vm_checker *checker, const vm_region *region, bool is_new
                             .holds_unknown_blocks = !is_new && region->kind == VM_REGION_HEAP,
                             .leak_is_settled = !is_new || !can_leak};
   checker->version++;
-  check_allocation *added = check_allocated(
-      checker, check_table_add(&checker->regions, &model, is_new && region->kind == VM_REGION_DEVICE));
+  check_allocation *added =
+      check_allocated(checker, check_table_add(&checker->regions, &model,
+                                               is_new && region->kind == VM_REGION_DEVICE));
   if (added != NULL && region->name != NULL) {
     added->name = check_allocated(checker, mem_strdup(region->name));
   }

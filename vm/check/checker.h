@@ -24,7 +24,7 @@ void vm_checker_adopt(vm_checker *checker, const vm_region *region);
 // Reports as leaks what `owner` has not freed. Call it before a context's memory is swept away.
 void vm_checker_find_leaks(vm_checker *checker, const void *owner);
 
-// Adds the remaining leaks, after the last launch. OUT_OF_MEMORY or LIMIT if some of the run went
+// Adds the remaining leaks, after the last launch. OUT_OF_MEMORY if some of the run went
 // unchecked; the findings still hold.
 ptxvm_status vm_checker_finish(vm_checker *checker);
 

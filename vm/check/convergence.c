@@ -6,11 +6,6 @@
 #include "vm/check/findings.h"
 #include "vm/check/site.h"
 
-static uint32_t first_thread(const vm_site *where) {
-  uint32_t w = (uint32_t)__builtin_ctz(where->warps);
-  return (where->first_warp + w) * CHECK_LANES + (uint32_t)__builtin_ctz(where->lanes[w]);
-}
-
 void check_note_progress(const vm_site *where, check_site *access) {
   check_block *block = where->block_state;
   for (uint32_t warps = where->warps; warps != 0;) {
@@ -54,7 +49,7 @@ static bool is_aligned(const check_site *site) {
 static void arrive(const vm_site *where, const vm_sync_event *event, check_site *site) {
   check_block *block = where->block_state;
   check_barrier *barrier = &block->barriers[event->id % CHECK_BARRIERS];
-  check_stamp stamp = check_stamp_now(block, site, first_thread(where));
+  check_stamp stamp = check_stamp_now(block, site, check_first_thread(where));
   if (barrier->first == 0) {
     barrier->first = stamp;
     barrier->expects_all = event->count == 0;
@@ -102,7 +97,7 @@ static uint32_t shuffled_lanes(ptx_mode mode, uint32_t lanes, const vm_sync_even
 static void report_mask(const vm_site *where, const vm_sync_event *event, check_site *site,
                         check_stamp other, const char *detail) {
   check_launch *launch = where->launch_state;
-  check_stamp stamp = check_stamp_now(where->block_state, site, first_thread(where));
+  check_stamp stamp = check_stamp_now(where->block_state, site, check_first_thread(where));
   ptxvm_finding *finding =
       check_report(launch, PTXVM_FINDING_WARP_MASK, PTX_SPACE_GENERIC, stamp, other);
   if (finding == NULL) return;
@@ -127,7 +122,8 @@ static void check_members(const vm_site *where, const vm_sync_event *event) {
   if (other != 0) {
     report_mask(where, event, site, other, "whose other lanes go on without it");
   } else if (where->instruction->opcode == PTX_OP_SHFL && event->sources != NULL &&
-             (shuffled_lanes(where->instruction->modifiers->mode, where->lanes[w], event) & absent)) {
+             (shuffled_lanes(where->instruction->modifiers->mode, where->lanes[w], event) &
+              absent)) {
     report_mask(where, event, site, 0, "and read from lanes of it that have exited");
   }
 }

@@ -52,7 +52,8 @@ static const char *keep_demangled(vm_checker *checker, const char *symbol) {
 
 static const char *kernel_name(check_launch *launch) {
   if (launch->kernel == NULL) {
-    launch->kernel = keep_demangled(launch->checker, vm_kernel_function(launch->event.kernel)->name);
+    launch->kernel =
+        keep_demangled(launch->checker, vm_kernel_function(launch->event.kernel)->name);
   }
   return launch->kernel;
 }

@@ -8,6 +8,7 @@ static check_allocation *allocation_near(const vm_checker *checker, uint64_t add
   check_allocation *region = check_table_near(&checker->regions, address, REGION_REACH);
   if (region == NULL || region->kind != VM_REGION_HEAP) return region;
   check_allocation *block = check_table_near(&checker->heap_blocks, address, HEAP_REACH);
+  if (region->holds_unknown_blocks && !check_allocation_holds(block, address)) return region;
   return block != NULL ? block : region;
 }
 
@@ -32,14 +33,14 @@ static check_object global_object(check_launch *launch, check_site *site, uint64
   }
   check_object object = check_object_of(site->cache);
   if (site->cache != NULL && site->cache->kind == VM_REGION_HEAP && !site->cache->is_heap_block) {
-    object.size = 0; // Only its blocks may be used.
+    if (!site->cache->holds_unknown_blocks) object.size = 0; // Only its blocks may be used.
     site->cache = NULL;
   }
   return object;
 }
 
-static const vm_placed_variable *placed_origin(const check_site *site,
-                                               const vm_placed_variable *variables, uint32_t count) {
+static const vm_placed_variable *
+placed_origin(const check_site *site, const vm_placed_variable *variables, uint32_t count) {
   for (uint32_t i = 0; site->origin.kind == CHECK_ORIGIN_VARIABLE && i < count; i++) {
     if (variables[i].variable == site->origin.variable) return &variables[i];
   }
@@ -57,9 +58,9 @@ static check_object shared_object(const check_launch *launch, const check_site *
     if (layout->shared[i].offset <= address || i == 0) placed = &layout->shared[i];
   }
   uint32_t dynamic = layout->dynamic_shared_offset;
-  bool is_unnamed = placed == NULL || (site->origin.kind != CHECK_ORIGIN_VARIABLE &&
-                                       placed->size != 0 && address >= dynamic &&
-                                       address < layout->shared_bytes);
+  bool is_unnamed =
+      placed == NULL || (site->origin.kind != CHECK_ORIGIN_VARIABLE && placed->size != 0 &&
+                         address >= dynamic && address < layout->shared_bytes);
   if (!is_unnamed && placed->size != 0) {
     return (check_object){PTX_SPACE_SHARED, placed->offset, placed->size, placed->variable->name,
                           NULL};
@@ -70,7 +71,8 @@ static check_object shared_object(const check_launch *launch, const check_site *
 
 static check_object local_object(const check_site *site, const vm_access_event *event) {
   const vm_placed_variable *placed = placed_origin(site, event->locals, event->local_count);
-  if (placed == NULL) return (check_object){PTX_SPACE_LOCAL, 0, event->frame_end, "the stack", NULL};
+  if (placed == NULL)
+    return (check_object){PTX_SPACE_LOCAL, 0, event->frame_end, "the stack", NULL};
   return (check_object){PTX_SPACE_LOCAL, (uint64_t)event->frame_start + placed->offset,
                         placed->size, placed->variable->name, NULL};
 }

@@ -102,7 +102,8 @@ static uint32_t run_of_lanes(uint32_t lanes, uint32_t first) {
 // the first and the last stand for the rest.
 static void record_threads(const check_access *access, uint32_t thread, uint32_t count) {
   const source *from = access->user;
-  const uint64_t *addresses = &from->event->addresses[thread - from->where->first_warp * CHECK_LANES];
+  const uint64_t *addresses =
+      &from->event->addresses[thread - from->where->first_warp * CHECK_LANES];
   if (from->event->contiguous) {
     check_shadow_record(access, thread, count, addresses[0]);
     return;

@@ -102,7 +102,8 @@ static bool split_cells(check_page *page, uint8_t shift) {
     if (page->planes[i] == NULL) continue;
     check_stamp *cells = mem_realloc(page->planes[i], (PAGE_BYTES >> shift) * sizeof *cells);
     if (cells == NULL) return false;
-    for (size_t k = PAGE_BYTES >> shift; k-- > 0;) cells[k] = cells[k >> (page->cell_shift - shift)];
+    for (size_t k = PAGE_BYTES >> shift; k-- > 0;)
+      cells[k] = cells[k >> (page->cell_shift - shift)];
     page->planes[i] = cells;
   }
   page->cell_shift = shift;

@@ -37,7 +37,7 @@ ptx_location check_site_location(const check_site *site) {
   return location;
 }
 
-bool check_site_is_in_library(const check_site *site) {
+static bool is_in_library(const check_site *site) {
   const ptx_module *module = site->module;
   if (site->instruction->location == 0) {
     const char *name = site->facts->function->name;
@@ -83,10 +83,12 @@ static void describe(check_site *site, bool stores) {
 
   site->action = action_of(instruction, stores);
   site->writes = stores;
+  site->is_in_library = is_in_library(site);
   site->place = place_of(site);
   if (address != NULL) site->origin = check_origin_of(site->facts, address);
   site->is_strong = is_atomic || modifiers->order > PTX_ORDER_WEAK ||
-                    strstr(modifiers->text, ".cv") != NULL || strstr(modifiers->text, ".wt") != NULL;
+                    strstr(modifiers->text, ".cv") != NULL ||
+                    strstr(modifiers->text, ".wt") != NULL;
   site->is_block_scope = modifiers->scope == PTX_SCOPE_CTA;
   site->acquires = site->is_strong && (uses_result || modifiers->order == PTX_ORDER_ACQUIRE ||
                                        modifiers->order == PTX_ORDER_ACQ_REL);

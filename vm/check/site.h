@@ -13,7 +13,4 @@ bool check_site_reaches(check_launch *launch, check_site *from, const check_site
 // The line of the user's source, passing over CUDA's inlined headers; line 0 if there is none.
 ptx_location check_site_location(const check_site *site);
 
-// Whether the instruction comes from the source of CUB or Thrust.
-bool check_site_is_in_library(const check_site *site);
-
 #endif

@@ -44,6 +44,7 @@ typedef struct check_site {
   bool acquires;       // A strong read whose result is used.
   bool releases;       // It brings its own fence.
   bool compares;
+  bool is_in_library;      // It comes from the source of CUB or Thrust.
   bool needs_value;        // It reads, and what it reads matters.
   check_allocation *cache; // The last one that it touched.
   uint64_t cache_version;
@@ -78,8 +79,7 @@ typedef struct check_warp {
 } check_warp;
 
 typedef struct check_barrier {
-  check_site *site; // Of the first to arrive; NULL while nobody has.
-  uint32_t thread;
+  check_stamp first; // To arrive; 0 while nobody has.
   bool expects_all;
   uint32_t waiting[CHECK_WARPS];
   check_view passed_on; // By those that arrive and do not wait.
@@ -114,7 +114,7 @@ typedef struct check_block {
 typedef struct check_launch {
   vm_checker *checker;
   vm_launch_event event;
-  vm_launch shape;
+  uint32_t block_threads;
   const char *kernel; // Demangled, once a finding has needed it.
   arena pool;
   check_function *functions;
@@ -126,7 +126,8 @@ typedef struct check_launch {
   bool uses_reserved_shared;
   bool uses_block_scope;
   bool is_clustered;
-  bool lost_order; // What is ordered is no longer known, so no race is reported.
+  bool is_abandoned; // Memory ran out for a block.
+  bool lost_order;   // What is ordered is no longer known, so no race is reported.
   uint32_t block_shift;
   uint32_t last_time;
   check_clock_pool clocks;
@@ -146,6 +147,7 @@ struct vm_checker {
   uint64_t heap_block_count;
   arena pool;
   struct check_entry *entries;
+  struct check_string *strings;
   ptxvm_finding **findings;
   size_t finding_count;
   size_t finding_capacity;
@@ -155,6 +157,26 @@ struct vm_checker {
 static inline void *check_allocated(vm_checker *checker, void *block) {
   if (block == NULL) checker->status = PTXVM_ERROR_OUT_OF_MEMORY;
   return block;
+}
+
+static inline uint32_t check_first_thread(const vm_site *where) {
+  uint32_t w = (uint32_t)__builtin_ctz(where->warps);
+  return (where->first_warp + w) * CHECK_LANES + (uint32_t)__builtin_ctz(where->lanes[w]);
+}
+
+// The lanes of warp `w` that a block has.
+static inline uint32_t check_lanes_of_warp(const check_launch *launch, uint32_t w) {
+  uint32_t count = launch->block_threads - w * CHECK_LANES;
+  return count >= CHECK_LANES ? UINT32_MAX : (1U << count) - 1;
+}
+
+// The eight bytes at `offset` among the kernel's parameters, or 0 if they lie outside them.
+static inline uint64_t check_parameter_value(const check_launch *launch, uint64_t offset) {
+  uint64_t value = 0;
+  if (offset + sizeof value <= vm_kernel_function(launch->event.kernel)->parameter_bytes) {
+    memcpy(&value, (const char *)launch->event.launch->parameters + offset, sizeof value);
+  }
+  return value;
 }
 
 static inline check_stamp check_stamp_now(const check_block *block, const check_site *site,

@@ -75,6 +75,10 @@ typedef struct vm_access_event {
   uint32_t local_count;
   uint32_t frame_start;
   uint32_t frame_end;
+  const uint8_t *shared_memory; // For SHARED, that block's bytes.
+  // For st, gives a byte of what a lane is about to store. Otherwise NULL.
+  uint8_t (*stored_byte)(const struct vm_access_event *event, uint32_t lane, uint32_t byte);
+  const void *store; // For stored_byte.
 } vm_access_event;
 
 typedef enum vm_sync_kind {
@@ -103,6 +107,7 @@ typedef struct vm_sync_event {
   uint32_t count;
   uint32_t member_mask;
   void *shared_block_state;
+  const void *const *sources; // For VM_SYNC_WARP, the lanes of each operand, as in vm_warp.
 } vm_sync_event;
 
 typedef struct vm_observer {
