@@ -1,5 +1,6 @@
 // What the machine does beyond NVIDIA's driver: messages, stale handles, several devices, running
 // out of memory, and shutting down.
+#include <criterion/criterion.h>
 #include <criterion/redirect.h>
 #include <stdlib.h>
 #include <string.h>
