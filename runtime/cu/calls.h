@@ -6,7 +6,7 @@
 // The compiler checks the parameters against cuda.h's declaration of the symbol. The letters are:
 //
 //   i int or enum   u unsigned   z size_t   x 64 bits in hex   p pointer   s string
-//   t CUstream      k CUfunction            c CUlaunchConfig *
+//   t CUstream      k CUfunction   c CUlaunchConfig *   l CUmemLocation   h an IPC handle
 //   I int *         Z size_t *   P pointer to a pointer or CUdeviceptr     F float *
 #ifndef RUNTIME_CU_CALLS_H
 #define RUNTIME_CU_CALLS_H
@@ -200,7 +200,153 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *statu
        (CUgraphExec executable, CUstream stream), (executable, stream), "pt") \
   CALL(cuGraphDestroy, cuGraphDestroy, CALL_RELEASES, (CUgraph graph), (graph), "p") \
   CALL(cuGraphExecDestroy, cuGraphExecDestroy, CALL_RELEASES, \
-       (CUgraphExec executable), (executable), "p")
+       (CUgraphExec executable), (executable), "p") \
+  /* Only the stand-in for CUDA's runtime makes these. */ \
+  CALL(cuGetProcAddress, cuGetProcAddress_v2, CALL_OPTIONAL, \
+       (const char *symbol, void **function, int version, cuuint64_t flags, \
+        CUdriverProcAddressQueryResult *status), (symbol, function, version, flags, status), \
+       "sPixp") \
+  CALL(cuDevicePrimaryCtxReset, cuDevicePrimaryCtxReset_v2, CALL_OPTIONAL | CALL_ENDS_CONTEXT, \
+       (CUdevice device), (device), "i") \
+  CALL(cuDevicePrimaryCtxGetState, cuDevicePrimaryCtxGetState, CALL_OPTIONAL, \
+       (CUdevice device, unsigned *flags, int *active), (device, flags, active), "iII") \
+  CALL(cuDevicePrimaryCtxSetFlags, cuDevicePrimaryCtxSetFlags_v2, CALL_OPTIONAL, \
+       (CUdevice device, unsigned flags), (device, flags), "iu") \
+  CALL(cuCtxGetFlags, cuCtxGetFlags, CALL_OPTIONAL, (unsigned *flags), (flags), "I") \
+  CALL(cuCtxEnablePeerAccess, cuCtxEnablePeerAccess, CALL_OPTIONAL, \
+       (CUcontext peer_context, unsigned flags), (peer_context, flags), "pu") \
+  CALL(cuCtxDisablePeerAccess, cuCtxDisablePeerAccess, CALL_OPTIONAL, (CUcontext peer_context), \
+       (peer_context), "p") \
+  CALL(cuLibraryLoadData, cuLibraryLoadData, CALL_OPTIONAL, \
+       (CUlibrary *library, const void *code, CUjit_option *jit_options, \
+        void **jit_options_values, unsigned num_jit_options, CUlibraryOption *library_options, \
+        void **library_option_values, unsigned num_library_options), \
+       (library, code, jit_options, jit_options_values, num_jit_options, library_options, \
+        library_option_values, num_library_options), "Ppppuppu") \
+  CALL(cuLibraryUnload, cuLibraryUnload, CALL_OPTIONAL | CALL_RELEASES, (CUlibrary library), \
+       (library), "p") \
+  CALL(cuLibraryGetKernel, cuLibraryGetKernel, CALL_OPTIONAL, \
+       (CUkernel *kernel, CUlibrary library, const char *name), (kernel, library, name), "Pps") \
+  CALL(cuLibraryGetGlobal, cuLibraryGetGlobal, CALL_OPTIONAL, \
+       (CUdeviceptr *pointer, size_t *bytes, CUlibrary library, const char *name), \
+       (pointer, bytes, library, name), "PZps") \
+  CALL(cuLibraryGetManaged, cuLibraryGetManaged, CALL_OPTIONAL, \
+       (CUdeviceptr *pointer, size_t *bytes, CUlibrary library, const char *name), \
+       (pointer, bytes, library, name), "PZps") \
+  CALL(cuKernelGetFunction, cuKernelGetFunction, CALL_OPTIONAL, \
+       (CUfunction *func, CUkernel kernel), (func, kernel), "Pp") \
+  CALL(cuKernelSetAttribute, cuKernelSetAttribute, CALL_OPTIONAL, \
+       (CUfunction_attribute attribute, int value, CUkernel kernel, CUdevice device), \
+       (attribute, value, kernel, device), "iipi") \
+  CALL(cuKernelGetName, cuKernelGetName, CALL_OPTIONAL, (const char **name, CUkernel func), \
+       (name, func), "pp") \
+  CALL(cuKernelSetCacheConfig, cuKernelSetCacheConfig, CALL_OPTIONAL, \
+       (CUkernel kernel, CUfunc_cache config, CUdevice device), (kernel, config, device), "pii") \
+  CALL(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, \
+       cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, CALL_OPTIONAL, \
+       (int *num_blocks, CUfunction func, int block_size, size_t shared, unsigned flags), \
+       (num_blocks, func, block_size, shared, flags), "Ikizu") \
+  CALL(cuOccupancyAvailableDynamicSMemPerBlock, cuOccupancyAvailableDynamicSMemPerBlock, \
+       CALL_OPTIONAL, (size_t *shared, CUfunction func, int num_blocks, int block_size), \
+       (shared, func, num_blocks, block_size), "Zkii") \
+  CALL(cuOccupancyMaxActiveClusters, cuOccupancyMaxActiveClusters, CALL_OPTIONAL, \
+       (int *num_clusters, CUfunction func, const CUlaunchConfig *config), \
+       (num_clusters, func, config), "Ikc") \
+  CALL(cuOccupancyMaxPotentialClusterSize, cuOccupancyMaxPotentialClusterSize, CALL_OPTIONAL, \
+       (int *cluster_size, CUfunction func, const CUlaunchConfig *config), \
+       (cluster_size, func, config), "Ikc") \
+  CALL(cuMemAllocPitch, cuMemAllocPitch_v2, CALL_OPTIONAL, \
+       (CUdeviceptr *pointer, size_t *pitch, size_t width_in_bytes, size_t height, \
+        unsigned element_size_bytes), \
+       (pointer, pitch, width_in_bytes, height, element_size_bytes), "PZzzu") \
+  CALL(cuMemcpy, cuMemcpy, CALL_OPTIONAL | CALL_QUEUES, \
+       (CUdeviceptr dst, CUdeviceptr src, size_t bytes), (dst, src, bytes), "xxz") \
+  CALL(cuMemcpyHtoD, cuMemcpyHtoD_v2, CALL_OPTIONAL | CALL_QUEUES, \
+       (CUdeviceptr to, const void *from, size_t bytes), \
+       (to, from, bytes), "xpz") \
+  CALL(cuMemcpyDtoH, cuMemcpyDtoH_v2, CALL_OPTIONAL | CALL_QUEUES, \
+       (void *to, CUdeviceptr from, size_t bytes), (to, from, bytes), \
+       "pxz") \
+  CALL(cuMemcpyDtoD, cuMemcpyDtoD_v2, CALL_OPTIONAL | CALL_QUEUES, \
+       (CUdeviceptr to, CUdeviceptr from, size_t bytes), \
+       (to, from, bytes), "xxz") \
+  CALL(cuMemcpyDtoDAsync, cuMemcpyDtoDAsync_v2, CALL_OPTIONAL | CALL_QUEUES, \
+       (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream), \
+       (to, from, bytes, stream), "xxzt") \
+  CALL(cuMemcpyPeer, cuMemcpyPeer, CALL_OPTIONAL | CALL_QUEUES, \
+       (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, \
+        CUcontext from_context, size_t bytes), \
+       (to, to_context, from, from_context, bytes), "xpxpz") \
+  CALL(cuMemcpy3D, cuMemcpy3D_v2, CALL_OPTIONAL | CALL_QUEUES, (const CUDA_MEMCPY3D *copy), \
+       (copy), "p") \
+  CALL(cuMemcpy3DAsync, cuMemcpy3DAsync_v2, CALL_OPTIONAL | CALL_QUEUES, \
+       (const CUDA_MEMCPY3D *copy, CUstream stream), (copy, stream), "pt") \
+  CALL(cuMemcpy3DPeer, cuMemcpy3DPeer, CALL_OPTIONAL | CALL_QUEUES, \
+       (const CUDA_MEMCPY3D_PEER *copy), (copy), "p") \
+  CALL(cuMemcpy3DPeerAsync, cuMemcpy3DPeerAsync, CALL_OPTIONAL | CALL_QUEUES, \
+       (const CUDA_MEMCPY3D_PEER *copy, CUstream stream), (copy, stream), "pt") \
+  CALL(cuMemsetD8, cuMemsetD8_v2, CALL_OPTIONAL | CALL_QUEUES, \
+       (CUdeviceptr to, unsigned char value, size_t count), (to, value, count), \
+       "xuz") \
+  CALL(cuMemsetD2D8, cuMemsetD2D8_v2, CALL_OPTIONAL | CALL_QUEUES, \
+       (CUdeviceptr to, size_t pitch, unsigned char value, size_t width, \
+        size_t height), (to, pitch, value, width, height), "xzuzz") \
+  CALL(cuMemsetD2D8Async, cuMemsetD2D8Async, CALL_OPTIONAL | CALL_QUEUES, \
+       (CUdeviceptr to, size_t pitch, unsigned char value, size_t width, \
+        size_t height, CUstream stream), (to, pitch, value, width, height, stream), \
+       "xzuzzt") \
+  CALL(cuArray3DCreate, cuArray3DCreate_v2, CALL_OPTIONAL, \
+       (CUarray *handle, const CUDA_ARRAY3D_DESCRIPTOR *shape), (handle, shape), "Pp") \
+  CALL(cuArray3DGetDescriptor, cuArray3DGetDescriptor_v2, CALL_OPTIONAL, \
+       (CUDA_ARRAY3D_DESCRIPTOR *shape, CUarray array), (shape, array), "pp") \
+  CALL(cuArrayDestroy, cuArrayDestroy, CALL_OPTIONAL | CALL_RELEASES, (CUarray array), (array), \
+       "p") \
+  CALL(cuTexObjectCreate, cuTexObjectCreate, CALL_OPTIONAL, \
+       (CUtexObject *texture, const CUDA_RESOURCE_DESC *resource, \
+        const CUDA_TEXTURE_DESC *sampling, const CUDA_RESOURCE_VIEW_DESC *view), \
+       (texture, resource, sampling, view), "Pppp") \
+  CALL(cuSurfObjectCreate, cuSurfObjectCreate, CALL_OPTIONAL, \
+       (CUsurfObject *surface, const CUDA_RESOURCE_DESC *resource), (surface, resource), "Pp") \
+  CALL(cuGraphAddNode, cuGraphAddNode_v2, CALL_OPTIONAL, \
+       (CUgraphNode *node, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges, \
+        size_t count, CUgraphNodeParams *params), (node, graph, after, edges, count, params), \
+       "Ppppzp") \
+  CALL(cuGraphNodeSetParams, cuGraphNodeSetParams, CALL_OPTIONAL, \
+       (CUgraphNode node, CUgraphNodeParams *params), (node, params), "pp") \
+  CALL(cuGraphExecNodeSetParams, cuGraphExecNodeSetParams, CALL_OPTIONAL, \
+       (CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *params), (exec, node, params), \
+       "ppp") \
+  CALL(cuGraphConditionalHandleCreate, cuGraphConditionalHandleCreate, CALL_OPTIONAL, \
+       (CUgraphConditionalHandle *handle, CUgraph graph, CUcontext context, unsigned initial, \
+        unsigned flags), (handle, graph, context, initial, flags), "pppuu") \
+  CALL(cuGraphAddKernelNode, cuGraphAddKernelNode_v2, CALL_OPTIONAL, \
+       (CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, \
+        const CUDA_KERNEL_NODE_PARAMS *params), (node, graph, after, count, params), "Pppzp") \
+  CALL(cuGraphKernelNodeGetParams, cuGraphKernelNodeGetParams_v2, CALL_OPTIONAL, \
+       (CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *params), (node, params), "pp") \
+  CALL(cuGraphKernelNodeSetParams, cuGraphKernelNodeSetParams_v2, CALL_OPTIONAL, \
+       (CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *params), (node, params), "pp") \
+  CALL(cuGraphExecKernelNodeSetParams, cuGraphExecKernelNodeSetParams_v2, CALL_OPTIONAL, \
+       (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *params), \
+       (exec, node, params), "ppp") \
+  CALL(cuGraphAddMemsetNode, cuGraphAddMemsetNode, CALL_OPTIONAL, \
+       (CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, \
+        const CUDA_MEMSET_NODE_PARAMS *params, CUcontext context), \
+       (node, graph, after, count, params, context), "Pppzpp") \
+  CALL(cuGraphExecMemsetNodeSetParams, cuGraphExecMemsetNodeSetParams, CALL_OPTIONAL, \
+       (CUgraphExec exec, CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *params, \
+        CUcontext context), (exec, node, params, context), "pppp") \
+  CALL(cuGraphAddMemcpyNode, cuGraphAddMemcpyNode, CALL_OPTIONAL, \
+       (CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, \
+        const CUDA_MEMCPY3D *params, CUcontext context), \
+       (node, graph, after, count, params, context), "Pppzpp") \
+  CALL(cuGraphMemcpyNodeGetParams, cuGraphMemcpyNodeGetParams, CALL_OPTIONAL, \
+       (CUgraphNode node, CUDA_MEMCPY3D *params), (node, params), "pp") \
+  CALL(cuGraphMemcpyNodeSetParams, cuGraphMemcpyNodeSetParams, CALL_OPTIONAL, \
+       (CUgraphNode node, const CUDA_MEMCPY3D *params), (node, params), "pp") \
+  CALL(cuGraphExecMemcpyNodeSetParams, cuGraphExecMemcpyNodeSetParams, CALL_OPTIONAL, \
+       (CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *params, CUcontext context), \
+       (exec, node, params, context), "pppp")
 // clang-format on
 
 #endif
