@@ -64,6 +64,7 @@ filegroup(
     srcs = [
         ":archive",
         ":libptxvm.so.0",
+        "//runtime/cudart:libcudart.so.13",
         "//tools:ptxvm",
         "//vm/driver:libcuda.so.1",
     ],

@@ -13,6 +13,7 @@
   /* Kernels and programs. */ \
   COMMAND(compile) \
   COMMAND(run) \
+  COMMAND(exec) \
   COMMAND(tune) \
   /* Files. */ \
   COMMAND(inspect) \

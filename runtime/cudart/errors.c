@@ -1,0 +1,57 @@
+// Each thread's last error, and the reasons that go to standard error.
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/strbuf.h"
+#include "runtime/cudart/cudart.h"
+#include "runtime/trace/trace.h"
+
+enum { MOST_EXPLANATIONS = 20 };
+
+static _Thread_local cudaError_t last_error;
+
+void cudart_explain(const char *format, ...) {
+  strbuf text = {0};
+  va_list arguments;
+  va_start(arguments, format);
+  strbuf_vprintf(&text, format, arguments);
+  va_end(arguments);
+  (void)fprintf(stderr, "ptxvm: %s\n", strbuf_text(&text));
+  strbuf_free(&text);
+}
+
+// These are the failures that a GPU would not have had, or would not have explained. A failed
+// assert has printed its own line.
+static bool deserves_explanation(cudaError_t error) {
+  static atomic_flag fault_was_explained = ATOMIC_FLAG_INIT;
+  static atomic_uint refusals_explained;
+  if (driver_result_is_sticky((CUresult)error))
+    return error != cudaErrorAssert && !atomic_flag_test_and_set(&fault_was_explained);
+  bool is_refusal = error == cudaErrorNotSupported || error == cudaErrorInvalidPtx ||
+                    error == cudaErrorUnsupportedPtxVersion ||
+                    error == cudaErrorNoKernelImageForDevice;
+  return is_refusal && refusals_explained++ < MOST_EXPLANATIONS;
+}
+
+cudaError_t cudart_record_failure(const char *call, cudaError_t error) {
+  if (error == cudaErrorNotReady) return error; // An answer, not a failure.
+  last_error = error;
+  if (!call || !cudart_driver || !cudart_driver->extras) return error;
+  const char *reason = cudart_driver->extras->last_message();
+  if (*reason && deserves_explanation(error)) cudart_explain("%s: %s", call, reason);
+  return error;
+}
+
+// A driver that cannot start is an error from the first, and for good.
+static cudaError_t read_last_error(const char *name, bool clear) {
+  trace_call trace;
+  trace_begin(&trace, name);
+  cudaError_t error = cudart_enter(NEEDS_DRIVER);
+  if (error == cudaSuccess) error = last_error;
+  if (clear) last_error = cudaSuccess;
+  trace_end(&trace, cudaGetErrorName(error), "%s", "");
+  return error;
+}
+
+CUDART_EXPORT cudaError_t cudaGetLastError(void) { return read_last_error(__func__, true); }
+CUDART_EXPORT cudaError_t cudaPeekAtLastError(void) { return read_last_error(__func__, false); }
