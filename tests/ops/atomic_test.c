@@ -45,6 +45,9 @@ Test(atomic, floats) {
       {"st.b32 [%cell], %r0; red.global.max.noftz.v2.f16 [%cell], {%h1, %h2}; ld.b32 %dr0, [%cell]",
        {0x7E004000, 0x3C00, 0x3C00},
        {0x3C004000}},
+      {"st.b64 [%cell], %l0; atom.add.f64 %dl0, [%cell], %l1; ld.b64 %dl1, [%cell]",
+       {0xFFF0000000000001, 0},
+       {0xFFF0000000000001, 0xFFF0000000000001}},
       // An f32 subnormal is flushed in global memory, but not in shared memory.
       {"st.b32 [%cell], %r0; atom.add.f32 %dr0, [%cell], %r1; ld.b32 %dr1, [%cell]",
        {1, 1},

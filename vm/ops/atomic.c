@@ -51,6 +51,9 @@ ATOMIC(most_s64, (int64_t)old > (int64_t)b ? old : b)
 ATOMIC(add_f32, sum_f32((uint32_t)old, (uint32_t)b))
 ATOMIC(add_flushed_f32, flushed(sum_f32(flushed(old), flushed(b))))
 ATOMIC(add_f64, f64_bits(f64_from_bits(old) + f64_from_bits(b)))
+ATOMIC(add_global_f64, isnan(f64_from_bits(b))     ? b
+                       : isnan(f64_from_bits(old)) ? old
+                                                   : add_f64(old, b, c))
 ATOMIC(add_f16, both_halves(FORMAT_F16, PTX_COMBINE_ADD, old, b))
 ATOMIC(least_f16, both_halves(FORMAT_F16, PTX_COMBINE_MIN, old, b))
 ATOMIC(most_f16, both_halves(FORMAT_F16, PTX_COMBINE_MAX, old, b))
@@ -90,6 +93,7 @@ static vm_atomic_function *find_function(ops_form form) {
 
 vm_atomic_function *vm_ops_atomic(const ptx_instruction *instruction, bool in_shared_memory) {
   vm_atomic_function *function = find_function(ops_form_of(instruction));
-  // The adder in front of global memory flushes f32 subnormals; a multiprocessor's own does not.
-  return function == add_f32 && !in_shared_memory ? add_flushed_f32 : function;
+  if (in_shared_memory) return function;
+  // The adder in front of global memory flushes f32 subnormals, and passes f64 NaNs on untouched.
+  return function == add_f32 ? add_flushed_f32 : function == add_f64 ? add_global_f64 : function;
 }
