@@ -54,5 +54,8 @@ ptxvm_test(
     name = "coverage_test",
     srcs = ["coverage_test.c"],
     data = ["//:docs/ptx-coverage.md"],
-    deps = [":helpers"],
+    deps = [
+        ":helpers",
+        "//vm/engine",
+    ],
 )
