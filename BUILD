@@ -17,6 +17,7 @@ cc_library(
         "//kernels/map",
         "//kernels/permute",
         "//loader/jit",
+        "//report",
         "//tune",
         "//runtime:driver",
         "//runtime:implicit",

@@ -38,6 +38,7 @@ ptxvm_library(
         "//:__pkg__",
         "//bench:__subpackages__",
         "//kernels:__subpackages__",
+        "//report:__pkg__",
         "//tune:__pkg__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",

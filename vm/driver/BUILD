@@ -21,6 +21,7 @@ ptxvm_library(
         "//loader/image",
         "//ptx",
         "//vm/engine",
+        "//vm/report",
     ],
 )
 

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct vm_report;
+
 /* What dlsym would find in the stand-in libcuda.so.1 under this exact symbol ("cuMemAlloc_v2",
  * "cuLaunchKernel_ptsz", VM_EXTRAS_SYMBOL), or NULL. */
 void *vm_driver_symbol(const char *name);
@@ -45,6 +47,10 @@ typedef struct vm_extras {
   /* Destroys every context, stops the machine's threads and frees all that it holds; cuInit starts
    * it again. No other thread may be using the machine. */
   void (*shutdown)(void);
+
+  /* Lends the machine a report, or takes it back once its launches have ended. False if another
+   * is watching. */
+  bool (*watch)(struct vm_report *report, bool begin);
 } vm_extras;
 
 typedef const vm_extras *vm_extras_function(void);

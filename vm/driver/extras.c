@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "vm/driver/module.h"
+#include "vm/driver/watch.h"
 
 static bool context_fault(CUcontext handle, vm_fault_report *report) {
   vmd_lock();
@@ -33,6 +34,6 @@ const vm_extras *vmd_extras(void) {
                                    .last_message = vmd_message,
                                    .context_fault = context_fault,
                                    .module_load = module_load,
-                                   .shutdown = vmd_shutdown};
+                                   .shutdown = vmd_shutdown, .watch = vmd_watch};
   return &extras;
 }

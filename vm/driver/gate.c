@@ -10,6 +10,7 @@
 #include "vm/driver/context.h"
 #include "vm/driver/device.h"
 #include "vm/driver/graph.h"
+#include "vm/driver/watch.h"
 
 pthread_mutex_t vmd_mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -84,6 +85,11 @@ CUresult vm_cuInit(unsigned flags) {
   if (inherited) return refuse_inherited();
   if (initialised) return CUDA_SUCCESS;
   CHECK(vmd_devices_start());
+  CUresult result = vmd_watch_start();
+  if (result != CUDA_SUCCESS) {
+    vmd_devices_stop();
+    return result;
+  }
   pthread_once(&forks_watched, watch_forks);
   shutdown_add(&hook);
   initialised = true;
@@ -99,6 +105,7 @@ void vmd_shutdown(void) {
     vmd_runners_stop();
     vmd_streams_stop();
     vm_pool_stop();
+    vmd_watch_stop();
     vmd_devices_stop();
     initialised = false;
   }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "vm/driver/capture.h"
+#include "vm/driver/watch.h"
 
 static CUresult fault_result(vm_fault_kind kind) {
   switch (kind) {
@@ -38,10 +39,7 @@ static ptxvm_status execute(const vmd_work *work, vmd_context *context, vm_fault
   launch.cancel = &context->cancel;
   launch.print = vmd_context_print;
   launch.print_user = context;
-  vmd_unlock();
-  ptxvm_status status = vm_kernel_launch(function->kernel, &launch, fault);
-  vmd_lock();
-  return status;
+  return vmd_watched_launch(function->kernel, &launch, fault);
 }
 
 static void run_kernel(const vmd_work *work, vmd_context *context) {
