@@ -18,7 +18,7 @@
   KIND(STREAM, "stream")                                                                           \
   KIND(EVENT, "event")                                                                             \
   KIND(GRAPH, "graph")                                                                             \
-  KIND(REPORT, "report") \
+  KIND(REPORT, "report")                                                                           \
   KIND(IMAGE, "image")                                                                             \
   KIND(ARTIFACT, "artifact")
 

@@ -73,7 +73,8 @@ ptxvm_status ptxvm_report_begin(ptxvm_context context, const ptxvm_report_option
 
   report_object *made = mem_alloc(sizeof *made);
   if (!made) return PTXVM_ERROR_OUT_OF_MEMORY;
-  *made = (report_object){.context = context, .machine = machine, .lock = PTHREAD_MUTEX_INITIALIZER};
+  *made =
+      (report_object){.context = context, .machine = machine, .lock = PTHREAD_MUTEX_INITIALIZER};
   shutdown_add(&hook);
   ptxvm_status status = start_watching(made, &chosen);
   if (status == PTXVM_OK) status = handle_create(&reports, made, &report->bits);
@@ -94,7 +95,8 @@ static ptxvm_status leave(ptxvm_report handle, report_object *report, ptxvm_stat
 }
 
 static ptxvm_status end(report_object *report) {
-  if (report->has_ended) return error_set(PTXVM_ERROR_INVALID_STATE, "the report has already ended");
+  if (report->has_ended)
+    return error_set(PTXVM_ERROR_INVALID_STATE, "the report has already ended");
   error_hold(); // The context may have faulted or been released, and then has no work left.
   ptxvm_context_synchronize(report->context);
   error_unhold();
@@ -118,7 +120,8 @@ static ptxvm_status check_readable(const report_object *report, const void *resu
 
 static ptxvm_status format(report_object *report, ptxvm_report_form form, const char **text) {
   TRY(check_readable(report, text));
-  if ((unsigned)form >= FORMS) return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "there is no form %d", form);
+  if ((unsigned)form >= FORMS)
+    return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "there is no form %d", form);
   if (!report->texts[form]) {
     strbuf out = {0};
     vm_report_append(&report->tools, form, &out);

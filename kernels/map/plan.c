@@ -9,14 +9,12 @@ enum {
   VECTOR_BYTES = 16,
   SECTOR_BYTES = 32,
   LINE_BYTES = 128,
-  FLAT_THREADS = 128,
+  FLAT_THREADS = 256,
   FLAT_BYTES_PER_THREAD = 32, // Read plus written: enough in flight to hide the memory's latency.
   TILE_SIDE_BYTES = 256,
   TILE_MOST_SIDE = 128,
-  TILE_PASSES = 4,
   TILE_MOST_THREADS = 512,
   TILE_MOST_SHARED_BYTES = 48 << 10,
-  RESIDENT_THREADS = 1024,
   MOST_ARRAYS_FOR_RESIDENCY = 4, // More need the registers.
   SHORTEST_TILED_ROW = 16,
   SHORTEST_SLID_ROW_BYTES = 512,
@@ -205,6 +203,10 @@ static size_t tile_shared_bytes(const layout *all, const map_plan *plan) {
   return bytes;
 }
 
+// Sliding rows take more instructions, which more and lighter threads hide better.
+static uint32_t tile_passes(const map_plan *plan) { return plan->halo ? 2 : 4; }
+static uint32_t tile_resident_threads(const map_plan *plan) { return plan->halo ? 1536 : 1024; }
+
 // Starts from a tile that is TILE_SIDE_BYTES both ways, gives what one side cannot use to the
 // other, and shrinks it until it fits in shared memory.
 static void choose_tile(const layout *all, map_plan *plan) {
@@ -213,8 +215,9 @@ static void choose_tile(const layout *all, map_plan *plan) {
     if (is_across(all, i, 1)) staged_size = max_u64(staged_size, all->arrays[i].element_size);
   uint64_t width = min_u64(TILE_SIDE_BYTES / VECTOR_BYTES * plan->run, TILE_MOST_SIDE);
   uint64_t height = staged_size ? min_u64(TILE_SIDE_BYTES / staged_size, TILE_MOST_SIDE) : 32;
-  uint64_t area = max_u64(width * height, 128 * TILE_PASSES * plan->run);
-  area = min_u64(area, (uint64_t)TILE_MOST_THREADS * TILE_PASSES * plan->run);
+  uint32_t passes = tile_passes(plan);
+  uint64_t area = max_u64(width * height, 128 * passes * plan->run);
+  area = min_u64(area, (uint64_t)TILE_MOST_THREADS * passes * plan->run);
   uint64_t widest = max_u64(ceil_power_of_2(all->extents[0]), VECTOR_BYTES);
   height = min_u64(area / min_u64(width, widest), ceil_power_of_2(all->extents[1]));
   plan->height = (uint32_t)height;
@@ -228,7 +231,7 @@ static void choose_tile(const layout *all, map_plan *plan) {
   }
   plan->shared_bytes = tile_shared_bytes(all, plan);
   uint32_t lanes = plan->width / plan->run;
-  plan->threads = (uint32_t)max_u64(lanes * plan->height / TILE_PASSES, lanes);
+  plan->threads = (uint32_t)max_u64(lanes * plan->height / passes, lanes);
 }
 
 static void describe_tiled(const layout *all, size_t i, map_plan *plan) {
@@ -252,7 +255,7 @@ static void plan_tiled(const layout *all, map_plan *plan) {
   plan->halo = rows_should_slide(all) ? SECTOR_BYTES / all->arrays[0].element_size : 0;
   choose_tile(all, plan);
   if (all->count <= MOST_ARRAYS_FOR_RESIDENCY)
-    plan->resident_blocks = (uint32_t)min_u64(RESIDENT_THREADS / plan->threads, 16);
+    plan->resident_blocks = (uint32_t)min_u64(tile_resident_threads(plan) / plan->threads, 16);
   domain->width = (int64_t)all->extents[0];
   domain->height = (int64_t)all->extents[1];
   domain->tiles_x.extent = ceil_div(all->extents[0] + plan->halo, plan->width);

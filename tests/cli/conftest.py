@@ -49,3 +49,11 @@ def run(tmp_path):
 def ptxvm(run, prefix):
     """ptxvm(*ARGS) is run(the installed command, *ARGS)."""
     return lambda *args, **options: run(prefix / "bin/ptxvm", *args, **options)
+
+
+@pytest.fixture(scope="session")
+def gpu(prefix):
+    """Skips the test where there is no GPU."""
+    devices = subprocess.run([prefix / "bin/ptxvm", "devices"], capture_output=True, text=True)
+    if "gpu:0" not in devices.stdout:
+        pytest.skip("needs a GPU")

@@ -29,12 +29,6 @@ def build(run, moved, tmp_path):
     return compile_program
 
 
-@pytest.fixture
-def gpu(ptxvm):
-    if "gpu:0" not in ptxvm("devices").stdout:
-        pytest.skip("needs a GPU")
-
-
 def test_the_readme_program_prints_what_the_readme_says(build, run, root, tmp_path):
     program = re.search(r"```c\n(.*?)```", (root / "README.md").read_text(), re.DOTALL)[1]
     (tmp_path / "readme.c").write_text(program)

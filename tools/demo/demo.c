@@ -1,11 +1,14 @@
 // `ptxvm demo`: runs, verifies and times each step.
+#include <inttypes.h>
 #include <math.h>
+#include <ptxvm/profile.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/mem.h"
+#include "base/settings.h"
 #include "tools/cli.h"
 #include "tools/demo/steps.h"
 #include "tools/demo_sources.h"
@@ -105,6 +108,43 @@ static ptxvm_status add_rows(const demo *state, table *rows) {
   return PTXVM_OK;
 }
 
+static void add_counts(const ptxvm_profile *profile, const demo_step *step, table *rows) {
+  if (profile->kernel_count == 0) return; // The copy, and the CPU loop.
+  const ptxvm_profile_counts *counts = profile->kernels[0]->counts;
+  double requests = (double)counts->global_requests;
+  table_cell(rows, "%s", step->name);
+  table_cell(rows, "%" PRIu64, counts->instructions);
+  table_cell(rows, "%.1f", (double)counts->active_lanes / (double)counts->instructions);
+  table_cell(rows, "%" PRIu64, counts->divergent_branches);
+  table_cell(rows, "%.1f", (double)counts->global_sectors / requests);
+  table_cell(rows, "%.1f", (double)counts->ideal_global_sectors / requests);
+  table_cell(rows, "%" PRIu64, counts->bank_conflicts);
+  table_cell(rows, "%" PRIu64, counts->barriers);
+}
+
+static ptxvm_status profile_step(const demo *state, const demo_step *step, table *rows) {
+  ptxvm_report report;
+  const ptxvm_profile *profile;
+  TRY(ptxvm_report_begin(state->context, &(ptxvm_report_options){.profile = true}, &report));
+  TRY(step->run(state, step));
+  TRY(ptxvm_report_end(report));
+  TRY(ptxvm_report_get_profile(report, &profile));
+  add_counts(profile, step, rows);
+  return ptxvm_report_release(report);
+}
+
+static ptxvm_status show_counts(const demo *state) {
+  puts("\nTimes on a CPU say nothing about a GPU. These counts, taken for each warp, do:\n");
+  table rows = {.align = "lrrrrrrr"};
+  table_heading(&rows,
+                "step|instructions|lanes|divergent|sectors/request|ideal|bank conflicts|barriers");
+  ptxvm_status status = PTXVM_OK;
+  for (size_t i = 0; status == PTXVM_OK && i < demo_step_count; i++)
+    status = profile_step(state, &demo_steps[i], &rows);
+  TRY(table_print(&rows, stdout));
+  return status;
+}
+
 static ptxvm_status show(demo *state) {
   TRY(prepare(state));
   printf("Transposing a %dx%d float matrix on %s (%s), then a map.\n\n", DEMO_SIDE, DEMO_SIDE,
@@ -113,7 +153,9 @@ static ptxvm_status show(demo *state) {
   table rows = {.align = "lrrrl"};
   ptxvm_status status = add_rows(state, &rows);
   TRY(table_print(&rows, stdout));
-  return status;
+  // Only one report can watch, and one that the environment asked for comes first.
+  bool is_watched = setting_is_on("PTXVM_CHECK") || setting_is_on("PTXVM_PROFILE");
+  return status == PTXVM_OK && state->device->is_vm && !is_watched ? show_counts(state) : status;
 }
 
 static int run_demo(const cli_args *args) {

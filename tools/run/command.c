@@ -45,6 +45,8 @@ static int carry_out(const cli_args *args, run_plan *plan) {
   plan->linked = cli_all_values(args, "link", &plan->request.pool, &plan->linked_count);
   if (!plan->linked) return cli_report(PTXVM_ERROR_OUT_OF_MEMORY);
   plan->compare = cli_flag(args, "compare");
+  plan->watch = watching_read(args);
+  plan->request.compile.line_info |= watching_is_on(&plan->watch);
   plan->report = run_open_report(&plan->request);
   if (cli_flag(args, "watch")) return run_watch(plan);
   run_session session = {0};
@@ -92,6 +94,7 @@ const cli_command run_command = {
             {"repeat", 0, "N", "time N more launches, and give their median and spread", false},
             {"watch", 0, NULL, "run again whenever the file or one of its headers changes", false},
             {"compare", 0, NULL, "run on the GPU and the built-in machine, and compare", false},
+            WATCHING_FLAGS,
             REQUEST_FLAGS,
             DEFINE_FLAG,
             COMPILE_FLAGS,

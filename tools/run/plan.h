@@ -3,6 +3,7 @@
 #define TOOLS_RUN_PLAN_H
 
 #include "tools/run/request.h"
+#include "tools/watching.h"
 
 typedef struct run_plan {
   run_request request;
@@ -10,6 +11,7 @@ typedef struct run_plan {
   const char **linked; // The files of --link.
   size_t linked_count;
   bool compare;
+  watching watch;
   FILE *report; // Where the results are printed.
 } run_plan;
 

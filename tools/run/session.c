@@ -49,6 +49,22 @@ static ptxvm_status save_outputs(const run_request *request, const run_trial *tr
   return status;
 }
 
+// The last, which with --compare is the machine's.
+static const run_trial *watched_trial(const run_outcome *outcome) {
+  return &outcome->trials[outcome->trial_count ? outcome->trial_count - 1 : 0];
+}
+
+// In JSON, the report's members join those of the run's own object.
+static void append_watchers_report(strbuf *text, const run_plan *plan, ptxvm_report report) {
+  const char *more = NULL;
+  bool json = plan->request.json;
+  if (!report.bits || text->failed ||
+      ptxvm_report_format(report, json ? PTXVM_REPORT_JSON : PTXVM_REPORT_TEXT, &more) != PTXVM_OK)
+    return;
+  if (json) text->length -= strlen("}\n");
+  strbuf_printf(text, json ? ", %s\n" : "\n%s", json ? more + 1 : more);
+}
+
 static ptxvm_status perform(run_session *session, const run_plan *plan, run_outcome *outcome) {
   if (session->context_count == 0 && open_devices(session, plan) != PTXVM_OK) {
     session->is_spent = true;
@@ -62,6 +78,7 @@ static ptxvm_status perform(run_session *session, const run_plan *plan, run_outc
     TRY(status);
   }
   TRY(run_judge(plan, outcome));
+  if (watched_trial(outcome)->finding_count) outcome->passed = false;
   return outcome->passed ? save_outputs(&plan->request, &outcome->trials[0]) : PTXVM_OK;
 }
 
@@ -81,10 +98,14 @@ int run_session_run(run_session *session, const run_plan *plan) {
   if (status != PTXVM_OK && plan->request.json) run_report_json_error(&text);
   int code = status == PTXVM_OK ? report_outcome(session, plan, &outcome, &text)
                                 : run_report_failure(status);
+  append_watchers_report(&text, plan, watched_trial(&outcome)->report);
   fflush(stdout);
   fputs(strbuf_text(&text), plan->report);
   if (fflush(plan->report) != 0) code = cli_fail("cannot write the report");
-  if (status == PTXVM_OK && !outcome.passed) cli_note("the results differ, so nothing was written");
+  if (status == PTXVM_OK && !outcome.passed)
+    cli_note("%s, so nothing was written", watched_trial(&outcome)->finding_count
+                                               ? "the checker found problems"
+                                               : "the results differ");
   strbuf_free(&text);
   for (size_t i = 0; i < outcome.trial_count; i++) run_trial_free(plan, &outcome.trials[i]);
   return code;

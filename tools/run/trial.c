@@ -1,6 +1,7 @@
 // Builds, binds, launches once for the results, and then repeats for the time.
 #include "tools/run/trial.h"
 
+#include <ptxvm/check.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -13,10 +14,34 @@ static ptxvm_status measure(const run_plan *plan, const ptxvm_measure_options *o
                                 plan->request.argument_count, options, &trial->timing);
 }
 
-// The launch whose results count, and so the one for a checker or a profiler to observe.
-static ptxvm_status launch_first(const run_plan *plan, ptxvm_context context, run_trial *trial) {
+static ptxvm_status launch_once(const run_plan *plan, ptxvm_context context, run_trial *trial) {
   TRY(measure(plan, NULL, trial));
   return ptxvm_context_synchronize(context); // A GPU prints the kernel's output now.
+}
+
+static ptxvm_status end_report(const watching *watch, run_trial *trial) {
+  const ptxvm_finding *const *findings = NULL;
+  const char *page = NULL;
+  TRY(ptxvm_report_end(trial->report));
+  if (watch->tools.check)
+    TRY(ptxvm_report_get_findings(trial->report, &findings, &trial->finding_count));
+  if (!watch->html_path) return PTXVM_OK;
+  TRY(ptxvm_report_format(trial->report, PTXVM_REPORT_HTML, &page));
+  return file_write(watch->html_path, page, strlen(page));
+}
+
+// The launch whose results count, and so the one that is watched. The report of a kernel that
+// faults is kept, since it may say why.
+static ptxvm_status launch_first(const run_plan *plan, ptxvm_context context, run_trial *trial) {
+  bool watched = watching_is_on(&plan->watch) && (trial->device->is_vm || !plan->compare);
+  if (!watched) return launch_once(plan, context, trial);
+  TRY(ptxvm_report_begin(context, &plan->watch.tools, &trial->report));
+  ptxvm_status status = launch_once(plan, context, trial);
+  if (status == PTXVM_OK) return end_report(&plan->watch, trial);
+  error_hold();
+  end_report(&plan->watch, trial);
+  error_unhold();
+  return status;
 }
 
 static ptxvm_status read_result(const run_plan *plan, size_t index, run_trial *trial) {
@@ -84,11 +109,12 @@ ptxvm_status run_trial_perform(const run_plan *plan, ptxvm_context context, run_
   TRY(launch_first(plan, context, trial));
   for (size_t i = 0; i < request->argument_count; i++)
     if (run_argument_is_result(&request->arguments[i])) TRY(read_result(plan, i, trial));
-  if (request->repeat > 0) TRY(launch_repeatedly(plan, trial));
+  if (request->repeat > 0 && trial->finding_count == 0) TRY(launch_repeatedly(plan, trial));
   return find_occupancy(plan, trial);
 }
 
 void run_trial_free(const run_plan *plan, run_trial *trial) {
+  if (trial->report.bits) ptxvm_report_release(trial->report);
   if (trial->args) run_release_buffers(&plan->request, trial->args);
   if (trial->build.module.bits) ptxvm_module_release(trial->build.module);
   for (size_t i = 0; trial->results && i < plan->request.argument_count; i++)

@@ -20,6 +20,8 @@ typedef struct run_trial {
   ptxvm_arg *args;
   run_result *results; // One for each ARG.
   ptxvm_timing timing;
+  ptxvm_report report;      // Of the first launch, or zero.
+  size_t finding_count;     // The checker's.
   uint32_t resident_blocks; // On one multiprocessor.
   double occupancy;         // The share of a multiprocessor's warps that they are.
 } run_trial;

@@ -34,6 +34,7 @@ const vm_extras *vmd_extras(void) {
                                    .last_message = vmd_message,
                                    .context_fault = context_fault,
                                    .module_load = module_load,
-                                   .shutdown = vmd_shutdown, .watch = vmd_watch};
+                                   .shutdown = vmd_shutdown,
+                                   .watch = vmd_watch};
   return &extras;
 }

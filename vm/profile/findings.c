@@ -29,7 +29,8 @@ typedef struct ranking {
 static void offer(ranking *list, finding candidate) {
   if (candidate.waste < least_share * (double)counts_cost(list->kernel->view.counts)) return;
   size_t at = list->count;
-  for (; at > 0 && list->best[at - 1].waste < candidate.waste; at--) list->best[at] = list->best[at - 1];
+  for (; at > 0 && list->best[at - 1].waste < candidate.waste; at--)
+    list->best[at] = list->best[at - 1];
   list->best[at] = candidate;
   list->count = min_u64(list->count + 1, MOST_FINDINGS);
 }
@@ -50,16 +51,19 @@ static void judge_place(ranking *list, const instruction_record *first, size_t c
   for (int kind = 0; kind < TRAFFIC_KINDS; kind++) {
     const traffic_sum *sum = &all.traffic[kind];
     if (sum->requests && (double)sum->actual >= least_excess * (double)sum->ideal)
-      offer(list, (finding){(double)(sum->actual - sum->ideal), FINDING_TRAFFIC, (traffic_kind)kind, first, all});
+      offer(list, (finding){(double)(sum->actual - sum->ideal), FINDING_TRAFFIC, (traffic_kind)kind,
+                            first, all});
   }
   // The idle lanes are charged to the branches, in proportion to how often each splits a warp.
   if (splitting.divergent) {
     double share = (double)splitting.divergent / (double)kernel->divergent_branches;
-    offer(list, (finding){.waste = share * idle_cost(kernel), FINDING_BRANCH, .place = first, splitting});
+    offer(list,
+          (finding){.waste = share * idle_cost(kernel), FINDING_BRANCH, .place = first, splitting});
   }
 }
 
-static void append_place(strbuf *text, const kernel_record *kernel, const instruction_record *place) {
+static void append_place(strbuf *text, const kernel_record *kernel,
+                         const instruction_record *place) {
   const char *last_file = kernel->lines[kernel->view.line_count - 1].view.file;
   const line_record *first = &kernel->lines[kernel->lines[0].view.line == 0];
   const char *slash = strrchr(place->file, '/');
@@ -81,12 +85,15 @@ static void append_finding(strbuf *text, const kernel_record *kernel, const find
     strbuf_printf(text, "only %.3g of a warp's 32 lanes work: make blocks a multiple of 32 threads",
                   ratio(total->active_lanes, total->instructions));
   else if (found->kind == FINDING_BRANCH)
-    strbuf_printf(text, "the branch diverges in %.3g%% of the warps that reach it, and the kernel "
-                  "keeps %.3g of 32 lanes busy", 100 * ratio(found->counts.divergent, found->counts.executed),
+    strbuf_printf(text,
+                  "the branch diverges in %.3g%% of the warps that reach it, and the kernel "
+                  "keeps %.3g of 32 lanes busy",
+                  100 * ratio(found->counts.divergent, found->counts.executed),
                   ratio(total->active_lanes, total->instructions));
   else if (found->traffic < SHARED_LOAD)
     strbuf_printf(text, "each warp's %s touches %.3g sectors where %.3g would do",
-                  traffic_kind_name(found->traffic), ratio(sum->actual, sum->requests), ratio(sum->ideal, sum->requests));
+                  traffic_kind_name(found->traffic), ratio(sum->actual, sum->requests),
+                  ratio(sum->ideal, sum->requests));
   else
     strbuf_printf(text, "each warp's %s has a %.3g-way bank conflict",
                   traffic_kind_name(found->traffic), ratio(sum->actual, sum->ideal));

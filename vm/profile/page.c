@@ -64,9 +64,12 @@ static void append_pictures(strbuf *out, const instruction_record *first, size_t
     if (!worst[kind]) continue;
     traffic cost = worst[kind]->cost;
     const char *unit = kind < SHARED_LOAD ? "sector" : "turn";
-    strbuf_printf(out, "<details class=%s><summary>%s, worst warp: %" PRIu32 " %s%s, at best %" PRIu32 "</summary>",
-                  cost.actual > cost.ideal ? "wasteful open" : "fine", traffic_kind_name((traffic_kind)kind),
-                  cost.actual, unit, cost.actual == 1 ? "" : "s", cost.ideal);
+    strbuf_printf(out,
+                  "<details class=%s><summary>%s, worst warp: %" PRIu32 " %s%s, at best %" PRIu32
+                  "</summary>",
+                  cost.actual > cost.ideal ? "wasteful open" : "fine",
+                  traffic_kind_name((traffic_kind)kind), cost.actual, unit,
+                  cost.actual == 1 ? "" : "s", cost.ideal);
     page_append_picture(worst[kind], out);
     strbuf_puts(out, "</details>");
   }
@@ -84,7 +87,8 @@ static uint64_t cost_of(const instruction_record *first, size_t count, event_cou
 static void append_row(strbuf *out, const kernel_record *kernel, listing *source,
                        const instruction_record *first, size_t count) {
   event_counts sum;
-  double share = (double)cost_of(first, count, &sum) / (double)max_u64(counts_cost(kernel->view.counts), 1);
+  double share =
+      (double)cost_of(first, count, &sum) / (double)max_u64(counts_cost(kernel->view.counts), 1);
   unsigned tenths = (unsigned)(1000 * share + 0.5); // As integers, the locale has no say.
   uint64_t lanes = 10 * sum.lanes / max_u64(sum.executed, 1);
   strbuf_printf(out, "<tr class=ran style=\"--cost:%u\">", tenths);
@@ -93,8 +97,10 @@ static void append_row(strbuf *out, const kernel_record *kernel, listing *source
   else
     strbuf_printf(out, "<td class=number>%" PRIu32 "<td class=source>", first->ptx_line);
   append_pictures(out, first, count);
-  strbuf_printf(out, "<td class=figure>%u.%u%%<td class=figure>%" PRIu64 "<td class=figure>%" PRIu64 ".%" PRIu64
-                "<td class=figure>%" PRIu64, tenths / 10, tenths % 10, sum.executed, lanes / 10, lanes % 10, sum.divergent);
+  strbuf_printf(out,
+                "<td class=figure>%u.%u%%<td class=figure>%" PRIu64 "<td class=figure>%" PRIu64
+                ".%" PRIu64 "<td class=figure>%" PRIu64,
+                tenths / 10, tenths % 10, sum.executed, lanes / 10, lanes % 10, sum.divergent);
   append_ptx(out, first, count);
   strbuf_putc(out, '\n');
 }
@@ -120,7 +126,8 @@ static void append_listing(strbuf *out, const kernel_record *kernel) {
   uint32_t shown = 0;
   strbuf_puts(out, "<table><thead><tr><th>line<th>source<th>cost<th>instructions<th>lanes"
                    "<th>divergent<th>PTX</thead>\n");
-  for (const line_record *line = kernel->lines; line < kernel->lines + kernel->view.line_count; line++) {
+  for (const line_record *line = kernel->lines; line < kernel->lines + kernel->view.line_count;
+       line++) {
     if (!source.path || strcmp(source.path, line->view.file) != 0) {
       open_listing(&source, line->view.file);
       append_file_heading(out, &source);
@@ -140,12 +147,15 @@ void page_append_kernel(const kernel_record *kernel, strbuf *out) {
   const ptxvm_profile_counts *counts = kernel->view.counts;
   strbuf_puts(out, "<section><h2>");
   text_append_html(out, kernel->view.name);
-  strbuf_printf(out, "</h2>\n<dl><div><dt>launches<dd>%" PRIu64 "</div><div><dt>instructions<dd>%" PRIu64
+  strbuf_printf(out,
+                "</h2>\n<dl><div><dt>launches<dd>%" PRIu64 "</div><div><dt>instructions<dd>%" PRIu64
                 "</div><div><dt>divergent branches<dd>%" PRIu64 " of %" PRIu64
                 "</div><div><dt>global sectors<dd>%" PRIu64 ", at best %" PRIu64
-                "</div><div><dt>bank conflicts<dd>%" PRIu64 "</div><div><dt>barriers<dd>%" PRIu64 "</div></dl>\n<ol class=findings>",
-                kernel->view.launches, counts->instructions, counts->divergent_branches, counts->branches,
-                counts->global_sectors, counts->ideal_global_sectors, counts->bank_conflicts, counts->barriers);
+                "</div><div><dt>bank conflicts<dd>%" PRIu64 "</div><div><dt>barriers<dd>%" PRIu64
+                "</div></dl>\n<ol class=findings>",
+                kernel->view.launches, counts->instructions, counts->divergent_branches,
+                counts->branches, counts->global_sectors, counts->ideal_global_sectors,
+                counts->bank_conflicts, counts->barriers);
   for (size_t i = 0; i < kernel->view.finding_count; i++) {
     strbuf_puts(out, "<li>");
     text_append_html(out, kernel->view.findings[i]);

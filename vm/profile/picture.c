@@ -50,7 +50,8 @@ static void find_targets(diagram *drawn) {
       drawn->targets[column] = (target){number, 0};
     }
     if (is_first_to_want_its_word(access, lane))
-      drawn->targets[column].words += access->is_shared ? 1 : (uint32_t)ceil_div(access->size, BANK_BYTES);
+      drawn->targets[column].words +=
+          access->is_shared ? 1 : (uint32_t)ceil_div(access->size, BANK_BYTES);
   }
 }
 
@@ -62,7 +63,8 @@ static void append_lane(strbuf *out, const diagram *drawn, uint32_t lane) {
                 active ? "lane" : "idle", x, CELL - 1, CELL - 1, x + CELL / 2, lane);
   if (active)
     strbuf_printf(out, "<line x1=%u y1=%d x2=%u y2=%d />", x + CELL / 2, CELL - 1,
-                  LEFT + column_of(drawn, target_number(drawn->access, lane)) * width + width / 2, TARGETS_TOP);
+                  LEFT + column_of(drawn, target_number(drawn->access, lane)) * width + width / 2,
+                  TARGETS_TOP);
 }
 
 static void append_target(strbuf *out, const diagram *drawn, uint32_t column, bool wasteful) {
@@ -71,10 +73,15 @@ static void append_target(strbuf *out, const diagram *drawn, uint32_t column, bo
   uint32_t width = WARP_LANES * CELL / drawn->count;
   uint32_t x = LEFT + column * width;
   bool at_fault = wasteful && (is_shared ? hit->words > 1 : hit->words < SECTOR_BYTES / BANK_BYTES);
-  strbuf_printf(out, "<rect class=%s x=%u y=%d width=%u height=%d><title>%s%" PRIu64 "</title></rect>",
-                at_fault ? "bad" : hit->words ? "good" : "idle", x, TARGETS_TOP, width - 1, CELL - 1,
-                is_shared ? "bank " : "sector +", hit->number - drawn->targets[0].number);
-  if (hit->words) strbuf_printf(out, "<text x=%u y=%d>%u</text>", x + width / 2, TARGETS_TOP + 11, hit->words);
+  strbuf_printf(out,
+                "<rect class=%s x=%u y=%d width=%u height=%d><title>%s%" PRIu64 "</title></rect>",
+                at_fault     ? "bad"
+                : hit->words ? "good"
+                             : "idle",
+                x, TARGETS_TOP, width - 1, CELL - 1, is_shared ? "bank " : "sector +",
+                hit->number - drawn->targets[0].number);
+  if (hit->words)
+    strbuf_printf(out, "<text x=%u y=%d>%u</text>", x + width / 2, TARGETS_TOP + 11, hit->words);
 }
 
 void page_append_picture(const worst_access *worst, strbuf *out) {
@@ -82,7 +89,8 @@ void page_append_picture(const worst_access *worst, strbuf *out) {
   bool is_shared = worst->access.is_shared;
   find_targets(&drawn);
   if (drawn.count == 0) return;
-  strbuf_printf(out, "<svg viewBox=\"0 0 %d %d\" role=img><text class=label y=11>lanes</text>"
+  strbuf_printf(out,
+                "<svg viewBox=\"0 0 %d %d\" role=img><text class=label y=11>lanes</text>"
                 "<text class=label y=%d>%s</text><text class=label x=%d y=%d>%s</text>",
                 WIDTH, HEIGHT, TARGETS_TOP + 11, is_shared ? "banks" : "sectors", LEFT, HEIGHT - 4,
                 is_shared ? "Each bank shows how many different words it must serve, one a turn."

@@ -58,7 +58,8 @@ static void end_launch(void *launch_state, const vm_fault *fault) {
   vm_profiler *profiler = launch->profiler;
   pthread_mutex_lock(&profiler->lock);
   if (!profiler->ran_out_of_memory)
-    profiler->ran_out_of_memory = records_add_launch(&profiler->records, launch->kernel, launch->idle) != PTXVM_OK;
+    profiler->ran_out_of_memory =
+        records_add_launch(&profiler->records, launch->kernel, launch->idle) != PTXVM_OK;
   pthread_mutex_unlock(&profiler->lock);
   for (tally *next; launch->idle; launch->idle = next) {
     next = launch->idle->next;
@@ -114,7 +115,9 @@ ptxvm_status vm_profiler_finish(vm_profiler *profiler) {
   return profiler->ran_out_of_memory ? error_no_memory() : records_summarise(&profiler->records);
 }
 
-const ptxvm_profile *vm_profiler_view(const vm_profiler *profiler) { return &profiler->records.view; }
+const ptxvm_profile *vm_profiler_view(const vm_profiler *profiler) {
+  return &profiler->records.view;
+}
 
 void vm_profiler_append_html(const vm_profiler *profiler, strbuf *out) {
   for (const kernel_record *kernel = profiler->records.kernels; kernel; kernel = kernel->next)

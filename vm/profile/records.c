@@ -33,7 +33,8 @@ static const ptx_location *users_location(const ptx_module *module, uint32_t ind
   return location;
 }
 
-static ptxvm_status describe(arena *pool, const instruction_tally *seen, instruction_record *record) {
+static ptxvm_status describe(arena *pool, const instruction_tally *seen,
+                             instruction_record *record) {
   const ptx_instruction *instruction = seen->instruction;
   const ptx_location *location = users_location(seen->module, instruction->location);
   ptx_opcode opcode = instruction->opcode;
@@ -67,7 +68,8 @@ static ptxvm_status add_instruction(arena *pool, const instruction_tally *seen,
 static ptxvm_status add_tally(arena *pool, kernel_record *kernel, const tally *counts) {
   if (counts->ran_out_of_memory) return error_no_memory();
   size_t old = kernel->capacity;
-  TRY(mem_reserve(&kernel->instructions, &kernel->capacity, counts->capacity, sizeof(instruction_record)));
+  TRY(mem_reserve(&kernel->instructions, &kernel->capacity, counts->capacity,
+                  sizeof(instruction_record)));
   for (size_t i = old; i < kernel->capacity; i++) kernel->instructions[i] = (instruction_record){0};
   for (size_t i = 0; i < counts->capacity; i++)
     if (counts->instructions[i].instruction)
@@ -79,14 +81,16 @@ static kernel_record *find_kernel(profile_records *records, const vm_kernel *lau
   const ptx_function *entry = vm_kernel_function(launched);
   kernel_record *kernel;
   LL_FOREACH (records->kernels, kernel)
-    if (kernel->instruction_count == entry->instruction_count && strcmp(kernel->view.symbol, entry->name) == 0)
+    if (kernel->instruction_count == entry->instruction_count &&
+        strcmp(kernel->view.symbol, entry->name) == 0)
       return kernel;
   char name[IMAGE_DEMANGLED_SIZE];
   kernel = arena_alloc(&records->pool, sizeof *kernel);
   if (!kernel) return NULL;
   kernel->instruction_count = entry->instruction_count;
   kernel->view.symbol = arena_strdup(&records->pool, entry->name);
-  kernel->view.name = arena_strdup(&records->pool, image_demangle_into(entry->name, name) ? name : entry->name);
+  kernel->view.name =
+      arena_strdup(&records->pool, image_demangle_into(entry->name, name) ? name : entry->name);
   if (!kernel->view.symbol || !kernel->view.name) return NULL;
   LL_APPEND(records->kernels, kernel);
   records->view.kernel_count++;
@@ -159,7 +163,8 @@ static ptxvm_status summarise_kernel(arena *pool, kernel_record *kernel) {
     while (end < count && compare_lines(&all[start], &all[end]) == 0) end++;
     line_record *line = &kernel->lines[kernel->view.line_count];
     *line = (line_record){{all[start].file, all[start].line, sum(pool, all + start, end - start)},
-                          all + start, end - start};
+                          all + start,
+                          end - start};
     if (!line->view.counts) return PTXVM_ERROR_OUT_OF_MEMORY;
     views[kernel->view.line_count++] = &line->view;
   }
@@ -173,7 +178,8 @@ static int compare_kernels(const kernel_record *a, const kernel_record *b) {
 ptxvm_status records_summarise(profile_records *records) {
   arena *pool = &records->pool;
   const char **names = arena_array(pool, PTX_CLASS_COUNT, sizeof *names);
-  const ptxvm_kernel_profile **views = arena_array(pool, records->view.kernel_count, sizeof(ptxvm_kernel_profile *));
+  const ptxvm_kernel_profile **views =
+      arena_array(pool, records->view.kernel_count, sizeof(ptxvm_kernel_profile *));
   if (!names || !views) return PTXVM_ERROR_OUT_OF_MEMORY;
   for (int i = 0; i < PTX_CLASS_COUNT; i++) names[i] = ptx_class_name((ptx_class)i);
   records->view = (ptxvm_profile){records->view.kernel_count, views, PTX_CLASS_COUNT, names};

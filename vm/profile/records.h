@@ -28,7 +28,7 @@ typedef struct line_record {
 
 typedef struct kernel_record {
   ptxvm_kernel_profile view;
-  uint32_t instruction_count; // Of its entry function, to tell kernels of one name apart.
+  uint32_t instruction_count;       // Of its entry function, to tell kernels of one name apart.
   instruction_record *instructions; // By serial; once summarised, those that ran, by line.
   size_t capacity;
   line_record *lines;

@@ -94,18 +94,20 @@ void tally_scatter(const vm_site *site, uint32_t divergent_warps) {
   if (entry) entry->counts.divergent += count_lanes(divergent_warps);
 }
 
-static warp_access access_of_warp(const pattern_key *key, const uint64_t *addresses, uint32_t warp) {
+static warp_access access_of_warp(const pattern_key *key, const uint64_t *addresses,
+                                  uint32_t warp) {
   warp_access access = {.lanes = key->lanes[warp], .size = key->size, .is_shared = key->is_shared};
   for (uint32_t lane = 0; lane < WARP_LANES; lane++)
     if (access.lanes >> lane & 1) access.addresses[lane] = addresses[warp * WARP_LANES + lane];
   return access;
 }
 
-static uint64_t warp_difference(const uint64_t *restrict addresses, const uint64_t *restrict offsets,
-                                uint64_t base, uint32_t lanes) {
+static uint64_t warp_difference(const uint64_t *restrict addresses,
+                                const uint64_t *restrict offsets, uint64_t base, uint32_t lanes) {
   uint64_t difference = 0;
   if (lanes == UINT32_MAX) {
-    for (int lane = 0; lane < WARP_LANES; lane++) difference |= (addresses[lane] - base) ^ offsets[lane];
+    for (int lane = 0; lane < WARP_LANES; lane++)
+      difference |= (addresses[lane] - base) ^ offsets[lane];
     return difference;
   }
   for (; lanes; lanes &= lanes - 1)
@@ -113,8 +115,8 @@ static uint64_t warp_difference(const uint64_t *restrict addresses, const uint64
   return difference;
 }
 
-static bool matches(const access_pattern *pattern, const pattern_key *key, const uint64_t *addresses,
-                    uint64_t base) {
+static bool matches(const access_pattern *pattern, const pattern_key *key,
+                    const uint64_t *addresses, uint64_t base) {
   if (memcmp(&pattern->key, key, sizeof *key) != 0) return false;
   for (size_t at = 0; !key->is_contiguous && at < EVENT_LANES; at += WARP_LANES)
     if (warp_difference(addresses + at, pattern->offsets + at, base, key->lanes[at / WARP_LANES]))
@@ -193,13 +195,15 @@ void tally_access(const vm_site *site, const vm_access_event *event) {
   if (!entry->worst) entry->worst = mem_alloc(sizeof *entry->worst);
   counts->ran_out_of_memory |= !entry->worst;
   if (entry->worst)
-    *entry->worst = (worst_access){access_of_warp(&pattern->key, event->addresses, pattern->worst_warp),
-                                   pattern->worst_cost, kind, counts->block};
+    *entry->worst =
+        (worst_access){access_of_warp(&pattern->key, event->addresses, pattern->worst_warp),
+                       pattern->worst_cost, kind, counts->block};
 }
 
 void event_counts_add(event_counts *sum, const event_counts *more) {
   sum->executed += more->executed;
   sum->lanes += more->lanes;
   sum->divergent += more->divergent;
-  for (int kind = 0; kind < TRAFFIC_KINDS; kind++) add_traffic(&sum->traffic[kind], &more->traffic[kind]);
+  for (int kind = 0; kind < TRAFFIC_KINDS; kind++)
+    add_traffic(&sum->traffic[kind], &more->traffic[kind]);
 }

@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "vm/profile/profiler.h"
 
-static double per(uint64_t total, uint64_t count) { return count ? (double)total / (double)count : 0; }
+static double per(uint64_t total, uint64_t count) {
+  return count ? (double)total / (double)count : 0;
+}
 
 static void append_row(strbuf *out, const ptxvm_profile_counts *counts) {
   strbuf_printf(out, "  %12" PRIu64 "  %5.1f  %9" PRIu64, counts->instructions,
@@ -19,7 +21,9 @@ static void append_row(strbuf *out, const ptxvm_profile_counts *counts) {
 }
 
 static void append_lines(strbuf *out, const ptxvm_kernel_profile *kernel) {
-  strbuf_puts(out, "  instructions  lanes  divergent  sectors/request  ideal  bank conflicts  barriers  line\n");
+  strbuf_puts(
+      out,
+      "  instructions  lanes  divergent  sectors/request  ideal  bank conflicts  barriers  line\n");
   for (size_t i = 0; i < kernel->line_count; i++) {
     const ptxvm_line_profile *line = kernel->lines[i];
     const char *slash = strrchr(line->file, '/');
@@ -34,18 +38,22 @@ static void append_lines(strbuf *out, const ptxvm_kernel_profile *kernel) {
   strbuf_puts(out, "total\n");
 }
 
-static void append_kernel(strbuf *out, const ptxvm_profile *profile, const ptxvm_kernel_profile *kernel) {
+static void append_kernel(strbuf *out, const ptxvm_profile *profile,
+                          const ptxvm_kernel_profile *kernel) {
   strbuf_puts(out, "profile of ");
   text_append_printable(out, kernel->name);
-  strbuf_printf(out, ", %" PRIu64 " launch%s\n", kernel->launches, kernel->launches == 1 ? "" : "es");
+  strbuf_printf(out, ", %" PRIu64 " launch%s\n", kernel->launches,
+                kernel->launches == 1 ? "" : "es");
   append_lines(out, kernel);
   const char *separator = "\n  instructions: ";
   for (size_t i = 0; i < profile->class_count; i++) {
     if (!kernel->counts->by_class[i]) continue;
-    strbuf_printf(out, "%s%" PRIu64 " %s", separator, kernel->counts->by_class[i], profile->class_names[i]);
+    strbuf_printf(out, "%s%" PRIu64 " %s", separator, kernel->counts->by_class[i],
+                  profile->class_names[i]);
     separator = ", ";
   }
-  strbuf_puts(out, kernel->finding_count ? "\n\n  What matters most:\n" : "\n\n  Nothing stands out.\n");
+  strbuf_puts(out,
+              kernel->finding_count ? "\n\n  What matters most:\n" : "\n\n  Nothing stands out.\n");
   for (size_t i = 0; i < kernel->finding_count; i++) {
     strbuf_puts(out, "  - ");
     text_append_printable(out, kernel->findings[i]);
@@ -63,7 +71,8 @@ void profile_append_text(const ptxvm_profile *profile, strbuf *out) {
 
 #define COUNT_MEMBER(name) strbuf_printf(out, ", \"" #name "\": %" PRIu64, counts->name)
 
-static void append_json_counts(strbuf *out, const ptxvm_profile *profile, const ptxvm_profile_counts *counts) {
+static void append_json_counts(strbuf *out, const ptxvm_profile *profile,
+                               const ptxvm_profile_counts *counts) {
   COUNT_MEMBER(instructions);
   COUNT_MEMBER(active_lanes);
   COUNT_MEMBER(branches);
@@ -79,13 +88,15 @@ static void append_json_counts(strbuf *out, const ptxvm_profile *profile, const 
   strbuf_puts(out, ", \"by_class\": {");
   for (size_t i = 0; i < profile->class_count; i++) {
     if (!counts->by_class[i]) continue;
-    strbuf_printf(out, "%s\"%s\": %" PRIu64, separator, profile->class_names[i], counts->by_class[i]);
+    strbuf_printf(out, "%s\"%s\": %" PRIu64, separator, profile->class_names[i],
+                  counts->by_class[i]);
     separator = ", ";
   }
   strbuf_putc(out, '}');
 }
 
-static void append_json_line(strbuf *out, const ptxvm_profile *profile, const ptxvm_line_profile *line) {
+static void append_json_line(strbuf *out, const ptxvm_profile *profile,
+                             const ptxvm_line_profile *line) {
   strbuf_puts(out, "{\"file\": ");
   text_append_json(out, line->line ? line->file : NULL);
   if (line->line)
@@ -96,7 +107,8 @@ static void append_json_line(strbuf *out, const ptxvm_profile *profile, const pt
   strbuf_putc(out, '}');
 }
 
-static void append_json_kernel(strbuf *out, const ptxvm_profile *profile, const ptxvm_kernel_profile *kernel) {
+static void append_json_kernel(strbuf *out, const ptxvm_profile *profile,
+                               const ptxvm_kernel_profile *kernel) {
   strbuf_puts(out, "{\"name\": ");
   text_append_json(out, kernel->name);
   strbuf_puts(out, ", \"symbol\": ");

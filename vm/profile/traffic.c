@@ -38,7 +38,8 @@ static uint32_t turns(const warp_access *access, uint32_t lanes, uint32_t unit) 
 static bool all_pairs_agree(const warp_access *access, uint32_t distance) {
   for (uint32_t lane = 0; lane < WARP_LANES; lane++) {
     uint32_t pair = 1U << lane | 1U << (lane ^ distance);
-    if ((access->lanes & pair) == pair && access->addresses[lane] != access->addresses[lane ^ distance])
+    if ((access->lanes & pair) == pair &&
+        access->addresses[lane] != access->addresses[lane ^ distance])
       return false;
   }
   return true;

@@ -9,7 +9,9 @@
 #include "base/file.h"
 #include "base/settings.h"
 
-bool vm_report_is_requested(void) { return setting_is_on("PTXVM_CHECK") || setting_is_on("PTXVM_PROFILE"); }
+bool vm_report_is_requested(void) {
+  return setting_is_on("PTXVM_CHECK") || setting_is_on("PTXVM_PROFILE");
+}
 
 ptxvm_status vm_report_open_requested(vm_report *report) {
   return vm_report_open(report, setting_is_on("PTXVM_CHECK"), setting_is_on("PTXVM_PROFILE"));

@@ -57,7 +57,8 @@ static void *begin_block(const vm_block_event *event) {
 
 static void end_block(void *launch, void *state) {
   paired_state *block = state;
-  for (int i = 0; block && i < 2; i++) block->pair->members[i]->block_end(own(launch, i), block->of[i]);
+  for (int i = 0; block && i < 2; i++)
+    block->pair->members[i]->block_end(own(launch, i), block->of[i]);
   mem_free(block);
 }
 

@@ -1,0 +1,27 @@
+// --check, --profile and --html, which `run` and `exec` share.
+#ifndef TOOLS_WATCHING_H
+#define TOOLS_WATCHING_H
+
+#include <ptxvm/report.h>
+
+#include "tools/cli.h"
+
+// clang-format off
+#define WATCHING_FLAGS \
+  {"check", 0, NULL, "find bad accesses, races and leaks, on the built-in machine", false}, \
+  {"profile", 0, NULL, "count each line's instructions and memory traffic, likewise", false}, \
+  {"html", 0, "FILE", "write the report as a page; alone, it implies --profile", false}
+// clang-format on
+
+typedef struct watching {
+  ptxvm_report_options tools;
+  const char *html_path; // Or NULL.
+} watching;
+
+watching watching_read(const cli_args *args);
+
+static inline bool watching_is_on(const watching *watch) {
+  return watch->tools.check || watch->tools.profile;
+}
+
+#endif
