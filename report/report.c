@@ -149,6 +149,23 @@ ptxvm_status ptxvm_report_get_profile(ptxvm_report report, const ptxvm_profile *
   return object ? leave(report, object, get_profile(object, profile)) : PTXVM_ERROR_INVALID_HANDLE;
 }
 
+static ptxvm_status get_findings(const report_object *report, const ptxvm_finding *const **findings,
+                                 size_t *count) {
+  TRY(check_readable(report, count ? findings : NULL));
+  if (!report->tools.checker)
+    return error_set(PTXVM_ERROR_INVALID_STATE, "the report was begun without `check`");
+  *findings = vm_checker_findings(report->tools.checker);
+  *count = vm_checker_count(report->tools.checker);
+  return PTXVM_OK;
+}
+
+ptxvm_status ptxvm_report_get_findings(ptxvm_report report, const ptxvm_finding *const **findings,
+                                       size_t *count) {
+  report_object *object = enter(report);
+  return object ? leave(report, object, get_findings(object, findings, count))
+                : PTXVM_ERROR_INVALID_HANDLE;
+}
+
 ptxvm_status ptxvm_report_release(ptxvm_report report) {
   report_object *object = handle_release(&reports, report.bits);
   if (!object) return PTXVM_ERROR_INVALID_HANDLE;

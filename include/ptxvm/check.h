@@ -3,7 +3,7 @@
 #ifndef PTXVM_CHECK_H
 #define PTXVM_CHECK_H
 
-#include <ptxvm/core.h>
+#include <ptxvm/report.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -48,6 +48,11 @@ typedef struct ptxvm_finding {
   const ptxvm_finding_site *site;  // NULL for a leak of the host's.
   const ptxvm_finding_site *other; // A race's earlier side, or where other threads were; or NULL.
 } ptxvm_finding;
+
+// The findings of a report that has ended, in order of first occurrence. The report owns them.
+PTXVM_API ptxvm_status ptxvm_report_get_findings(ptxvm_report report,
+                                                 const ptxvm_finding *const **findings,
+                                                 size_t *count);
 
 #ifdef __cplusplus
 }

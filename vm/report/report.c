@@ -16,7 +16,7 @@ ptxvm_status vm_report_open(vm_report *report, bool check, bool profile) {
 }
 
 void vm_report_close(vm_report *report) {
-  if (report->checker) vm_checker_destroy(report->checker);
+  vm_checker_destroy(report->checker);
   vm_profiler_destroy(report->profiler);
   *report = (vm_report){0};
 }
