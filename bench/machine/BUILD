@@ -1,10 +1,20 @@
-load("//bazel:defs.bzl", "embed_files", "ptxvm_binary")
+load("//bazel:defs.bzl", "embed_files", "nvcc_output", "ptxvm_binary")
+
+nvcc_output(
+    name = "ptx",
+    srcs = ["kernels.cu"],
+    out = "kernels.ptx",
+    flags = [
+        "-ptx",
+        "-arch=sm_90",
+    ],
+)
 
 embed_files(
     name = "sources",
     srcs = [
         "kernels.cl",
-        "kernels.cu",
+        "kernels.ptx",
     ],
 )
 

@@ -55,7 +55,7 @@ static void check_cl(cl_int status) {
 
 static void open_machine(void) {
   check(ptxvm_context_create(&(ptxvm_context_options){.device = "vm"}, &machine.context));
-  check(ptxvm_module_load(machine.context, embedded_kernels_cu, embedded_kernels_cu_size, NULL,
+  check(ptxvm_module_load(machine.context, embedded_kernels_ptx, embedded_kernels_ptx_size, NULL,
                           &machine.module));
   for (int i = 0; i < 2; i++) {
     check(ptxvm_buffer_create(machine.context, BYTES, &(ptxvm_buffer_options){.data = input},
@@ -79,7 +79,8 @@ static void open_peer(void) {
 }
 
 // The best time of a launch and the wait for it, in seconds.
-static double time_launches(const char *name, const ptxvm_launch_options *shape, int side, int runs) {
+static double time_launches(const char *name, const ptxvm_launch_options *shape, int side,
+                            int runs) {
   ptxvm_function function;
   check(ptxvm_module_get_function(machine.module, name, &function));
   double best = HUGE_VAL;
@@ -87,7 +88,8 @@ static double time_launches(const char *name, const ptxvm_launch_options *shape,
     uint64_t start = clock_now_ns();
     check(ptxvm_function_launch(function, shape,
                                 PTXVM_ARGS(ptxvm_arg_buffer(machine.buffers[0]),
-                                           ptxvm_arg_buffer(machine.buffers[1]), ptxvm_arg_i32(side))));
+                                           ptxvm_arg_buffer(machine.buffers[1]),
+                                           ptxvm_arg_i32(side))));
     check(ptxvm_context_synchronize(machine.context));
     best = fmin(best, clock_seconds_since(start));
   }
@@ -115,7 +117,8 @@ static double time_peer(const benchmark *b) {
   double best = HUGE_VAL;
   for (int run = 0; run < RUNS; run++) {
     uint64_t start = clock_now_ns();
-    check_cl(clEnqueueNDRangeKernel(peer.queue, kernel, b->is_flat ? 1 : 2, NULL, all, group, 0, NULL, NULL));
+    check_cl(clEnqueueNDRangeKernel(peer.queue, kernel, b->is_flat ? 1 : 2, NULL, all, group, 0,
+                                    NULL, NULL));
     check_cl(clFinish(peer.queue));
     best = fmin(best, clock_seconds_since(start));
   }
@@ -137,7 +140,8 @@ int main(void) {
   for (uint32_t i = 0; i < ELEMENTS; i++) input[i] = (float)(i * 2654435761U >> 28);
   open_machine();
   open_peer();
-  printf("%-12s %10s %10s %9s %10s %8s\n", "kernel", "OpenCL ms", "machine ms", "speed-up", "1 core ms", "scaling");
+  printf("%-12s %10s %10s %9s %10s %8s\n", "kernel", "OpenCL ms", "machine ms", "speed-up",
+         "1 core ms", "scaling");
   double product = 1;
   for (const benchmark *b = benchmarks; b < benchmarks + COUNT_OF(benchmarks); b++) {
     double peer_time = time_peer(b);

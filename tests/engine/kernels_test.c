@@ -43,7 +43,8 @@ static void run_case(ptxvm_context context, ptxvm_module module, const kernel_ca
   uint32_t cells[64] = {0};
   ptxvm_buffer buffer;
   ptxvm_function function;
-  REQUIRE_OK(ptxvm_buffer_create(context, sizeof cells, &(ptxvm_buffer_options){.zeroed = true}, &buffer));
+  REQUIRE_OK(
+      ptxvm_buffer_create(context, sizeof cells, &(ptxvm_buffer_options){.zeroed = true}, &buffer));
   REQUIRE_OK(ptxvm_module_get_function(module, c->name, &function));
   REQUIRE_OK(ptxvm_function_launch(function, &c->shape, PTXVM_ARGS(ptxvm_arg_buffer(buffer))));
   REQUIRE_OK(ptxvm_buffer_read(buffer, 0, cells, sizeof cells, (ptxvm_stream){0}));
@@ -69,9 +70,13 @@ static void run_cases(const char *file, const kernel_case *cases, size_t count) 
 }
 
 Test(kernels, control_flow) { run_cases("flow", flow_cases, COUNT_OF(flow_cases)); }
-Test(kernels, control_flow_unoptimised) { run_cases("flow_debug", flow_cases, COUNT_OF(flow_cases)); }
+Test(kernels, control_flow_unoptimised) {
+  run_cases("flow_debug", flow_cases, COUNT_OF(flow_cases));
+}
 Test(kernels, synchronisation) { run_cases("sync", sync_cases, COUNT_OF(sync_cases)); }
-Test(kernels, synchronisation_unoptimised) { run_cases("sync_debug", sync_cases, COUNT_OF(sync_cases)); }
+Test(kernels, synchronisation_unoptimised) {
+  run_cases("sync_debug", sync_cases, COUNT_OF(sync_cases));
+}
 
 Test(kernels, without_vector_instructions) {
   setenv("PTXVM_VM_PORTABLE", "1", true);

@@ -10,7 +10,9 @@
 namespace cg = cooperative_groups;
 #pragma nv_diag_suppress static_var_with_dynamic_init
 
-__device__ __noinline__ unsigned swap_in_call(unsigned value) { return __shfl_xor_sync(FULL, value, 1); }
+__device__ __noinline__ unsigned swap_in_call(unsigned value) {
+  return __shfl_xor_sync(FULL, value, 1);
+}
 
 TEST(shuffles_from_different_places) {
   unsigned t = thread_rank();
