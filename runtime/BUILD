@@ -15,7 +15,8 @@ ptxvm_library(
     deps = ["//base"],
 )
 
-# The table of cu* functions, from NVIDIA's driver or from the built-in machine.
+# The table of cu* functions, from NVIDIA's driver or from the built-in machine. Whatever links it
+# supplies vm_driver_symbol: //:library has the machine inside, and the stand-in runtime loads it.
 ptxvm_library(
     name = "cu",
     srcs = glob(["cu/*.c"]),
@@ -25,7 +26,7 @@ ptxvm_library(
         "//base",
         "//loader/image",
         "//third_party:cuda_headers",
-        "//vm/driver",
+        "//vm/driver:entry",
     ],
 )
 

@@ -32,7 +32,6 @@ ptxvm_library(
     visibility = [
         "//:__pkg__",
         "//bench:__subpackages__",
-        "//runtime:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [":calls"],
