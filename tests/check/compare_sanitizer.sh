@@ -1,0 +1,28 @@
+#!/bin/bash
+# Runs compute-sanitizer's four tools on each planted bug and its twin, on a GPU.
+# Prints "CASE bug|fixed TOOL reports|silent|hangs" for each run.
+#
+#   compare_sanitizer.sh PLANTED [bug|fixed]...    PLANTED is planted.cu, built with -lineinfo
+set -u
+
+judge() {
+  local program=$1 name=$2 variant=$3 tool=$4 options=() output verdict=silent
+  [[ $tool == memcheck ]] && options=(--leak-check full)
+  output=$(timeout 20 compute-sanitizer --tool "$tool" "${options[@]}" "$program" "$name" "$variant" 2>&1)
+  if [[ $? == 124 ]]; then
+    verdict=hangs
+  elif ! grep -Eq 'SUMMARY: 0 (errors|hazards)' <<<"$output"; then
+    verdict="reports $(grep -Em1 '^========= [A-Z][a-z]' <<<"$output" | cut -c11-70)"
+  fi
+  echo "$name $variant $tool $verdict"
+}
+export -f judge
+
+program=$1
+shift
+for variant in "$@"; do
+  "$program" | while read -r name _; do
+    printf "%s $name $variant %s\n" "$program" memcheck "$program" initcheck "$program" racecheck \
+      "$program" synccheck
+  done
+done | xargs -L1 -P"$(nproc)" bash -c 'judge "$@"' judge
