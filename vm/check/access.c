@@ -19,40 +19,6 @@ typedef struct request {
   const vm_access_event *event;
 } request;
 
-// The addresses of an event all lie from `low` to `high`, and have no bit that `bits` lacks.
-typedef struct extent {
-  uint64_t low;
-  uint64_t high;
-  uint64_t bits;
-} extent;
-
-static uint32_t first_lane(const vm_site *where) {
-  uint32_t w = (uint32_t)__builtin_ctz(where->warps);
-  return w * CHECK_LANES + (uint32_t)__builtin_ctz(where->lanes[w]);
-}
-
-static uint32_t last_lane(const vm_site *where) {
-  uint32_t w = 31 - (uint32_t)__builtin_clz(where->warps);
-  return w * CHECK_LANES + 31 - (uint32_t)__builtin_clz(where->lanes[w]);
-}
-
-static extent extent_of(const vm_site *where, const vm_access_event *event) {
-  if (event->contiguous) {
-    uint64_t low = event->addresses[first_lane(where)];
-    uint64_t high = event->addresses[last_lane(where)];
-    return (extent){low, high, low | (high != low ? event->size : 0)};
-  }
-  extent all = {.low = UINT64_MAX};
-  for (uint32_t warps = where->warps; warps != 0;) {
-    uint32_t w = check_take_bit(&warps);
-    for (uint32_t lanes = where->lanes[w]; lanes != 0;) {
-      uint64_t address = event->addresses[w * CHECK_LANES + check_take_bit(&lanes)];
-      all = (extent){min_u64(all.low, address), max_u64(all.high, address), all.bits | address};
-    }
-  }
-  return all;
-}
-
 static COLD void report(const request *r, ptxvm_finding_kind kind, uint32_t lane,
                         const check_object *object, uint64_t address, const char *complaint) {
   vm_checker *checker = r->launch->checker;
@@ -129,22 +95,22 @@ static void check_written(const request *r, uint32_t lane, const check_object *o
          "that nothing wrote");
 }
 
-static bool has_gaps(const vm_site *where) {
-  uint32_t count = 0;
+static uint64_t lane_count(const vm_site *where) {
+  uint64_t count = 0;
   for (uint32_t w = 0; w < VM_EVENT_WARPS; w++) {
-    if (where->warps >> w & 1) count += (uint32_t)__builtin_popcount(where->lanes[w]);
+    count += where->lanes[w] == UINT32_MAX ? CHECK_LANES : (uint64_t)__builtin_popcount(where->lanes[w]);
   }
-  return count != last_lane(where) - first_lane(where) + 1;
+  return count;
 }
 
 static void track_written(const request *r, const vm_site *where, const check_object *object,
-                          extent all) {
+                          uint64_t lowest, uint64_t highest) {
   written_map map = map_of(r, object);
   if (map.bits == NULL) return;
-  uint64_t first = all.low - map.origin;
-  uint64_t end = all.high + r->event->size - map.origin;
+  uint64_t first = lowest - map.origin;
+  uint64_t end = highest + r->event->size - map.origin;
   if (end - first <= DENSE_BYTES && bitmap_find(map.bits, first, end, false) == end) return;
-  if (!r->site->needs_value && r->event->contiguous && !has_gaps(where)) {
+  if (!r->site->needs_value && r->event->contiguous && lane_count(where) * r->event->size == end - first) {
     bitmap_fill(map.bits, first, end, true);
     return;
   }
@@ -171,7 +137,7 @@ static vm_site check_each_lane(const request *r) {
       if (check_lane(r, w * CHECK_LANES + l, &object)) {
         vm_site one = {.warps = 1U << w};
         one.lanes[w] = 1U << l;
-        track_written(r, &one, &object, (extent){address, address, address});
+        track_written(r, &one, &object, address, address);
       } else {
         valid.lanes[w] &= ~(1U << l);
       }
@@ -184,12 +150,11 @@ static vm_site check_each_lane(const request *r) {
 void check_accesses(const vm_site *where, const vm_access_event *event, check_site *site) {
   const request r = {where->launch_state, where->block_state, site, where, event};
   bool may_race = event->space == PTX_SPACE_GLOBAL || event->space == PTX_SPACE_SHARED;
-  extent all = extent_of(where, event);
-  check_object object = check_object_at(r.launch, site, event, all.low);
-  if (check_object_holds(&object, all.low, event->size) && !is_freed(&object) &&
-      check_object_holds(&object, all.high, event->size) &&
-      (all.bits & (event->alignment - 1)) == 0) {
-    track_written(&r, where, &object, all);
+  check_object object = check_object_at(r.launch, site, event, event->lowest);
+  if (check_object_holds(&object, event->lowest, event->size) && !is_freed(&object) &&
+      check_object_holds(&object, event->highest, event->size) &&
+      (event->low_bits & (event->alignment - 1)) == 0) {
+    track_written(&r, where, &object, event->lowest, event->highest);
     if (may_race) check_races(where, event, site);
     return;
   }

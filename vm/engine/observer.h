@@ -68,6 +68,9 @@ typedef struct vm_access_event {
   const uint64_t *addresses;
   // Whether each lane's address is `size` past the one before it, across warps too.
   bool contiguous;
+  uint64_t lowest; // Of the addresses.
+  uint64_t highest;
+  uint32_t low_bits; // Those that are set in any of them.
   void *shared_block_state; // For SHARED, the block that owns the memory: another, in a cluster.
   // For LOCAL, the running function's variables. Their offsets count from `frame_start`, and the
   // stack ends at `frame_end`.

@@ -80,6 +80,7 @@ static zone zone_of(const vm_bundle *bundle, uint64_t address, vm_access_event *
     uint64_t start = VM_SHARED_WINDOW + (rank << VM_RANK_SHIFT);
     event->space = PTX_SPACE_SHARED;
     event->shared_block_state = bundle->block->cluster->blocks[rank].state;
+    event->shared_memory = (const uint8_t *)bundle->block->cluster->blocks[rank].shared;
     return (zone){start, UINT64_C(1) << VM_RANK_SHIFT, start};
   }
   if (address - VM_SHARED_WINDOW < VM_WINDOW_BYTES) { // Far out of bounds.
@@ -111,6 +112,9 @@ static vm_mask take_zone(vm_mask *rest, uint64_t *addresses, zone within, vm_acc
   uint64_t expected = addresses[first] - (uint64_t)first * event->size;
   uint64_t gaps = 0;
   vm_mask taken = {0};
+  event->lowest = UINT64_MAX;
+  event->highest = 0;
+  event->low_bits = 0;
   VM_FOR_EACH_BIT(w, rest->warps) {
     uint32_t lanes = 0;
     VM_FOR_EACH_BIT(l, rest->lanes[w]) {
@@ -118,6 +122,9 @@ static vm_mask take_zone(vm_mask *rest, uint64_t *addresses, zone within, vm_acc
       if (addresses[lane] - within.start >= within.size) continue;
       gaps |= addresses[lane] - (uint64_t)lane * event->size - expected;
       addresses[lane] -= within.origin;
+      event->lowest = min_u64(event->lowest, addresses[lane]);
+      event->highest = max_u64(event->highest, addresses[lane]);
+      event->low_bits |= (uint32_t)addresses[lane];
       lanes |= 1U << l;
     }
     taken.lanes[w] = lanes;
@@ -128,30 +135,67 @@ static vm_mask take_zone(vm_mask *rest, uint64_t *addresses, zone within, vm_acc
   return taken;
 }
 
+static void send_access(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
+                        vm_access_event *event) {
+  const vm_frame *frame = bundle->frame;
+  event->locals = frame->code->locals;
+  event->local_count = frame->code->local_count;
+  event->frame_start = frame->local_start;
+  event->frame_end = frame->local_end;
+  vm_site site = site_of(bundle, op, mask);
+  bundle->observer->access(&site, event);
+}
+
 void vm_report_accesses(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
                         uint64_t *addresses, vm_access_event event) {
   if (bundle->observer == NULL || bundle->observer->access == NULL) return;
-  const vm_frame *frame = bundle->frame;
   event.addresses = addresses;
-  event.locals = frame->code->locals;
-  event.local_count = frame->code->local_count;
-  event.frame_start = frame->local_start;
-  event.frame_end = frame->local_end;
   for (vm_mask rest = *mask; rest.warps != 0;) {
     zone within = zone_of(bundle, addresses[vm_first_lane(&rest)], &event);
     const vm_mask taken = take_zone(&rest, addresses, within, &event);
-    vm_site site = site_of(bundle, op, &taken);
-    bundle->observer->access(&site, &event);
+    send_access(bundle, op, &taken, &event);
   }
+}
+
+// Nearly always all the lanes are near the first and in its zone, and one pass finds that out.
+void vm_report_row(const vm_bundle *bundle, const vm_op *op, vm_ref addresses, uint64_t offset,
+                   uint64_t window, vm_access_event *event) {
+  if (bundle->observer == NULL || bundle->observer->access == NULL) return;
+  const uint64_t half_reach = UINT64_C(1) << 31;
+  bool wide = vm_is_wide(addresses);
+  uint64_t first = vm_get(bundle, addresses, vm_first_lane(&bundle->active)) + offset;
+  first = wide ? first : window + (uint32_t)first;
+  zone within = zone_of(bundle, first, event);
+  vm_survey survey = {.offset = offset,
+                      .shift = window - within.origin,
+                      .size = event->size,
+                      .lowest = UINT32_MAX,
+                      .is_contiguous = true};
+  survey.origin = wide ? (first - within.origin - half_reach) & -(uint64_t)VM_LARGEST_ACCESS
+                       : survey.shift;
+  uint32_t step = 0;
+  const void *row = vm_read(bundle, addresses, &step);
+  uint64_t *seen = bundle->worker->scratch[0];
+  bool are_near = bundle->rows->survey[wide](seen, row, step, &bundle->active, &survey);
+  event->addresses = seen;
+  event->contiguous = survey.is_contiguous;
+  event->lowest = survey.origin + survey.lowest;
+  event->highest = survey.origin + survey.highest;
+  event->low_bits = survey.low_bits | (uint32_t)survey.origin;
+  if (are_near && event->lowest + within.origin - within.start < within.size &&
+      event->highest + within.origin - within.start < within.size) {
+    send_access(bundle, op, &bundle->active, event);
+    return;
+  }
+  VM_FOR_EACH_LANE(lane, &bundle->active) { seen[lane] += within.origin; }
+  vm_report_accesses(bundle, op, &bundle->active, seen, *event);
 }
 
 void vm_report_row_access(const vm_bundle *bundle, const vm_op *op, vm_ref addresses,
                           vm_access_kind kind, uint32_t size) {
   if (bundle->observer == NULL) return;
-  uint64_t *row = bundle->worker->scratch[0];
-  VM_FOR_EACH_LANE(lane, &bundle->active) { row[lane] = vm_get(bundle, addresses, lane); }
-  vm_report_accesses(bundle, op, &bundle->active, row,
-                     (vm_access_event){.kind = kind, .size = size, .alignment = size});
+  vm_report_row(bundle, op, addresses, 0, 0,
+                &(vm_access_event){.kind = kind, .size = size, .alignment = size});
 }
 
 void vm_report_lane_access(const vm_bundle *bundle, const vm_op *op, uint32_t lane,

@@ -24,7 +24,12 @@ void vm_report_block_sync(const vm_grid *grid, const vm_block *block, vm_sync_ki
 void vm_report_accesses(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
                         uint64_t *addresses, vm_access_event event);
 
-// The same for the active lanes, whose generic addresses are in a register.
+// The same for the active lanes. An address is the register plus `offset`, within `window` if the
+// register is narrow.
+void vm_report_row(const vm_bundle *bundle, const vm_op *op, vm_ref addresses, uint64_t offset,
+                   uint64_t window, vm_access_event *event);
+
+// The same where the register holds generic addresses.
 void vm_report_row_access(const vm_bundle *bundle, const vm_op *op, vm_ref addresses,
                           vm_access_kind kind, uint32_t size);
 

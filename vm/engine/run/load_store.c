@@ -206,25 +206,19 @@ static void load_one_address(const transfer *t, const char *memory) {
   }
 }
 
+static uint8_t stored_byte(const vm_access_event *event, uint32_t lane, uint32_t byte) {
+  const transfer *t = event->store;
+  uint32_t width = vm_element_bytes(t->op->element);
+  return (uint8_t)(vm_get(t->bundle, t->op->sources[1 + byte / width], lane) >> byte % width * 8);
+}
+
 static __attribute__((noinline)) void report(const transfer *t) {
-  vm_bundle *bundle = t->bundle;
-  if (bundle->observer->access == NULL) return;
-  uint64_t *addresses = bundle->worker->scratch[0];
-  uint32_t step = 0;
-  const void *row = vm_read(bundle, t->op->sources[0], &step);
-  const transfer copy = *t;
-  VM_FOR_EACH_BIT(w, bundle->active.warps) {
-    size_t first = (size_t)w * VM_WARP_LANES;
-    for (size_t l = 0; l < VM_WARP_LANES; l++) {
-      size_t from = (first & step) + l;
-      bool wide = vm_is_wide(copy.op->sources[0]);
-      addresses[first + l] = generic_address(&copy, wide ? ((const uint64_t *)row)[from]
-                                                         : ((const uint32_t *)row)[from]);
-    }
-  }
-  vm_access_event event = {
-      .kind = t->stores ? VM_ACCESS_STORE : VM_ACCESS_LOAD, .size = t->size, .alignment = t->size};
-  vm_report_accesses(bundle, t->op, &bundle->active, addresses, event);
+  vm_access_event event = {.kind = t->stores ? VM_ACCESS_STORE : VM_ACCESS_LOAD,
+                           .size = t->size,
+                           .alignment = t->size,
+                           .stored_byte = t->stores ? stored_byte : NULL,
+                           .store = t};
+  vm_report_row(t->bundle, t->op, t->op->sources[0], t->op->detail, t->window, &event);
 }
 
 VM_INLINE void load(const transfer *t) {

@@ -37,6 +37,19 @@ typedef struct vm_bounds {
   uint32_t misalignment;
 } vm_bounds;
 
+// The addresses in a row, as the observer sees them: each is the lane plus `offset`, wrapped to the
+// lane's width, plus `shift`. The fields after `size` sum up those of a mask.
+typedef struct vm_survey {
+  uint64_t offset;
+  uint64_t shift;
+  uint64_t origin; // No address is expected to lie below it, or 2^32 or more above.
+  uint32_t size;
+  uint32_t lowest; // From the origin.
+  uint32_t highest;
+  uint32_t low_bits;
+  bool is_contiguous;
+} vm_survey;
+
 // Those in pairs are for narrow lanes and then wide ones.
 typedef struct vm_row_functions {
   void (*splat[2])(void *splat, uint64_t value);
@@ -48,6 +61,9 @@ typedef struct vm_row_functions {
   // Sets plan->offsets from bounds->start. False if any lane of the mask is outside the bounds.
   bool (*locate[2])(vm_plan *plan, const void *addresses, const vm_bounds *bounds,
                     const vm_mask *mask);
+  // Writes the addresses of the mask's warps. False if one of its lanes is out of reach.
+  bool (*survey[2])(uint64_t *addresses, const void *row, uint32_t step, const vm_mask *mask,
+                    vm_survey *survey);
   void (*load[VM_ELEMENT_COUNT])(void *row, const vm_plan *plan, const vm_mask *mask);
   // `step` is as in vm_rows.
   void (*store[VM_ELEMENT_COUNT])(void *row, uint32_t step, const vm_plan *plan,

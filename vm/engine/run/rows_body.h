@@ -162,6 +162,72 @@ ROW_FUNCTION bool locate_64(vm_plan *plan, const void *addresses, const vm_bound
   return wrong == 0;
 }
 
+ROW_HELPER uint64_t surveyed_address(const void *row, size_t lane, const vm_survey *survey,
+                                     bool wide) {
+  if (wide) return ((const uint64_t *)row)[lane] + (survey->offset + survey->shift);
+  return (((const uint32_t *)row)[lane] + (uint32_t)survey->offset) + survey->shift;
+}
+
+// Sums up `count` lanes from `first`. With `is_full` they are all in the mask.
+ROW_HELPER uint32_t survey_lanes(uint64_t *addresses, const void *row, uint32_t count,
+                                 uint32_t lanes, uint32_t expected, vm_survey *survey, bool wide,
+                                 bool is_full) {
+  const vm_survey given = *survey;
+  const uint32_t bias = (uint32_t)(given.offset + given.shift - given.origin);
+  uint32_t lowest = given.lowest;
+  uint32_t highest = given.highest;
+  uint32_t bits = 0;
+  uint32_t gaps = 0;
+  uint32_t beyond = 0;
+  VM_INDEPENDENT for (size_t l = 0; l < (size_t)count * VM_WARP_LANES; l++) {
+    uint64_t address = surveyed_address(row, l, &given, wide);
+    uint32_t counts = is_full ? UINT32_MAX : chosen(lanes, l);
+    uint32_t offset = wide ? (uint32_t)(address - given.origin) : ((const uint32_t *)row)[l] + bias;
+    addresses[l] = address;
+    lowest = (offset | ~counts) < lowest ? offset | ~counts : lowest;
+    highest = (offset & counts) > highest ? offset & counts : highest;
+    bits |= offset & counts;
+    gaps |= (offset - expected) & counts;
+    if (wide) beyond |= (uint32_t)((address - given.origin) >> 32) & counts;
+    expected += given.size;
+  }
+  survey->lowest = lowest;
+  survey->highest = highest;
+  survey->low_bits |= bits;
+  survey->is_contiguous &= gaps == 0;
+  return beyond;
+}
+
+ROW_HELPER bool survey_row(uint64_t *addresses, const void *row, uint32_t step, const vm_mask *mask,
+                           vm_survey *survey, bool wide) {
+  uint32_t leader = vm_first_lane(mask);
+  uint64_t start = surveyed_address(row, leader & step, survey, wide) - survey->origin;
+  uint32_t expected = (uint32_t)start - leader * survey->size;
+  uint32_t in_all = step;
+  for (unsigned w = 0; w < VM_BUNDLE_WARPS; w++) in_all &= mask->lanes[w];
+  if (in_all == UINT32_MAX) {
+    return survey_lanes(addresses, row, VM_BUNDLE_WARPS, 0, expected, survey, wide, true) == 0;
+  }
+  uint32_t beyond = 0;
+  VM_FOR_EACH_BIT(w, mask->warps) {
+    uint32_t first = w * VM_WARP_LANES;
+    const void *lanes = (const char *)row + (size_t)(first & step) * (wide ? 8 : 4);
+    beyond |= survey_lanes(addresses + first, lanes, 1, mask->lanes[w],
+                           expected + first * survey->size, survey, wide, false);
+  }
+  return beyond == 0;
+}
+
+ROW_FUNCTION bool survey_32(uint64_t *addresses, const void *row, uint32_t step,
+                            const vm_mask *mask, vm_survey *survey) {
+  return survey_row(addresses, row, step, mask, survey, false);
+}
+
+ROW_FUNCTION bool survey_64(uint64_t *addresses, const void *row, uint32_t step,
+                            const vm_mask *mask, vm_survey *survey) {
+  return survey_row(addresses, row, step, mask, survey, true);
+}
+
 // Copies one element between memory and a lane. `element` is a constant wherever this is inlined.
 ROW_HELPER void move_lane(void *row, size_t lane, char *memory, vm_element element, bool loads) {
   uint32_t *narrow = (uint32_t *)row + lane;
@@ -265,6 +331,7 @@ const vm_row_functions ROW_TABLE = {
     .blend = {blend_32, blend_64},
     .split = split,
     .locate = {locate_32, locate_64},
+    .survey = {survey_32, survey_64},
     .load = {load_u8, load_s8, load_u16, load_s16, load_32, load_64},
     .store = {store_8, store_8, store_16, store_16, store_32, store_64},
 };
