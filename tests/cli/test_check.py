@@ -37,7 +37,11 @@ def findings(run, prefix, programs, tmp_path):
     """findings(PROGRAM, *ARGS) runs it under PTXVM_CHECK=1, and gives what the JSON report holds."""
 
     def run_checked(program, *args, code=0):
-        env = {"PTXVM_CHECK": 1, "PTXVM_REPORT_DIR": tmp_path, "LD_LIBRARY_PATH": prefix / "lib/ptxvm"}
+        env = {
+            "PTXVM_CHECK": 1,
+            "PTXVM_REPORT_DIR": tmp_path,
+            "LD_LIBRARY_PATH": prefix / "lib/ptxvm",
+        }
         run(programs / program, *args, env=env, code=code)
         (report,) = tmp_path.glob("*.json")
         found = json.loads(report.read_text())["findings"]
@@ -103,7 +107,18 @@ def test_exec_exits_with_1_on_findings(ptxvm, programs):
 @pytest.mark.parametrize(("barrier", "code"), [("", 1), ("__syncthreads();", 0)])
 def test_run_shows_both_sides_of_a_race(ptxvm, tmp_path, barrier, code):
     (tmp_path / "reverse.cu").write_text(REVERSE % barrier)
-    command = ["run", "reverse.cu", "--device", "vm", "--grid", "1", "--block", "64", "--check", "random=i32:64"]
+    command = [
+        "run",
+        "reverse.cu",
+        "--device",
+        "vm",
+        "--grid",
+        "1",
+        "--block",
+        "64",
+        "--check",
+        "random=i32:64",
+    ]
     done = ptxvm(*command, code=code)
     shown = re.findall(r"(read|write) +thread .* at \S*reverse.cu:(\d)", done.stdout + done.stderr)
     assert shown == ([("read", "5"), ("write", "3")] if code else [])

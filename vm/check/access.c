@@ -98,7 +98,8 @@ static void check_written(const request *r, uint32_t lane, const check_object *o
 static uint64_t lane_count(const vm_site *where) {
   uint64_t count = 0;
   for (uint32_t w = 0; w < VM_EVENT_WARPS; w++) {
-    count += where->lanes[w] == UINT32_MAX ? CHECK_LANES : (uint64_t)__builtin_popcount(where->lanes[w]);
+    count +=
+        where->lanes[w] == UINT32_MAX ? CHECK_LANES : (uint64_t)__builtin_popcount(where->lanes[w]);
   }
   return count;
 }
@@ -110,7 +111,8 @@ static void track_written(const request *r, const vm_site *where, const check_ob
   uint64_t first = lowest - map.origin;
   uint64_t end = highest + r->event->size - map.origin;
   if (end - first <= DENSE_BYTES && bitmap_find(map.bits, first, end, false) == end) return;
-  if (!r->site->needs_value && r->event->contiguous && lane_count(where) * r->event->size == end - first) {
+  if (!r->site->needs_value && r->event->contiguous &&
+      lane_count(where) * r->event->size == end - first) {
     bitmap_fill(map.bits, first, end, true);
     return;
   }

@@ -19,13 +19,13 @@ typedef struct check_allocation {
   uint64_t size;
   uint64_t number; // From 1, among the program's allocations or among the blocks of the heap.
   vm_region_kind kind;
-  const void *owner;
   char *name; // Of a variable, or NULL.
   bool is_heap_block;
   bool holds_unknown_blocks; // A heap that was in use before checking began.
   bool is_freed;
-  bool leak_is_settled; // It was reported, or is not the program's to free.
-  uint64_t *written;    // A bit for each byte; NULL when all count as written.
+  bool must_be_freed;
+  bool was_abandoned; // It went with its context.
+  uint64_t *written;  // A bit for each byte; NULL when all count as written.
   check_caller caller;
 } check_allocation;
 

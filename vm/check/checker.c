@@ -14,9 +14,8 @@ static void add_region(vm_checker *checker, const vm_region *region, bool is_new
                             .size = region->size,
                             .number = is_programs ? ++checker->region_count : 0,
                             .kind = region->kind,
-                            .owner = region->owner,
                             .holds_unknown_blocks = !is_new && region->kind == VM_REGION_HEAP,
-                            .leak_is_settled = !is_new || !can_leak};
+                            .must_be_freed = is_new && can_leak};
   checker->version++;
   check_allocation *added =
       check_allocated(checker, check_table_add(&checker->regions, &model,
@@ -40,22 +39,24 @@ static int by_number(const void *a, const void *b) {
 }
 
 // In order of allocation, since the order of addresses differs from run to run.
-static void report_leaks(vm_checker *checker, const check_table *table, const void *owner) {
+static void report_leaks(vm_checker *checker, const check_table *table) {
   if (table->count == 0) return;
   check_allocation **sorted =
       check_allocated(checker, mem_dup(table->items, table->count * sizeof(check_allocation *)));
   if (sorted == NULL) return;
   qsort(sorted, table->count, sizeof(check_allocation *), by_number);
   for (size_t i = 0; i < table->count; i++) {
-    if (owner == NULL || sorted[i]->owner == owner) check_report_leak(checker, sorted[i]);
+    const check_allocation *each = sorted[i];
+    if (each->must_be_freed && (each->was_abandoned || !each->is_freed))
+      check_report_leak(checker, sorted[i]);
   }
   mem_free(sorted);
 }
 
-void vm_checker_find_leaks(vm_checker *checker, const void *owner) {
+void vm_checker_note_leak(vm_checker *checker, uint64_t address) {
   pthread_mutex_lock(&checker->lock);
-  report_leaks(checker, &checker->regions, owner);
-  report_leaks(checker, &checker->heap_blocks, owner);
+  check_allocation *allocation = check_table_near(&checker->regions, address, 0);
+  if (allocation != NULL) allocation->was_abandoned = true;
   pthread_mutex_unlock(&checker->lock);
 }
 
@@ -112,7 +113,12 @@ void vm_checker_destroy(vm_checker *checker) {
 const vm_observer *vm_checker_observer(vm_checker *checker) { return &checker->observer; }
 
 ptxvm_status vm_checker_finish(vm_checker *checker) {
-  vm_checker_find_leaks(checker, NULL);
+  pthread_mutex_lock(&checker->lock);
+  if (!checker->has_faulted) { // After a fault, nothing can be freed.
+    report_leaks(checker, &checker->regions);
+    report_leaks(checker, &checker->heap_blocks);
+  }
+  pthread_mutex_unlock(&checker->lock);
   return checker->status == PTXVM_ERROR_OUT_OF_MEMORY ? error_no_memory() : PTXVM_OK;
 }
 

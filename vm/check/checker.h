@@ -21,10 +21,10 @@ const vm_observer *vm_checker_observer(vm_checker *checker);
 // Takes on a region from before checking began. It counts as written, and is never a leak.
 void vm_checker_adopt(vm_checker *checker, const vm_region *region);
 
-// Reports as leaks what `owner` has not freed. Call it before a context's memory is swept away.
-void vm_checker_find_leaks(vm_checker *checker, const void *owner);
+// Says that the region at `address` is about to go with its context, and so was leaked.
+void vm_checker_note_leak(vm_checker *checker, uint64_t address);
 
-// Adds the remaining leaks, after the last launch. OUT_OF_MEMORY if some of the run went
+// Adds the leaks, after the last launch. OUT_OF_MEMORY if some of the run went
 // unchecked; the findings still hold.
 ptxvm_status vm_checker_finish(vm_checker *checker);
 

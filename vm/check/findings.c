@@ -186,8 +186,6 @@ void check_set_object(vm_checker *checker, const check_launch *launch, ptxvm_fin
 }
 
 void check_report_leak(vm_checker *checker, check_allocation *allocation) {
-  if (allocation->is_freed || allocation->leak_is_settled) return;
-  allocation->leak_is_settled = true;
   const check_caller *caller = &allocation->caller;
   finding_key key = {caller->kernel,
                      {caller->place, allocation->is_heap_block ? 0 : allocation->size},

@@ -44,6 +44,7 @@ static void end_launch(void *state, const vm_fault *fault) {
   if (launch == NULL) return;
   pthread_mutex_lock(&launch->checker->lock);
   if (fault != NULL && fault->kind == VM_FAULT_DEADLOCK) check_report_deadlock(launch);
+  launch->checker->has_faulted |= fault != NULL;
   if (launch->clocks.failed) launch->checker->status = PTXVM_ERROR_OUT_OF_MEMORY;
   pthread_mutex_unlock(&launch->checker->lock);
   check_order_free_channels(launch, &launch->shadow);
@@ -121,12 +122,11 @@ static void on_sync(const vm_site *where, const vm_sync_event *event) {
 
 static void note_malloc(check_launch *launch, check_stamp stamp, uint64_t address, uint64_t size) {
   vm_checker *checker = launch->checker;
-  const check_allocation *heap = check_table_below(&checker->regions, address);
   check_allocation block = {.address = address,
                             .size = size,
                             .number = ++checker->heap_block_count,
                             .kind = VM_REGION_HEAP,
-                            .owner = heap != NULL ? heap->owner : NULL,
+                            .must_be_freed = true,
                             .is_heap_block = true,
                             .caller = check_caller_at(launch, stamp)};
   block.caller.site.action = "malloc";

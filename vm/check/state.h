@@ -140,6 +140,7 @@ struct vm_checker {
   vm_observer observer;
   pthread_mutex_t lock;
   ptxvm_status status; // Why some of the run went unchecked.
+  bool has_faulted;
   check_table regions;
   check_table heap_blocks;
   uint64_t version; // Of the two tables.

@@ -6,11 +6,14 @@
 
 #include "vm/driver/capture.h"
 #include "vm/driver/module.h"
+#include "vm/driver/watch.h"
 
 enum { PITCH_ALIGNMENT = 512 };
 
 static void retire_allocation(void *object) {
   const vmd_allocation *allocation = object;
+  const vmd_context *context = allocation->object.context;
+  if (context != NULL && !context->active) vmd_watch_leak(allocation->region.address);
   if (allocation->pool != NULL) vmd_pool_refund(allocation->pool, allocation->region.size);
 }
 

@@ -34,6 +34,11 @@ bool vmd_watch(vm_report *report, bool begin) {
   return possible;
 }
 
+void vmd_watch_leak(uint64_t address) {
+  if (watching != NULL && watching->checker != NULL)
+    vm_checker_note_leak(watching->checker, address);
+}
+
 ptxvm_status vmd_watched_launch(vm_kernel *kernel, vm_launch *launch, vm_fault *fault) {
   launch->observer = watching != NULL ? vm_report_observer(watching, kernel) : NULL;
   watched_launches += launch->observer != NULL;

@@ -14,6 +14,9 @@ void vmd_watch_stop(void);
 // For vm_extras. It takes the lock itself.
 bool vmd_watch(struct vm_report *report, bool begin);
 
+// Tells the checker that the allocation at `address` outlived its context.
+void vmd_watch_leak(uint64_t address);
+
 // Runs a launch under the report. It lets go of the lock meanwhile.
 ptxvm_status vmd_watched_launch(vm_kernel *kernel, vm_launch *launch, vm_fault *fault);
 

@@ -70,7 +70,7 @@ typedef struct vm_access_event {
   bool contiguous;
   uint64_t lowest; // Of the addresses.
   uint64_t highest;
-  uint32_t low_bits; // Those that are set in any of them.
+  uint32_t low_bits;        // Those that are set in any of them.
   void *shared_block_state; // For SHARED, the block that owns the memory: another, in a cluster.
   // For LOCAL, the running function's variables. Their offsets count from `frame_start`, and the
   // stack ends at `frame_end`.

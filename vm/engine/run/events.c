@@ -171,8 +171,8 @@ void vm_report_row(const vm_bundle *bundle, const vm_op *op, vm_ref addresses, u
                       .size = event->size,
                       .lowest = UINT32_MAX,
                       .is_contiguous = true};
-  survey.origin = wide ? (first - within.origin - half_reach) & -(uint64_t)VM_LARGEST_ACCESS
-                       : survey.shift;
+  survey.origin =
+      wide ? (first - within.origin - half_reach) & -(uint64_t)VM_LARGEST_ACCESS : survey.shift;
   uint32_t step = 0;
   const void *row = vm_read(bundle, addresses, &step);
   uint64_t *seen = bundle->worker->scratch[0];

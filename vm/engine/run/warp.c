@@ -42,7 +42,9 @@ void *vm_warp_access(const vm_warp *warp, unsigned lane, uint64_t address, uint3
 static void run_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_warp *operands) {
   const vm_mask members = vm_warp_mask(warp, operands->members);
   vm_report_sync(bundle, op, &members,
-                 (vm_sync_event){.kind = VM_SYNC_WARP, .member_mask = operands->member_mask, .sources = operands->sources});
+                 (vm_sync_event){.kind = VM_SYNC_WARP,
+                                 .member_mask = operands->member_mask,
+                                 .sources = operands->sources});
   if (op->warp == NULL) return;
   context c;
   c.bundle = bundle;
