@@ -40,7 +40,7 @@ def findings(run, prefix, programs, tmp_path):
         env = {
             "PTXVM_CHECK": 1,
             "PTXVM_REPORT_DIR": tmp_path,
-            "LD_LIBRARY_PATH": prefix / "lib/ptxvm",
+            "LD_LIBRARY_PATH": prefix / "lib/ptxvm/cudart", "PTXVM_DEVICE": "vm",
         }
         run(programs / program, *args, env=env, code=code)
         (report,) = tmp_path.glob("*.json")
