@@ -83,6 +83,11 @@ ptxvm_status run_build_kernel(const run_plan *plan, ptxvm_context context, run_b
   const ptxvm_module_info *info = NULL;
   TRY(ptxvm_module_get_info(build->module, &info));
   compile_print_warnings(info->log);
+  if (info->kernel_count == 0)
+    return error_set(PTXVM_ERROR_NOT_FOUND,
+                     "%s has no kernel; a template becomes one when it is named with all its "
+                     "arguments, as in --kernel 'scale<float, 4>'",
+                     plan->request.path);
   uint64_t start_ns = clock_now_ns();
   TRY(plan->request.kernel
           ? ptxvm_module_get_function(build->module, plan->request.kernel, &build->function)
