@@ -25,3 +25,11 @@ const char *scratch_folder(const char *name) {
   REQUIRE_OK(file_make_folders(path));
   return path;
 }
+
+#ifdef __SANITIZE_ADDRESS__
+// nvJitLink does not free its own work after a link that fails.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizer's name.
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
+  return "leak:libnvJitLink.so\n";
+}
+#endif
