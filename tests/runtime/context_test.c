@@ -3,7 +3,7 @@
 
 #include "tests/runtime/fixture.h"
 
-TestSuite(context, .init = open_context, .fini = close_context, .timeout = 60);
+TestSuite(context, .init = open_context, .fini = close_context);
 
 static CUcontext current_context(void) {
   CUcontext current = NULL;

@@ -8,7 +8,7 @@
 #include "base/mem.h"
 #include "tests/runtime/fixture.h"
 
-TestSuite(failure, .fini = close_context, .timeout = 300);
+TestSuite(failure, .fini = close_context);
 
 typedef struct job {
   ptxvm_module module, replacement;

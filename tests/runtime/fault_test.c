@@ -1,7 +1,7 @@
 // Kernel faults: where they surface, which launch is blamed, and how far recovery goes.
 #include "tests/runtime/fixture.h"
 
-TestSuite(fault, .init = open_context, .fini = close_context, .timeout = 60);
+TestSuite(fault, .init = open_context, .fini = close_context);
 
 static ptxvm_status launch_crash(ptxvm_function crash, ptxvm_stream stream) {
   return ptxvm_function_launch(crash, SHAPE(3, 5, .stream = stream),

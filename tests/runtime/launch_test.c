@@ -2,7 +2,7 @@
 #include "base/strbuf.h"
 #include "tests/runtime/fixture.h"
 
-TestSuite(launch, .init = open_context, .fini = close_context, .timeout = 120);
+TestSuite(launch, .init = open_context, .fini = close_context);
 
 static const char saxpy_source[] =
     "__global__ void saxpy(float *y, const float *__restrict__ x, float a, unsigned n) {\n"

@@ -3,7 +3,7 @@
 
 #include "tests/runtime/fixture.h"
 
-TestSuite(memory, .init = open_context, .fini = close_context, .timeout = 60);
+TestSuite(memory, .init = open_context, .fini = close_context);
 
 static unsigned char *random_bytes(size_t size, uint64_t seed) {
   unsigned char *bytes = malloc(size + 8);

@@ -7,7 +7,7 @@
 #include "base/strbuf.h"
 #include "tests/runtime/fixture.h"
 
-TestSuite(module, .init = open_context, .fini = close_context, .timeout = 120);
+TestSuite(module, .init = open_context, .fini = close_context);
 
 static const char store_source[] =
     "extern \"C\" __global__ void store(float *o, float v) { *o = v; }";

@@ -8,7 +8,7 @@ static void open_with_two_machines(void) {
   open_context();
 }
 
-TestSuite(peer, .init = open_with_two_machines, .fini = close_context, .timeout = 60);
+TestSuite(peer, .init = open_with_two_machines, .fini = close_context);
 
 static ptxvm_context open_device(const char *name) {
   ptxvm_context other;

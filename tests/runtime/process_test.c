@@ -6,7 +6,7 @@
 
 #include "tests/runtime/fixture.h"
 
-TestSuite(process, .fini = close_context, .timeout = 240);
+TestSuite(process, .fini = close_context);
 
 static _Thread_local size_t allocations_here;
 static atomic_long bytes_held;

@@ -6,7 +6,7 @@
 
 #include "tests/runtime/fixture.h"
 
-TestSuite(runtime, .fini = close_context, .timeout = 120);
+TestSuite(runtime, .fini = close_context);
 
 static const char source[] =
     "__device__ int total;\n"

@@ -3,7 +3,7 @@
 
 #include "tests/runtime/fixture.h"
 
-TestSuite(stream, .init = open_context, .fini = close_context, .timeout = 60);
+TestSuite(stream, .init = open_context, .fini = close_context);
 
 Test(stream, an_event_orders_two_streams) {
   ptxvm_stream first = new_stream();

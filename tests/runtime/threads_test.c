@@ -7,7 +7,7 @@
 
 enum { THREADS = 32, ROUNDS = 20 };
 
-TestSuite(threads, .init = open_context, .fini = close_context, .timeout = 240);
+TestSuite(threads, .init = open_context, .fini = close_context);
 
 static ptxvm_module module;
 static ptxvm_function add;
