@@ -119,6 +119,7 @@ void vmd_context_fail(vmd_context *context, CUresult result, const vm_fault *det
                        .time_ns = clock_now_ns(),
                        .detail = *detail,
                        .kernel = kernel != NULL ? mem_strdup(kernel) : NULL};
+  if (result != CUDA_ERROR_ASSERT) vmd_tell_user(detail->message);
   cancel_all_on(context->device);
   atomic_store(&context->cancel, true); // It has no handle if it is being destroyed.
 }

@@ -54,6 +54,10 @@ static const entry entries[] = {
 
 __attribute__((visibility("default"))) vm_extras_function ptxvm_machine_extras;
 const vm_extras *ptxvm_machine_extras(void) { return vmd_extras(); }
+
+const bool vmd_is_stand_in = true;
+#else
+const bool vmd_is_stand_in = false;
 #endif
 
 void *vm_driver_symbol(const char *name) {

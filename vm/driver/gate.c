@@ -7,10 +7,13 @@
 #include <string.h>
 
 #include "base/shutdown.h"
+#include "base/text.h"
 #include "vm/driver/context.h"
 #include "vm/driver/device.h"
 #include "vm/driver/graph.h"
 #include "vm/driver/watch.h"
+
+enum { MOST_TOLD = 10 };
 
 pthread_mutex_t vmd_mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -34,12 +37,31 @@ const char *vmd_message(void) { return caller.message; }
 bool vmd_default_is_per_thread(void) { return caller.per_thread; }
 void vmd_set_in_callback(bool inside) { caller.in_callback = inside; }
 
-static void log_failure(const char *symbol, CUresult result) {
+static const char *log_setting(void) {
   const char *setting = getenv("PTXVM_VM_LOG");
-  if (setting == NULL || setting[0] == '\0' || strcmp(setting, "0") == 0) return;
+  return setting != NULL && setting[0] != '\0' ? setting : NULL;
+}
+
+static void print_line(const char *line) {
+  strbuf text = {0};
+  text_append_printable_lines(&text, line);
+  (void)fprintf(stderr, "ptxvm: %s\n", strbuf_text(&text));
+  strbuf_free(&text);
+}
+
+void vmd_tell_user(const char *message) {
+  static atomic_size_t told;
+  if (vmd_is_stand_in && log_setting() == NULL && told++ < MOST_TOLD) print_line(message);
+}
+
+static void log_failure(const char *symbol, CUresult result) {
+  const char *setting = log_setting();
+  if (setting == NULL || strcmp(setting, "0") == 0) return;
   const char *name = "?";
   (void)vm_cuGetErrorName(result, &name);
-  (void)fprintf(stderr, "ptxvm: %s: %s: %s\n", symbol, name, caller.message);
+  char line[2 * VMD_MESSAGE_BYTES];
+  (void)snprintf(line, sizeof line, "%s: %s: %s", symbol, name, caller.message);
+  print_line(line);
 }
 
 CUresult vmd_lacking(const char *symbol) {
@@ -67,7 +89,11 @@ CUresult vmd_enter(vmd_needs needs, bool per_thread) {
 
 CUresult vmd_leave(const char *symbol, CUresult result) {
   vmd_unlock();
-  if (result != CUDA_SUCCESS && caller.message[0] != '\0') log_failure(symbol, result);
+  if (result == CUDA_SUCCESS || caller.message[0] == '\0') return result;
+  log_failure(symbol, result);
+  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_INVALID_PTX ||
+      result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+    vmd_tell_user(caller.message);
   return result;
 }
 

@@ -48,6 +48,14 @@ void vmd_set_in_callback(bool inside);
 void vmd_explain(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *vmd_message(void);
 
+// Whether this is the stand-in libcuda.so.1, and not the machine inside libptxvm.
+extern const bool vmd_is_stand_in;
+
+// For refused code and faults. A program written for NVIDIA's driver has no way to ask what went
+// wrong, so the stand-in prints the first few of these unless PTXVM_VM_LOG decides. It needs no
+// lock.
+void vmd_tell_user(const char *message);
+
 // The result for a status from a lower layer, whose message it takes over: `otherwise` for a
 // failure that has no result of its own.
 static inline CUresult vmd_from_status(ptxvm_status status, CUresult otherwise) {
