@@ -39,7 +39,7 @@ CUresult vmd_image_text(const void *image, size_t size, image_buffer *expanded, 
                         size_t *length);
 
 // `name` stands for the image in messages, and may be NULL. It lets go of the lock to parse.
-CUresult vmd_code_new(const void *image, size_t size, const char *name, vmd_code **code);
+CUresult vmd_code_new(const void *image, size_t size, const char *name, vmd_code **made);
 
 // The result for an error of the parser, whose message it takes over.
 CUresult vmd_from_ptx_error(const ptx_error *error);

@@ -44,20 +44,23 @@ static const entry entries[] = {
 // Declaring each implemented symbol again has the compiler compare its type with cuda.h's.
 #define EXPORT(target) __attribute__((visibility("default"), alias("entry_" #target)))
 #define CALL(symbol, version, needs, parameters, arguments)                                        \
-  CUresult symbol parameters EXPORT(symbol);
+  __typeof__(entry_##symbol) symbol EXPORT(symbol);
 #define STREAM_CALL(symbol, version, twin, twin_version, needs, parameters, arguments)             \
-  CUresult symbol parameters EXPORT(symbol);                                                       \
-  CUresult twin parameters EXPORT(twin);
+  __typeof__(entry_##symbol) symbol EXPORT(symbol);                                                \
+  __typeof__(entry_##twin) twin EXPORT(twin);
 #define SAME(symbol, version, as) __typeof__(entry_##as) symbol EXPORT(as);
 #define LACKING(symbol, version) CUresult export_##symbol(void) __asm__(#symbol) EXPORT(symbol);
 #include "vm/driver/calls.def"
 
 __attribute__((visibility("default"))) vm_extras_function ptxvm_machine_extras;
-const vm_extras *ptxvm_machine_extras(void) { return vmd_extras(); }
+const vm_extras *ptxvm_machine_extras(void) {
+  vmd_program_can_ask = true;
+  return vmd_extras();
+}
 
-const bool vmd_is_stand_in = true;
+atomic_bool vmd_program_can_ask = false;
 #else
-const bool vmd_is_stand_in = false;
+atomic_bool vmd_program_can_ask = true;
 #endif
 
 void *vm_driver_symbol(const char *name) {

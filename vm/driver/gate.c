@@ -51,7 +51,7 @@ static void print_line(const char *line) {
 
 void vmd_tell_user(const char *message) {
   static atomic_size_t told;
-  if (vmd_is_stand_in && log_setting() == NULL && told++ < MOST_TOLD) print_line(message);
+  if (!vmd_program_can_ask && log_setting() == NULL && told++ < MOST_TOLD) print_line(message);
 }
 
 static void log_failure(const char *symbol, CUresult result) {

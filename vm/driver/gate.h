@@ -7,6 +7,7 @@
 #define VM_DRIVER_GATE_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "base/error.h"
@@ -48,8 +49,9 @@ void vmd_set_in_callback(bool inside);
 void vmd_explain(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *vmd_message(void);
 
-// Whether this is the stand-in libcuda.so.1, and not the machine inside libptxvm.
-extern const bool vmd_is_stand_in;
+// Whether the program can ask why a call failed: libptxvm can, and so can whoever has fetched the
+// machine's extra symbol.
+extern atomic_bool vmd_program_can_ask;
 
 // For refused code and faults. A program written for NVIDIA's driver has no way to ask what went
 // wrong, so the stand-in prints the first few of these unless PTXVM_VM_LOG decides. It needs no
