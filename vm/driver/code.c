@@ -102,13 +102,6 @@ CUresult vmd_image_text(const void *image, size_t size, image_buffer *expanded, 
   return result;
 }
 
-CUresult vmd_from_ptx_error(const ptx_error *error) {
-  vmd_explain("%s", error->message);
-  if (error->kind == PTX_ERROR_MEMORY) return CUDA_ERROR_OUT_OF_MEMORY;
-  return error->kind == PTX_ERROR_VERSION ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION
-                                          : CUDA_ERROR_INVALID_PTX;
-}
-
 static CUresult check_target(const ptx_module *ptx) {
   const image_arch arch = {ptx->target.sm, ptx->target.suffix};
   if (!image_ptx_runs_on(arch, VMD_ARCHITECTURE))
@@ -127,7 +120,7 @@ static CUresult parse(const void *image, size_t size, const char *name, ptx_modu
   if (result == CUDA_SUCCESS) {
     ptx_error error;
     *ptx = ptx_parse(text, length, name != NULL ? name : "<ptx>", &error);
-    result = *ptx != NULL ? check_target(*ptx) : vmd_from_ptx_error(&error);
+    result = *ptx != NULL ? check_target(*ptx) : vmd_from_ptx_error(&error, CUDA_ERROR_INVALID_PTX);
     // NVIDIA's driver knows PTX by this word.
     if (result == CUDA_ERROR_INVALID_PTX && memmem(text, length, ".version", 8) == NULL)
       result = CUDA_ERROR_INVALID_IMAGE;

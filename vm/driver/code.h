@@ -41,8 +41,13 @@ CUresult vmd_image_text(const void *image, size_t size, image_buffer *expanded, 
 // `name` stands for the image in messages, and may be NULL. It lets go of the lock to parse.
 CUresult vmd_code_new(const void *image, size_t size, const char *name, vmd_code **made);
 
-// The result for an error of the parser, whose message it takes over.
-CUresult vmd_from_ptx_error(const ptx_error *error);
+// The result for an error of the parser, whose message it takes over. `invalid` is the one for PTX
+// that is wrong.
+static inline CUresult vmd_from_ptx_error(const ptx_error *error, CUresult invalid) {
+  vmd_explain("%s", error->message);
+  if (error->kind == PTX_ERROR_MEMORY) return CUDA_ERROR_OUT_OF_MEMORY;
+  return error->kind == PTX_ERROR_VERSION ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : invalid;
+}
 
 // The caller frees `data` with mem_free.
 CUresult vmd_read_image_file(const char *path, char **data, size_t *size);

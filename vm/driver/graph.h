@@ -66,7 +66,7 @@ CUresult vmd_node_change(vmd_node *node, CUgraphNodeParams *params,
                          const CUlaunchAttribute *attribute);
 
 // The executable graph's copy of a node.
-CUresult vmd_exec_find_node(CUgraphExec exec, CUgraphNode original, vmd_node **node);
+CUresult vmd_exec_find_node(CUgraphExec handle, CUgraphNode original, vmd_node **node);
 
 // ---- The user objects that a graph keeps alive ----
 

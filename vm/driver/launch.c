@@ -45,6 +45,7 @@ static ptxvm_status execute(const vmd_work *work, vmd_context *context, vm_fault
 static void run_kernel(const vmd_work *work, vmd_context *context) {
   const vmd_function *function = work->subject;
   vm_fault fault;
+  fault.kind = VM_FAULT_NONE; // The rest is long, and is filled only on a fault.
   ptxvm_status status = execute(work, context, &fault);
   if (status == PTXVM_OK || (status == PTXVM_ERROR_FAULT && fault.kind == VM_FAULT_CANCELLED))
     return;

@@ -153,9 +153,8 @@ static CUresult complete(linker *state) {
   ptx_error error;
   state->product = ptx_link(texts, max_u64(state->count, 1), &error);
   mem_free(texts);
-  if (state->product != NULL) return CUDA_SUCCESS;
-  CUresult result = vmd_from_ptx_error(&error);
-  return result == CUDA_ERROR_INVALID_PTX ? CUDA_ERROR_INVALID_SOURCE : result;
+  return state->product != NULL ? CUDA_SUCCESS
+                                : vmd_from_ptx_error(&error, CUDA_ERROR_INVALID_SOURCE);
 }
 
 CUresult vm_cuLinkComplete(CUlinkState handle, void **image, size_t *size) {
@@ -165,7 +164,9 @@ CUresult vm_cuLinkComplete(CUlinkState handle, void **image, size_t *size) {
   if (state->product != NULL)
     return vmd_fail(CUDA_ERROR_INVALID_HANDLE, "the link is already complete");
   const vmd_code *last = state->count > 0 ? state->inputs[state->count - 1].code : NULL;
-  CHECK(vmd_jit_report(&state->jit, complete(state), last));
+  CUresult result = complete(state);
+  vmd_jit_report(&state->jit, result, last);
+  CHECK(result);
   *image = state->product;
   if (size != NULL) *size = strlen(state->product) + 1;
   return CUDA_SUCCESS;

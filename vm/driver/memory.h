@@ -64,7 +64,7 @@ void vmd_pool_refund(struct vmd_pool *pool, uint64_t bytes);
 // After a wait, pools give up what they hold beyond their thresholds.
 void vmd_pools_settle(void);
 
-CUresult vmd_alloc_work_new(CUdevice device, size_t bytes, vmd_work **work);
+CUresult vmd_alloc_work_new(CUdevice ordinal, size_t bytes, vmd_work **work);
 CUresult vmd_free_work_new(CUdeviceptr address, vmd_work **work);
 
 #endif

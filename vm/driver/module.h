@@ -39,7 +39,7 @@ extern const vmd_class vmd_function_class;
 
 // A module with a handle. Only a library's may have no context.
 CUresult vmd_module_new(vmd_context *context, CUdevice device, vmd_code *code,
-                        unsigned max_registers, vmd_module **module);
+                        unsigned max_registers, vmd_module **made);
 CUresult vmd_module_function(vmd_module *module, const char *name, vmd_function **function);
 
 // Either of `address` and `size` may be NULL, but not both.
@@ -69,7 +69,7 @@ int vmd_function_attribute(const vmd_function *function, CUfunction_attribute at
 CUresult vmd_settings_put(vmd_settings *settings, const vmd_function *function,
                           CUfunction_attribute attribute, int value);
 unsigned vmd_function_resident_blocks(const vmd_function *function, unsigned block_threads,
-                                      size_t dynamic_shared_bytes);
+                                      size_t dynamic_bytes);
 unsigned vmd_function_largest_cluster(const vmd_function *function);
 
 CUresult vmd_parameter_info(const ptx_function *ptx, size_t index, size_t *offset, size_t *size);

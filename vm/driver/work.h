@@ -60,11 +60,11 @@ CUresult vmd_work_new(CUgraphNodeType type, void *subject, vmd_work **work);
 CUresult vmd_copy_work_new(const CUDA_MEMCPY3D *copy, vmd_work **work);
 CUresult vmd_fill_work_new(const CUDA_MEMSET_NODE_PARAMS *fill, vmd_work **work);
 CUresult vmd_host_work_new(CUhostFn function, void *user, vmd_work **work);
-CUresult vmd_operations_work_new(const CUstreamBatchMemOpParams *operations, unsigned count,
+CUresult vmd_operations_work_new(const CUstreamBatchMemOpParams *steps, unsigned count,
                                  vmd_work **work);
 
 // The function may be a library's kernel, which is then loaded into `context`.
-CUresult vmd_kernel_work_new(vmd_context *context, const CUlaunchConfig *config,
-                             CUfunction function, void **parameters, void **extra, vmd_work **work);
+CUresult vmd_kernel_work_new(vmd_context *context, const CUlaunchConfig *config, CUfunction handle,
+                             void **parameters, void **extra, vmd_work **made);
 
 #endif
