@@ -36,3 +36,20 @@ ptxvm_test(
         "//base",
     ],
 )
+
+ptxvm_test(
+    name = "engine_test",
+    srcs = [
+        "fault_test.c",
+        "fixture.c",
+        "fixture.h",
+        "host_test.c",
+        "random_flow_test.c",
+    ],
+    tags = ["threads"],
+    deps = [
+        "//base",
+        "//ptx",
+        "//vm/engine",
+    ],
+)
