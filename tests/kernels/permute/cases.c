@@ -80,18 +80,18 @@ permute_case random_case(uint64_t *seed, uint64_t bytes, case_layout layout) {
 
 static void permute_on_cpu(const permute_case *test, unsigned char *out, const unsigned char *in) {
   const int64_t element = (int64_t)ptxvm_dtype_size(test->in.dtype);
-  const uint64_t count = element_count(&test->out);
-  for (uint64_t i = 0; i < count; i++) {
-    int64_t from = 0, to = 0;
-    uint64_t rest = i;
-    for (uint32_t axis = 0; axis < test->out.rank; axis++) {
-      const int64_t step = (int64_t)(rest % test->out.shape[axis]);
-      rest /= test->out.shape[axis];
-      from += step * test->in.strides[test->axes[axis]];
-      to += step * test->out.strides[axis];
-    }
+  uint64_t index[PTXVM_MAX_AXES] = {0};
+  int64_t from = 0, to = 0;
+  for (uint64_t left = element_count(&test->out); left > 0; left--) {
     memcpy(out + test->out.offset + to * element, in + test->in.offset + from * element,
            (size_t)element);
+    for (uint32_t axis = test->out.rank; axis-- > 0;) {
+      const int64_t step = index[axis] + 1 < test->out.shape[axis] ? 1 : -(int64_t)index[axis];
+      index[axis] += (uint64_t)step;
+      from += step * test->in.strides[test->axes[axis]];
+      to += step * test->out.strides[axis];
+      if (step == 1) break;
+    }
   }
 }
 

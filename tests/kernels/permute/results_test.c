@@ -30,7 +30,7 @@ static void check_random_cases(uint64_t count, uint64_t least_bytes, case_layout
 Test(permute, small_arrays_of_any_layout) { check_random_cases(200, 40, LAYOUT_ANY); }
 
 Test(permute, tiles_of_dense_arrays) {
-  check_random_cases(10, PERMUTE_TILED_ON_REUSE_BYTES, LAYOUT_DENSE);
+  check_random_cases(8, PERMUTE_TILED_ON_REUSE_BYTES, LAYOUT_DENSE);
 }
 
 Test(permute, tiles_of_views_with_leading_dimensions) {
@@ -38,7 +38,16 @@ Test(permute, tiles_of_views_with_leading_dimensions) {
 }
 
 Test(permute, tiles_of_any_layout) {
-  check_random_cases(10, PERMUTE_TILED_ON_REUSE_BYTES, LAYOUT_ANY);
+  check_random_cases(8, PERMUTE_TILED_ON_REUSE_BYTES, LAYOUT_ANY);
+}
+
+// Past 16 MiB the kernel takes its strides as arguments, and the tiles are larger.
+Test(permute, large_arrays) {
+  uint64_t seed = setting("PERMUTE_TEST_SEED");
+  for (uint64_t i = 0; i < 3 * setting("PERMUTE_TEST_SCALE"); i++) {
+    const permute_case test = random_case(&seed, 16 << 20, (case_layout)(i % 3));
+    check_case(context, &test, 1);
+  }
 }
 
 static void check_transpose(ptxvm_dtype dtype, uint64_t rows, uint64_t columns) {
