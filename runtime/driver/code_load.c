@@ -1,4 +1,5 @@
 // Checks PTX, a cubin or a fatbin, and gives the driver only what has passed.
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/mem.h"
@@ -104,6 +105,16 @@ static void explain_bad_ptx(const char *text, const char *name) {
 static void make_ascii(char *text) {
   for (; *text; text++)
     if ((unsigned char)*text >= 0x80) *text = '?';
+}
+
+// The driver would stop at a NUL, and load a part of the module or none of it.
+static ptxvm_status check_no_inner_nul(const char *data, size_t size, const char *name) {
+  size_t length = strnlen(data, size);
+  for (size_t at = length; at < size; at++)
+    if (data[at] && !isspace((unsigned char)data[at]))
+      return error_set(PTXVM_ERROR_BAD_FORMAT, "%s: offset 0x%zx: a NUL byte within the PTX", name,
+                       length);
+  return PTXVM_OK;
 }
 
 static ptxvm_status load_ptx(rt_code *code, const char *data, size_t size,
@@ -247,7 +258,9 @@ static ptxvm_status load_fatbin(rt_code *code, const code_input *input) {
 ptxvm_status code_load(rt_code *code, const code_input *input) {
   code->owns_raw = true;
   switch (image_recognise(input->data, input->size)) {
-  case IMAGE_PTX: return load_ptx(code, input->data, input->size, input);
+  case IMAGE_PTX:
+    TRY(check_no_inner_nul(input->data, input->size, input->name));
+    return load_ptx(code, input->data, input->size, input);
   case IMAGE_FATBIN: return load_fatbin(code, input);
   case IMAGE_CUBIN:
     if (input->ptx && runs_ptx_only(code))

@@ -67,6 +67,10 @@ Test(module, wrong_ptx_gets_its_place) {
   REQUIRE_ERROR(ptxvm_module_load_file(context, path, NULL, &module), PTXVM_ERROR_COMPILE,
                 "bad.ptx:5:11");
   cr_assert(ptxvm_last_error()->line == 5 && strcmp(ptxvm_last_error()->file, path) == 0);
+  static const char cut[] = ".version 7.0\n.target sm_75\n.address_size 64\n\0\0.entry k() {}";
+  REQUIRE_OK(ptxvm_module_load(context, cut, strlen(cut) + 2, NULL, &module));
+  REQUIRE_ERROR(ptxvm_module_load(context, cut, sizeof cut, NULL, &module), PTXVM_ERROR_BAD_FORMAT,
+                "offset 0x2c: a NUL");
   REQUIRE_ERROR(ptxvm_module_load(context, "hello", 5, NULL, &module), PTXVM_ERROR_BAD_FORMAT,
                 "not PTX");
   REQUIRE_ERROR(ptxvm_module_load_file(context, scratch_file("e.ptx", ""), NULL, &module),
