@@ -61,6 +61,7 @@ static inline void fault_note_launch(fault_log *log, const char *kernel, const v
   FAULT_STORE(launch->stream, shape->stream.bits);
   FAULT_STORE(launch->number, number);
 }
+
 void fault_forget_owner(rt_context *context, const void *owner);
 
 // After a successful wait; `launch_count` was read before it.
