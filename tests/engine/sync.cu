@@ -78,7 +78,7 @@ TEST(synchronises_the_grid) {
   for (unsigned round = 1; round <= 4; round++) {
     atomicAdd(&cells[FIRST_FREE_CELL], 1);
     grid.sync();
-    CHECK(cells[FIRST_FREE_CELL] == round * grid.size());
+    CHECK(atomicAdd(&cells[FIRST_FREE_CELL], 0) == round * grid.size());
     grid.sync();
   }
   DONE();

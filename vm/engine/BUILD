@@ -28,6 +28,8 @@ ptxvm_library(
     copts = [
         "-fno-strict-aliasing",
         "-ftree-vectorize",
+        # Wide loads of fields that were just stored one by one stall the processor.
+        "-fno-tree-slp-vectorize",
     ],
     visibility = [
         "//bench:__subpackages__",

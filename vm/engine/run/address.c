@@ -42,7 +42,7 @@ static __attribute__((noinline)) const vm_extent *pin(vm_worker *worker, uint64_
   return extent;
 }
 
-static const vm_extent *find_region(vm_worker *worker, uint64_t address) {
+const vm_extent *vm_find_region(vm_worker *worker, uint64_t address) {
   size_t low = 0;
   size_t high = worker->pinned_count;
   while (low < high) {
@@ -93,7 +93,7 @@ bool vm_find_extent(vm_bundle *bundle, uint64_t address, ptx_space space, vm_ext
   if (address >= VM_SHARED_WINDOW) {
     return space != PTX_SPACE_GLOBAL && find_in_windows(bundle, address, extent);
   }
-  const vm_extent *found = find_region(bundle->worker, address);
+  const vm_extent *found = vm_find_region(bundle->worker, address);
   if (found == NULL) return false;
   *extent = *found;
   return space != PTX_SPACE_CONST || found->space == PTX_SPACE_CONST;

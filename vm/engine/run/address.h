@@ -8,6 +8,9 @@
 // False where the address leads nowhere, or out of `space` (which may be GENERIC).
 bool vm_find_extent(vm_bundle *bundle, uint64_t address, ptx_space space, vm_extent *extent);
 
+// The same for global and constant memory only. The result lasts until the next look-up.
+const vm_extent *vm_find_region(vm_worker *worker, uint64_t address);
+
 // One lane's access.
 typedef struct vm_request {
   uint64_t address;

@@ -222,5 +222,6 @@ vm_step *vm_step_for(const vm_op *op) {
   if (op->kind == VM_OP_MOVE && op->results[0] == op->sources[0]) return vm_step_nothing;
   if (op->kind == VM_OP_LANES && op->source_count == 2) return step_binary;
   if (op->kind == VM_OP_LANES && op->source_count == 3) return step_ternary;
+  if (op->kind == VM_OP_LOAD || op->kind == VM_OP_STORE) return vm_access_step_for(op);
   return steps[op->kind];
 }

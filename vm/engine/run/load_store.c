@@ -268,6 +268,69 @@ const vm_op *vm_step_store(vm_bundle *bundle, const vm_op *op) {
   return op + 1;
 }
 
+// ---- The commonest case: one weak element for each lane, at a linear address ----
+
+// Leaves anything unusual, faults included, to the general steps.
+VM_INLINE bool plan_simple(vm_bundle *bundle, const vm_op *op, bool is_shared, bool stores) {
+  const vm_register *reg = vm_register_at(bundle, op->sources[0]);
+  const uint64_t *slopes = reg->form.slopes;
+  vm_span span;
+  if (reg->shape != VM_LINEAR || !bundle->takes_shortcuts ||
+      !vm_span_of(bundle, &reg->form, !is_shared, &span)) {
+    return false;
+  }
+  uint64_t least = span.least + op->detail;
+  uint64_t size = vm_element_bytes(op->element);
+  if (((least | slopes[0] | slopes[1] | slopes[2]) & (size - 1)) != 0) return false;
+  vm_plan *plan = &bundle->worker->plan;
+  if (is_shared) {
+    uint64_t offset = (uint32_t)least - (bundle->block->rank << VM_RANK_SHIFT);
+    if (offset + span.width + size > bundle->worker->grid->shared_bytes) return false;
+    plan->host = bundle->block->shared + offset;
+  } else {
+    const vm_extent *extent = vm_find_region(bundle->worker, least);
+    if (extent == NULL || (stores && !extent->is_writable) || span.width >= LARGEST_PLAN ||
+        least - extent->start + span.width + size > extent->size) {
+      return false;
+    }
+    plan->host = vm_host_pointer(least);
+  }
+  const vm_form offsets = {reg->form.base - span.least, {slopes[0], slopes[1], slopes[2]}};
+  plan->by_chunk = true;
+  plan->stride = (uint32_t)slopes[0];
+  bundle->rows->fill_chunks(plan->offsets, &offsets, bundle->geometry);
+  return true;
+}
+
+VM_INLINE const vm_op *load_simple(vm_bundle *bundle, const vm_op *op, bool is_shared) {
+  if (!plan_simple(bundle, op, is_shared, false)) return vm_step_load(bundle, op);
+  vm_ref ref = op->results[0];
+  void *row = vm_open(bundle, vm_register_at(bundle, ref), ref, vm_must_keep(bundle, op));
+  bundle->rows->load[op->element](row, &bundle->worker->plan, &bundle->active);
+  return op + 1;
+}
+
+VM_INLINE const vm_op *store_simple(vm_bundle *bundle, const vm_op *op, bool is_shared) {
+  if (!plan_simple(bundle, op, is_shared, true)) return vm_step_store(bundle, op);
+  uint32_t step = 0;
+  void *row = vm_read(bundle, op->sources[1], &step);
+  bundle->rows->store[op->element](row, step, &bundle->worker->plan, &bundle->active);
+  return op + 1;
+}
+
+static const vm_op *load_global(vm_bundle *b, const vm_op *op) { return load_simple(b, op, false); }
+static const vm_op *load_shared(vm_bundle *b, const vm_op *op) { return load_simple(b, op, true); }
+static const vm_op *store_global(vm_bundle *b, const vm_op *op) { return store_simple(b, op, false); }
+static const vm_op *store_shared(vm_bundle *b, const vm_op *op) { return store_simple(b, op, true); }
+
+vm_step *vm_access_step_for(const vm_op *op) {
+  bool loads = op->kind == VM_OP_LOAD;
+  bool is_simple = op->variant == VM_WEAK && op->result_count + op->source_count == 2;
+  if (is_simple && op->space == PTX_SPACE_SHARED) return loads ? load_shared : store_shared;
+  if (is_simple && op->space == PTX_SPACE_GLOBAL) return loads ? load_global : store_global;
+  return loads ? vm_step_load : vm_step_store;
+}
+
 const vm_op *vm_step_parameter(vm_bundle *bundle, const vm_op *op) {
   const char *bytes = bundle->worker->grid->parameters + op->detail;
   vm_write_uniform(bundle, op, 0, element_at(bytes, op->element));

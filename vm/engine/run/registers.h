@@ -49,7 +49,10 @@ static inline bool vm_must_keep(const vm_bundle *bundle, const vm_op *op) {
 }
 
 static inline void vm_set_form(vm_register *reg, vm_form form) {
-  reg->form = form;
+  reg->form.base = form.base;
+  reg->form.slopes[0] = form.slopes[0];
+  reg->form.slopes[1] = form.slopes[1];
+  reg->form.slopes[2] = form.slopes[2];
   reg->shape = (form.slopes[0] | form.slopes[1] | form.slopes[2]) == 0 ? VM_UNIFORM : VM_LINEAR;
   reg->unfilled = VM_ALL_WARPS;
 }

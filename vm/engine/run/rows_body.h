@@ -74,7 +74,7 @@ ROW_FUNCTION void fill_64(void *row, const vm_form *form, const vm_geometry *geo
 ROW_FUNCTION void fill_chunks(uint32_t *offsets, const vm_form *form, const vm_geometry *geometry) {
   _Static_assert((int)VM_BUNDLE_CHUNKS == (int)VM_WARP_LANES, "one pass covers every chunk");
   evaluate_32(offsets, *form, (const uint32_t *)geometry->chunk_tids, VM_BUNDLE_CHUNKS,
-              geometry->is_flat);
+              (form->slopes[1] | form->slopes[2]) == 0);
 }
 
 ROW_FUNCTION void blend_32(void *row, const void *values, const vm_mask *mask) {

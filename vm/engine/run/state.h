@@ -111,6 +111,7 @@ typedef struct vm_bundle {
   const vm_row_functions *rows;
   const vm_geometry *geometry;
   const vm_observer *observer;
+  bool takes_shortcuts; // It has no observer, and a chunked geometry.
   struct vm_worker *worker;
   struct vm_block *block;
   uint32_t first_warp;
@@ -186,6 +187,7 @@ typedef struct vm_worker {
 
 #define VM_DECLARE_STEP(kind, step) vm_step vm_step_##step;
 VM_OP_KINDS(VM_DECLARE_STEP)
+vm_step *vm_access_step_for(const vm_op *op); // For a LOAD or STORE.
 
 // ---- fault.c ----
 
