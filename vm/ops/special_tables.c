@@ -1,5 +1,5 @@
-// The coefficients of the special function unit. Each segment was fitted to an H100's results for
-// operands across it, and reproduces all of them.
+// The coefficients of the special function unit. Each segment was fitted to the hardware's results
+// for operands across it, and reproduces all of them.
 #include "vm/ops/special_unit.h"
 
 // 1 / x over [1, 2).
