@@ -31,7 +31,10 @@ ptxvm_test(
 # What only the machine does, with its allocator in reach.
 ptxvm_test(
     name = "machine_test",
-    srcs = ["machine_test.c"],
+    srcs = [
+        "machine_test.c",
+        "race_test.c",
+    ],
     data = [
         "add.cubin",
         "add.fatbin",
