@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "base/options.h"
 #include "base/shutdown.h"
+#include "base/watching.h"
 #include "vm/driver/entry.h"
 #include "vm/report/report.h"
 
@@ -41,11 +42,7 @@ static ptxvm_status find_machine(ptxvm_context context, const vm_extras **machin
   const ptxvm_context_info *info;
   void (*symbol)(void);
   TRY(ptxvm_context_get_info(context, &info));
-  if (!info->device->is_vm)
-    return error_set(PTXVM_ERROR_UNSUPPORTED,
-                     "checking and profiling need the built-in machine, and %s is a GPU: use "
-                     "--device vm or PTXVM_DEVICE=vm, or on a GPU compute-sanitizer and ncu",
-                     info->device->id);
+  if (!info->device->is_vm) return refuse_to_watch_gpu(info->device->id);
   TRY(ptxvm_device_get_symbol(info->device->id, VM_EXTRAS_SYMBOL, &symbol));
   *machine = ((vm_extras_function *)symbol)();
   return PTXVM_OK;

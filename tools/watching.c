@@ -3,14 +3,14 @@
 
 #include <stdlib.h>
 
-#include "base/settings.h"
+#include "base/watching.h"
 
 // The variables count as the flags, and are then removed: left in place, they would have the
 // machine make a second report of its own.
 watching watching_read(const cli_args *args) {
   watching watch = {.html_path = cli_value(args, "html")};
-  watch.tools.check = cli_flag(args, "check") || setting_is_on("PTXVM_CHECK");
-  watch.tools.profile = cli_flag(args, "profile") || setting_is_on("PTXVM_PROFILE") ||
+  watch.tools.check = cli_flag(args, "check") || environment_asks_to_check();
+  watch.tools.profile = cli_flag(args, "profile") || environment_asks_to_profile() ||
                         (watch.html_path && !watch.tools.check);
   unsetenv("PTXVM_CHECK");
   unsetenv("PTXVM_PROFILE");

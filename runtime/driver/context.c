@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/options.h"
 #include "base/shutdown.h"
+#include "base/watching.h"
 #include "runtime/cu/timeline.h"
 #include "runtime/driver/call.h"
 #include "runtime/driver/capture.h"
@@ -169,6 +170,7 @@ ptxvm_status ptxvm_context_create(const ptxvm_context_options *options, ptxvm_co
   TRY(OPTIONS_READ(&chosen, options, ptxvm_context_options, synchronous));
   const rt_device *device = NULL;
   TRY(device_find(chosen.device, &device));
+  if (!device->info.is_vm && environment_asks_to_watch()) return refuse_to_watch_gpu(device->id);
   context_origin origin = chosen.primary ? CONTEXT_PRIMARY : CONTEXT_NEW;
   CUcontext raw = NULL;
   ptxvm_status status = create_raw(device, origin, &raw);

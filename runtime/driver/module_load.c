@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/options.h"
+#include "base/watching.h"
 #include "loader/image/image.h"
 #include "loader/jit/source.h"
 #include "runtime/driver/module.h"
@@ -84,6 +85,7 @@ static ptxvm_status compile_for(const ptxvm_device_info *device, const recipe *p
                                 ptxvm_image *image) {
   ptxvm_compile_options options = plan->options;
   if (!options.arch) options.arch = device->arch;
+  if (environment_asks_to_watch()) options.line_info = true; // For the report's source lines.
   if (options.output == PTXVM_OUTPUT_DEFAULT)
     options.output = device->is_vm ? PTXVM_OUTPUT_PTX : PTXVM_OUTPUT_CUBIN;
   return ptxvm_image_compile(plan->source, &options, image);

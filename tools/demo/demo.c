@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/mem.h"
-#include "base/settings.h"
+#include "base/watching.h"
 #include "tools/cli.h"
 #include "tools/demo/steps.h"
 #include "tools/demo_sources.h"
@@ -154,7 +154,7 @@ static ptxvm_status show(demo *state) {
   ptxvm_status status = add_rows(state, &rows);
   TRY(table_print(&rows, stdout));
   // Only one report can watch, and one that the environment asked for comes first.
-  bool is_watched = setting_is_on("PTXVM_CHECK") || setting_is_on("PTXVM_PROFILE");
+  bool is_watched = environment_asks_to_watch();
   return status == PTXVM_OK && state->device->is_vm && !is_watched ? show_counts(state) : status;
 }
 

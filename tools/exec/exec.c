@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/mem.h"
 #include "base/strbuf.h"
+#include "base/watching.h"
 #include "tools/cli.h"
 #include "tools/device.h"
 
@@ -72,10 +73,10 @@ static ptxvm_status pass_on_device(const ptxvm_device_info *device) {
   return PTXVM_OK;
 }
 
-// An option that needs the machine sets PTXVM_DEVICE and its own variable here, before the rest.
-static ptxvm_status prepare(const char *program) {
+static ptxvm_status prepare(const char *program, bool is_watched) {
   const ptxvm_device_info *device = NULL;
   TRY(find_device_untraced(&device));
+  if (is_watched && !device->is_vm) return refuse_to_watch_gpu(device->id);
   TRY(exec_check_program(program, device));
   TRY(exec_choose_libraries(device->is_vm));
   cli_announce_device(device);
@@ -97,18 +98,26 @@ static int refuse_unrunnable(const char *program) {
 }
 
 // Replacing this process passes on the exit code, the signals and the terminal at no cost.
-static int become(const char *program, char **arguments) {
-  if (access(program, X_OK) != 0) return refuse_unrunnable(program);
-  ptxvm_status status = prepare(program);
-  if (status != PTXVM_OK) return cli_report(status);
+int exec_become(const char *program, char **arguments) {
   execvp(program, arguments);
   return refuse_unrunnable(program);
+}
+
+static int start(const cli_args *args, const char *program) {
+  const exec_watch watch = {watching_read(args), cli_flag(args, "json")};
+  bool is_watched = watching_is_on(&watch.flags);
+  if (watch.json && !is_watched) return cli_usage_error(args, "--json needs --check or --profile");
+  if (access(program, X_OK) != 0) return refuse_unrunnable(program);
+  ptxvm_status status = prepare(program, is_watched);
+  if (status != PTXVM_OK) return cli_report(status);
+  return is_watched ? exec_watched(&watch, program, args->operands)
+                    : exec_become(program, args->operands);
 }
 
 static int run_exec(const cli_args *args) {
   char *program = find_program(args->operands[0]);
   if (!program) return refuse_unknown(args->operands[0]);
-  int code = become(program, args->operands);
+  int code = start(args, program);
   mem_free(program);
   return code;
 }
@@ -116,7 +125,7 @@ static int run_exec(const cli_args *args) {
 const cli_command exec_command = {
     .name = "exec",
     .synopsis = "PROGRAM [ARGS...]",
-    .summary = "Run an unmodified CUDA program on the GPU or the built-in machine",
+    .summary = "run an unmodified CUDA program on the GPU or the built-in machine",
     .description =
         "PROGRAM uses CUDA's runtime API or its driver API, or starts programs that do. Options\n"
         "go before it. Its exit code is passed on. Build it with the shared runtime:\n"
@@ -124,6 +133,13 @@ const cli_command exec_command = {
         "  nvcc -cudart shared add.cu -o add\n"
         "  ptxvm exec --device vm ./add\n"
         "  ptxvm exec --trace ./add\n",
+    .options =
+        (const cli_option[]){
+            WATCHING_FLAGS,
+            {"json", 0, NULL, "print the report as JSON, and the program's output on stderr",
+             false},
+            {0},
+        },
     .min_operands = 1,
     .max_operands = CLI_ANY_NUMBER,
     .options_end_at_operand = true,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/watching.h"
 #include "vm/driver/device.h"
 #include "vm/report/environment.h"
 
@@ -66,8 +67,10 @@ static void deliver_at_exit(void) {
 }
 
 CUresult vmd_watch_start(void) {
-  if (!vm_report_is_requested()) return CUDA_SUCCESS;
-  CUresult result = vmd_from_status(vm_report_open_requested(&requested), CUDA_ERROR_UNKNOWN);
+  if (!environment_asks_to_watch()) return CUDA_SUCCESS;
+  ptxvm_status status =
+      vm_report_open(&requested, environment_asks_to_check(), environment_asks_to_profile());
+  CUresult result = vmd_from_status(status, CUDA_ERROR_UNKNOWN);
   if (result != CUDA_SUCCESS) {
     vm_report_close(&requested);
     return result;

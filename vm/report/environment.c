@@ -1,4 +1,4 @@
-// Reads the variables that ask for a report, and delivers it.
+// Delivers the environment's report.
 #include "vm/report/environment.h"
 
 #include <limits.h>
@@ -7,15 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/settings.h"
-
-bool vm_report_is_requested(void) {
-  return setting_is_on("PTXVM_CHECK") || setting_is_on("PTXVM_PROFILE");
-}
-
-ptxvm_status vm_report_open_requested(vm_report *report) {
-  return vm_report_open(report, setting_is_on("PTXVM_CHECK"), setting_is_on("PTXVM_PROFILE"));
-}
+#include "base/watching.h"
 
 static ptxvm_status write_in_folder(const char *folder, const char *suffix, const strbuf *text) {
   char path[PATH_MAX];

@@ -8,9 +8,6 @@
 
 #include "vm/report/report.h"
 
-bool vm_report_is_requested(void);
-ptxvm_status vm_report_open_requested(vm_report *report);
-
 // Finishes the report and writes it out. It says on stderr if it cannot.
 void vm_report_deliver(vm_report *report);
 
