@@ -122,11 +122,6 @@ static void release_all_contexts(void) {
     handle_table_reset(resource_table(kind));
 }
 
-static bool environment_asks_to_synchronize(void) {
-  const char *setting = getenv("PTXVM_SYNC");
-  return setting && *setting && strcmp(setting, "0") != 0;
-}
-
 static ptxvm_status publish(const rt_device *device, CUcontext raw, context_origin origin,
                             bool synchronous, ptxvm_context *handle) {
   static shutdown_hook hook = {.run = release_all_contexts, .stage = SHUTDOWN_DRIVER_LAYER};
@@ -138,7 +133,7 @@ static ptxvm_status publish(const rt_device *device, CUcontext raw, context_orig
                           .device = device,
                           .raw = raw,
                           .origin = origin,
-                          .synchronous = synchronous || environment_asks_to_synchronize(),
+                          .synchronous = synchronous || setting_is_on("PTXVM_SYNC"),
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .capture_gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                           .attachment_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,

@@ -144,3 +144,33 @@ def test_the_demo_shows_each_rungs_counts(ptxvm):
 @pytest.mark.parametrize("flag", ["--check", "--profile"])
 def test_a_gpu_is_refused_with_what_to_use(ptxvm, gpu, source, flag):
     assert "--device vm" in ptxvm("run", source, *LAUNCH[:-1], "gpu", flag, code=1).stderr
+
+
+PROGRAM = """\
+#include <cstdio>
+#include <cstdlib>
+__global__ void k(int *x) { x[threadIdx.x * 8] = 1; }
+int main(int, char **argv) {
+  int *x;
+  cudaMalloc(&x, atoi(argv[1]));
+  k<<<1, 32>>>(x);
+  cudaFree(x);
+  puts("from the program");
+  return 3;
+}
+"""
+
+
+def test_exec_reports_on_a_whole_program(ptxvm, run, cuda_home, tmp_path):
+    (tmp_path / "p.cu").write_text(PROGRAM)
+    run(cuda_home / "bin/nvcc", "-cudart", "shared", "-lineinfo", "p.cu", "-o", "p")
+    watch = ["exec", "--device", "vm", "--check", "--profile"]
+
+    clean = ptxvm(*watch, "--html", "p.html", "./p", 1024, code=3)
+    assert clean.stdout == "from the program\n"
+    assert "line 3: each warp's store touches 32 sectors" in clean.stderr
+    assert "x[threadIdx.x * 8] = 1;" in (tmp_path / "p.html").read_text()
+
+    report = json.loads(ptxvm(*watch, "--json", "./p", 992, code=1).stdout)
+    assert len(report["findings"]) == 1
+    assert report["profile"][0]["name"] == "k(int*)"
