@@ -30,3 +30,13 @@ ptxvm_binary(
         "//base",
     ],
 )
+
+ptxvm_binary(
+    name = "watch_bench",
+    srcs = ["watch_bench.c"],
+    deps = [
+        ":sources",
+        "//:library",
+        "//base",
+    ],
+)
