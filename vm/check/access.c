@@ -104,6 +104,33 @@ static uint64_t lane_count(const vm_site *where) {
   return count;
 }
 
+// A quick test, which gives false for accesses that might straddle two words of the map.
+static bool are_written(written_map map, const uint64_t *addresses, uint32_t lanes,
+                        const vm_access_event *event) {
+  if (event->size > event->alignment || event->size > 32) return false;
+  uint64_t all = UINT64_MAX;
+  while (lanes != 0) {
+    uint64_t offset = addresses[check_take_bit(&lanes)] - map.origin;
+    all &= map.bits[offset / 64] >> offset % 64;
+  }
+  return (~all & bitmap_mask(0, event->size)) == 0;
+}
+
+static void mark_written(written_map map, const uint64_t *addresses, uint32_t lanes,
+                         uint64_t size) {
+  uint64_t first = 0;
+  uint64_t end = 0;
+  while (lanes != 0) {
+    uint64_t offset = addresses[check_take_bit(&lanes)] - map.origin;
+    if (offset != end) {
+      bitmap_fill(map.bits, first, end, true);
+      first = offset;
+    }
+    end = offset + size;
+  }
+  bitmap_fill(map.bits, first, end, true);
+}
+
 static void track_written(const request *r, const vm_site *where, const check_object *object,
                           uint64_t lowest, uint64_t highest) {
   written_map map = map_of(r, object);
@@ -118,12 +145,13 @@ static void track_written(const request *r, const vm_site *where, const check_ob
   }
   for (uint32_t warps = where->warps; warps != 0;) {
     uint32_t w = check_take_bit(&warps);
-    for (uint32_t lanes = where->lanes[w]; lanes != 0;) {
-      uint32_t lane = w * CHECK_LANES + check_take_bit(&lanes);
-      uint64_t offset = r->event->addresses[lane] - map.origin;
-      if (r->site->needs_value) check_written(r, lane, object, map);
-      if (r->site->writes) bitmap_fill(map.bits, offset, offset + r->event->size, true);
+    const uint64_t *addresses = &r->event->addresses[(size_t)w * CHECK_LANES];
+    if (r->site->needs_value && !are_written(map, addresses, where->lanes[w], r->event)) {
+      for (uint32_t lanes = where->lanes[w]; lanes != 0;) {
+        check_written(r, w * CHECK_LANES + check_take_bit(&lanes), object, map);
+      }
     }
+    if (r->site->writes) mark_written(map, addresses, where->lanes[w], r->event->size);
   }
 }
 

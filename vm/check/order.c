@@ -175,7 +175,8 @@ static void meet_in_warp(check_block *block, check_warp *warp, uint32_t lanes) {
 }
 
 static void forget_views(check_block *block, check_warp *warp) {
-  for (uint32_t lane = 0; warp->views != NULL && lane < CHECK_LANES; lane++) {
+  if (warp->views == NULL) return;
+  for (uint32_t lane = 0; lane < CHECK_LANES; lane++) {
     clear_view(block->launch, &warp->views[lane]);
   }
   mem_free(warp->views);
@@ -214,7 +215,8 @@ static bool open_barrier(check_block *block, check_barrier *barrier) {
   for (uint32_t w = 0; absent != 0 && w < block->warp_count; w++) {
     teach(block, &block->warps[w], barrier->waiting[w], &barrier->passed_on);
   }
-  clear_view(block->launch, &barrier->passed_on);
+  if (barrier->passed_on.clocks[CHECK_KNOWN] != NULL)
+    clear_view(block->launch, &barrier->passed_on);
   memset(barrier->waiting, 0, sizeof barrier->waiting);
   return absent == 0;
 }
@@ -376,6 +378,7 @@ void check_order_free_block(check_block *block) {
     forget_views(block, &block->warps[w]);
     mem_free(block->warps[w].met);
   }
+  if (block->launch->clocks.nodes.chunks == NULL) return; // The launch has made no clock.
   for (size_t i = 0; i < CHECK_BARRIERS; i++) {
     clear_view(block->launch, &block->barriers[i].passed_on);
   }

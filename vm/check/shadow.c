@@ -9,7 +9,9 @@ enum {
   PAGE_BYTES = 1 << PAGE_SHIFT,
   LINE_BYTES = PAGE_BYTES / 64,
   CHUNK_PAGES = 64,
-  LOG_RUNS = 32,
+  SHORTEST_LOG = 16,
+  LONGEST_LOG = 256,
+  SHORT_RUNS = 16, // So many runs of under half a line mean that cells are quicker.
   WIDEST_CELL_SHIFT = 4,
 };
 
@@ -29,11 +31,15 @@ typedef struct check_page {
   struct check_page *next;
   bool has_cells;
   uint8_t cell_shift;
-  uint32_t run_count;
+  uint16_t run_count;
+  uint16_t run_capacity;
+  uint16_t short_run_count;
   check_stamp *planes[PLANES]; // NULL until needed.
   uint64_t read_lines;         // Of the log.
   uint64_t written_lines;
-  run runs[LOG_RUNS];
+  uint64_t crowded_lines; // Two blocks have read them, so a third reader tells nothing new.
+  run *runs;
+  run first_runs[SHORTEST_LOG];
 } check_page;
 
 typedef struct check_chunk {
@@ -80,7 +86,9 @@ static inline check_page *page_at(check_shadow *shadow, uint64_t address) {
   if (*cached == NULL) return NULL;
   check_page **page = &(*cached)->pages[address / PAGE_BYTES % CHUNK_PAGES];
   if (*page == NULL && (*page = mem_alloc(sizeof **page)) != NULL) {
-    memset(*page, 0, offsetof(check_page, runs));
+    memset(*page, 0, offsetof(check_page, first_runs));
+    (*page)->runs = (*page)->first_runs;
+    (*page)->run_capacity = SHORTEST_LOG;
     LL_PREPEND(shadow->pages, *page);
   }
   return *page;
@@ -95,6 +103,8 @@ static void clear_page(check_page *page) {
   page->run_count = 0;
   page->read_lines = 0;
   page->written_lines = 0;
+  page->crowded_lines = 0;
+  page->short_run_count = 0;
 }
 
 static bool split_cells(check_page *page, uint8_t shift) {
@@ -186,8 +196,34 @@ static bool may_clash(run earlier, run added, horizon limit) {
          !is_behind(limit, stamp_at(earlier, first, 0), stamp_at(added, first, 0));
 }
 
+static bool grow_log(check_page *page) {
+  if (page->run_capacity == LONGEST_LOG) return false;
+  run *runs = mem_alloc(sizeof *runs * page->run_capacity * 2);
+  if (runs == NULL) return false;
+  memcpy(runs, page->runs, page->run_count * sizeof *runs);
+  if (page->runs != page->first_runs) mem_free(page->runs);
+  page->runs = runs;
+  page->run_capacity *= 2;
+  return true;
+}
+
+// Notes the whole lines of a read that another block has read too.
+static void note_crowding(check_page *page, run added, horizon limit) {
+  uint64_t first = ceil_div(added.offset, LINE_BYTES);
+  uint64_t end = (uint64_t)(added.offset + added.bytes) / LINE_BYTES;
+  for (uint32_t i = 0; first < end && i < page->run_count; i++) {
+    const run *earlier = &page->runs[i];
+    if (earlier->offset <= added.offset && earlier->plane == FIRST_READ &&
+        earlier->offset + earlier->bytes >= added.offset + added.bytes &&
+        ((earlier->stamp ^ added.stamp) & limit.block_mask) != 0) {
+      page->crowded_lines |= bitmap_mask(first, end - first);
+      return;
+    }
+  }
+}
+
 static inline bool log_run(check_page *page, run added, horizon limit) {
-  if (page->run_count == LOG_RUNS || added.plane == FIRST_STRONG) return false;
+  if (added.plane == FIRST_STRONG) return false;
   uint64_t first = added.offset / LINE_BYTES;
   uint64_t lines = bitmap_mask(first, (added.offset + added.bytes - 1U) / LINE_BYTES - first + 1);
   bool writes = added.plane == WRITE;
@@ -196,6 +232,10 @@ static inline bool log_run(check_page *page, run added, horizon limit) {
       if (may_clash(page->runs[i], added, limit)) return false;
     }
   }
+  if (!writes && (lines & ~page->crowded_lines) == 0) return true;
+  if (added.bytes < LINE_BYTES / 2 && ++page->short_run_count > SHORT_RUNS) return false;
+  if (page->run_count == page->run_capacity && !grow_log(page)) return false;
+  if (!writes && (lines & ~page->read_lines) == 0) note_crowding(page, added, limit);
   *(writes ? &page->written_lines : &page->read_lines) |= lines;
   page->runs[page->run_count++] = added;
   return true;
@@ -306,6 +346,7 @@ void check_shadow_free(check_shadow *shadow) {
     check_page *page = shadow->pages;
     shadow->pages = page->next;
     clear_page(page);
+    if (page->runs != page->first_runs) mem_free(page->runs);
     mem_free(page);
   }
   check_chunk *chunk = shadow->chunks;

@@ -66,11 +66,11 @@ typedef struct vm_access_event {
   uint32_t alignment;
   // At 32 * w + l. Device addresses for GLOBAL and CONST, and otherwise offsets in the space.
   const uint64_t *addresses;
-  // Whether each lane's address is `size` past the one before it, across warps too.
+  // Set only if each lane's address is `size` past the one before it, across warps too.
   bool contiguous;
-  uint64_t lowest; // Of the addresses.
+  uint64_t lowest; // Bounds on the addresses, which need not be tight.
   uint64_t highest;
-  uint32_t low_bits;        // Those that are set in any of them.
+  uint32_t low_bits;        // Its lowest set bit is an alignment that they all have.
   void *shared_block_state; // For SHARED, the block that owns the memory: another, in a cluster.
   // For LOCAL, the running function's variables. Their offsets count from `frame_start`, and the
   // stack ends at `frame_end`.

@@ -7,20 +7,21 @@
 #include "vm/engine/run/registers.h"
 #include "vm/engine/windows.h"
 
-static vm_site site_of(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask) {
+// It fills the caller's site, since copying one that was just written would stall.
+static inline void locate(vm_site *site, const vm_bundle *bundle, const vm_op *op,
+                          const vm_mask *mask) {
   const vm_code *code = bundle->frame->code;
-  vm_site site = {.launch_state = bundle->worker->grid->launch_state,
-                  .block_state = bundle->block->state,
-                  .module = code->module,
-                  .function = code->function,
-                  .instruction = op->instruction,
-                  .serial = code->first_serial,
-                  .first_warp = bundle->first_warp,
-                  .warps = mask->warps};
+  site->launch_state = bundle->worker->grid->launch_state;
+  site->block_state = bundle->block->state;
+  site->module = code->module;
+  site->function = code->function;
+  site->instruction = op->instruction;
+  site->serial = code->first_serial;
   if (op->instruction != NULL)
-    site.serial += (uint32_t)(op->instruction - code->function->instructions);
-  memcpy(site.lanes, mask->lanes, sizeof site.lanes);
-  return site;
+    site->serial += (uint32_t)(op->instruction - code->function->instructions);
+  site->first_warp = bundle->first_warp;
+  site->warps = mask->warps;
+  memcpy(site->lanes, mask->lanes, sizeof site->lanes);
 }
 
 const vm_op *vm_step_observe(vm_bundle *bundle, const vm_op *op) {
@@ -32,7 +33,8 @@ const vm_op *vm_step_observe(vm_bundle *bundle, const vm_op *op) {
     vm_split_active(bundle, op->sources[0], sides);
     executing = &sides[!op->detail];
   }
-  vm_site site = site_of(bundle, op, executing);
+  vm_site site;
+  locate(&site, bundle, op, executing);
   bundle->observer->instruction(&site, bundle->active.lanes);
   return op + 1;
 }
@@ -40,7 +42,8 @@ const vm_op *vm_step_observe(vm_bundle *bundle, const vm_op *op) {
 void vm_send_sync(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
                   const vm_sync_event *event) {
   if (bundle->observer->sync == NULL) return;
-  vm_site site = site_of(bundle, op, mask);
+  vm_site site;
+  locate(&site, bundle, op, mask);
   bundle->observer->sync(&site, event);
 }
 
@@ -53,7 +56,8 @@ void vm_report_block_sync(const vm_grid *grid, const vm_block *block, vm_sync_ki
 
 void vm_report_scatter(const vm_bundle *bundle, const vm_op *op, uint32_t divergent_warps) {
   if (bundle->observer == NULL || bundle->observer->scatter == NULL) return;
-  vm_site site = site_of(bundle, op, &bundle->active);
+  vm_site site;
+  locate(&site, bundle, op, &bundle->active);
   bundle->observer->scatter(&site, divergent_warps);
 }
 
@@ -61,7 +65,8 @@ void vm_report_heap(const vm_bundle *bundle, const vm_op *op, uint32_t lane, uin
                     uint64_t size, bool is_free) {
   if (bundle->observer == NULL || bundle->observer->heap == NULL) return;
   const vm_mask mask = vm_lane_mask(lane);
-  vm_site site = site_of(bundle, op, &mask);
+  vm_site site;
+  locate(&site, bundle, op, &mask);
   bundle->observer->heap(&site, address, size, is_free);
 }
 
@@ -142,7 +147,8 @@ static void send_access(const vm_bundle *bundle, const vm_op *op, const vm_mask 
   event->local_count = frame->code->local_count;
   event->frame_start = frame->local_start;
   event->frame_end = frame->local_end;
-  vm_site site = site_of(bundle, op, mask);
+  vm_site site;
+  locate(&site, bundle, op, mask);
   bundle->observer->access(&site, event);
 }
 
@@ -157,31 +163,69 @@ void vm_report_accesses(const vm_bundle *bundle, const vm_op *op, const vm_mask 
   }
 }
 
-// Nearly always all the lanes are near the first and in its zone, and one pass finds that out.
-void vm_report_row(const vm_bundle *bundle, const vm_op *op, vm_ref addresses, uint64_t offset,
-                   uint64_t window, vm_access_event *event) {
-  if (bundle->observer == NULL || bundle->observer->access == NULL) return;
+static bool steps_by(const vm_bundle *bundle, const vm_form *form, uint32_t size) {
+  const uint32_t *block = bundle->worker->grid->launch->block;
+  uint32_t pitch = size;
+  for (unsigned axis = 0; axis < 3; pitch *= block[axis++]) {
+    if (block[axis] > 1 && (uint32_t)form->slopes[axis] != pitch) return false;
+  }
+  return true;
+}
+
+// These two write the addresses to `seen`, less `origin`, and sum them up in the event. They give
+// false if some are too far from the rest for that.
+static bool survey_form(const vm_bundle *bundle, const vm_row_address *at, uint64_t origin,
+                        uint64_t *seen, vm_access_event *event) {
+  const vm_register *reg = vm_register_at(bundle, at->base);
+  vm_span span;
+  if (reg->shape == VM_VARYING || !vm_span_of(bundle, &reg->form, vm_is_wide(at->base), &span) ||
+      span.width > INT32_MAX) {
+    return false;
+  }
+  const uint64_t *slopes = reg->form.slopes;
+  uint64_t least = span.least + at->offset;
+  if (!vm_is_wide(at->base) && (least = (uint32_t)least) + span.width > UINT32_MAX) return false;
+  event->lowest = at->window + least - origin;
+  event->highest = event->lowest + span.width;
+  event->low_bits = (uint32_t)(event->lowest | slopes[0] | slopes[1] | slopes[2]);
+  event->contiguous = steps_by(bundle, &reg->form, event->size);
+  const vm_form offsets = {reg->form.base - span.least, {slopes[0], slopes[1], slopes[2]}};
+  bundle->rows->fill_from(seen, event->lowest, &offsets, bundle->geometry, bundle->active.warps);
+  return true;
+}
+
+static bool survey_row(const vm_bundle *bundle, const vm_row_address *at, uint64_t origin,
+                       uint64_t first, uint64_t *seen, vm_access_event *event) {
   const uint64_t half_reach = UINT64_C(1) << 31;
-  bool wide = vm_is_wide(addresses);
-  uint64_t first = vm_get(bundle, addresses, vm_first_lane(&bundle->active)) + offset;
-  first = wide ? first : window + (uint32_t)first;
-  zone within = zone_of(bundle, first, event);
-  vm_survey survey = {.offset = offset,
-                      .shift = window - within.origin,
+  bool wide = vm_is_wide(at->base);
+  vm_survey survey = {.offset = at->offset,
+                      .shift = at->window - origin,
                       .size = event->size,
                       .lowest = UINT32_MAX,
                       .is_contiguous = true};
   survey.origin =
-      wide ? (first - within.origin - half_reach) & -(uint64_t)VM_LARGEST_ACCESS : survey.shift;
+      wide ? (first - origin - half_reach) & -(uint64_t)VM_LARGEST_ACCESS : survey.shift;
   uint32_t step = 0;
-  const void *row = vm_read(bundle, addresses, &step);
-  uint64_t *seen = bundle->worker->scratch[0];
+  const void *row = vm_read(bundle, at->base, &step);
   bool are_near = bundle->rows->survey[wide](seen, row, step, &bundle->active, &survey);
-  event->addresses = seen;
   event->contiguous = survey.is_contiguous;
   event->lowest = survey.origin + survey.lowest;
   event->highest = survey.origin + survey.highest;
   event->low_bits = survey.low_bits | (uint32_t)survey.origin;
+  return are_near;
+}
+
+// Nearly always all the lanes are near the first and in its zone, and one pass finds that out.
+void vm_report_row(const vm_bundle *bundle, const vm_op *op, const vm_row_address *at,
+                   vm_access_event *event) {
+  if (bundle->observer == NULL || bundle->observer->access == NULL) return;
+  uint64_t first = vm_get(bundle, at->base, vm_first_lane(&bundle->active)) + at->offset;
+  if (!vm_is_wide(at->base)) first = at->window + (uint32_t)first;
+  zone within = zone_of(bundle, first, event);
+  uint64_t *seen = bundle->worker->scratch[0];
+  event->addresses = seen;
+  bool are_near = survey_form(bundle, at, within.origin, seen, event) ||
+                  survey_row(bundle, at, within.origin, first, seen, event);
   if (are_near && event->lowest + within.origin - within.start < within.size &&
       event->highest + within.origin - within.start < within.size) {
     send_access(bundle, op, &bundle->active, event);
@@ -194,7 +238,7 @@ void vm_report_row(const vm_bundle *bundle, const vm_op *op, vm_ref addresses, u
 void vm_report_row_access(const vm_bundle *bundle, const vm_op *op, vm_ref addresses,
                           vm_access_kind kind, uint32_t size) {
   if (bundle->observer == NULL) return;
-  vm_report_row(bundle, op, addresses, 0, 0,
+  vm_report_row(bundle, op, &(vm_row_address){.base = addresses},
                 &(vm_access_event){.kind = kind, .size = size, .alignment = size});
 }
 

@@ -24,10 +24,16 @@ void vm_report_block_sync(const vm_grid *grid, const vm_block *block, vm_sync_ki
 void vm_report_accesses(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
                         uint64_t *addresses, vm_access_event event);
 
-// The same for the active lanes. An address is the register plus `offset`, within `window` if the
-// register is narrow.
-void vm_report_row(const vm_bundle *bundle, const vm_op *op, vm_ref addresses, uint64_t offset,
-                   uint64_t window, vm_access_event *event);
+// Each lane's address is a register plus `offset`, within `window` if the register is narrow.
+typedef struct vm_row_address {
+  vm_ref base;
+  uint64_t offset;
+  uint64_t window;
+} vm_row_address;
+
+// The same for the active lanes.
+void vm_report_row(const vm_bundle *bundle, const vm_op *op, const vm_row_address *at,
+                   vm_access_event *event);
 
 // The same where the register holds generic addresses.
 void vm_report_row_access(const vm_bundle *bundle, const vm_op *op, vm_ref addresses,

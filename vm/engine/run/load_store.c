@@ -218,7 +218,8 @@ static __attribute__((noinline)) void report(const transfer *t) {
                            .alignment = t->size,
                            .stored_byte = t->stores ? stored_byte : NULL,
                            .store = t};
-  vm_report_row(t->bundle, t->op, t->op->sources[0], t->op->detail, t->window, &event);
+  vm_report_row(t->bundle, t->op, &(vm_row_address){t->op->sources[0], t->op->detail, t->window},
+                &event);
 }
 
 VM_INLINE void load(const transfer *t) {

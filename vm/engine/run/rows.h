@@ -55,6 +55,9 @@ typedef struct vm_row_functions {
   void (*splat[2])(void *splat, uint64_t value);
   void (*fill[2])(void *row, const vm_form *form, const vm_geometry *geometry, uint32_t warps);
   void (*fill_chunks)(uint32_t *offsets, const vm_form *form, const vm_geometry *geometry);
+  // Wide lanes: `start` plus a form that stays below 2^32.
+  void (*fill_from)(uint64_t *row, uint64_t start, const vm_form *form, const vm_geometry *geometry,
+                    uint32_t warps);
   void (*blend[2])(void *row, const void *values, const vm_mask *mask);
   // Divides the lanes of `mask` by a predicate: into those where it is 0, and the rest.
   void (*split)(const uint32_t *row, const vm_mask *mask, vm_mask sides[2]);

@@ -77,6 +77,16 @@ ROW_FUNCTION void fill_chunks(uint32_t *offsets, const vm_form *form, const vm_g
               (form->slopes[1] | form->slopes[2]) == 0);
 }
 
+ROW_FUNCTION void fill_from(uint64_t *row, uint64_t start, const vm_form *form,
+                            const vm_geometry *geometry, uint32_t warps) {
+  _Alignas(32) uint32_t offsets[VM_BUNDLE_LANES];
+  fill_32(offsets, form, geometry, warps);
+  VM_FOR_EACH_BIT(w, warps) {
+    size_t first = (size_t)w * VM_WARP_LANES;
+    EACH_LANE(l) { row[first + l] = start + offsets[first + l]; }
+  }
+}
+
 ROW_FUNCTION void blend_32(void *row, const void *values, const vm_mask *mask) {
   VM_FOR_EACH_BIT(w, mask->warps) {
     uint32_t *to = (uint32_t *)row + (size_t)w * VM_WARP_LANES;
@@ -328,6 +338,7 @@ const vm_row_functions ROW_TABLE = {
     .splat = {splat_32, splat_64},
     .fill = {fill_32, fill_64},
     .fill_chunks = fill_chunks,
+    .fill_from = fill_from,
     .blend = {blend_32, blend_64},
     .split = split,
     .locate = {locate_32, locate_64},
