@@ -1,8 +1,8 @@
 #!/bin/bash
-# Runs compute-sanitizer's four tools on each planted bug and its twin, on a GPU.
+# Runs compute-sanitizer's four tools on each planted bug, and on all the twins, on a GPU.
 # Prints "CASE bug|fixed TOOL reports|silent|hangs" for each run.
 #
-#   compare_sanitizer.sh PLANTED [bug|fixed]...    PLANTED is planted.cu, built with -lineinfo
+#   compare_sanitizer.sh PLANTED [CASE]...    PLANTED is planted.cu, built with -lineinfo
 set -u
 
 judge() {
@@ -20,9 +20,8 @@ export -f judge
 
 program=$1
 shift
-for variant in "$@"; do
-  "$program" | while read -r name _; do
-    printf "%s $name $variant %s\n" "$program" memcheck "$program" initcheck "$program" racecheck \
-      "$program" synccheck
-  done
-done | xargs -L1 -P"$(nproc)" bash -c 'judge "$@"' judge
+cases=${*:-$("$program" | cut -d' ' -f1)}
+for name in all $cases; do
+  variant=$([[ $name == all ]] && echo fixed || echo bug)
+  for tool in memcheck initcheck racecheck synccheck; do echo "$name $variant $tool"; done
+done | xargs -L1 -P"$(nproc)" bash -c 'judge "$@"' judge "$program"

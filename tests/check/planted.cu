@@ -2,7 +2,7 @@
 //
 //   planted               lists each case and the kind of finding that its bug should give
 //   planted CASE bug      runs the kernel with the bug
-//   planted CASE fixed    runs its twin
+//   planted CASE fixed    runs its twin; the case "all" runs each in turn
 //
 // A comment with the case's name marks the line that a report should blame.
 #include <cstdio>
@@ -363,15 +363,19 @@ static int run(const planted &chosen, bool bug) {
   cudaError_t result = cudaDeviceSynchronize();
   cudaFree(b.zeros);
   cudaFree(b.out);
-  cudaDeviceReset();
   if (result != cudaSuccess) fprintf(stderr, "%s\n", cudaGetErrorString(result));
   return result == cudaSuccess ? 0 : 3;
 }
 
 int main(int argc, char **argv) {
+  int code = 0;
   for (const planted &each : cases) {
-    if (argc == 1) printf("%s %s\n", each.name, each.kind);
-    if (argc == 3 && strcmp(argv[1], each.name) == 0) return run(each, strcmp(argv[2], "bug") == 0);
+    if (argc != 3) {
+      printf("%s %s\n", each.name, each.kind);
+    } else if (strcmp(argv[1], each.name) == 0 || strcmp(argv[1], "all") == 0) {
+      code |= run(each, strcmp(argv[2], "bug") == 0);
+    }
   }
-  return argc == 1 ? 0 : 2;
+  cudaDeviceReset();
+  return code;
 }
