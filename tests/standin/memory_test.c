@@ -37,6 +37,12 @@ Test(memory, allocation_and_its_mistakes) {
   INVALID(cuMemFree(address));
 }
 
+Test(memory, a_yes_or_no_about_a_pointer_fills_four_bytes) {
+  uint64_t answer = UINT64_MAX;
+  OK(cuPointerGetAttribute(&answer, CU_POINTER_ATTRIBUTE_MAPPED, buffer));
+  cr_assert_eq(answer, 0xffffffff00000001);
+}
+
 Test(memory, copies_and_fills_stay_within_an_allocation) {
   uint8_t host[BUFFER_BYTES + 1] = {0};
   INVALID(cuMemcpyHtoD(buffer, host, sizeof host));

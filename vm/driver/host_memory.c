@@ -48,8 +48,8 @@ static bool is_mapped(uint64_t address, uint64_t size) {
 }
 
 CUresult vm_cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags) {
-  const unsigned known = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP |
-                         CU_MEMHOSTREGISTER_IOMEMORY | CU_MEMHOSTREGISTER_READ_ONLY;
+  const unsigned known =
+      CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY;
   if (pointer == NULL || bytes == 0 || (flags & ~known)) return CUDA_ERROR_INVALID_VALUE;
   vm_region region;
   if (vmd_region_at((uintptr_t)pointer, &region) && region.kind != VM_REGION_REGISTERED)

@@ -67,10 +67,11 @@ CUresult vm_cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocatio
   vmd_stream *stream = NULL;
   vmd_advice *advice = NULL;
   CHECK(vmd_stream_find(on, &stream));
+  CHECK(vmd_capture_forbid_on(stream));
   if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
   CHECK(check_location(location));
   CHECK(find_advice(address, size, &advice));
-  CHECK(vmd_capture_forbid_on(stream));
+
   advice->prefetched = location;
   return CUDA_SUCCESS;
 }

@@ -97,6 +97,8 @@ static bool reaches(const vm_region *first, uint64_t address, uint64_t size) {
 CUresult vmd_check_range(uint64_t address, uint64_t size, vm_region *first) {
   if (!vmd_region_at(address, first))
     return vmd_fail(CUDA_ERROR_INVALID_VALUE, "0x%" PRIx64 " is in no allocation", address);
+  if (first->kind == VM_REGION_HEAP)
+    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "only kernels may use what device malloc gives");
   if (reaches(first, address, size)) return CUDA_SUCCESS;
   return vmd_fail(CUDA_ERROR_INVALID_VALUE,
                   "%" PRIu64 " bytes at offset %" PRIu64 " overrun an allocation of %" PRIu64, size,
