@@ -203,9 +203,12 @@ static size_t tile_shared_bytes(const layout *all, const map_plan *plan) {
   return bytes;
 }
 
-// Sliding rows take more instructions, which more and lighter threads hide better.
+// Sliding rows take more instructions, which more and lighter threads hide better. Runs of
+// bytes need too many registers for more threads.
 static uint32_t tile_passes(const map_plan *plan) { return plan->halo ? 2 : 4; }
-static uint32_t tile_resident_threads(const map_plan *plan) { return plan->halo ? 1536 : 1024; }
+static uint32_t tile_resident_threads(const map_plan *plan) {
+  return plan->halo && plan->run < VECTOR_BYTES ? 1536 : 1024;
+}
 
 // Starts from a tile that is TILE_SIDE_BYTES both ways, gives what one side cannot use to the
 // other, and shrinks it until it fits in shared memory.

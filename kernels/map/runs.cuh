@@ -1,5 +1,6 @@
 // Runs: the consecutive elements that one thread handles, kept packed in 32-bit registers. Loads
-// and stores are as wide as the known alignment allows, and touch no byte outside the run.
+// and stores are as wide as the known alignment allows, and but for load_straddling touch no byte
+// outside the run.
 #pragma once
 
 #include "elements.cuh"
@@ -61,6 +62,23 @@ template <int Bytes, int Align> __device__ Run<Bytes> load_shifted(const char *a
     run.words[i] = __funnelshift_l(previous, next, 8 * lead);
     previous = next;
   }
+  return run;
+}
+
+// Fewer loads than load_shifted, for a run with 16 bytes of the same array on each side of it: the
+// two aligned vectors that it straddles.
+__device__ inline Run<16> load_straddling(const char *at) {
+  const u32 skip = reinterpret_cast<u64>(at) & 15;
+  const uint4 low = reinterpret_cast<const uint4 *>(at - skip)[0];
+  const uint4 high = reinterpret_cast<const uint4 *>(at - skip)[1];
+  u32 words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+  for (int i = 0; i < 6; i++) words[i] = skip & 8 ? words[i + 2] : words[i];
+#pragma unroll
+  for (int i = 0; i < 5; i++) words[i] = skip & 4 ? words[i + 1] : words[i];
+  Run<16> run;
+#pragma unroll
+  for (int i = 0; i < 4; i++) run.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skip);
   return run;
 }
 

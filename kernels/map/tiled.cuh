@@ -48,7 +48,11 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
   // M elements down a column, with zeros for those outside the plane.
   template <int M, class A> __device__ Run<M * A::size> read_down(const A &array, int x, int y) {
     const i64 first = offset(array, x, y);
-    if (holds(x, y + M - 1)) return load<M * A::size, A::run_align>(array.data + first);
+    if constexpr (M * A::size == 16 && A::run_align < 4) {
+      if ((top || y) && holds(x, y + 2 * M - 1)) return load_straddling(array.data + first);
+    } else {
+      if (holds(x, y + M - 1)) return load<M * A::size, A::run_align>(array.data + first);
+    }
     Run<M * A::size> run;
 #pragma unroll
     for (int i = 0; i < M; i++)
@@ -133,7 +137,7 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
     tile.top = i64(tile_row - tile.plane * u32(domain.tiles_y.extent)) * Height;
     tile.x_begin = tile.left ? -Halo : 0;
     tile.x_end = min(domain.width - tile.left, i64(Width));
-    tile.y_end = min(domain.height - tile.top, i64(Height));
+    tile.y_end = min(domain.height - tile.top, i64(2 * Height));
     tile.free_shared = reinterpret_cast<char *>(shared_tiles);
 #pragma unroll
     for (int pass = 0; pass < passes; pass++) {
