@@ -10,9 +10,19 @@
 enum { QUAD_BYTES = 16, BULK_ALIGNMENT = 16 };
 
 static uint64_t load_word(const char *memory, uint32_t size) {
-  uint64_t words[2];
-  vm_load_whole(words, memory, size);
-  return words[0];
+  switch (size) {
+  case 2: return __atomic_load_n((const uint16_t *)memory, __ATOMIC_RELAXED);
+  case 4: return __atomic_load_n((const uint32_t *)memory, __ATOMIC_RELAXED);
+  default: return __atomic_load_n((const uint64_t *)memory, __ATOMIC_RELAXED);
+  }
+}
+
+static void store_word(char *memory, uint32_t size, uint64_t value) {
+  switch (size) {
+  case 2: *(uint16_t *)memory = (uint16_t)value; break;
+  case 4: *(uint32_t *)memory = (uint32_t)value; break;
+  default: *(uint64_t *)memory = value; break;
+  }
 }
 
 static bool exchange(char *memory, uint32_t size, uint64_t old, uint64_t value) {
@@ -33,23 +43,23 @@ typedef struct batch {
   uint8_t lanes[VM_BUNDLE_LANES];
 } batch;
 
-static void apply(const vm_op *op, batch *updates) {
+VM_INLINE void apply(const vm_op *op, batch *updates) {
   uint32_t size = vm_element_bytes(op->element);
   uint64_t bits = UINT64_MAX >> (64 - 8 * size);
   vm_atomic_function *update = op->atomics[updates->is_shared];
   uint64_t old = 0;
-  uint64_t value[2] = {0};
+  uint64_t value = 0;
   do {
-    value[0] = old = load_word(updates->memory, size);
+    value = old = load_word(updates->memory, size);
     for (uint32_t i = 0; i < updates->count; i++) {
-      updates->olds[i] = value[0];
-      value[0] = update(value[0], updates->operands[i][0], updates->operands[i][1]) & bits;
+      updates->olds[i] = value;
+      value = update(value, updates->operands[i][0], updates->operands[i][1]) & bits;
     }
-  } while (!updates->is_shared && !exchange(updates->memory, size, old, value[0]));
-  if (updates->is_shared) vm_store_whole(updates->memory, value, size);
+  } while (!updates->is_shared && !exchange(updates->memory, size, old, value));
+  if (updates->is_shared) store_word(updates->memory, size, value);
 }
 
-static void flush(const vm_bundle *bundle, const vm_op *op, batch *updates, uint32_t element) {
+VM_INLINE void flush(const vm_bundle *bundle, const vm_op *op, batch *updates, uint32_t element) {
   if (updates->count == 0) return;
   apply(op, updates);
   for (uint32_t i = 0; element < op->result_count && i < updates->count; i++) {
@@ -117,7 +127,8 @@ const vm_op *vm_step_atomic(vm_bundle *bundle, const vm_op *op) {
   uint64_t address = vm_get(bundle, op->sources[0], lane);
   for (uint32_t i = 0; i < op->result_count; i++)
     vm_write_row(bundle, op, i, bundle->worker->scratch[i]);
-  vm_note_poll(bundle, vm_poll_kind(address), address, vm_get(bundle, op->results[0], lane));
+  vm_note_poll(bundle, vm_poll_kind(address) | VM_POLLS_ATOMICALLY, address,
+               vm_get(bundle, op->results[0], lane));
   return op + 1;
 }
 

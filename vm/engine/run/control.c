@@ -36,8 +36,16 @@ const vm_op *vm_step_branch(vm_bundle *bundle, const vm_op *op) {
   return go_to(bundle, op->targets[earlier]);
 }
 
+static bool holds_up_own_warps(const vm_bundle *bundle) {
+  for (const vm_path *path = bundle->paths; path < bundle->paths + bundle->path_count; path++) {
+    if (path->state == VM_READY && (path->mask.warps & bundle->active.warps) != 0) return true;
+  }
+  return false;
+}
+
 // Why the running lanes should give way now, or 0.
-static uint32_t reason_to_yield(vm_pace *pace) {
+static uint32_t reason_to_yield(vm_bundle *bundle) {
+  vm_pace *pace = &bundle->pace;
   uint32_t kinds = pace->poll_kinds;
   bool is_spinning = false;
   if (pace->polls != 0) {
@@ -48,6 +56,9 @@ static uint32_t reason_to_yield(vm_pace *pace) {
     pace->polls = pace->poll_kinds = 0;
     pace->patience += POLL_COST;
   }
+  // A loop that works may well reread a volatile bound, which is no reason to split its warps.
+  bool only_reads = (kinds & (VM_POLLS_ATOMICALLY | VM_POLLS_MBARRIER)) == 0;
+  if (is_spinning && only_reads && holds_up_own_warps(bundle)) is_spinning = false;
   if (!is_spinning && pace->patience < PATIENCE) return 0;
   pace->patience = 0;
   return is_spinning ? kinds : kinds | VM_BUSY;
@@ -59,7 +70,7 @@ static __attribute__((noinline)) const vm_op *pause_loop(vm_bundle *bundle, cons
     bundle->pace.patience += VM_FUEL;
     if (!vm_may_continue(bundle->worker, bundle, op)) return NULL;
   }
-  uint32_t reason = reason_to_yield(&bundle->pace);
+  uint32_t reason = reason_to_yield(bundle);
   if (reason == 0) return op->targets[0];
   bundle->worker->yields |= reason;
   return vm_park_active(bundle, op->targets[0], VM_DEFERRED);

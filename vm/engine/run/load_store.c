@@ -197,7 +197,7 @@ VM_INLINE outcome make_plan(const transfer *t, vm_plan *plan) {
   return planned == PLANNED && needs_pieces ? UNPLANNED : planned;
 }
 
-static void load_one_address(const transfer *t, const char *memory) {
+static __attribute__((noinline)) void load_one_address(const transfer *t, const char *memory) {
   char vector[LARGEST_VECTOR];
   load_vector(vector, memory, t->size);
   for (uint32_t i = 0; i < t->count; i++) {
@@ -321,8 +321,12 @@ VM_INLINE const vm_op *store_simple(vm_bundle *bundle, const vm_op *op, bool is_
 
 static const vm_op *load_global(vm_bundle *b, const vm_op *op) { return load_simple(b, op, false); }
 static const vm_op *load_shared(vm_bundle *b, const vm_op *op) { return load_simple(b, op, true); }
-static const vm_op *store_global(vm_bundle *b, const vm_op *op) { return store_simple(b, op, false); }
-static const vm_op *store_shared(vm_bundle *b, const vm_op *op) { return store_simple(b, op, true); }
+static const vm_op *store_global(vm_bundle *b, const vm_op *op) {
+  return store_simple(b, op, false);
+}
+static const vm_op *store_shared(vm_bundle *b, const vm_op *op) {
+  return store_simple(b, op, true);
+}
 
 vm_step *vm_access_step_for(const vm_op *op) {
   bool loads = op->kind == VM_OP_LOAD;

@@ -84,6 +84,7 @@ enum {
   VM_POLLS_MBARRIER = 4,
   VM_BUSY = 8, // They had merely run for long.
   VM_SLEEPING = 16,
+  VM_POLLS_ATOMICALLY = 32, // Beside GLOBAL or SHARED.
 };
 
 // What a bundle has noticed of its loops, to tell waiting from working.

@@ -38,13 +38,13 @@ void *vm_warp_access(const vm_warp *warp, unsigned lane, uint64_t address, uint3
   return vm_reach(c->bundle, c->op, c->warp * VM_WARP_LANES + lane, &request, &c->extent);
 }
 
-// Runs the handler on the sources in `operands`, leaving its results in the scratch rows.
+// Runs the handler on the sources and results in `operands`.
 static void run_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_warp *operands) {
-  const vm_mask members = vm_warp_mask(warp, operands->members);
-  vm_report_sync(bundle, op, &members,
-                 (vm_sync_event){.kind = VM_SYNC_WARP,
-                                 .member_mask = operands->member_mask,
-                                 .sources = operands->sources});
+  if (bundle->observer != NULL) {
+    const vm_mask members = vm_warp_mask(warp, operands->members);
+    vm_send_sync(bundle, op, &members,
+                 &(vm_sync_event){.kind = VM_SYNC_WARP, .member_mask = operands->member_mask});
+  }
   if (op->warp == NULL) return;
   context c;
   c.bundle = bundle;
@@ -52,10 +52,6 @@ static void run_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_wa
   c.warp = warp;
   c.extent = (vm_extent){0};
   c.held_lanes = 0;
-  for (uint32_t i = 0; i < op->result_count; i++) {
-    size_t first = (size_t)warp * VM_WARP_LANES * vm_lane_bytes(op->results[i]);
-    operands->results[i] = (char *)bundle->worker->scratch[i] + first;
-  }
   operands->detail = op->detail;
   operands->instruction = op->instruction;
   operands->context = &c;
@@ -64,15 +60,39 @@ static void run_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_wa
   report_held(&c);
 }
 
-// Whether in each warp the active lanes share one member mask, and are all of its members.
+static void *scratch_of(const vm_bundle *bundle, const vm_op *op, uint32_t result, uint32_t warp) {
+  size_t first = (size_t)warp * VM_WARP_LANES * vm_lane_bytes(op->results[result]);
+  return (char *)bundle->worker->scratch[result] + first;
+}
+
+// Leaves the members' results in the scratch rows, and those of other lanes as they were.
+static void run_members(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_warp *operands) {
+  uint64_t results[VM_WARP_RESULTS][VM_WARP_LANES];
+  bool is_whole = operands->members == bundle->live.lanes[warp];
+  for (uint32_t i = 0; i < op->result_count; i++) {
+    operands->results[i] = is_whole ? scratch_of(bundle, op, i, warp) : results[i];
+  }
+  run_handler(bundle, op, warp, operands);
+  const vm_mask members = {{operands->members}, 1};
+  for (uint32_t i = 0; i < op->result_count && !is_whole; i++) {
+    bundle->rows->blend[vm_is_wide(op->results[i])](scratch_of(bundle, op, i, warp), results[i],
+                                                    &members);
+    operands->results[i] = NULL;
+  }
+}
+
+// Whether each active lane is in its own member mask, with all the other members active and agreed.
 static bool all_members_are_active(const vm_bundle *bundle, const uint32_t *masks, uint32_t step) {
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
     const uint32_t *row = masks + (w * VM_WARP_LANES & step);
-    uint32_t lanes = bundle->active.lanes[w];
-    uint32_t mask = row[__builtin_ctz(lanes)];
-    if ((mask & bundle->live.lanes[w]) != lanes) return false;
-    VM_FOR_EACH_BIT(l, step != 0 ? lanes : 0) {
-      if (row[l] != mask) return false;
+    for (uint32_t rest = bundle->active.lanes[w]; rest != 0;) {
+      uint32_t mask = row[__builtin_ctz(rest)];
+      uint32_t members = mask & bundle->live.lanes[w];
+      if ((members & ~rest) != 0 || (members & rest & -rest) == 0) return false;
+      VM_FOR_EACH_BIT(l, members & step) {
+        if (row[l] != mask) return false;
+      }
+      rest &= ~members;
     }
   }
   return true;
@@ -88,21 +108,24 @@ const vm_op *vm_step_warp(vm_bundle *bundle, const vm_op *op) {
   }
   if (op->warp == NULL && bundle->observer == NULL) return op + 1;
 
-  for (uint32_t i = 1; i < op->source_count; i++)
-    rows[i] = vm_read(bundle, op->sources[i], &steps[i]);
+  const uint32_t count = op->source_count;
+  for (uint32_t i = 1; i < count; i++) rows[i] = vm_read(bundle, op->sources[i], &steps[i]);
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
+    const uint32_t first = w * VM_WARP_LANES;
     vm_warp operands;
-    operands.members = bundle->active.lanes[w];
-    operands.member_mask = masks[(w * VM_WARP_LANES & steps[0]) + __builtin_ctz(operands.members)];
-    for (uint32_t i = 1; i < op->source_count; i++) {
-      operands.sources[i - 1] =
-          rows[i] + (w * VM_WARP_LANES & steps[i]) * vm_lane_bytes(op->sources[i]);
+    for (uint32_t i = 1; i < count; i++) {
+      operands.sources[i - 1] = rows[i] + (first & steps[i]) * vm_lane_bytes(op->sources[i]);
     }
-    run_handler(bundle, op, w, &operands);
-    if (bundle->worker->stopped) return NULL;
+    for (uint32_t rest = bundle->active.lanes[w]; rest != 0; rest &= ~operands.members) {
+      operands.member_mask = masks[(first & steps[0]) + __builtin_ctz(rest)];
+      operands.members = operands.member_mask & rest;
+      run_members(bundle, op, w, &operands);
+      if (bundle->worker->stopped) return NULL;
+    }
   }
-  for (uint32_t i = 0; i < op->result_count; i++)
+  for (uint32_t i = 0; i < op->result_count; i++) {
     vm_write_row(bundle, op, i, bundle->worker->scratch[i]);
+  }
   return op + 1;
 }
 
@@ -154,7 +177,7 @@ static void run_meeting(vm_bundle *bundle, const meeting *m, uint32_t members) {
     }
   }
   bundle->frame = m->frames[leader];
-  run_handler(bundle, op, m->warp, &operands);
+  run_members(bundle, op, m->warp, &operands);
   VM_FOR_EACH_BIT(l, members) {
     for (uint32_t i = 0; i < m->ops[l]->result_count; i++) {
       const void *row = bundle->worker->scratch[i];
