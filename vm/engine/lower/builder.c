@@ -33,7 +33,10 @@ vm_ref vm_ptx_register(const vm_builder *b, uint32_t index, unsigned half) {
 }
 
 vm_ref vm_constant(vm_builder *b, uint64_t value, bool wide) {
-  const uint64_t key[2] = {wide ? value : (uint32_t)value, wide};
+  uint64_t key[2];
+  memset(key, 0, sizeof key);
+  key[0] = wide ? value : (uint32_t)value;
+  key[1] = wide;
   constant *entry = NULL;
   HASH_FIND(hh, b->constants, key, sizeof key, entry);
   if (entry != NULL) return entry->ref;

@@ -169,7 +169,7 @@ static ptxvm_status finish_function(vm_builder *b) {
   code->op_count = (uint32_t)b->op_count;
   for (vm_op *op = code->ops; op < code->ops + code->op_count; op++) {
     if (op->target_count > 0) {
-      const vm_op **targets = arena_array(&b->image->pool, op->target_count, sizeof *targets);
+      const vm_op **targets = arena_array(&b->image->pool, op->target_count, sizeof(const vm_op *));
       if (targets == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
       for (uint32_t i = 0; i < op->target_count; i++) {
         targets[i] = &code->ops[b->labels[op->labels[i]]];

@@ -180,7 +180,7 @@ static ptxvm_status lower(vm_builder *b, const vm_kernel *kernel) {
   r.is_listed = vm_builder_array(b, &b->scratch, count, sizeof *r.is_listed);
   uint32_t *known = vm_builder_array(b, &b->scratch, count, sizeof *known);
   b->places = vm_builder_array(b, &b->scratch, b->program->variable_count, sizeof *b->places);
-  image->codes = vm_builder_array(b, &image->pool, count, sizeof *image->codes);
+  image->codes = vm_builder_array(b, &image->pool, count, sizeof(vm_code *));
   if (b->failed) return PTXVM_ERROR_OUT_OF_MEMORY;
 
   find_functions(&r, kernel);
