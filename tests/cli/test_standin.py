@@ -38,7 +38,7 @@ def test_a_program_may_exit_while_a_kernel_runs(run, folder):
     assert done.stdout == "0 0 0 0 0\n"
 
 
-@pytest.mark.parametrize(("setting", "lines"), [("", 1), ("0", 0), ("1", 2)])
+@pytest.mark.parametrize(("setting", "lines"), [("", 0), ("faults", 1), ("1", 2)])
 def test_a_fault_is_explained_as_the_log_setting_says(run, folder, setting, lines):
     script = LAUNCHES + "print(cu.cuCtxSynchronize(), cu.cuCtxSynchronize())"
     env = {"LD_LIBRARY_PATH": folder, "PTXVM_VM_LOG": setting}

@@ -69,6 +69,7 @@ static ptxvm_status show_only(const ptxvm_device_info *gpu) {
 
 static ptxvm_status pass_on_device(const ptxvm_device_info *device) {
   if (!device->is_vm && device->ordinal > 0) TRY(show_only(device));
+  setenv("PTXVM_VM_LOG", "faults", 0); // A result code alone does not say where a kernel faulted.
   setenv("PTXVM_DEVICE", device->is_vm ? device->id : "gpu", 1);
   return PTXVM_OK;
 }

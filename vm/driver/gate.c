@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/settings.h"
 #include "base/shutdown.h"
 #include "base/text.h"
 #include "vm/driver/context.h"
@@ -37,9 +38,9 @@ const char *vmd_message(void) { return caller.message; }
 bool vmd_default_is_per_thread(void) { return caller.per_thread; }
 void vmd_set_in_callback(bool inside) { caller.in_callback = inside; }
 
-static const char *log_setting(void) {
-  const char *setting = getenv("PTXVM_VM_LOG");
-  return setting != NULL && setting[0] != '\0' ? setting : NULL;
+static bool log_setting_is(const char *wanted) {
+  const char *setting = setting_text("PTXVM_VM_LOG");
+  return setting != NULL && strcmp(setting, wanted) == 0;
 }
 
 static void print_line(const char *line) {
@@ -51,12 +52,11 @@ static void print_line(const char *line) {
 
 void vmd_tell_user(const char *message) {
   static atomic_size_t told;
-  if (!vmd_program_can_ask && log_setting() == NULL && told++ < MOST_TOLD) print_line(message);
+  if (!vmd_program_can_ask && log_setting_is("faults") && told++ < MOST_TOLD) print_line(message);
 }
 
 static void log_failure(const char *symbol, CUresult result) {
-  const char *setting = log_setting();
-  if (setting == NULL || strcmp(setting, "0") == 0) return;
+  if (!log_setting_is("1")) return;
   const char *name = "?";
   (void)vm_cuGetErrorName(result, &name);
   char line[2 * VMD_MESSAGE_BYTES];

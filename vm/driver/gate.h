@@ -53,8 +53,8 @@ const char *vmd_message(void);
 // machine's extra symbol.
 extern atomic_bool vmd_program_can_ask;
 
-// For refused code and faults. For a program that cannot ask, it prints the first few, unless
-// PTXVM_VM_LOG decides. It needs no lock.
+// For refused code and faults. For a program that cannot ask, it prints the first few if
+// PTXVM_VM_LOG is "faults". It needs no lock.
 void vmd_tell_user(const char *message);
 
 // The result for a status from a lower layer, whose message it takes over: `otherwise` for a
