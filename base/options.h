@@ -7,6 +7,7 @@
 // Copies the caller's struct `given` (NULL means the defaults) to `*copy`, with zeros for the
 // fields that the caller's version lacks. `last` is the last field of the struct's FIRST version,
 // and never changes. Fields from a later version than this library's must be zero.
+// A new field must start past the old struct's tail padding, which older callers leave unset.
 #define OPTIONS_READ(copy, given, type, last)                                                      \
   options_read((copy), sizeof(type), (given),                                                      \
                offsetof(type, last) + sizeof(__typeof__((copy)->last)), #type)
