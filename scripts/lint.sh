@@ -52,11 +52,15 @@ lint() {
   echo //base >>build/headers.txt # So that the list is never empty.
   bazel build --ui_event_filters=-info --target_pattern_file=build/headers.txt
   bazel aquery --ui_event_filters=-info --noshow_progress --define=fuzz=1 --output=jsonproto \
-    --noinclude_artifacts 'mnemonic(CppCompile, //...)' |
+    --noinclude_artifacts 'mnemonic(CppCompile, //... + //bench/machine:machine_bench)' |
     "$venv/bin/python" scripts/compile_commands.py "$CUDA_HOME" >build/compile_commands.json
   if [[ ! -f $CUDA_HOME/include/cublas_v2.h ]]; then
     say "not linting the cuBLAS example: this toolkit has no cuBLAS"
     mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -v 'cublas\.c$')
+  fi
+  if [[ ! -f /usr/include/CL/cl.h ]]; then
+    say "not linting the machine's benchmark: OpenCL's headers are not installed"
+    mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -v 'machine_bench\.c$')
   fi
   on_files '\.c$' -n 1 -P "$(nproc)" clang-tidy --quiet -p build \
     "--extra-arg=-isystem$(mpicc --showme:incdirs | cut -d' ' -f1)" \

@@ -105,19 +105,20 @@ ROW_FUNCTION void blend_64(void *row, const void *values, const vm_mask *mask) {
   }
 }
 
-// The low bit of each of a warp's lanes.
+// A bit for each of a warp's predicates.
 ROW_HELPER uint32_t ballot(const uint32_t *row) {
-  uint32_t bits = 0;
 #ifdef ROW_AVX2
-#pragma GCC unroll 4
-  for (unsigned l = 0; l < VM_WARP_LANES; l += VM_CHUNK_LANES) {
-    __m256i signs = _mm256_slli_epi32(_mm256_loadu_si256((const __m256i *)(row + l)), 31);
-    bits |= (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(signs)) << l;
-  }
+  // Packing to bytes works within halves of a vector, so the groups of four need reordering.
+  const __m256i_u *chunks = (const __m256i_u *)row;
+  __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(chunks[0], chunks[1]),
+                                     _mm256_packs_epi32(chunks[2], chunks[3]));
+  bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+  return (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(bytes, 7));
 #else
+  uint32_t bits = 0;
   EACH_LANE(l) { bits |= -(row[l] & 1) & lane_bits[l]; }
-#endif
   return bits;
+#endif
 }
 
 ROW_FUNCTION void split(const uint32_t *row, const vm_mask *mask, vm_mask sides[2]) {
@@ -283,11 +284,26 @@ ROW_HELPER void move_scattered(void *row, char *host, const uint32_t *offsets, v
 
 ROW_HELPER void move_some(void *row, const vm_plan *plan, size_t first, uint32_t lanes,
                           vm_element element, bool loads) {
-  VM_FOR_EACH_BIT(l, lanes) {
-    size_t chunk = (first + l) / VM_CHUNK_LANES;
-    uint32_t offset = plan->by_chunk ? plan->offsets[chunk] + l % VM_CHUNK_LANES * plan->stride
-                                     : plan->offsets[first + l];
-    move_lane(row, l, plan->host + offset, element, loads);
+  char *const host = plan->host;
+  if (!plan->by_chunk) {
+    VM_FOR_EACH_BIT(l, lanes) {
+      move_lane(row, l, host + plan->offsets[first + l], element, loads);
+    }
+    return;
+  }
+  const uint32_t size = vm_element_bytes(element);
+  const uint32_t stride = plan->stride;
+  for (size_t start = 0; lanes != 0; start += VM_CHUNK_LANES, lanes >>= VM_CHUNK_LANES) {
+    const uint32_t offset = plan->offsets[(first + start) / VM_CHUNK_LANES];
+    if ((uint8_t)lanes == UINT8_MAX && stride == size) {
+      VM_INDEPENDENT for (size_t l = 0; l < VM_CHUNK_LANES; l++) {
+        move_lane(row, start + l, host + offset + l * size, element, loads);
+      }
+      continue;
+    }
+    VM_FOR_EACH_BIT(l, (uint8_t)lanes) {
+      move_lane(row, start + l, host + (uint32_t)(offset + l * stride), element, loads);
+    }
   }
 }
 
