@@ -97,6 +97,7 @@ KERNEL(volatile_warp_sum) {
   __syncthreads();
   if (threadIdx.x >= 32) return;
   tile[threadIdx.x] += tile[threadIdx.x + 32] + tile[threadIdx.x + 64] + tile[threadIdx.x + 96];
+  __syncwarp();
   for (int step = 16; step > 0; step /= 2) {
     int other = tile[threadIdx.x + step];
     __syncwarp();

@@ -16,7 +16,7 @@ static check_allocation *allocation_near(const vm_checker *checker, uint64_t add
 static check_allocation *allocation_of_origin(const check_launch *launch, check_origin origin) {
   uint64_t address = 0;
   if (origin.kind == CHECK_ORIGIN_PARAMETER) {
-    address = check_parameter_value(launch, origin.parameter_offset);
+    address = check_parameter_value(launch, origin.offset);
   }
   check_allocation *region = check_table_below(&launch->checker->regions, address);
   bool tells = check_allocation_holds(region, address) && region->kind != VM_REGION_HEAP &&
@@ -41,7 +41,7 @@ static check_object global_object(check_launch *launch, check_site *site, uint64
 
 static const vm_placed_variable *
 placed_origin(const check_site *site, const vm_placed_variable *variables, uint32_t count) {
-  for (uint32_t i = 0; site->origin.kind == CHECK_ORIGIN_VARIABLE && i < count; i++) {
+  for (uint32_t i = 0; site->origin.variable != NULL && i < count; i++) {
     if (variables[i].variable == site->origin.variable) return &variables[i];
   }
   return NULL;
@@ -73,8 +73,12 @@ static check_object local_object(const check_site *site, const vm_access_event *
   const vm_placed_variable *placed = placed_origin(site, event->locals, event->local_count);
   if (placed == NULL)
     return (check_object){PTX_SPACE_LOCAL, 0, event->frame_end, "the stack", NULL};
-  return (check_object){PTX_SPACE_LOCAL, (uint64_t)event->frame_start + placed->offset,
-                        placed->size, placed->variable->name, NULL};
+  uint64_t start = (uint64_t)event->frame_start + placed->offset;
+  if (site->origin.kind != CHECK_ORIGIN_SLOT) {
+    return (check_object){PTX_SPACE_LOCAL, start, placed->size, placed->variable->name, NULL};
+  }
+  return (check_object){PTX_SPACE_LOCAL, start + site->origin.offset, site->slot_bytes,
+                        "a local array", NULL};
 }
 
 check_object check_object_at(check_launch *launch, check_site *site, const vm_access_event *event,

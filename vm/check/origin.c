@@ -2,6 +2,8 @@
 // doubt gives UNKNOWN, so an origin is never wrong for code that stays within its objects.
 #include "vm/check/origin.h"
 
+#include <string.h>
+
 static const check_origin number = {.kind = CHECK_ORIGIN_NUMBER};
 static const check_origin unknown = {.kind = CHECK_ORIGIN_UNKNOWN};
 static const check_origin unset = {.kind = CHECK_ORIGIN_UNSET};
@@ -11,7 +13,7 @@ static bool is_number(check_origin origin) {
 }
 
 static bool are_equal(check_origin a, check_origin b) {
-  return a.kind == b.kind && a.variable == b.variable && a.parameter_offset == b.parameter_offset;
+  return a.kind == b.kind && a.variable == b.variable && a.offset == b.offset;
 }
 
 static check_origin either(check_origin a, check_origin b) {
@@ -59,10 +61,38 @@ static check_origin loaded(const ptx_instruction *load) {
     return number;
   }
   return (check_origin){.kind = CHECK_ORIGIN_PARAMETER_VALUE,
-                        .parameter_offset = (uint32_t)(variable->offset + address->offset)};
+                        .offset = (uint32_t)(variable->offset + address->offset)};
+}
+
+// nvcc takes the address of a local array by adding its offset to the register %SP or %SPL.
+static bool takes_slot(const check_function *facts, const ptx_instruction *instruction) {
+  const ptx_operand *operands = instruction->operands;
+  if (instruction->opcode != PTX_OP_ADD || operands[1].kind != PTX_OPERAND_REGISTER ||
+      operands[2].kind != PTX_OPERAND_IMMEDIATE) {
+    return false;
+  }
+  check_origin frame = facts->origins[operands[1].index];
+  const char *name = facts->function->registers[operands[1].index].name;
+  return frame.kind == CHECK_ORIGIN_VARIABLE && operands[2].bits < frame.variable->size &&
+         (strcmp(name, "%SP") == 0 || strcmp(name, "%SPL") == 0);
+}
+
+uint64_t check_slot_end(const check_function *facts, check_origin slot) {
+  uint64_t end = slot.variable->size;
+  for (uint32_t i = 0; i < facts->function->instruction_count; i++) {
+    const ptx_instruction *instruction = &facts->function->instructions[i];
+    if (!takes_slot(facts, instruction)) continue;
+    uint64_t start = instruction->operands[2].bits;
+    if (start > slot.offset && start < end) end = start;
+  }
+  return end;
 }
 
 static check_origin computed(const check_function *facts, const ptx_instruction *instruction) {
+  if (takes_slot(facts, instruction)) {
+    return (check_origin){CHECK_ORIGIN_SLOT, (uint32_t)instruction->operands[2].bits,
+                          check_origin_of(facts, &instruction->operands[1]).variable};
+  }
   check_origin sources[3] = {number, number, number};
   check_origin mixed = number;
   for (unsigned i = 1; i < instruction->operand_count; i++) {
@@ -138,13 +168,65 @@ static void note_interface(check_function *facts, const ptx_variable *const *var
   }
 }
 
+bool check_is_strong(const ptx_instruction *instruction) {
+  const ptx_modifiers *modifiers = instruction->modifiers;
+  return ptx_instruction_class(instruction) == PTX_CLASS_ATOMIC ||
+         modifiers->order > PTX_ORDER_WEAK || strstr(modifiers->text, ".cv") != NULL ||
+         strstr(modifiers->text, ".wt") != NULL;
+}
+
+static bool is_marked(const bool *marks, const ptx_operand *operand) {
+  for (uint32_t i = 0; is_group(operand) && i < operand->count; i++) {
+    if (is_marked(marks, &operand->elements[i])) return true;
+  }
+  return operand->kind == PTX_OPERAND_REGISTER && marks[operand->index];
+}
+
+// Returns whether a mark is new.
+static bool mark(bool *marks, const ptx_operand *operand) {
+  bool is_new = false;
+  for (uint32_t i = 0; is_group(operand) && i < operand->count; i++) {
+    is_new |= mark(marks, &operand->elements[i]);
+  }
+  if (operand->kind != PTX_OPERAND_REGISTER || marks[operand->index]) return is_new;
+  return marks[operand->index] = true;
+}
+
+// Whether a value that this instruction takes may be tested, here or out of sight.
+static bool may_test(const check_function *facts, const ptx_instruction *instruction) {
+  ptx_space space = instruction->modifiers->space;
+  if (instruction->opcode == PTX_OP_ST) return space == PTX_SPACE_PARAM || space == PTX_SPACE_LOCAL;
+  return instruction->opcode == PTX_OP_SETP || instruction->opcode == PTX_OP_BRX_IDX ||
+         instruction->opcode == PTX_OP_CALL || facts->function->kind != PTX_FUNCTION_KERNEL;
+}
+
+// Marks the registers that depend on a strong read. Returns whether any mark is new.
+static bool follow_strong_reads(check_function *facts, bool *marks) {
+  bool changed = false;
+  for (uint32_t i = 0; i < facts->function->instruction_count; i++) {
+    const ptx_instruction *instruction = &facts->function->instructions[i];
+    bool depends = false;
+    for (unsigned k = 0; k < instruction->operand_count; k++) {
+      depends |= !instruction->operands[k].written && is_marked(marks, &instruction->operands[k]);
+    }
+    facts->may_poll |= depends && may_test(facts, instruction);
+    if (instruction->operand_count == 0 || !instruction->operands[0].written) continue;
+    bool reads = instruction->opcode == PTX_OP_LD || instruction->opcode == PTX_OP_ATOM;
+    if (depends || (reads && check_is_strong(instruction))) {
+      changed |= mark(marks, &instruction->operands[0]);
+    }
+  }
+  return changed;
+}
+
 check_function *check_function_analyse(arena *pool, const ptx_function *function) {
   check_function *facts = arena_alloc(pool, sizeof *facts);
   if (facts == NULL) return NULL;
   facts->function = function;
   facts->origins = arena_array(pool, function->register_count + 1, sizeof *facts->origins);
   facts->is_read = arena_array(pool, function->register_count + 1, sizeof *facts->is_read);
-  if (facts->origins == NULL || facts->is_read == NULL) return NULL;
+  bool *marks = arena_array(pool, function->register_count + 1, sizeof *marks);
+  if (facts->origins == NULL || facts->is_read == NULL || marks == NULL) return NULL;
   note_interface(facts, function->parameters, function->parameter_count);
   note_interface(facts, function->results, function->result_count);
   for (uint32_t i = 0; i < function->instruction_count; i++) {
@@ -154,12 +236,10 @@ check_function *check_function_analyse(arena *pool, const ptx_function *function
     }
   }
   while (propagate(facts)) continue;
+  while (follow_strong_reads(facts, marks)) continue;
   return facts;
 }
 
 bool check_result_is_used(const check_function *facts, const ptx_operand *result) {
-  for (uint32_t i = 0; is_group(result) && i < result->count; i++) {
-    if (check_result_is_used(facts, &result->elements[i])) return true;
-  }
-  return result->kind == PTX_OPERAND_REGISTER && facts->is_read[result->index];
+  return is_marked(facts->is_read, result);
 }

@@ -58,14 +58,17 @@ static bool is_harmless(const check_access *access, uint32_t thread, check_stamp
   const source *from = access->user;
   const check_site *mine = access->site;
   const check_site *theirs = check_stamp_site(launch, earlier);
-  if (mine->is_strong && theirs->is_strong) {
+  bool are_data = check_is_volatile_data(launch, mine) && check_is_volatile_data(launch, theirs);
+  if (mine->is_strong && theirs->is_strong && !are_data) {
     return !(mine->is_block_scope || theirs->is_block_scope) ||
            from->event->space == PTX_SPACE_SHARED ||
            check_stamp_block(launch, earlier) == access->block->number;
   }
   // The first guess of a compare-and-swap loop may be stale.
   if ((mine->compares && !theirs->writes) || (theirs->compares && !mine->writes)) return true;
-  if (theirs->is_strong && check_was_polled(access->block, address_of(from, thread))) return true;
+  if (theirs->is_strong && launch->may_poll &&
+      check_was_polled(access->block, address_of(from, thread)))
+    return true;
   return mine->writes && theirs->writes && strcmp(theirs->action, "atomic") != 0 &&
          stores_same_value(access, thread, earlier);
 }

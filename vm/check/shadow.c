@@ -257,7 +257,9 @@ static inline void find_clashes(const check_access *access, const check_page *pa
 // Strong writes of device scope cannot race with each other, and there may be very many.
 static inline bool skips_strong_writes(const check_access *access) {
   const check_site *site = access->site;
-  return site->is_strong && !site->is_block_scope && !access->block->launch->uses_block_scope;
+  const check_launch *launch = access->block->launch;
+  return site->is_strong && !launch->uses_block_scope && !site->is_block_scope &&
+         !check_is_volatile_data(launch, site);
 }
 
 static inline bool record_run(const check_access *access, run added, uint64_t page_address) {

@@ -4,7 +4,8 @@
 #include "base/hash.h"
 #include "ptx/cfg.h"
 
-static const check_function *facts_of(check_launch *launch, const ptx_function *function) {
+static const check_function *facts_of(check_launch *launch, const vm_site *where) {
+  const ptx_function *function = where->function;
   check_function *facts = NULL;
   LL_SEARCH_SCALAR(launch->functions, facts, function, function);
   if (facts != NULL) return facts;
@@ -12,6 +13,8 @@ static const check_function *facts_of(check_launch *launch, const ptx_function *
   if (facts == NULL) return NULL;
   LL_PREPEND(launch->functions, facts);
   launch->uses_reserved_shared |= facts->uses_reserved_shared;
+  // Debug code passes values through memory, where they cannot be followed.
+  launch->may_poll |= facts->may_poll || where->module->target.debug;
   return facts;
 }
 
@@ -86,9 +89,11 @@ static void describe(check_site *site, bool stores) {
   site->is_in_library = is_in_library(site);
   site->place = place_of(site);
   if (address != NULL) site->origin = check_origin_of(site->facts, address);
-  site->is_strong = is_atomic || modifiers->order > PTX_ORDER_WEAK ||
-                    strstr(modifiers->text, ".cv") != NULL ||
-                    strstr(modifiers->text, ".wt") != NULL;
+  if (site->origin.kind == CHECK_ORIGIN_SLOT) {
+    site->slot_bytes = check_slot_end(site->facts, site->origin) - site->origin.offset;
+  }
+  site->is_strong = is_atomic || check_is_strong(instruction);
+  site->is_volatile = modifiers->order == PTX_ORDER_VOLATILE;
   site->is_block_scope = modifiers->scope == PTX_SCOPE_CTA;
   site->acquires = site->is_strong && (uses_result || modifiers->order == PTX_ORDER_ACQUIRE ||
                                        modifiers->order == PTX_ORDER_ACQ_REL);
@@ -109,7 +114,7 @@ static bool make_room(check_launch *launch, size_t slot) {
 }
 
 static check_site *add_site(check_launch *launch, const vm_site *where, size_t slot, bool stores) {
-  const check_function *facts = facts_of(launch, where->function);
+  const check_function *facts = facts_of(launch, where);
   check_site *site = arena_alloc(&launch->pool, sizeof *site);
   if (facts == NULL || site == NULL || !make_room(launch, slot)) return NULL;
   *site = (check_site){.module = where->module,

@@ -38,8 +38,10 @@ typedef struct check_site {
   uint32_t index;
   uint64_t place; // Alike for the copies of one line of source, or else of PTX.
   check_origin origin;
+  uint64_t slot_bytes; // If its origin is a slot.
   bool writes;
-  bool is_strong;      // Atomic, volatile, or with a memory order.
+  bool is_strong; // Atomic, volatile, or with a memory order.
+  bool is_volatile;
   bool is_block_scope; // Strong only towards its own block.
   bool acquires;       // A strong read whose result is used.
   bool releases;       // It brings its own fence.
@@ -125,6 +127,7 @@ typedef struct check_launch {
   size_t site_capacity;
   bool uses_reserved_shared;
   bool uses_block_scope;
+  bool may_poll;
   bool is_clustered;
   bool is_abandoned; // Memory ran out for a block.
   bool lost_order;   // What is ordered is no longer known, so no race is reported.
@@ -158,6 +161,11 @@ struct vm_checker {
 static inline void *check_allocated(vm_checker *checker, void *block) {
   if (block == NULL) checker->status = PTXVM_ERROR_OUT_OF_MEMORY;
   return block;
+}
+
+// A kernel that never branches on what it reads so has no flags: its volatile accesses are data.
+static inline bool check_is_volatile_data(const check_launch *launch, const check_site *site) {
+  return site->is_volatile && !launch->may_poll;
 }
 
 static inline uint32_t check_first_thread(const vm_site *where) {

@@ -11,6 +11,7 @@
 static vm_report *watching;
 static vm_report requested;
 static pid_t requesting_process;
+static size_t saved_findings;
 
 static unsigned watched_launches; // Those that are running.
 static pthread_cond_t launch_ended = PTHREAD_COND_INITIALIZER;
@@ -40,13 +41,21 @@ void vmd_watch_leak(uint64_t address) {
     vm_checker_note_leak(watching->checker, address);
 }
 
+static void note_all_launches_ended(void) {
+  pthread_cond_broadcast(&launch_ended);
+  if (watching != &requested || requested.checker == NULL) return;
+  size_t count = vm_checker_count(requested.checker);
+  if (count > saved_findings) vm_report_save_draft(&requested);
+  saved_findings = count;
+}
+
 ptxvm_status vmd_watched_launch(vm_kernel *kernel, vm_launch *launch, vm_fault *fault) {
   launch->observer = watching != NULL ? vm_report_observer(watching, kernel) : NULL;
   watched_launches += launch->observer != NULL;
   vmd_unlock();
   ptxvm_status status = vm_kernel_launch(kernel, launch, fault);
   vmd_lock();
-  if (launch->observer != NULL && --watched_launches == 0) pthread_cond_broadcast(&launch_ended);
+  if (launch->observer != NULL && --watched_launches == 0) note_all_launches_ended();
   return status;
 }
 

@@ -27,15 +27,25 @@ static ptxvm_status write_form(const vm_report *report, ptxvm_report_form form, 
   return status;
 }
 
-static ptxvm_status deliver(vm_report *report) {
-  const char *folder = setting_text("PTXVM_REPORT_DIR");
-  TRY(vm_report_finish(report));
+static ptxvm_status write_all(const vm_report *report, const char *folder) {
   TRY(write_form(report, PTXVM_REPORT_TEXT, folder, "txt"));
   if (!folder) return PTXVM_OK;
   if (report->checker && vm_checker_count(report->checker))
     TRY(write_in_folder(folder, "found", &(strbuf){0}));
   TRY(write_form(report, PTXVM_REPORT_JSON, folder, "json"));
   return write_form(report, PTXVM_REPORT_HTML, folder, "html");
+}
+
+static ptxvm_status deliver(vm_report *report) {
+  TRY(vm_report_finish(report));
+  return write_all(report, setting_text("PTXVM_REPORT_DIR"));
+}
+
+void vm_report_save_draft(const vm_report *report) {
+  const char *folder = setting_text("PTXVM_REPORT_DIR");
+  error_hold(); // The final report will say if the folder cannot be written.
+  if (folder) (void)write_all(&(vm_report){.checker = report->checker}, folder);
+  error_unhold();
 }
 
 void vm_report_deliver(vm_report *report) {

@@ -8,6 +8,10 @@
 
 #include "vm/report/report.h"
 
+// Leaves the findings so far in the folder, if there is one: a program whose kernel is wrong may
+// well crash before it exits. No launch may be running.
+void vm_report_save_draft(const vm_report *report);
+
 // Finishes the report and writes it out. It says on stderr if it cannot.
 void vm_report_deliver(vm_report *report);
 
