@@ -43,7 +43,7 @@ typedef struct ptxvm_finding {
   const char *allocation; // A variable's name, or such as "allocation 2"; or empty.
   uint64_t allocation_bytes;
   int64_t offset;                  // In the allocation; with none, the address.
-  int32_t parameter;               // The kernel's parameter that points into it, from 0; or -1.
+  uint32_t parameter;              // The kernel's parameter that points into it, from 1; or 0.
   uint32_t access_bytes;           // For each thread.
   const ptxvm_finding_site *site;  // NULL for a leak of the host's.
   const ptxvm_finding_site *other; // A race's earlier side, or where other threads were; or NULL.

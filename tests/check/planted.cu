@@ -6,6 +6,7 @@
 //
 // A comment with the case's name marks the line that a report should blame.
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 constexpr int THREADS = 64;
@@ -376,6 +377,7 @@ int main(int argc, char **argv) {
       code |= run(each, strcmp(argv[2], "bug") == 0);
     }
   }
+  if (getenv("PLANTED_ABORTS")) abort();
   cudaDeviceReset();
   return code;
 }

@@ -2,14 +2,8 @@ load("//bazel:defs.bzl", "ptxvm_library")
 
 ptxvm_library(
     name = "check",
-    srcs = glob(
-        [
-            "*.c",
-            "*.h",
-        ],
-        exclude = ["checker.h"],
-    ),
-    hdrs = ["checker.h"],
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
     visibility = [
         "//bench:__subpackages__",
         "//report:__pkg__",

@@ -104,8 +104,7 @@ static check_entry *count_occurrence(vm_checker *checker, const finding_key *key
                                    .kernel = key->kernel != NULL ? key->kernel : "",
                                    .count = 1,
                                    .space = "",
-                                   .allocation = "",
-                                   .parameter = -1};
+                                   .allocation = ""};
   checker->findings[checker->finding_count++] = &entry->finding;
   return entry;
 }
@@ -148,14 +147,14 @@ check_object check_object_of(check_allocation *allocation) {
                         .allocation = allocation};
 }
 
-static int32_t parameter_into(const check_launch *launch, const check_allocation *allocation) {
+static uint32_t parameter_into(const check_launch *launch, const check_allocation *allocation) {
   const ptx_function *kernel = vm_kernel_function(launch->event.kernel);
   for (uint32_t i = 0; i < kernel->parameter_count; i++) {
     if (kernel->parameters[i]->size != sizeof(uint64_t)) continue;
     uint64_t value = check_parameter_value(launch, kernel->parameters[i]->offset);
-    if (check_allocation_holds(allocation, value)) return (int32_t)i;
+    if (check_allocation_holds(allocation, value)) return i + 1;
   }
-  return -1;
+  return 0;
 }
 
 static const char *name_of(vm_checker *checker, const check_object *object) {

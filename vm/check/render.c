@@ -43,7 +43,7 @@ static void append_memory_text(strbuf *out, const ptxvm_finding *finding) {
   strbuf_printf(out, "  memory  offset %" PRId64 " in ", finding->offset);
   text_append_printable(out, finding->allocation);
   strbuf_printf(out, " (%" PRIu64 " bytes", finding->allocation_bytes);
-  if (finding->parameter >= 0) strbuf_printf(out, ", parameter %" PRId32, finding->parameter);
+  if (finding->parameter != 0) strbuf_printf(out, ", parameter %" PRIu32, finding->parameter);
   strbuf_puts(out, ")\n");
 }
 
@@ -105,7 +105,7 @@ static void append_finding_json(strbuf *out, const ptxvm_finding *finding) {
   append_number(out, "allocation_bytes", finding->allocation[0] != '\0',
                 (int64_t)finding->allocation_bytes);
   append_number(out, "offset", finding->space[0] != '\0', finding->offset);
-  append_number(out, "parameter", finding->parameter >= 0, finding->parameter);
+  append_number(out, "parameter", finding->parameter != 0, finding->parameter);
   append_number(out, "access_bytes", finding->access_bytes != 0, finding->access_bytes);
   append_site_json(out, "site", finding->site);
   append_site_json(out, "other", finding->other);
