@@ -179,8 +179,8 @@ def test_run_names_the_kind(ptxvm, tmp_path, name):
     assert re.findall(r"^([a-z-]+): .*\n  kernel", done.stdout + done.stderr, re.MULTILINE) == kinds
 
 
-@pytest.mark.parametrize("command", [["transpose"], ["map", "a * 2"]])
+@pytest.mark.parametrize("command", ["transpose a.npy b.npy", "map a*2 a=a.npy -o b.npy"])
 def test_own_kernels_get_no_report(ptxvm, tmp_path, command):
     np.save(tmp_path / "a.npy", np.arange(131 * 257, dtype=np.float32).reshape(131, 257))
-    done = ptxvm(*command, "a.npy", "-o", "b.npy", "--device", "vm", env={"PTXVM_CHECK": 1})
+    done = ptxvm(*command.split(), "--device", "vm", env={"PTXVM_CHECK": 1})
     assert "check: no findings" in done.stderr
