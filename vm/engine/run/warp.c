@@ -43,7 +43,9 @@ static void run_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_wa
   if (bundle->observer != NULL) {
     const vm_mask members = vm_warp_mask(warp, operands->members);
     vm_send_sync(bundle, op, &members,
-                 &(vm_sync_event){.kind = VM_SYNC_WARP, .member_mask = operands->member_mask});
+                 &(vm_sync_event){.kind = VM_SYNC_WARP,
+                                  .member_mask = operands->member_mask,
+                                  .sources = operands->sources});
   }
   if (op->warp == NULL) return;
   context c;
