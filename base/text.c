@@ -130,3 +130,27 @@ bool text_to_u64(const char *text, uint64_t *value) {
   *value = strtoull(text, &end, hexadecimal ? 16 : 10);
   return errno == 0 && *end == '\0';
 }
+
+bool text_to_bytes(const char *text, uint64_t *bytes) {
+  static const char units[] = "kKmMgGtT";
+  if (text_to_u64(text, bytes)) return true;
+  if (!isdigit((unsigned char)text[0])) return false;
+  char *rest = NULL;
+  uint64_t number = strtoull(text, &rest, 10);
+  const char *unit = *rest ? strchr(units, *rest) : NULL;
+  unsigned shift = unit ? 10 * (unsigned)((unit - units) / 2 + 1) : 0;
+  if (unit) rest += rest[1] == 'i' ? 2 : 1;
+  if (*rest == 'B') rest++;
+  *bytes = number << shift;
+  return *rest == '\0' && number < UINT64_MAX >> shift;
+}
+
+bool text_mend_line_ends(char *text) {
+  bool mended = false;
+  for (char *at = strchr(text, '\r'); at; at = strchr(at + 1, '\r')) {
+    if (at[1] == '\n') continue;
+    *at = '\n';
+    mended = true;
+  }
+  return mended;
+}

@@ -25,4 +25,11 @@ void text_append_bytes(strbuf *out, uint64_t bytes);
 // Whether all of `text` is a decimal or 0x number that fits.
 bool text_to_u64(const char *text, uint64_t *value);
 
+// The same for a size, which may be "64K", "200MB" or "2GiB". Each unit is 1024 of the one before.
+bool text_to_bytes(const char *text, uint64_t *bytes);
+
+// NVIDIA's compilers do not end a line at a lone carriage return, so a comment would swallow the
+// rest of such a file. This makes each one a newline, in place, and returns whether there was any.
+bool text_mend_line_ends(char *text);
+
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "inspect/describe.h"
 #include "inspect/ptx_usage.h"
 
@@ -121,7 +122,8 @@ static ptxvm_status check_text(describing *job, const char *text, const ptx_erro
 }
 
 ptxvm_status describe_ptx(describing *job) {
-  const char *text = (const char *)job->tools->content.bytes;
+  char *text = (char *)job->tools->content.bytes;
+  if (!strchr(text, '\n')) text_mend_line_ends(text); // The digest knows only newlines.
   ptx_digest *digest = &job->tools->digest;
   TRY(ptx_digest_read(digest, &job->tools->content));
   TRY(describe_origin(job, text));

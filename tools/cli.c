@@ -15,6 +15,7 @@
 #include "tools/help.h"
 
 enum { MOST_OPTIONS = 64, FIRST_LONG_CODE = 256 };
+enum { TELLING_RUN = 4 }; // Fewer letters in common are chance.
 
 const cli_option cli_common_options[] = {
     {"device", 0, "DEVICE", "auto (the default), gpu[:N], or vm for the built-in machine", false},
@@ -102,6 +103,36 @@ bool cli_number(const cli_args *args, const char *name, uint64_t low, uint64_t h
   return false;
 }
 
+bool cli_bytes(const cli_args *args, const char *name, uint64_t low, uint64_t high,
+               uint64_t *bytes) {
+  const char *text = cli_value(args, name);
+  if (!text || (text_to_bytes(text, bytes) && *bytes >= low && *bytes <= high)) return true;
+  cli_usage_error(args,
+                  "--%s takes %" PRIu64 " to %" PRIu64 " bytes, written like 4096 or 48K, not '%s'",
+                  name, low, high, text);
+  return false;
+}
+
+// extent = number [separator number [separator number]], where a separator is "," or "x"
+bool cli_extent(const cli_args *args, const char *name, ptxvm_dim3 *extent) {
+  const char *text = cli_value(args, name);
+  if (!text) return true;
+  *extent = (ptxvm_dim3){1, 1, 1};
+  uint32_t *const parts[] = {&extent->x, &extent->y, &extent->z};
+  const char *at = text;
+  for (size_t i = 0; i < COUNT_OF(parts) && isdigit((unsigned char)*at); i++) {
+    char *end = NULL;
+    uint64_t value = strtoull(at, &end, 10);
+    if (value == 0 || value > UINT32_MAX) break;
+    *parts[i] = (uint32_t)value;
+    if (!*end) return true;
+    at = *end == ',' || *end == 'x' ? end + 1 + strspn(end + 1, " ") : "";
+  }
+  cli_usage_error(args, "--%s takes X, X,Y or X,Y,Z, each from 1 to %u, not '%s'", name, UINT32_MAX,
+                  text);
+  return false;
+}
+
 bool cli_real(const cli_args *args, const char *name, double *value) {
   const char *text = cli_value(args, name);
   if (!text) return true;
@@ -141,6 +172,32 @@ static const cli_option *option_with_code(const option_tables *tables, int code)
   return NULL;
 }
 
+// The length of the longest run of characters that the two have in common.
+static size_t longest_shared_run(const char *word, size_t word_length, const char *name) {
+  size_t longest = 0;
+  for (size_t start = 0; start < word_length; start++)
+    while (start + longest < word_length && memmem(name, strlen(name), word + start, longest + 1))
+      longest++;
+  return longest;
+}
+
+// Suggests an option that is spelt alike, as ours are to nvcc's -arch and -lineinfo.
+static int refuse_option(const cli_args *args, const option_tables *tables, const char *word) {
+  const char *bare = word + strspn(word, "-");
+  const char *nearest = NULL;
+  size_t best = TELLING_RUN - 1;
+  for (size_t i = 0; i < tables->count; i++) {
+    const char *name = tables->options[i]->name;
+    size_t run = longest_shared_run(bare, strcspn(bare, "="), name);
+    if (run <= best) continue;
+    best = run;
+    nearest = name;
+  }
+  const char *command = args->command->name;
+  if (!nearest) return cli_usage_error(args, "%s has no option %s", command, word);
+  return cli_usage_error(args, "%s has no option %s; the nearest is --%s", command, word, nearest);
+}
+
 static bool is_operand(const cli_command *command, const option_tables *tables, const char *word) {
   if (word[0] != '-' || word[1] == '\0') return true;
   if (isdigit((unsigned char)word[1]) || word[1] == '.') return true;
@@ -166,7 +223,7 @@ static int parse(cli_args *args, int argc, char **argv) {
       int code = getopt_long(argc, argv, tables.letters, tables.long_forms, NULL);
       const cli_option *option = option_with_code(&tables, code);
       if (code == ':') return cli_usage_error(args, "%s needs a value", word);
-      if (!option) return cli_usage_error(args, "%s has no option %s", command->name, word);
+      if (!option) return refuse_option(args, &tables, word);
       args->settings[args->setting_count++] = (cli_setting){option, optarg ? optarg : ""};
     }
   }

@@ -3,7 +3,7 @@
 #ifndef TOOLS_CLI_H
 #define TOOLS_CLI_H
 
-#include <ptxvm/core.h>
+#include <ptxvm/driver.h>
 
 #include "base/macros.h"
 
@@ -60,6 +60,9 @@ const char *cli_next_value(const cli_args *args, const char *name, size_t *curso
 // Read an option's value, if it was given, into `*value`. False after printing a usage error.
 bool cli_number(const cli_args *args, const char *name, uint64_t low, uint64_t high,
                 uint64_t *value);
+bool cli_bytes(const cli_args *args, const char *name, uint64_t low, uint64_t high,
+               uint64_t *bytes);
+bool cli_extent(const cli_args *args, const char *name, ptxvm_dim3 *extent);
 bool cli_real(const cli_args *args, const char *name, double *value);
 
 // These print "ptxvm: ..." on stderr, with control codes escaped.

@@ -155,12 +155,12 @@ static ptxvm_status parse_sum(parser *p, int64_t *value) {
   return status;
 }
 
-// list = sum {"," sum}
+// list = sum {("," | "x") sum}
 ptxvm_status tune_evaluate(const char *text, const tune_scope *scope, int64_t *values,
                            size_t most) {
   parser p = {text, text, scope, 0};
   size_t count = 0;
   do TRY(parse_sum(&p, &values[count++]));
-  while (count < most && take(&p, ','));
+  while (count < most && (take(&p, ',') || take(&p, 'x')));
   return peek(&p) ? expected(&p, "an operator or the end") : PTXVM_OK;
 }

@@ -34,12 +34,13 @@ static const uint8_t *skip_past(const uint8_t *at, const uint8_t *end, const cha
 static bool looks_like_ptx(const uint8_t *at, const uint8_t *end) {
   static const char *const openers[] = {".version", ".target", ".address_size", ".visible",
                                         ".entry"};
+  const char *line_end = memchr(at, '\n', (size_t)(end - at)) ? "\n" : "\r"; // As the parser does.
   if (has_prefix(at, end, "\xef\xbb\xbf")) at += 3;
   while (at < end) {
     if (isspace(*at))
       at++;
     else if (has_prefix(at, end, "//") || *at == '#')
-      at = skip_past(at, end, "\n");
+      at = skip_past(at, end, line_end);
     else if (has_prefix(at, end, "/*"))
       at = skip_past(at + 2, end, "*/");
     else

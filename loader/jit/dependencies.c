@@ -88,6 +88,7 @@ static void follow_later(scan *s, const char *text, const char *path, bool from_
     s->out_of_memory = true;
     return;
   }
+  text_mend_line_ends(copy);
   *next = (pending_text){copy, path_copy, from_toolkit, s->pending};
   s->pending = next;
   if (!from_toolkit) jit_digest_add_text(&s->result->contents, copy);
@@ -124,7 +125,7 @@ static void read_header(scan *s, const char *path, jit_digest place, bool from_t
   if (status != PTXVM_OK) return;
   jit_digest_add(&s->result->digest, text, size);
   size_t mark = text_bom_length(text, size);
-  if (jit_mend_line_ends(text) || mark > 0)
+  if (text_mend_line_ends(text) || mark > 0)
     jit_marked_add_file(&s->marked, place, path, text + mark);
   follow_later(s, text, path, from_toolkit);
   mem_free(text);

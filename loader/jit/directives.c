@@ -7,16 +7,6 @@
 static bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
 static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
-bool jit_mend_line_ends(char *text) {
-  bool mended = false;
-  for (char *at = strchr(text, '\r'); at; at = strchr(at + 1, '\r')) {
-    if (at[1] == '\n') continue;
-    *at = '\n';
-    mended = true;
-  }
-  return mended;
-}
-
 void jit_join_lines(char *text) {
   char *to = strchr(text, '\\');
   if (!to) return;

@@ -21,10 +21,6 @@ typedef struct jit_mention {
 
 typedef void (*jit_mention_visitor)(const jit_mention *mention, void *state);
 
-// NVIDIA's compilers do not end a line at a lone carriage return, so a comment would swallow the
-// rest of such a file. This makes each one a newline, in place, and returns whether there was any.
-bool jit_mend_line_ends(char *text);
-
 // Joins the lines that end in a backslash, in place.
 void jit_join_lines(char *text);
 

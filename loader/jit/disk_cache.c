@@ -20,6 +20,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/options.h"
+#include "base/text.h"
 
 #define IMAGES "/images"
 #define DEFAULT_LIMIT_BYTES ((uint64_t)1 << 30)
@@ -51,23 +52,9 @@ static bool entry_path(const jit_digest_name *name, char path[PATH_MAX]) {
   return jit_cache_path(suffix, path);
 }
 
-// "500", "64K", "200MB" or "2GiB", where each unit is 1024 of the one before.
-static bool parse_size(const char *text, uint64_t *bytes) {
-  static const char UNITS[] = "kKmMgGtT";
-  if (text[0] < '0' || text[0] > '9') return false;
-  char *rest = NULL;
-  uint64_t number = strtoull(text, &rest, 10);
-  const char *unit = *rest ? strchr(UNITS, *rest) : NULL;
-  unsigned shift = unit ? 10 * (unsigned)((unit - UNITS) / 2 + 1) : 0;
-  if (unit) rest += rest[1] == 'i' ? 2 : 1;
-  if (*rest == 'B') rest++;
-  *bytes = number << shift;
-  return *rest == '\0' && number < UINT64_MAX >> shift;
-}
-
 static ptxvm_status read_limit(uint64_t *limit) {
   const char *text = getenv("PTXVM_CACHE_LIMIT");
-  if (text && parse_size(text, limit)) return PTXVM_OK;
+  if (text && text_to_bytes(text, limit)) return PTXVM_OK;
   *limit = DEFAULT_LIMIT_BYTES;
   if (!text || !text[0]) return PTXVM_OK;
   return error_set(PTXVM_ERROR_INVALID_ARGUMENT,

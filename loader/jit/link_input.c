@@ -9,7 +9,6 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "loader/image/fatbin.h"
-#include "loader/jit/directives.h"
 #include "loader/jit/image.h"
 #include "loader/jit/source.h"
 
@@ -45,7 +44,7 @@ static ptxvm_status use_ptx(jit_link_input *input) {
   text += text_bom_length(text, input->part.size);
   for (char *at = text; *at; at++)
     if ((unsigned char)*at >= 0x80) *at = '?';
-  jit_mend_line_ends(text);
+  text_mend_line_ends(text);
   input->part.data = input->ptx = text;
   input->part.size = input->ptx_size = strlen(text);
   return PTXVM_OK;
@@ -99,7 +98,11 @@ ptxvm_status jit_link_input_read(const ptxvm_link_input *given, size_t position,
   part->data = input->bytes;
   part->format = image_recognise(input->bytes, part->size);
   // PTX that starts wrongly deserves PTX's error, not C++'s.
-  if (part->format == IMAGE_UNKNOWN && has_suffix(part->name, ".ptx")) part->format = IMAGE_PTX;
+  if (part->format == IMAGE_UNKNOWN && has_suffix(part->name, ".ptx")) {
+    TRY(jit_source_check_text(part->name, input->bytes, part->size));
+    return error_set(PTXVM_ERROR_BAD_FORMAT, "%s is %s", part->name,
+                     part->size ? "not PTX, which starts with .version" : "empty");
+  }
   switch (part->format) {
   case IMAGE_UNKNOWN: return jit_source_check_text(part->name, input->bytes, part->size);
   case IMAGE_PTX: return use_ptx(input);

@@ -126,6 +126,7 @@ static const char *without_bom(const char *text) {
 typedef struct memory_headers {
   const char **names, **texts;
   int count;
+  jit_list mended; // Copies of the user's texts.
 } memory_headers;
 
 // NVRTC refuses a byte order mark, and a header with no text at all.
@@ -135,6 +136,14 @@ static void add_header(memory_headers *headers, const char *name, const char *te
   headers->texts[headers->count++] = text[0] ? text : "\n";
 }
 
+static void add_user_header(memory_headers *headers, const ptxvm_header *header) {
+  jit_list_add(&headers->mended, header->text);
+  if (headers->mended.failed) return;
+  char *text = headers->mended.items[headers->mended.count - 1];
+  text_mend_line_ends(text);
+  add_header(headers, header->name, text);
+}
+
 static void list_headers(const jit_job *job, bool with_std, memory_headers *headers) {
   const ptxvm_compile_options *options = &job->settings->options;
   const jit_overrides *overrides = &job->dependencies->overrides;
@@ -142,7 +151,7 @@ static void list_headers(const jit_job *job, bool with_std, memory_headers *head
   for (size_t i = 0; i < options->header_count; i++) {
     int std = jit_std_header_find(options->headers[i].name);
     if (std >= 0) replaced |= UINT64_C(1) << std;
-    add_header(headers, options->headers[i].name, options->headers[i].text);
+    add_user_header(headers, &options->headers[i]);
   }
   for (size_t i = 0; i < overrides->names.count; i++)
     add_header(headers, overrides->names.items[i], overrides->texts.items[i]);
@@ -158,10 +167,13 @@ static ptxvm_status create_program(const jit_job *job, bool with_std, nvrtcProgr
   if (!both) return PTXVM_ERROR_OUT_OF_MEMORY;
   memory_headers headers = {.names = both, .texts = both + most};
   list_headers(job, with_std, &headers);
-  nvrtcResult result = api.CreateProgram(program, without_bom(job->source), options->file_name,
-                                         headers.count, headers.texts, headers.names);
+  ptxvm_status status = jit_list_status(&headers.mended);
+  if (status == PTXVM_OK)
+    status = check(api.CreateProgram(program, without_bom(job->source), options->file_name,
+                                     headers.count, headers.texts, headers.names));
+  jit_list_free(&headers.mended);
   mem_free((void *)both);
-  return check(result);
+  return status;
 }
 
 typedef struct product {

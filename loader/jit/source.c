@@ -1,5 +1,6 @@
 // The path of one source: find its headers, look in the cache, compile, store.
 #include "loader/jit/source.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -8,7 +9,6 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "loader/jit/cache.h"
-#include "loader/jit/directives.h"
 #include "loader/jit/image.h"
 #include "loader/jit/pch.h"
 
@@ -58,7 +58,7 @@ ptxvm_status jit_source_compile(const char *source, const jit_settings *settings
                                 jit_record *record) {
   char *text = mem_strdup(source);
   if (!text) return PTXVM_ERROR_OUT_OF_MEMORY;
-  jit_mend_line_ends(text);
+  text_mend_line_ends(text);
   ptxvm_status status = compile_mended(text, settings, record);
   mem_free(text);
   return status;

@@ -122,6 +122,7 @@ static ptxvm_status load_ptx(rt_code *code, const char *data, size_t size,
   size_t mark = text_bom_length(data, size);
   char *text = mem_strndup(data + mark, size - mark);
   if (!text) return PTXVM_ERROR_OUT_OF_MEMORY;
+  if (!strchr(text, '\n')) text_mend_line_ends(text);
   if (!runs_ptx_only(code)) make_ascii(text);
   ptxvm_status status = runs_ptx_only(code) ? load_in_machine(code, text, input)
                                             : compile_in_driver(code, text, input);

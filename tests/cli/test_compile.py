@@ -92,3 +92,21 @@ def test_the_cache_lists_repairs_and_clears(ptxvm, tmp_path):
 
     assert "removed 1 entry" in ptxvm("cache", "clear").stdout
     assert entries() == []
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("-arch=sm_86", "--arch"),
+        ("-lineinfo", "--line-info"),
+        ("--use_fast_math", "--fast-math"),
+    ],
+)
+def test_an_option_of_nvcc_gets_the_nearest_of_ours(ptxvm, theirs, ours):
+    assert f" {ours}" in ptxvm("compile", "k.cu", theirs, code=2).stderr.split("usage:")[0]
+
+
+@pytest.mark.parametrize(("text", "reason"), [("", "is empty"), ("hello", "is not PTX")])
+def test_a_ptx_file_with_no_ptx_says_so(ptxvm, tmp_path, text, reason):
+    (tmp_path / "k.ptx").write_text(text)
+    assert f"k.ptx {reason}" in ptxvm("compile", "k.ptx", "-o", "k.cubin", code=1).stderr

@@ -108,6 +108,12 @@ def test_tune_takes_a_tolerance_and_a_reference(ptxvm, tmp_path):
     assert "no variant" in ptxvm(*args, *ARGS, "--expect", "want.npy", code=1).stderr
 
 
+@pytest.mark.usefixtures("start")
+def test_tune_takes_a_list_of_blocks(ptxvm):
+    report = json.loads(ptxvm(*TUNE, "-DITEMS=1", "--block", "32,64x2", *ARGS, "--json").stdout)
+    assert sorted(variant["block"] for variant in report["variants"]) == [[32, 1, 1], [64, 2, 1]]
+
+
 def test_a_killed_search_resumes(start, ptxvm, tmp_path):
     args = (*TUNE, "-D", "ITEMS=1,2,5,4", "--block", 64, "--timeout", 3, *ARGS, "--json")
     search = start(*args)

@@ -102,6 +102,11 @@ def test_occupancy(report, built, flags, blocks, limits):
     assert (occupancy["blocks"], occupancy["limits"]) == (blocks, limits)
 
 
+def test_a_block_may_be_a_shape(report, built):
+    shaped = report(built / "k.cubin", "--block", "16,16", "--shared", "40K")
+    assert shaped == report(built / "k.cubin", "--block", 256, "--shared", 40960)
+
+
 def test_extract_ignores_names_in_the_file(ptxvm, run, built, cuda_home, tmp_path):
     images = [f"--image3=kind=elf,sm=80,file={built}/k.cubin"]
     run(

@@ -217,3 +217,19 @@ def test_a_failure_leaves_every_output_as_it_was(ptxvm, tmp_path):
     assert "k.cu(3): error" in done.stderr
     assert json.loads(done.stdout)["error"]["status"] == "PTXVM_ERROR_COMPILE"
     assert (tmp_path / "x.npy").read_bytes() == before
+
+
+def test_shapes_and_sizes_as_people_write_them(ptxvm):
+    launch = ("--grid", "1, 1", "--block", "4x2", "--shared", "48K")
+    done = ptxvm("run", "k.cu", "--kernel", "reverse", *launch, "zeros=i32:8", "--json")
+    report = json.loads(done.stdout)
+    assert (report["block"], report["shared_bytes"]) == ([4, 2, 1], 48 * 1024)
+
+
+def test_ptx_whose_lines_end_in_carriage_returns(ptxvm, tmp_path, load):
+    ptx = ptxvm("compile", "k.cu").stdout
+    (tmp_path / "mac.ptx").write_bytes(ptx.replace("\n", "\r").encode())
+    ptxvm("run", "mac.ptx", *SAXPY, 6, 2, "in=x.npy", "out=y.npy:f32:6")
+    assert (load("y.npy") == 2 * X).all()
+    (tmp_path / "k.ptx").write_text(ptx)
+    assert ptxvm("diff", "k.ptx", "mac.ptx").stdout.startswith("no differences")

@@ -83,6 +83,18 @@ Test(compile, text_as_editors_save_it) {
   cr_assert_eq(info.header_path_count, 2);
 }
 
+Test(compile, a_header_in_memory_may_end_its_lines_with_carriage_returns) {
+  const ptxvm_header header = {"a.h", "// old Mac OS\r#include \"b.h\"\r#define A \\\r 1\r"};
+  scratch_file("b.h", "#define B 2\n");
+  const char *folder = scratch_path(".");
+  ptxvm_image_info info = compiled(
+      "#include <a.h>\n__device__ int v = A + B;",
+      (ptxvm_compile_options){
+          .headers = &header, .header_count = 1, .include_dirs = &folder, .include_dir_count = 1});
+  REQUIRE_CONTAINS(info.ptx, "v = 3");
+  cr_assert_eq(info.header_path_count, 1);
+}
+
 Test(compile, an_error_has_the_users_file_line_and_column) {
   ptxvm_image image = {1};
   REQUIRE_ERROR(

@@ -205,12 +205,23 @@ static bool read_view(const cli_args *args, view *chosen) {
   return true;
 }
 
+static bool read_block(const cli_args *args, uint64_t *threads) {
+  enum { MOST_THREADS = 1024 };
+  ptxvm_dim3 block = {0};
+  if (!cli_extent(args, "block", &block)) return false;
+  *threads = min_u64((uint64_t)block.x * block.y, UINT32_MAX) * block.z;
+  if (*threads <= MOST_THREADS) return true;
+  cli_usage_error(args, "--block takes from 1 to %d threads, not '%s'", MOST_THREADS,
+                  cli_value(args, "block"));
+  return false;
+}
+
 static bool read_options(const cli_args *args, inspection *run) {
   ptxvm_artifact_query *query = &run->request.query;
   uint64_t block = 0;
   if (!request_read(args, &run->request) || !read_view(args, &run->view) ||
-      !cli_number(args, "block", 1, 1024, &block) ||
-      !cli_number(args, "shared", 0, UINT32_MAX, &query->dynamic_shared_bytes))
+      !read_block(args, &block) ||
+      !cli_bytes(args, "shared", 0, UINT32_MAX, &query->dynamic_shared_bytes))
     return false;
   if (block == 0 && cli_flag(args, "shared")) {
     cli_usage_error(args, "--shared counts towards occupancy, so it needs --block");

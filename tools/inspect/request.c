@@ -5,7 +5,7 @@
 
 bool request_read(const cli_args *args, inspect_request *request) {
   *request = (inspect_request){.query.kernel = cli_value(args, "kernel")};
-  if (!cli_number(args, "max-image", 1, INT64_MAX, &request->options.max_image_bytes)) return false;
+  if (!cli_bytes(args, "max-image", 1, INT64_MAX, &request->options.max_image_bytes)) return false;
   const char *gpu = cli_value(args, "for");
   if (!gpu) return true;
   image_arch arch;

@@ -2,37 +2,14 @@
 //
 // request and argument read the command line; build, binding and trial run the kernel on a device;
 // verdict checks the results; session puts those in order and reports; watch repeats it on edits.
-#include <stdlib.h>
-#include <string.h>
-
 #include "tools/run/session.h"
 #include "tools/run/watch.h"
 
-// extent = number ["," number ["," number]]
-static bool read_extent(const cli_args *args, const char *name, ptxvm_dim3 *extent) {
-  const char *text = cli_value(args, name);
-  if (!text) return true;
-  *extent = (ptxvm_dim3){1, 1, 1};
-  uint32_t *const parts[] = {&extent->x, &extent->y, &extent->z};
-  const char *at = text;
-  for (size_t i = 0; i < COUNT_OF(parts) && *at >= '0' && *at <= '9'; i++) {
-    char *end = NULL;
-    uint64_t value = strtoull(at, &end, 10);
-    if (value == 0 || value > UINT32_MAX) break;
-    *parts[i] = (uint32_t)value;
-    if (!*end) return true;
-    at = *end == ',' ? end + 1 : "";
-  }
-  cli_usage_error(args, "--%s takes X, X,Y or X,Y,Z, each from 1 to %u, not '%s'", name, UINT32_MAX,
-                  text);
-  return false;
-}
-
 static int read_launch(const cli_args *args, ptxvm_launch_options *launch) {
   uint64_t shared = 0;
-  if (!read_extent(args, "grid", &launch->grid) || !read_extent(args, "block", &launch->block) ||
-      !read_extent(args, "cluster", &launch->cluster) ||
-      !cli_number(args, "shared", 0, UINT32_MAX, &shared))
+  if (!cli_extent(args, "grid", &launch->grid) || !cli_extent(args, "block", &launch->block) ||
+      !cli_extent(args, "cluster", &launch->cluster) ||
+      !cli_bytes(args, "shared", 0, UINT32_MAX, &shared))
     return CLI_USAGE;
   if (launch->grid.x == 0 || launch->block.x == 0)
     return cli_usage_error(args, "run needs --grid and --block");

@@ -15,6 +15,7 @@
 #include "tools/tune/ranking.h"
 
 enum { WORKER_LOST = 75, MOST_JOBS = 1024 }; // The first is an exit code, EX_TEMPFAIL.
+enum { MOST_BLOCK_THREADS = 1024 };
 
 typedef struct tuning {
   run_request request;
@@ -69,6 +70,36 @@ static ptxvm_status read_axes(tuning *t) {
   }
   compile->defines = fixed;
   t->options.axes = axes;
+  return PTXVM_OK;
+}
+
+// Whether the text is numbers whose product is more threads than a block can have.
+static bool is_too_large_for_a_block(const char *text) {
+  if (text[strspn(text, "0123456789,x")]) return false;
+  uint64_t threads = 1;
+  for (const char *at = text; *at && threads <= MOST_BLOCK_THREADS;) {
+    char *end = NULL;
+    threads *= min_u64(strtoull(at, &end, 10), UINT32_MAX);
+    at = *end ? end + 1 : end;
+  }
+  return threads > MOST_BLOCK_THREADS;
+}
+
+// A lone "--block 64,128,256" cannot be one shape, so it is a list, as the values of -D are.
+static ptxvm_status read_blocks(tuning *t) {
+  ptxvm_tune_options *options = &t->options;
+  arena *pool = &t->request.pool;
+  options->blocks = cli_all_values(t->request.args, "block", pool, &options->block_count);
+  if (!options->blocks) return PTXVM_ERROR_OUT_OF_MEMORY;
+  const char *text = options->blocks[0];
+  if (options->block_count > 1 || !strchr(text, ',') || !is_too_large_for_a_block(text))
+    return PTXVM_OK;
+  cli_note("--block %s is too large for one shape, so each part is tried as a block", text);
+  char *rest = arena_strdup(pool, text);
+  const char **blocks = (const char **)arena_array(pool, strlen(text), sizeof *blocks);
+  if (!rest || !blocks) return PTXVM_ERROR_OUT_OF_MEMORY;
+  options->blocks = blocks;
+  for (options->block_count = 0; rest;) blocks[options->block_count++] = strsep(&rest, ",");
   return PTXVM_OK;
 }
 
@@ -203,10 +234,10 @@ static int supervise(tuning *t) {
   }
 }
 
-static int tune_request(const cli_args *args, tuning *t) {
+static int tune_request(tuning *t) {
   ptxvm_tune_options *options = &t->options;
-  options->blocks = cli_all_values(args, "block", &t->request.pool, &options->block_count);
-  ptxvm_status status = options->blocks ? read_axes(t) : PTXVM_ERROR_OUT_OF_MEMORY;
+  ptxvm_status status = read_blocks(t);
+  if (status == PTXVM_OK) status = read_axes(t);
   if (status != PTXVM_OK) return cli_report(status);
   options->tolerance = t->request.tolerance;
   options->repeat = t->request.repeat;
@@ -221,7 +252,7 @@ static int run_tune(const cli_args *args) {
           .user = &t, .prepare = bind_numbers, .progress = show_progress, .rank = add_to_ranking}};
   int code = read_options(args, &t.options);
   if (code == CLI_OK) code = run_request_read(args, &t.request);
-  if (code == CLI_OK) code = tune_request(args, &t);
+  if (code == CLI_OK) code = tune_request(&t);
   run_request_free(&t.request);
   return code;
 }
