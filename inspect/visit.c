@@ -10,8 +10,8 @@
 #include "base/mem.h"
 
 enum {
-  MAX_THREADS = 4, // Each holds one expanded image.
-  RING_SLOTS = 32,
+  MAX_THREADS = 8, // Each holds one expanded image.
+  RING_SLOTS = 64,
   BYTES_WORTH_A_THREAD = 8 << 20,
   BYTES_THAT_THREADS_MAY_HOLD = 256 << 20,
   REASON_BYTES = 1024,

@@ -37,9 +37,11 @@ bool image_source_read(const image_source *source, uint64_t offset, size_t size,
 
 bool image_buffer_resize(image_buffer *buffer, size_t size, image_fault *fault) {
   if (!buffer->bytes || size > buffer->capacity) {
-    image_buffer_free(buffer);
-    buffer->bytes = size <= PTRDIFF_MAX ? mem_alloc(size + IMAGE_BUFFER_PADDING) : NULL;
-    if (!buffer->bytes) return image_no_memory(fault);
+    // A block that grows keeps its pages, where a new one would have to fault them all in again.
+    uint8_t *grown =
+        size <= PTRDIFF_MAX ? mem_realloc(buffer->bytes, size + IMAGE_BUFFER_PADDING) : NULL;
+    if (!grown) return image_no_memory(fault);
+    buffer->bytes = grown;
     buffer->capacity = size;
   }
   buffer->size = size;

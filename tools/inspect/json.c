@@ -2,10 +2,12 @@
 #include "tools/inspect/json.h"
 
 #include "base/error.h"
+#include "base/macros.h"
 #include "base/text.h"
 #include "tools/inspect/figures.h"
 
-void json_next(strbuf *out, const char *key) {
+// Inline, so that a literal key is copied without being measured. There are millions.
+ALWAYS_INLINE void start_member(strbuf *out, const char *key) {
   char last = out->length > 0 ? out->data[out->length - 1] : '[';
   if (last != '[' && last != '{') strbuf_append(out, ", ", 2);
   if (!key) return;
@@ -14,8 +16,10 @@ void json_next(strbuf *out, const char *key) {
   strbuf_append(out, "\": ", 3);
 }
 
-static void open_member(strbuf *out, const char *key, char bracket) {
-  json_next(out, key);
+void json_next(strbuf *out, const char *key) { start_member(out, key); }
+
+ALWAYS_INLINE void open_member(strbuf *out, const char *key, char bracket) {
+  start_member(out, key);
   strbuf_putc(out, bracket);
 }
 
@@ -26,15 +30,23 @@ static void open_object_on_new_line(strbuf *out, const char *indent) {
   strbuf_putc(out, '{');
 }
 
-void json_put_text(strbuf *out, const char *key, const char *text) {
-  json_next(out, key);
-  text_append_json(out, text);
+ALWAYS_INLINE void put_null(strbuf *out, const char *key) {
+  start_member(out, key);
+  strbuf_puts(out, "null");
 }
 
-static void put_null(strbuf *out, const char *key) { json_put_text(out, key, NULL); }
+ALWAYS_INLINE void put_text(strbuf *out, const char *key, const char *text) {
+  start_member(out, key);
+  if (text)
+    text_append_json(out, text);
+  else
+    strbuf_puts(out, "null");
+}
 
-static void put_number(strbuf *out, const char *key, uint64_t value) {
-  json_next(out, key);
+void json_put_text(strbuf *out, const char *key, const char *text) { put_text(out, key, text); }
+
+ALWAYS_INLINE void put_number(strbuf *out, const char *key, uint64_t value) {
+  start_member(out, key);
   strbuf_append_u64(out, value);
 }
 
@@ -46,14 +58,14 @@ void json_put_figure(strbuf *out, const char *key, int64_t value) {
 }
 
 void json_put_flag(strbuf *out, const char *key, bool value) {
-  json_next(out, key);
+  start_member(out, key);
   strbuf_puts(out, value ? "true" : "false");
 }
 
 void json_put_problem(strbuf *out, const ptxvm_artifact_problem *problem, int64_t image) {
   open_object_on_new_line(out, "  ");
   put_number(out, "offset", problem->offset);
-  json_put_text(out, "reason", problem->reason);
+  put_text(out, "reason", problem->reason);
   json_put_figure(out, "image", image);
   strbuf_putc(out, '}');
 }
@@ -79,8 +91,8 @@ static void put_params(strbuf *out, const ptxvm_artifact_function *function) {
     open_member(out, NULL, '{');
     put_number(out, "offset", param->offset);
     put_number(out, "size", param->size);
-    json_put_text(out, "name", param->name);
-    json_put_text(out, "type", param->type);
+    put_text(out, "name", param->name);
+    put_text(out, "type", param->type);
     strbuf_putc(out, '}');
   }
   strbuf_putc(out, ']');
@@ -95,19 +107,18 @@ static void put_mix(strbuf *out, const ptxvm_artifact_function *function) {
 
 static void put_occupancy(strbuf *out, const ptxvm_artifact_occupancy *occupancy) {
   open_member(out, "occupancy", '{');
-  json_put_text(out, "arch", occupancy->arch);
+  put_text(out, "arch", occupancy->arch);
   put_number(out, "blocks", occupancy->blocks);
   put_number(out, "warps", occupancy->warps);
   put_number(out, "max_warps", occupancy->max_warps);
   open_member(out, "limits", '[');
-  for (size_t i = 0; i < occupancy->limit_count; i++)
-    json_put_text(out, NULL, occupancy->limits[i]);
+  for (size_t i = 0; i < occupancy->limit_count; i++) put_text(out, NULL, occupancy->limits[i]);
   strbuf_puts(out, "]}");
 }
 
 static void put_function_members(strbuf *out, const ptxvm_artifact_function *function) {
-  json_put_text(out, "name", function->name);
-  json_put_text(out, "demangled", function->demangled);
+  put_text(out, "name", function->name);
+  put_text(out, "demangled", function->demangled);
   if (function->params)
     put_params(out, function);
   else
@@ -154,9 +165,9 @@ static void put_variables(strbuf *out, const ptxvm_artifact_image *image) {
   open_member(out, "variables", '[');
   for (size_t i = 0; i < image->variable_count; i++) {
     open_object_on_new_line(out, "    ");
-    json_put_text(out, "name", image->variables[i]->name);
-    json_put_text(out, "demangled", image->variables[i]->demangled);
-    json_put_text(out, "space", image->variables[i]->space);
+    put_text(out, "name", image->variables[i]->name);
+    put_text(out, "demangled", image->variables[i]->demangled);
+    put_text(out, "space", image->variables[i]->space);
     put_number(out, "size", image->variables[i]->size);
     strbuf_putc(out, '}');
   }
@@ -166,33 +177,33 @@ static void put_variables(strbuf *out, const ptxvm_artifact_image *image) {
 static void put_place(strbuf *out, const ptxvm_artifact_image *image) {
   put_number(out, "index", image->index);
   put_number(out, "module", image->module);
-  json_put_text(out, "member", image->member);
+  put_text(out, "member", image->member);
   put_number(out, "offset", image->offset);
   put_number(out, "stored_bytes", image->stored_bytes);
   put_number(out, "expanded_bytes", image->expanded_bytes);
-  json_put_text(out, "compression", image->compression);
+  put_text(out, "compression", image->compression);
 }
 
 static void put_origin(strbuf *out, const ptxvm_artifact_image *image) {
-  json_put_text(out, "source", image->source);
-  json_put_text(out, "ptx_version", image->ptx_version);
-  json_put_text(out, "toolkit", image->toolkit);
-  json_put_text(out, "compiler", image->compiler);
-  json_put_text(out, "compiler_options", image->compiler_options);
+  put_text(out, "source", image->source);
+  put_text(out, "ptx_version", image->ptx_version);
+  put_text(out, "toolkit", image->toolkit);
+  put_text(out, "compiler", image->compiler);
+  put_text(out, "compiler_options", image->compiler_options);
   json_put_flag(out, "relocatable", image->relocatable);
 }
 
 void json_put_image(strbuf *out, const ptxvm_artifact_image *image, bool for_gpu) {
   open_object_on_new_line(out, "  ");
-  json_put_text(out, "kind", image->kind);
-  json_put_text(out, "arch", image->arch);
+  put_text(out, "kind", image->kind);
+  put_text(out, "arch", image->arch);
   put_place(out, image);
   put_origin(out, image);
   if (for_gpu)
     json_put_flag(out, "selected", image->selected);
   else
     put_null(out, "selected");
-  json_put_text(out, "no_fit", image->no_fit);
+  put_text(out, "no_fit", image->no_fit);
   json_put_figure(out, "global_bytes", image->global_bytes);
   json_put_figure(out, "constant_bytes", image->constant_bytes);
   put_functions(out, "kernels", image->kernels, image->kernel_count);
