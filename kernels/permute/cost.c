@@ -55,7 +55,7 @@ static const double block_weights[BLOCK_TERMS] = {
     [STARVATION] = 0.0691,     [RESIDENT_KIB] = 0.000176,    [FEW_TILES] = 0.3,
 };
 
-// A launch-bound array stays in L2, where lines and rows of memory count for less. Set by hand.
+// A launch-bound array stays in L2, where lines and rows of memory count for less. Not fitted.
 static const double launch_bound_weights[BLOCK_TERMS] = {
     [SOURCE_RUNS] = 4,   [RAGGED_SOURCE_RUNS] = 3, [RAGGED_TARGET_RUNS] = 3, [SHARED_SECTORS] = 10,
     [HALO_BYTES] = 0.15, [ISSUE_PRESSURE] = 0.1,   [FEW_TILES] = 0.2,

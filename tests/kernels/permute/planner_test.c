@@ -78,3 +78,20 @@ Test(planner, large_dense_arrays_move_in_vectors_along_long_runs) {
     cr_assert_geq(plan.tile.walk[PERMUTE_TARGET].run_bytes, 64);
   }
 }
+
+static permute_tile tile_for(const permute_case *test) {
+  const permute_problem problem = simplified(test);
+  permute_plan plan;
+  cr_assert(permute_plan_tiles(&plan, &problem, &hopper));
+  return plan.tile;
+}
+
+Test(planner, a_halo_is_loaded_only_where_tiles_would_share_sectors) {
+  const int swap[] = {1, 0};
+  permute_case test = dense_case(PTXVM_DTYPE_F16, 2, (uint64_t[]){16384, 16384}, swap);
+  cr_assert_eq(tile_for(&test).halo, 0);
+  test.out.offset = 6;
+  cr_assert_eq(tile_for(&test).halo, 15);
+  test = dense_case(PTXVM_DTYPE_F32, 2, (uint64_t[]){10007, 9973}, swap);
+  cr_assert_eq(tile_for(&test).halo, 7);
+}
