@@ -86,7 +86,7 @@ def ptxvm_fuzz_test(name, corpus = [], runs = 20000, args = [], **attributes):
         tags = ["fuzz"],
         target_compatible_with = select({
             Label("//bazel:fuzzing"): [],
-            "//conditions:default": ["@platforms//:incompatible"],
+            "//conditions:default": [Label("//bazel:never")],
         }),
         **attributes
     )

@@ -53,7 +53,7 @@ static const char *skip_line_marker(ptx_parser *parser, const char *start) {
 
 static const char *skip_blanks(ptx_parser *parser, const char *at) {
   while (at < parser->end) {
-    char c = *at;
+    char c = *at; // NOLINT(clang-analyzer-core.NullDereference): it supposes at + 1 can be NULL.
 
     if (c == parser->newline)
       start_line(parser, ++at);

@@ -4,7 +4,7 @@
 : "${root:?}" "${venv:?}"
 
 need_lint_tools() {
-  need_packages clang-tidy git libopenmpi-dev shellcheck
+  need_packages clang-tidy git libopenmpi-dev opencl-c-headers shellcheck
   # Pinned, since their verdicts change between versions.
   need_python_packages clang-format==14.0.6 ruff==0.14.0 mypy==1.18.2
 }
@@ -62,7 +62,10 @@ lint() {
     say "not linting the machine's benchmark: OpenCL's headers are not installed"
     mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -v 'machine_bench\.c$')
   fi
-  on_files '\.c$' -n 1 -P "$(nproc)" clang-tidy --quiet -p build \
+  # Without address randomisation, the analyser takes the same paths on every run.
+  local fixed=()
+  if setarch -R true 2>/dev/null; then fixed=(setarch -R); fi
+  on_files '\.c$' -n 1 -P "$(nproc)" "${fixed[@]}" clang-tidy --quiet -p build \
     "--extra-arg=-isystem$(mpicc --showme:incdirs | cut -d' ' -f1)" \
     2> >(grep -v ' warnings\? generated' >&2) || status=1
 

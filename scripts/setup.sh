@@ -110,10 +110,11 @@ need_test_tools() {
   need_packages libcriterion-dev
 }
 
+# Runs Bazel in the project, or in `other_workspace` if that is set.
 # The server outlives this script, so it must not hold a caller's pipe open: Bazel redirects the
 # server's standard streams, and this closes every other descriptor.
 bazel() (
-  cd "$root" || exit
+  cd "${other_workspace:-$root}" || exit
   for fd in "/proc/$BASHPID/fd"/*; do
     fd=${fd##*/}
     ((fd < 3 || fd == 255)) || exec {fd}>&-

@@ -43,7 +43,7 @@ test_consumers() (
 
   git clone -q "file://$root" "$work/ptxvm"
   cp -r "$work/ptxvm/tests/consumer" "$work/consumer"
-  root=$work/consumer
+  export other_workspace=$work/consumer
   trap 'bazel clean --expunge; rm -rf "$work"' EXIT
   bazel run //:main
 )

@@ -8,6 +8,7 @@ static const char *const environment[][2] = {
     {"PTXVM_DEVICE", "The device, as for --device."},
     {"PTXVM_TRACE", "1 to print each call, or a .json file for the timeline."},
     {"PTXVM_CHECK", "1 to check every launch on the built-in machine."},
+    {"PTXVM_PROFILE", "1 to profile every launch on the built-in machine."},
     {"PTXVM_TIMEOUT", "Seconds after which the built-in machine ends a kernel."},
     {"PTXVM_VM_DEVICES", "How many devices the built-in machine has."},
     {"PTXVM_CACHE_DIR", "The compile cache's folder."},

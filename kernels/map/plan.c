@@ -224,7 +224,7 @@ static void choose_tile(const layout *all, map_plan *plan) {
   uint64_t widest = max_u64(ceil_power_of_2(all->extents[0]), VECTOR_BYTES);
   height = min_u64(area / min_u64(width, widest), ceil_power_of_2(all->extents[1]));
   plan->height = (uint32_t)height;
-  plan->width = (uint32_t)min_u64(area / height, widest);
+  plan->width = (uint32_t)min_u64(area >> ceil_log2(height), widest);
 
   while (tile_shared_bytes(all, plan) > TILE_MOST_SHARED_BYTES) {
     if (plan->width > max_u64(plan->height, max_u64(plan->halo, VECTOR_BYTES)))
@@ -265,8 +265,8 @@ static void plan_tiled(const layout *all, map_plan *plan) {
   domain->tiles_y.extent = ceil_div(all->extents[1], plan->height);
   set_divisor(&domain->tiles_x, false);
   set_divisor(&domain->tiles_y, false);
-  uint64_t planes = all->arrays[0].count / all->extents[0] / all->extents[1];
-  plan->blocks = domain->tiles_x.extent * domain->tiles_y.extent * planes;
+  plan->blocks = domain->tiles_x.extent * domain->tiles_y.extent;
+  for (uint32_t axis = 2; axis < all->rank; axis++) plan->blocks *= all->extents[axis];
   for (size_t i = 0; i < all->count; i++) describe_tiled(all, i, plan);
 }
 

@@ -49,7 +49,7 @@ TestSuite(report, .fini = ptxvm_shutdown);
 
 Test(report, exact_counts_outlive_the_module_with_or_without_the_checker) {
   for (int check = 0; check < 2; check++) {
-    ptxvm_report report;
+    ptxvm_report report = {0};
     const ptxvm_profile *profile;
     REQUIRE_OK(make_report(&(ptxvm_report_options){.check = check, .profile = true}, &report));
     REQUIRE_OK(ptxvm_report_get_profile(report, &profile));

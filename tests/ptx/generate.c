@@ -183,14 +183,14 @@ bool generate_instruction(const ptx_form *form, const ptx_module *module, miss_k
   word_list words = pick_modifiers(form, seed);
   append_mnemonic(&mnemonic, form, &words, seed);
   ptx_spelling spelling;
-  bool usable =
-      ptx_read_spelling(ptx_span_of(mnemonic.data), &spelling) && is_legal(form, &spelling, module);
+  bool usable = ptx_read_spelling(ptx_span_of(strbuf_text(&mnemonic)), &spelling) &&
+                is_legal(form, &spelling, module);
   if (usable && miss == MISS_MODIFIER) {
     ptx_modifiers before = spelling.modifiers;
     change_modifier(form, &words, seed);
     strbuf_clear(&mnemonic);
     append_mnemonic(&mnemonic, form, &words, seed);
-    usable = ptx_read_spelling(ptx_span_of(mnemonic.data), &spelling) &&
+    usable = ptx_read_spelling(ptx_span_of(strbuf_text(&mnemonic)), &spelling) &&
              keeps_outline(&before, &spelling.modifiers);
   }
   if (usable) {
