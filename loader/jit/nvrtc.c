@@ -210,6 +210,16 @@ static ptxvm_status unsupported_arch(const jit_job *job) {
   return PTXVM_ERROR_UNSUPPORTED;
 }
 
+static const char HOST_FUNCTION_ERROR[] = "host functions are not allowed";
+
+static bool shows_host_code(const char *log) {
+  static const char *const SIGNS[] = {HOST_FUNCTION_ERROR, "source file \"iostream\"",
+                                      "source file \"vector\"", "source file \"string\""};
+  for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+    if (strstr(log, SIGNS[i])) return true;
+  return false;
+}
+
 static ptxvm_status explain_failure(const jit_job *job, nvrtcResult result, const char *log) {
   if (result == NVRTC_ERROR_OUT_OF_MEMORY || !log[0]) return check(result);
   if (result == NVRTC_ERROR_INVALID_OPTION && strstr(log, "--gpu-architecture"))
@@ -220,6 +230,9 @@ static ptxvm_status explain_failure(const jit_job *job, nvrtcResult result, cons
     strbuf_puts(&text, "CUDA's own headers were not found. Looked in:");
     jit_toolkit_describe_search(&text);
   }
+  if (shows_host_code(log))
+    strbuf_puts(&text, "NVRTC compiles only device code. Put the host's code and headers between "
+                       "#ifndef __CUDACC_RTC__ and #endif.\n");
   char summary[PATH_MAX];
   snprintf(summary, sizeof summary, "%s did not compile", job->settings->options.file_name);
   ptxvm_status status = jit_fail_with_log(summary, text.failed ? log : strbuf_text(&text));
@@ -283,15 +296,32 @@ static ptxvm_status compile_to_record(const jit_job *job, compilation *c, jit_re
   return jit_record_make(&info, options->file_name, job->key, record);
 }
 
+static void compilation_free(compilation *c) {
+  if (c->program) api.DestroyProgram(&c->program);
+  jit_list_free(&c->flags);
+  jit_list_free(&c->lowered_names);
+  mem_free(c->log.bytes);
+  mem_free(c->ptx.bytes);
+  mem_free(c->binary.bytes);
+  *c = (compilation){0};
+}
+
+// Many kernels include <cuda.h>, for its types or from habit, and NVRTC refuses the host functions
+// that it declares. They do no harm when they are taken for the device's.
+static bool refused_driver_header(const char *log) {
+  const char *place = log ? strstr(log, "/cuda.h(") : NULL;
+  return place && strstr(place, HOST_FUNCTION_ERROR);
+}
+
 ptxvm_status jit_nvrtc_compile(const jit_job *job, jit_record *record) {
   TRY(load_once(job->nvrtc));
   compilation c = {0};
   ptxvm_status status = compile_to_record(job, &c, record);
-  if (c.program) api.DestroyProgram(&c.program);
-  jit_list_free(&c.flags);
-  jit_list_free(&c.lowered_names);
-  mem_free(c.log.bytes);
-  mem_free(c.ptx.bytes);
-  mem_free(c.binary.bytes);
+  if (status == PTXVM_ERROR_COMPILE && refused_driver_header(c.log.bytes)) {
+    compilation_free(&c);
+    jit_list_add(&c.flags, "--device-as-default-execution-space");
+    status = compile_to_record(job, &c, record);
+  }
+  compilation_free(&c);
   return status;
 }

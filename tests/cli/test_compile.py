@@ -110,3 +110,20 @@ def test_an_option_of_nvcc_gets_the_nearest_of_ours(ptxvm, theirs, ours):
 def test_a_ptx_file_with_no_ptx_says_so(ptxvm, tmp_path, text, reason):
     (tmp_path / "k.ptx").write_text(text)
     assert f"k.ptx {reason}" in ptxvm("compile", "k.ptx", "-o", "k.cubin", code=1).stderr
+
+
+def test_the_drivers_header_may_be_included(ptxvm, tmp_path):
+    for extra in (1, 2, 3):
+        source = f"#include <cuda.h>\n__device__ int v = sizeof(CUtensorMap) + {extra};\n"
+        (tmp_path / "k.cu").write_text(source)
+        assert f"v = {128 + extra}" in ptxvm("compile", "k.cu").stdout
+    (tmp_path / "k.cu").write_text("#include <cuda.h>\n__device__ int v = nope;\n")
+    assert ptxvm("compile", "k.cu", code=1).stderr.startswith("k.cu(2): error")
+
+
+@pytest.mark.parametrize("host_code", ["#include <iostream>", "int main() { return 0; }"])
+def test_host_code_gets_advice_that_works(ptxvm, tmp_path, host_code):
+    (tmp_path / "k.cu").write_text(host_code)
+    assert "#ifndef __CUDACC_RTC__" in ptxvm("compile", "k.cu", code=1).stderr
+    (tmp_path / "k.cu").write_text(f"#ifndef __CUDACC_RTC__\n{host_code}\n#endif\n{KERNEL}")
+    assert ".entry" in ptxvm("compile", *TWICE).stdout
