@@ -20,7 +20,7 @@ static const struct {
      "thread (70,0,0)"},
     {KERNEL(ONLY_THREAD_70 "ld.global.v2.u32 {r0, r1}, [out+4];"), VM_FAULT_MISALIGNED_ADDRESS,
      "8-byte load"},
-    {KERNEL(".shared .b32 s[70]; mov.u32 r0, s; mad.lo.u32 r0, t, 4, r0; st.shared.u32 [r0], t;"),
+    {KERNEL(".shared .b32 s[64]; mov.u32 r0, s; mad.lo.u32 r0, t, 4, r0; st.shared.u32 [r0], t;"),
      VM_FAULT_ILLEGAL_ADDRESS, "shared address"},
     {KERNEL(".local .b32 l[70]; mov.u32 r0, l; mad.lo.u32 r0, t, 4, r0; st.local.u32 [r0], t;"),
      VM_FAULT_ILLEGAL_ADDRESS, "local address"},

@@ -42,7 +42,7 @@ TEST(jumps_through_a_table) {
 TEST(locks_within_a_warp) {
   unsigned *lock = &cells[FIRST_FREE_CELL];
   volatile unsigned *inside = &cells[FIRST_FREE_CELL + 1];
-  while (atomicCAS(lock, 0, 1) != 0) __nanosleep(20);
+  while (atomicCAS(lock, 0, 1) != 0) atomicAdd(&cells[FIRST_FREE_CELL + 2], 1);
   __threadfence();
   *inside = *inside + 1;
   CHECK(*inside == 1);

@@ -118,7 +118,7 @@ static inline uint32_t vm_element_bytes(vm_element element) {
   return bytes[element];
 }
 
-// The variant of a LOAD, STORE or ATOMIC.
+// The variant of a LOAD or STORE. An ATOMIC is STRONG if its result is read, and else WEAK.
 typedef enum vm_strength {
   VM_WEAK,
   VM_WHOLE,  // Each lane's vector moves in one piece.

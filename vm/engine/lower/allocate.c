@@ -203,6 +203,8 @@ static void rewrite(const allocator *a) {
       const lifetime *life = &a->lives[op->results[r] / VM_REF_UNIT];
       op->writes |= UINT64_C(1) << life->bit;
       op->results[r] = life->row;
+      // No loop can be waiting on an atomic whose result is never read.
+      if (op->kind == VM_OP_ATOMIC && life->end > life->start) op->variant = VM_STRONG;
     }
     for (uint32_t s = 0; s < op->source_count; s++) {
       vm_ref ref = op->sources[s];

@@ -161,6 +161,11 @@ static void start_function(vm_builder *b, const vm_linked_function *function, vm
   b->cell_is_set = vm_builder_array(b, &b->scratch, b->register_count, sizeof(bool));
 }
 
+static bool may_wait_for_another_block(const vm_op *op) {
+  return (op->kind == VM_OP_LOAD || op->kind == VM_OP_ATOMIC) && op->variant != VM_WEAK &&
+         (op->space == PTX_SPACE_GENERIC || op->space == PTX_SPACE_GLOBAL);
+}
+
 // Moves the ops to the image, with pointers for labels.
 static ptxvm_status finish_function(vm_builder *b) {
   vm_code *code = b->code;
@@ -177,6 +182,7 @@ static ptxvm_status finish_function(vm_builder *b) {
       op->targets = targets;
     }
     op->step = vm_step_for(op);
+    if (may_wait_for_another_block(op)) b->image->may_wait = true;
   }
   return PTXVM_OK;
 }

@@ -22,10 +22,6 @@ static vm_strength strength_of(const ptx_modifiers *modifiers) {
   return bypasses ? VM_WHOLE : VM_WEAK;
 }
 
-static bool may_be_global(ptx_space space) {
-  return space == PTX_SPACE_GENERIC || space == PTX_SPACE_GLOBAL;
-}
-
 static void emit_access(vm_builder *b, vm_op_kind kind, const ptx_operand *address,
                         const ptx_operand *values) {
   const ptx_modifiers *modifiers = b->instruction->modifiers;
@@ -41,7 +37,6 @@ static void emit_access(vm_builder *b, vm_op_kind kind, const ptx_operand *addre
   op->space = (uint8_t)modifiers->space;
   op->element = vm_element_of(b->instruction->type);
   op->variant = (uint8_t)strength_of(modifiers);
-  if (op->variant != VM_WEAK && may_be_global(modifiers->space)) b->image->may_wait = true;
   vm_finish_results(b, &results);
 }
 
@@ -105,7 +100,6 @@ static bool lower_atomic(vm_builder *b) {
   op->element = vm_element_of(instruction->type);
   op->space = (uint8_t)instruction->modifiers->space;
   op->detail = compares;
-  if (results.rows.count > 0 && may_be_global(op->space)) b->image->may_wait = true;
   vm_finish_results(b, &results);
   return true;
 }

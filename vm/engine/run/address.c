@@ -101,7 +101,7 @@ bool vm_find_extent(vm_bundle *bundle, uint64_t address, ptx_space space, vm_ext
 
 static void describe_place(const vm_bundle *bundle, uint64_t address, char *text, size_t size) {
   if (address - VM_SHARED_WINDOW < VM_WINDOW_BYTES) {
-    snprintf(text, size, "shared address 0x%x (the block's end at 0x%x)", (uint32_t)address,
+    snprintf(text, size, "shared address 0x%x (shared memory ends at 0x%x)", (uint32_t)address,
              bundle->worker->grid->shared_bytes);
   } else if (address - VM_LOCAL_WINDOW < VM_WINDOW_BYTES) {
     snprintf(text, size, "local address 0x%x (the stack ends at 0x%x)", (uint32_t)address,

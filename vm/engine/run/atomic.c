@@ -121,7 +121,7 @@ const vm_op *vm_step_atomic(vm_bundle *bundle, const vm_op *op) {
   for (uint32_t element = 0; element < (op->atomics != NULL ? count : 1); element++) {
     if (!update_element(bundle, op, request, element)) return NULL;
   }
-  if (op->result_count == 0) return op + 1;
+  if (op->variant == VM_WEAK) return op + 1;
 
   uint32_t lane = vm_first_lane(&bundle->active);
   uint64_t address = vm_get(bundle, op->sources[0], lane);

@@ -13,6 +13,7 @@
 enum {
   DEFAULT_STACK_BYTES = 1024,
   WORKSPACE_BYTES = 256,
+  SHARED_GRANULE = 128, // In which a GPU hands out shared memory.
   BATCHES_PER_THREAD = 64,
   LARGEST_BATCH = 128,
 };
@@ -51,7 +52,7 @@ static ptxvm_status measure(vm_grid *grid) {
   grid->cluster_blocks = (uint32_t)volume(grid->cluster);
   grid->block_threads = (uint32_t)threads;
   grid->bundle_count = (uint32_t)ceil_div(threads, VM_BUNDLE_LANES);
-  grid->shared_bytes = (uint32_t)(VM_SHARED_RESERVED_BYTES + shared);
+  grid->shared_bytes = (uint32_t)round_up(VM_SHARED_RESERVED_BYTES + shared, SHARED_GRANULE);
   return PTXVM_OK;
 }
 
@@ -105,7 +106,8 @@ static void begin_observing(vm_grid *grid, const vm_kernel *kernel) {
                            .shared = grid->image->shared,
                            .shared_count = grid->image->shared_count,
                            .dynamic_shared_offset = grid->image->dynamic_shared_offset,
-                           .shared_bytes = grid->shared_bytes};
+                           .shared_bytes = grid->image->dynamic_shared_offset +
+                                           grid->launch->dynamic_shared_bytes};
   grid->launch_state = grid->observer->launch_begin(grid->observer->user, &event);
 }
 

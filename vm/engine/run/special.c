@@ -5,7 +5,7 @@
 #include "vm/engine/run/registers.h"
 #include "vm/engine/windows.h"
 
-enum { WARPS_PER_MULTIPROCESSOR = 64, SHARED_GRANULE = 128, COOPERATIVE_SCRATCH_OFFSET = 64 };
+enum { WARPS_PER_MULTIPROCESSOR = 64, COOPERATIVE_SCRATCH_OFFSET = 64 };
 
 static uint64_t axis_of(const uint32_t values[3], uint64_t axis) {
   return axis < 3 ? values[axis] : 0;
@@ -68,9 +68,8 @@ static uint64_t uniform_value(const vm_bundle *bundle, ptx_special special, uint
     return shared_origin(bundle) + axis * COOPERATIVE_SCRATCH_OFFSET;
   case PTX_SPECIAL_RESERVED_SMEM_OFFSET_END:
   case PTX_SPECIAL_RESERVED_SMEM_OFFSET_CAP: return VM_SHARED_RESERVED_BYTES;
-  case PTX_SPECIAL_TOTAL_SMEM_SIZE:
-    return round_up(grid->shared_bytes - VM_SHARED_RESERVED_BYTES, SHARED_GRANULE);
-  case PTX_SPECIAL_AGGR_SMEM_SIZE: return round_up(grid->shared_bytes, SHARED_GRANULE);
+  case PTX_SPECIAL_TOTAL_SMEM_SIZE: return grid->shared_bytes - VM_SHARED_RESERVED_BYTES;
+  case PTX_SPECIAL_AGGR_SMEM_SIZE: return grid->shared_bytes;
   case PTX_SPECIAL_DYNAMIC_SMEM_SIZE: return grid->launch->dynamic_shared_bytes;
   default: return 0;
   }
