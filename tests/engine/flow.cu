@@ -160,6 +160,27 @@ TEST(wraps_index_arithmetic) {
   DONE();
 }
 
+#define BRANCHES_ALIKE(comparison)                                                                 \
+  asm volatile("{ .reg .pred p; mov.u32 %0, 1; setp." comparison ".s32 p, %2, %3; @p bra taken;\n" \
+               "mov.u32 %0, 0; taken: set." comparison ".u32.s32 %1, %2, %3; }"                    \
+               : "=&r"(by_branch), "=r"(by_value)                                                  \
+               : "r"(threadIdx.x - 40), "r"(pivot));                                               \
+  CHECK(by_branch == (by_value & 1))
+
+TEST(branches_on_thread_indices) {
+  unsigned by_branch, by_value;
+  for (int pivot = -42; pivot < 300; pivot += pivot % 8 == 0 ? 5 : 1) {
+    if (threadIdx.x < 3 && pivot % 2 == 0) continue;
+    BRANCHES_ALIKE("lt");
+    BRANCHES_ALIKE("le");
+    BRANCHES_ALIKE("eq");
+    BRANCHES_ALIKE("ne");
+    BRANCHES_ALIKE("gt");
+    BRANCHES_ALIKE("ge");
+  }
+  DONE();
+}
+
 __constant__ unsigned constants[4] = {7, 7, 7, 7};
 __device__ unsigned globals[4] = {7, 7, 7, 7};
 __device__ const unsigned *pointers[2] = {&constants[1], &globals[2]};
@@ -173,6 +194,6 @@ TEST(reaches_each_space_generically) {
   const unsigned *place = places[t % 4];
   CHECK(place[t / 4 % 2] == 7);
   CHECK(__isShared(place) == (t % 4 == 0) && __isLocal(place) == (t % 4 == 1));
-  CHECK(__isConstant(place) == (t % 4 == 2) && __isGlobal(place) == (t % 4 >= 2));
+  CHECK(__isConstant(place) == (t % 4 == 2) && __isGlobal(place) == (t % 4 == 3));
   DONE();
 }

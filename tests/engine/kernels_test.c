@@ -25,6 +25,7 @@ static const kernel_case flow_cases[] = {
     {"allocates_on_the_stack_and_heap", {SHAPE(3, 100, 1, 1)}},
     {"wraps_index_arithmetic", {SHAPE(1, 300, 1, 1)}},
     {"wraps_index_arithmetic", {SHAPE(1, 24, 13, 2)}},
+    {"branches_on_thread_indices", {SHAPE(1, 330, 1, 1)}},
     {"reaches_each_space_generically", {SHAPE(2, 40, 3, 1)}},
 };
 

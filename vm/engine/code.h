@@ -174,6 +174,7 @@ struct vm_op {
   uint8_t space; // A ptx_space.
   vm_element element;
   bool is_signed;
+  bool feeds_branch; // Its only result is read by the next op alone, which is a BRANCH.
   uint32_t result_count;
   uint32_t source_count;
   uint32_t target_count;

@@ -202,6 +202,10 @@ static void rewrite(const allocator *a) {
     for (uint32_t r = 0; r < op->result_count; r++) {
       const lifetime *life = &a->lives[op->results[r] / VM_REF_UNIT];
       op->writes |= UINT64_C(1) << life->bit;
+      uint32_t written = 2 * (uint32_t)(op - a->b->ops) + 1;
+      op->feeds_branch = op->kind == VM_OP_COMPARE && op[-1].kind != VM_OP_GUARD &&
+                         op[1].kind == VM_OP_BRANCH && op[1].sources[0] == op->results[r] &&
+                         life->start == written && life->end == written + 1;
       op->results[r] = life->row;
       // No loop can be waiting on an atomic whose result is never read.
       if (op->kind == VM_OP_ATOMIC && life->end > life->start) op->variant = VM_STRONG;

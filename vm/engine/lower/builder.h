@@ -88,6 +88,7 @@ void vm_emit_assign(vm_builder *b, vm_ref to, vm_ref from, bool is_signed);
 vm_ref vm_resized(vm_builder *b, vm_ref ref, bool wide, bool is_signed);
 vm_ref vm_plus(vm_builder *b, vm_ref ref, uint64_t addend);
 vm_ref vm_negated(vm_builder *b, vm_ref predicate);
+vm_ref vm_neither(vm_builder *b, vm_ref predicate, vm_ref other);
 vm_ref vm_selected(vm_builder *b, vm_ref predicate, uint32_t if_true, uint32_t if_false);
 vm_ref vm_in_range(vm_builder *b, vm_ref address, uint64_t start, uint64_t size);
 vm_ref vm_in_range_from(vm_builder *b, vm_ref address, vm_ref start, uint64_t size);

@@ -154,9 +154,11 @@ static vm_ref is_in_space(vm_builder *b, vm_ref address) {
     return vm_in_range(b, address, VM_LOCAL_WINDOW + VM_PARAMETER_ORIGIN, VM_PARAMETER_ORIGIN);
   case PTX_SPACE_CONST:
     return vm_in_range(b, address, b->program->constants, b->program->constant_bytes);
-  default: // As on the GPU, whatever is neither shared nor local is global.
-    return vm_negated(
-        b, vm_in_range(b, address, VM_SHARED_WINDOW, VM_WINDOW_BYTES + VM_PARAMETER_ORIGIN));
+  default: { // As on the GPU, all but shared, local and constant memory is global, even null.
+    vm_ref is_constant = vm_in_range(b, address, b->program->constants, b->program->constant_bytes);
+    uint64_t windows = VM_WINDOW_BYTES + VM_PARAMETER_ORIGIN;
+    return vm_neither(b, is_constant, vm_in_range(b, address, VM_SHARED_WINDOW, windows));
+  }
   }
 }
 

@@ -23,6 +23,7 @@ VM_VECTOR_HANDLER(keep_low_half, vm_set_u32(at, 0, (uint32_t)vm_u64(at, 0)));
 VM_VECTOR_HANDLER(add_32, vm_set_u32(at, 0, vm_u32(at, 0) + vm_u32(at, 1)));
 VM_VECTOR_HANDLER(add_64, vm_set_u64(at, 0, vm_u64(at, 0) + vm_u64(at, 1)));
 VM_VECTOR_HANDLER(choose, vm_set_u32(at, 0, vm_u32(at, 0) != 0 ? vm_u32(at, 1) : vm_u32(at, 2)));
+VM_VECTOR_HANDLER(neither, vm_set_u32(at, 0, (vm_u32(at, 0) | vm_u32(at, 1)) ^ 1));
 VM_VECTOR_HANDLER(in_range, vm_set_u32(at, 0, vm_u64(at, 0) - vm_u64(at, 1) < vm_u64(at, 2)));
 VM_VECTOR_HANDLER(extract_field, vm_set_u32(at, 0, extract(vm_u64(at, 0), at.rows->detail)));
 VM_VECTOR_HANDLER(insert_field,
@@ -90,6 +91,10 @@ vm_ref vm_selected(vm_builder *b, vm_ref predicate, uint32_t if_true, uint32_t i
 }
 
 vm_ref vm_negated(vm_builder *b, vm_ref predicate) { return vm_selected(b, predicate, 0, 1); }
+
+vm_ref vm_neither(vm_builder *b, vm_ref predicate, vm_ref other) {
+  return computed(b, VM_OP_LANES, &neither, false, &(vm_refs){{predicate, other}, 2}, 0);
+}
 
 vm_ref vm_in_range_from(vm_builder *b, vm_ref address, vm_ref start, uint64_t size) {
   vm_refs sources = {{address, start, vm_constant(b, size, true)}, 3};

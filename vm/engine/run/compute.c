@@ -198,9 +198,33 @@ VM_INLINE bool bound(const vm_bundle *bundle, const vm_op *op, unsigned index, u
   return span.width <= greatest - range[0];
 }
 
+enum { LESS = 1, EQUAL = 2, GREATER = 4 };
+
+// The lanes of a warp that come before lane `end` of the bundle.
+static inline uint32_t lanes_before(uint32_t warp, uint32_t end) {
+  uint32_t first = warp * VM_WARP_LANES;
+  return end <= first ? 0 : (uint32_t)((UINT64_C(1) << min_u64(end - first, VM_WARP_LANES)) - 1);
+}
+
+// Takes a branch such as `if (tid < n)`, whose sides are equal in lane `pivot`, without a row.
+static const vm_op *branch_at(vm_bundle *bundle, const vm_op *branch, uint32_t pivot,
+                              unsigned outcomes) {
+  vm_mask sides[2] = {0};
+  VM_FOR_EACH_BIT(w, bundle->active.warps) {
+    uint32_t less = lanes_before(w, pivot);
+    uint32_t greater = ~lanes_before(w, pivot + 1);
+    uint32_t holds = (outcomes & LESS ? less : 0) | (outcomes & GREATER ? greater : 0) |
+                     (outcomes & EQUAL ? ~(less | greater) : 0);
+    sides[0].lanes[w] = bundle->active.lanes[w] & ~holds;
+    sides[1].lanes[w] = bundle->active.lanes[w] & holds;
+    sides[0].warps |= (uint32_t)(sides[0].lanes[w] != 0) << w;
+    sides[1].warps |= (uint32_t)(sides[1].lanes[w] != 0) << w;
+  }
+  return vm_branch(bundle, branch, sides);
+}
+
 // A comparison is uniform if the ranges of its sides allow only outcomes that it treats alike.
 const vm_op *vm_step_compare(vm_bundle *bundle, const vm_op *op) {
-  enum { LESS = 1, EQUAL = 2, GREATER = 4 };
   static const uint8_t accepted[PTX_CMP_NAN + 1] = {
       [PTX_CMP_EQ] = EQUAL,          [PTX_CMP_NE] = LESS | GREATER,  [PTX_CMP_LT] = LESS,
       [PTX_CMP_LE] = LESS | EQUAL,   [PTX_CMP_GE] = GREATER | EQUAL, [PTX_CMP_GT] = GREATER,
@@ -212,8 +236,13 @@ const vm_op *vm_step_compare(vm_bundle *bundle, const vm_op *op) {
   unsigned possible = (a[0] < b[1] ? LESS : 0) | (a[1] > b[0] ? GREATER : 0) |
                       (a[0] <= b[1] && b[0] <= a[1] ? EQUAL : 0);
   unsigned holds = possible & accepted[op->variant];
-  if (holds != 0 && holds != possible) return step_binary(bundle, op);
-  return give(bundle, op, (vm_form){.base = holds != 0});
+  if (holds == 0 || holds == possible) return give(bundle, op, (vm_form){.base = holds != 0});
+  if (op->feeds_branch && bundle->geometry->is_flat && b[0] == b[1] &&
+      source(bundle, op, 0)->form.slopes[0] == 1) {
+    uint32_t pivot = vm_first_lane(&bundle->active) + (uint32_t)(b[0] - a[0]);
+    return branch_at(bundle, op + 1, pivot, holds);
+  }
+  return step_binary(bundle, op);
 }
 
 vm_step *vm_step_for(const vm_op *op) {

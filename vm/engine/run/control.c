@@ -24,6 +24,10 @@ const vm_op *vm_step_branch(vm_bundle *bundle, const vm_op *op) {
   if (predicate->shape == VM_UNIFORM) return go_to(bundle, op->targets[predicate->form.base & 1]);
   vm_mask sides[2];
   vm_split_active(bundle, op->sources[0], sides);
+  return vm_branch(bundle, op, sides);
+}
+
+const vm_op *vm_branch(vm_bundle *bundle, const vm_op *op, const vm_mask sides[2]) {
   if (sides[0].warps == 0) return go_to(bundle, op->targets[1]);
   if (sides[1].warps == 0) return go_to(bundle, op->targets[0]);
 

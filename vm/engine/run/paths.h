@@ -19,6 +19,9 @@ static inline const vm_op *vm_park_active(vm_bundle *bundle, const vm_op *op, vm
 // Moves those of `lanes` that are in state `from` to state `to`; to READY means past their op.
 void vm_wake(vm_bundle *bundle, const vm_mask *lanes, vm_path_state from, vm_path_state to);
 
+// Sends each side of the active lanes to that target of a BRANCH. Returns as a step does.
+const vm_op *vm_branch(vm_bundle *bundle, const vm_op *op, const vm_mask sides[2]);
+
 // Gives each path a turn, and returns once none is ready. False if none was.
 bool vm_bundle_run(vm_bundle *bundle);
 

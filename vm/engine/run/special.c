@@ -5,7 +5,7 @@
 #include "vm/engine/run/registers.h"
 #include "vm/engine/windows.h"
 
-enum { WARPS_PER_MULTIPROCESSOR = 64, COOPERATIVE_SCRATCH_OFFSET = 64 };
+enum { WARPS_PER_MULTIPROCESSOR = 64, COOPERATIVE_SCRATCH_BYTES = 288 };
 
 static uint64_t axis_of(const uint32_t values[3], uint64_t axis) {
   return axis < 3 ? values[axis] : 0;
@@ -63,13 +63,13 @@ static uint64_t uniform_value(const vm_bundle *bundle, ptx_special special, uint
   case PTX_SPECIAL_GLOBALTIMER_LO: return wall_time(bundle);
   case PTX_SPECIAL_GLOBALTIMER_HI: return wall_time(bundle) >> 32;
   case PTX_SPECIAL_ENVREG: return environment(grid, axis);
-  case PTX_SPECIAL_RESERVED_SMEM_OFFSET_BEGIN: return shared_origin(bundle);
-  case PTX_SPECIAL_RESERVED_SMEM_OFFSET:
-    return shared_origin(bundle) + axis * COOPERATIVE_SCRATCH_OFFSET;
-  case PTX_SPECIAL_RESERVED_SMEM_OFFSET_END:
+  case PTX_SPECIAL_RESERVED_SMEM_OFFSET_BEGIN:
+  case PTX_SPECIAL_RESERVED_SMEM_OFFSET: return shared_origin(bundle);
+  case PTX_SPECIAL_RESERVED_SMEM_OFFSET_END: return COOPERATIVE_SCRATCH_BYTES;
   case PTX_SPECIAL_RESERVED_SMEM_OFFSET_CAP: return VM_SHARED_RESERVED_BYTES;
   case PTX_SPECIAL_TOTAL_SMEM_SIZE: return grid->shared_bytes - VM_SHARED_RESERVED_BYTES;
-  case PTX_SPECIAL_AGGR_SMEM_SIZE: return grid->shared_bytes;
+  case PTX_SPECIAL_AGGR_SMEM_SIZE:
+    return grid->image->dynamic_shared_offset + grid->launch->dynamic_shared_bytes;
   case PTX_SPECIAL_DYNAMIC_SMEM_SIZE: return grid->launch->dynamic_shared_bytes;
   default: return 0;
   }
