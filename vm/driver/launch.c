@@ -25,7 +25,7 @@ static CUresult fault_result(vm_fault_kind kind) {
 
 static ptxvm_status make_heap(vmd_context *context) {
   if (context->heap != NULL) return PTXVM_OK;
-  const vm_program_options where = {vmd.memory, (uint32_t)context->device, context};
+  const vm_program_options where = {vmd.memory, (uint32_t)context->device, context, NULL};
   return vm_heap_create(&where, context->limits[CU_LIMIT_MALLOC_HEAP_SIZE], &context->heap);
 }
 

@@ -187,11 +187,22 @@ CUresult vm_cuLibraryEnumerateKernels(CUkernel *handles, unsigned capacity, CUli
   return handles != NULL ? list_kernels(in, handles, capacity, &count) : CUDA_ERROR_INVALID_VALUE;
 }
 
+static bool has_managed_variables(const ptx_module *ptx) {
+  for (uint32_t i = 0; i < ptx->variable_count; i++)
+    if (ptx->variables[i]->is_managed) return true;
+  return false;
+}
+
+// A library has one of each managed variable, which all devices share and which outlives a reset.
+// Its module without a context holds them.
 static CUresult module_in(vmd_library *library, vmd_context *context, vmd_module **module) {
   for (*module = library->modules; *module != NULL; *module = (*module)->next_of_library)
     if ((*module)->object.context == context) return CUDA_SUCCESS;
   CUdevice device = context != NULL ? context->device : 0;
-  CHECK(vmd_module_new(context, device, library->code, library->max_registers, module));
+  vmd_module *holder = NULL;
+  if (context != NULL && has_managed_variables(library->code->ptx))
+    CHECK(module_in(library, NULL, &holder));
+  CHECK(vmd_module_new(context, device, library->code, library->max_registers, holder, module));
   (*module)->library = library;
   LL_PREPEND2(library->modules, *module, next_of_library);
   return CUDA_SUCCESS;

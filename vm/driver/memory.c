@@ -54,10 +54,7 @@ CUresult vmd_allocate(vmd_context *context, vm_region region, vmd_allocation **a
 static vm_region_kind kind_to_program(const vm_region *region) {
   if (region->kind == VM_REGION_REGISTERED && vmd_allocation_of(region) == NULL)
     return VM_REGION_DEVICE;
-  if (region->kind != VM_REGION_VARIABLE || region->name == NULL) return region->kind;
-  const vmd_module *module = region->owner;
-  const ptx_variable *variable = ptx_find_variable(module->code->ptx, region->name);
-  return variable != NULL && variable->is_managed ? VM_REGION_MANAGED : VM_REGION_VARIABLE;
+  return region->is_managed ? VM_REGION_MANAGED : region->kind;
 }
 
 static bool find_owned(uint64_t address, vm_region *region) {
@@ -165,6 +162,8 @@ CUresult vm_cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width
 }
 
 CUresult vm_cuMemFree_v2(CUdeviceptr address) {
+  vmd_context *context = vmd_current();
+  if (address == 0 && context != NULL) CHECK(vmd_context_usable(NULL, &context));
   if (address == 0) return vmd_capture_check_unsafe();
   vmd_allocation *allocation = vmd_allocation_starting(address);
   if (allocation == NULL || vmd_region_is_host(&allocation->region))

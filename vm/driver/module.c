@@ -31,6 +31,7 @@ static void retire_module(void *object) {
 static void destroy_module(void *object) {
   const vmd_module *module = object;
   vm_program_free(module->program);
+  vmd_release(module->managed_from);
   vmd_release(module->code);
 }
 
@@ -41,13 +42,15 @@ const vmd_class vmd_module_class = {.name = "module",
                                     .destroy = destroy_module};
 
 CUresult vmd_module_new(vmd_context *context, CUdevice device, vmd_code *code,
-                        unsigned max_registers, vmd_module **made) {
+                        unsigned max_registers, vmd_module *managed_from, vmd_module **made) {
   if (context != NULL) CHECK(vmd_context_status(context));
   vmd_module *module = vmd_new_published(&vmd_module_class, context);
   if (module == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
   module->code = vmd_retain(code);
   module->max_registers = max_registers;
-  const vm_program_options where = {vmd.memory, (uint32_t)device, module};
+  vmd_assign(&module->managed_from, managed_from);
+  const vm_program_options where = {vmd.memory, (uint32_t)device, module,
+                                    managed_from != NULL ? managed_from->program : NULL};
   const ptx_module *ptx = code->ptx;
   CUresult result =
       vmd_from_status(vm_program_load(&where, &ptx, 1, &module->program), CUDA_ERROR_INVALID_PTX);
@@ -67,7 +70,7 @@ CUresult vmd_module_load(CUmodule *handle, const void *image, size_t size, const
   vmd_module *module = NULL;
   CUresult result = vmd_code_new(image, size, name, &code);
   if (result == CUDA_SUCCESS)
-    result = vmd_module_new(context, context->device, code, jit->max_registers, &module);
+    result = vmd_module_new(context, context->device, code, jit->max_registers, NULL, &module);
   if (result == CUDA_SUCCESS) *handle = vmd_handle(module);
   vmd_jit_report(jit, result, code);
   vmd_release(code);

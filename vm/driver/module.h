@@ -19,6 +19,7 @@ typedef struct vmd_module {
   struct vmd_function *functions; // Those asked for so far, by name.
   struct vmd_library *library;    // NULL unless it is a library's.
   struct vmd_module *next_of_library;
+  struct vmd_module *managed_from; // Counted. The one whose managed variables it uses, or NULL.
 } vmd_module;
 
 typedef struct vmd_function {
@@ -39,7 +40,7 @@ extern const vmd_class vmd_function_class;
 
 // A module with a handle. Only a library's may have no context.
 CUresult vmd_module_new(vmd_context *context, CUdevice device, vmd_code *code,
-                        unsigned max_registers, vmd_module **made);
+                        unsigned max_registers, vmd_module *managed_from, vmd_module **made);
 CUresult vmd_module_function(vmd_module *module, const char *name, vmd_function **function);
 
 // Either of `address` and `size` may be NULL, but not both.

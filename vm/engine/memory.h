@@ -26,6 +26,7 @@ typedef struct vm_region {
   vm_region_kind kind;
   uint32_t device;  // Below 64.
   bool read_only;   // For kernels.
+  bool is_managed;  // A variable that every device reaches.
   uint32_t flags;   // The caller's own.
   void *owner;      // The caller's own.
   const char *name; // Of a variable, or NULL. Not copied.

@@ -76,12 +76,22 @@ static ptxvm_status allocate(const vm_program *program, vm_region region, uint64
   return PTXVM_OK;
 }
 
+static bool is_borrowed(const vm_program *program, const ptx_variable *variable) {
+  return variable->is_managed && program->options.managed_from != NULL;
+}
+
 static ptxvm_status place_globals(vm_program *program) {
   for (uint32_t i = 0; i < program->variable_count; i++) {
     if (!is_defined_in(program, i, PTX_SPACE_GLOBAL)) continue;
     const ptx_variable *variable = program->variables[i].variable;
-    vm_region region = {
-        .size = max_u64(variable->size, 1), .kind = VM_REGION_VARIABLE, .name = variable->name};
+    if (is_borrowed(program, variable)) {
+      program->variables[i].address = program->options.managed_from->variables[i].address;
+      continue;
+    }
+    vm_region region = {.size = max_u64(variable->size, 1),
+                        .kind = VM_REGION_VARIABLE,
+                        .is_managed = variable->is_managed,
+                        .name = variable->name};
     TRY(allocate(program, region, &program->variables[i].address));
   }
   return PTXVM_OK;
@@ -125,7 +135,8 @@ static uint64_t relocation_target(const vm_program *program, const vm_linked_mod
 
 static void initialise(const vm_program *program, const vm_linked_variable *entry) {
   const ptx_variable *variable = entry->variable;
-  if (entry->address == 0 || variable->initializer_size == 0) return;
+  if (entry->address == 0 || variable->initializer_size == 0 || is_borrowed(program, variable))
+    return;
   uint8_t *bytes = vm_host_pointer(entry->address);
   memcpy(bytes, variable->initializer, variable->initializer_size);
   for (uint32_t i = 0; i < variable->relocation_count; i++) {
@@ -171,7 +182,8 @@ void vm_program_free(vm_program *program) {
   }
   for (uint32_t i = 0; program->variables != NULL && i < program->variable_count; i++) {
     const vm_linked_variable *entry = &program->variables[i];
-    if (entry->address != 0 && entry->variable->space == PTX_SPACE_GLOBAL) {
+    if (entry->address != 0 && entry->variable->space == PTX_SPACE_GLOBAL &&
+        !is_borrowed(program, entry->variable)) {
       vm_memory_release(program->options.memory, entry->address);
     }
   }

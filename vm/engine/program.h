@@ -13,6 +13,9 @@ typedef struct vm_program_options {
   vm_memory *memory;
   uint32_t device;
   void *owner; // For the regions of its variables, which only vm_program_free may release.
+  // NULL, or a program of the same modules that outlives this one, which shares its managed
+  // variables.
+  const vm_program *managed_from;
 } vm_program_options;
 
 // Links the modules, which must outlive the program, and initialises their variables. COMPILE for

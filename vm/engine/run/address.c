@@ -13,7 +13,7 @@ static bool is_visible(const vm_grid *grid, const vm_region *region) {
       region->kind == VM_REGION_REGISTERED) {
     return true;
   }
-  return region->device == grid->program->options.device ||
+  return region->is_managed || region->device == grid->program->options.device ||
          (grid->launch->peer_devices >> region->device & 1) != 0;
 }
 
