@@ -126,9 +126,12 @@ static void collect(lane *row, bool wait) {
   }
 }
 
+// A launch takes a library's kernel in place of a function.
 static char *name_of(const driver_table *driver, CUfunction kernel) {
   const char *symbol = NULL;
-  if (!kernel || !driver->cuFuncGetName_raw || driver->cuFuncGetName_raw(&symbol, kernel))
+  if (!kernel || !driver->cuFuncGetName_raw) return NULL;
+  if (driver->cuFuncGetName_raw(&symbol, kernel) &&
+      driver->cuKernelGetName_raw(&symbol, (CUkernel)kernel))
     return NULL;
   return image_demangle(symbol);
 }

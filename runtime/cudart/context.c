@@ -62,7 +62,10 @@ static cudaError_t retain(int device) {
   primary_context *primary = &primaries[device];
   if (primary->is_retained) return cudaSuccess;
   CUcontext handle = NULL;
-  CHECK(DRIVER(cuDevicePrimaryCtxRetain, &handle, device));
+  cudaError_t result = DRIVER(cuDevicePrimaryCtxRetain, &handle, device);
+  // After a fault the driver makes no other context for this process, even after a reset.
+  if (driver_result_is_sticky((CUresult)result)) return cudaErrorDevicesUnavailable;
+  CHECK(result);
   if (primary->handle) awaiting_revival--;
   *primary = (primary_context){handle, true};
   return cudaSuccess;
@@ -112,6 +115,19 @@ cudaError_t cudart_enter(cudart_needs needs) {
     CHECK(start_result);
   }
   return needs == NEEDS_DRIVER ? cudaSuccess : bind_context();
+}
+
+bool cudart_revive_context(void) {
+  CUcontext context = cudart_driver ? cudart_current_context() : NULL;
+  const int device = context ? owner_of(context) : -1;
+  unsigned flags = 0;
+  int is_active = 0;
+  if (device < 0 || DRIVER(cuDevicePrimaryCtxGetState, device, &flags, &is_active) || is_active)
+    return false;
+  // The reset left our reference counted, so the second one goes back.
+  return DRIVER(cuDevicePrimaryCtxRetain, &context, device) == cudaSuccess &&
+         DRIVER(cuDevicePrimaryCtxRelease, device) == cudaSuccess &&
+         DRIVER(cuDevicePrimaryCtxGetState, device, &flags, &is_active) == cudaSuccess && is_active;
 }
 
 cudaError_t impl_cudaGetDevice(int *device) {

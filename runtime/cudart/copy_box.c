@@ -13,12 +13,22 @@ static cudaError_t units_of(cudaArray_t src, cudaArray_t dst, units *unit) {
   return cudart_array_element_size(dst, &unit->dst);
 }
 
+// `with_host_here` is the kind of copy between a device and a host on this side.
+static bool is_host_side(enum cudaMemcpyKind kind, enum cudaMemcpyKind with_host_here) {
+  return kind == cudaMemcpyHostToHost || kind == with_host_here;
+}
+
+static bool has_right_direction(const struct cudaMemcpy3DParms *params) {
+  return (unsigned)params->kind <= cudaMemcpyDefault &&
+         !(params->srcArray && is_host_side(params->kind, cudaMemcpyHostToDevice)) &&
+         !(params->dstArray && is_host_side(params->kind, cudaMemcpyDeviceToHost));
+}
+
 static CUmemorytype memory_type(cudaArray_t array, enum cudaMemcpyKind kind,
                                 enum cudaMemcpyKind with_host_here) {
   if (array) return CU_MEMORYTYPE_ARRAY;
   if (kind == cudaMemcpyDefault) return CU_MEMORYTYPE_UNIFIED;
-  return kind == cudaMemcpyHostToHost || kind == with_host_here ? CU_MEMORYTYPE_HOST
-                                                                : CU_MEMORYTYPE_DEVICE;
+  return is_host_side(kind, with_host_here) ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
 }
 
 static cudaError_t check_side(cudaArray_t array, struct cudaPitchedPtr memory,
@@ -35,7 +45,7 @@ static bool is_empty(struct cudaExtent extent) {
 }
 
 static cudaError_t convert(const struct cudaMemcpy3DParms *params, units unit, CUDA_MEMCPY3D *box) {
-  if ((unsigned)params->kind > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
+  if (!has_right_direction(params)) return cudaErrorInvalidMemcpyDirection;
   *box = (CUDA_MEMCPY3D){
       .srcXInBytes = params->srcPos.x * unit.src,
       .srcY = params->srcPos.y,

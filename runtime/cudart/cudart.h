@@ -44,6 +44,10 @@ extern const driver_table *cudart_driver;
 
 cudaError_t cudart_check_device(int device);
 
+// Restarts the current context if it is a primary one that was reset through the driver. True if
+// it did, so that a call is worth repeating.
+bool cudart_revive_context(void) COLD;
+
 // The calling thread's, after cudart_enter(NEEDS_CONTEXT).
 CUcontext cudart_current_context(void);
 
@@ -52,7 +56,8 @@ cudaError_t cudart_primary_context(int device, CUcontext *context);
 
 // ---- errors.c ----
 
-// Keeps a failure as the thread's last error, and gives it.
+// Keeps a failure as the thread's last error, and gives it. `call` is NULL if it has been
+// explained.
 cudaError_t cudart_record_failure(const char *call, cudaError_t error) COLD;
 
 static inline cudaError_t cudart_leave(const char *call, cudaError_t result) {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/strbuf.h"
+#include "base/text.h"
 #include "runtime/cudart/cudart.h"
 #include "runtime/trace/trace.h"
 
@@ -16,29 +17,26 @@ void cudart_explain(const char *format, ...) {
   va_start(arguments, format);
   strbuf_vprintf(&text, format, arguments);
   va_end(arguments);
-  (void)fprintf(stderr, "ptxvm: %s\n", strbuf_text(&text));
+  strbuf printable = {0};
+  text_append_printable_lines(&printable, strbuf_text(&text));
+  (void)fprintf(stderr, "ptxvm: %s\n", strbuf_text(&printable));
+  strbuf_free(&printable);
   strbuf_free(&text);
 }
 
-// These are the failures that a GPU would not have had, or would not have explained. A failed
-// assert has printed its own line.
-static bool deserves_explanation(cudaError_t error) {
-  static atomic_flag fault_was_explained = ATOMIC_FLAG_INIT;
-  static atomic_uint refusals_explained;
-  if (driver_result_is_sticky((CUresult)error))
-    return error != cudaErrorAssert && !atomic_flag_test_and_set(&fault_was_explained);
-  bool is_refusal = error == cudaErrorNotSupported || error == cudaErrorInvalidPtx ||
-                    error == cudaErrorUnsupportedPtxVersion ||
-                    error == cudaErrorNoKernelImageForDevice;
-  return is_refusal && refusals_explained++ < MOST_EXPLANATIONS;
+// A GPU would have done what was asked, so the code alone would puzzle the user. The machine tells
+// of faults and of code that it refuses by itself.
+static void explain_lack(const char *call) {
+  static atomic_uint explained;
+  const char *reason =
+      cudart_driver && cudart_driver->extras ? cudart_driver->extras->last_message() : "";
+  if (*reason && explained++ < MOST_EXPLANATIONS) cudart_explain("%s: %s", call, reason);
 }
 
 cudaError_t cudart_record_failure(const char *call, cudaError_t error) {
   if (error == cudaErrorNotReady) return error; // An answer, not a failure.
   last_error = error;
-  if (!call || !cudart_driver || !cudart_driver->extras) return error;
-  const char *reason = cudart_driver->extras->last_message();
-  if (*reason && deserves_explanation(error)) cudart_explain("%s: %s", call, reason);
+  if (call && error == cudaErrorNotSupported) explain_lack(call);
   return error;
 }
 

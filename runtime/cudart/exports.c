@@ -44,7 +44,10 @@ static cudaError_t refuse(const char *name, atomic_flag *was_named) {
     traced_call call = {.argument_names = #arguments, .argument_letters = (letters)};              \
     trace_begin(&call.trace, #name);                                                               \
     call.result = cudart_enter(needs);                                                             \
-    if (call.result == cudaSuccess) call.result = impl_##name arguments;                           \
+    if (call.result == cudaSuccess) {                                                              \
+      do call.result = impl_##name arguments;                                                      \
+      while (call.result == cudaErrorContextIsDestroyed && cudart_revive_context());               \
+    }                                                                                              \
     cudart_leave(#name, call.result);                                                              \
     if (trace_is_on()) cudart_trace_end AFTER_CALL arguments;                                      \
     return call.result;                                                                            \

@@ -191,8 +191,11 @@ static cudaError_t place_managed_variables(const cudart_binary *binary) {
 char __cudaInitModule(void **handle) {
   static pthread_mutex_t placing = PTHREAD_MUTEX_INITIALIZER;
   if (!handle) return false;
+  trace_call trace;
+  trace_begin(&trace, __func__);
   pthread_mutex_lock(&placing);
   cudaError_t result = cudart_leave(__func__, place_managed_variables((cudart_binary *)handle));
   pthread_mutex_unlock(&placing);
+  trace_end(&trace, cudaGetErrorName(result), "handle=%p", (void *)handle);
   return (char)(result == cudaSuccess);
 }

@@ -1,4 +1,4 @@
-// The streams and events that are made with no flags. calls.def hands the rest to the driver.
+// The few calls on streams and events that differ from the driver's. calls.def forwards the rest.
 #include "runtime/cudart/cudart.h"
 
 cudaError_t impl_cudaStreamCreate(cudaStream_t *stream) {
@@ -7,4 +7,8 @@ cudaError_t impl_cudaStreamCreate(cudaStream_t *stream) {
 
 cudaError_t impl_cudaEventCreate(cudaEvent_t *event) {
   return DRIVER(cuEventCreate, event, CU_EVENT_DEFAULT);
+}
+
+cudaError_t impl_cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
+  return ms ? DRIVER(cuEventElapsedTime, ms, start, end) : cudaErrorInvalidValue;
 }

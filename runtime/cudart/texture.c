@@ -47,6 +47,21 @@ static CUDA_TEXTURE_DESC convert_sampling(const struct cudaTextureDesc *from) {
   return to;
 }
 
+// Only floats can be interpolated, and only integers of up to 16 bits can be read as floats.
+static cudaError_t check_sampling(const struct cudaResourceDesc *resource,
+                                  const struct cudaTextureDesc *sampling) {
+  struct cudaChannelFormatDesc desc = resource->resType == cudaResourceTypeLinear
+                                          ? resource->res.linear.desc
+                                          : resource->res.pitch2D.desc;
+  if (resource->resType == cudaResourceTypeArray)
+    CHECK(impl_cudaGetChannelDesc(&desc, resource->res.array.array));
+  const bool is_float = desc.f == cudaChannelFormatKindFloat;
+  if (sampling->readMode == cudaReadModeNormalizedFloat)
+    return is_float || desc.x > 16 ? cudaErrorInvalidNormSetting : cudaSuccess;
+  bool interpolates = sampling->filterMode == cudaFilterModeLinear;
+  return interpolates && !is_float ? cudaErrorInvalidFilterSetting : cudaSuccess;
+}
+
 cudaError_t impl_cudaCreateTextureObject(cudaTextureObject_t *texture,
                                          const struct cudaResourceDesc *resource,
                                          const struct cudaTextureDesc *sampling,
@@ -54,6 +69,7 @@ cudaError_t impl_cudaCreateTextureObject(cudaTextureObject_t *texture,
   CUDA_RESOURCE_DESC memory;
   if (!resource || !sampling) return cudaErrorInvalidValue;
   CHECK(convert_resource(resource, &memory));
+  CHECK(check_sampling(resource, sampling));
   const CUDA_TEXTURE_DESC converted = convert_sampling(sampling);
   return DRIVER(cuTexObjectCreate, texture, &memory, &converted,
                 (const CUDA_RESOURCE_VIEW_DESC *)view);
