@@ -1,12 +1,16 @@
-// What one launch costs the host: bare, through ptxvm's two layers, and through NVIDIA's runtime.
-// It needs a GPU. With ptxvm installed:
+// What one launch costs the host: bare, through ptxvm's two layers, through NVIDIA's runtime (which
+// is linked in) and through the stand-in for it (which chevrons.so gets). It needs a GPU. With
+// ptxvm installed:
 //
 //   nvcc -O2 launch_cost.cu $(pkg-config --cflags --libs ptxvm) -lcuda -o launch_cost
+//   nvcc -O2 -cudart shared -shared -Xcompiler -fPIC chevrons.cu -o chevrons.so
+//   ptxvm exec ./launch_cost
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cuda.h>
+#include <dlfcn.h>
 #include <ptxvm/runtime.h>
 #include <vector>
 
@@ -49,6 +53,15 @@ static double median(std::vector<double> times) {
   return times[times.size() / 2];
 }
 
+using launcher = void(cudaStream_t, unsigned *, const unsigned *, int);
+
+static launcher *load_chevrons() {
+  void *library = dlopen("./chevrons.so", RTLD_NOW);
+  if (library) return reinterpret_cast<launcher *>(dlsym(library, "launch_count"));
+  std::fprintf(stderr, "%s\n", dlerror());
+  std::exit(1);
+}
+
 // With any argument, it launches on the default stream.
 int main(int argc, char **) {
   ptxvm_context context;
@@ -88,24 +101,26 @@ int main(int argc, char **) {
     check(ptxvm_runtime_launch(source, "count", &shape, args, 3));
   };
   auto chevrons = [&] { count<<<1, 1, 0, raw_stream>>>(total, step, times); };
+  auto stand_in = [&, launch = load_chevrons()] { launch(raw_stream, total, step, times); };
 
-  // The four take turns, so that a drift in the machine's speed falls on all.
+  // The five take turns, so that a drift in the machine's speed falls on all.
   const char *names[] = {"cuLaunchKernel", "ptxvm_function_launch", "ptxvm_runtime_launch",
-                         "NVIDIA's <<<>>>"};
-  std::vector<double> results[4];
+                         "NVIDIA's <<<>>>", "the stand-in's <<<>>>"};
+  std::vector<double> results[5];
   for (int round = 0; round < rounds; round++) {
     results[0].push_back(time_round(bare));
     results[1].push_back(time_round(driver_layer));
     results[2].push_back(time_round(runtime_layer));
     results[3].push_back(time_round(chevrons));
+    results[4].push_back(time_round(stand_in));
   }
-  for (int i = 0; i < 4; i++)
+  for (int i = 0; i < 5; i++)
     std::printf("%-22s %6.3f us  %.3f\n", names[i], median(results[i]),
                 median(results[i]) / median(results[0]));
 
   unsigned counted = 0;
   check(ptxvm_buffer_read(total_buffer, 0, &counted, sizeof counted, PTXVM_NO_STREAM));
-  if (counted == 4u * rounds * launches_per_round) return 0;
+  if (counted == 5u * rounds * launches_per_round) return 0;
   std::fprintf(stderr, "only %u launches ran\n", counted);
   return 1;
 }
