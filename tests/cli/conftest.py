@@ -57,3 +57,23 @@ def gpu(prefix):
     devices = subprocess.run([prefix / "bin/ptxvm", "devices"], capture_output=True, text=True)
     if "gpu:0" not in devices.stdout:
         pytest.skip("needs a GPU")
+
+
+@pytest.fixture(scope="session")
+def nvcc(cuda_home, prefix, tmp_path_factory):
+    """nvcc(NAME, *ARGS) builds a program once a session: for sm_90 and the shared runtime, unless
+    ARGS say otherwise."""
+    folder = tmp_path_factory.mktemp("programs")
+    libraries = [f"-L{cuda_home}/lib", f"-L{prefix}/lib/ptxvm"]
+
+    def build(name, *args):
+        given = {str(word).partition("=")[0] for word in args}
+        usual = [
+            flag for flag in ("-arch=sm_90", "-cudart=shared") if flag.split("=")[0] not in given
+        ]
+        if not (folder / name).exists():
+            command = [cuda_home / "bin/nvcc", *usual, *libraries, *args, "-o", folder / name]
+            subprocess.run(command, check=True)
+        return folder / name
+
+    return build
