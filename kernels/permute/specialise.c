@@ -50,11 +50,15 @@ static void append_side(macro_text *out, const permute_tile *tile, permute_side 
   append(out, "}\n");
 }
 
-static bool offsets_fit_an_int(const permute_tile *tile, const permute_problem *problem) {
+// A launch-bound kernel counts from the start of the array, and the others from their tile's.
+static bool offsets_fit_an_int(const permute_plan *plan, const permute_problem *problem) {
   for (permute_side side = 0; side < PERMUTE_SIDES; side++) {
     int64_t span = 0;
-    for (int axis = 0; axis < problem->rank; axis++)
-      span += (permute_tile_steps(tile, side, axis) - 1) * llabs(problem->axis[axis].stride[side]);
+    for (int axis = 0; axis < problem->rank; axis++) {
+      const int64_t steps = plan->launch_bound ? problem->axis[axis].extent
+                                               : permute_tile_steps(&plan->tile, side, axis);
+      span += (steps - 1) * llabs(problem->axis[axis].stride[side]);
+    }
     if (span > INT32_MAX - 2 * PERMUTE_MAX_ALIGNMENT) return false;
   }
   return true;
@@ -94,7 +98,7 @@ void permute_plan_source(const permute_plan *plan, const permute_problem *proble
   for (int cut = 0; cut < tile->cut_count; cut++)
     cut_tiles[cut] = tile->extent[tile->cut_axis[cut]];
   append(&out, "#define DIGITS %u\n#define OFFSET_TYPE %s\n", plan->arguments.digit_count,
-         offsets_fit_an_int(tile, problem) ? "int" : "long long");
+         offsets_fit_an_int(plan, problem) ? "int" : "long long");
   append(&out, "#define HALO %d\n#define SKEW %d\n#define ROTATE %d\n#define CUT_TILES ",
          tile->halo, tile->skew, tile->rotate);
   append_list(&out, cut_tiles, PERMUTE_MAX_CUTS);

@@ -41,8 +41,15 @@ __device__ __forceinline__ void move_block(byte *target, const byte *source,
     index = outer;
   }
 
+#ifdef ARGUMENTS
+  // An address with only one term added to it is read as a uniform constant, which a kernel that
+  // has just started gets sooner.
+  Tile tile = {source, target, {(offset_t)source_origin, (offset_t)target_origin}};
+#else
   Tile tile = {source + source_origin, target + target_origin};
-  tile.shared = (int)__cvta_generic_to_shared(shared) + misalignment<Source>(tile.source, 0);
+#endif
+  tile.shared =
+      (int)__cvta_generic_to_shared(shared) + misalignment<Source>(tile.source, tile.start[0]);
   constexpr int cut_tile[PERMUTE_MAX_CUTS] = CUT_TILES;
 #pragma unroll
   for (int cut = 0; cut < PERMUTE_MAX_CUTS; cut++) {

@@ -1,7 +1,7 @@
 // Part of tiles.cu: the tile's shape, and how threads find its rows on either side.
 
 typedef unsigned char byte;
-typedef OFFSET_TYPE offset_t; // holds any distance within one tile
+typedef OFFSET_TYPE offset_t; // holds any distance from a Tile's addresses
 
 constexpr int VECTOR = PERMUTE_VECTOR_BYTES;
 constexpr int PER_VECTOR = VECTOR / ELEMENT_BYTES;
@@ -21,9 +21,11 @@ struct Side {
 };
 
 struct Source {
+  static constexpr int INDEX = 0;
   static __device__ constexpr Side side() { return SOURCE; }
 };
 struct Target {
+  static constexpr int INDEX = 1;
   static __device__ constexpr Side side() { return TARGET; }
 };
 
@@ -31,6 +33,7 @@ struct Target {
 struct Tile {
   const byte *source;
   byte *target;
+  offset_t start[2];               // from those two addresses to the box, by each side's INDEX
   int shared;                      // an address in the shared window
   int before[PERMUTE_MAX_CUTS];    // whether other tiles precede this one along each cut axis
   int remaining[PERMUTE_MAX_CUTS]; // steps from the tile's start to the end of each cut axis
@@ -98,7 +101,7 @@ template <unsigned DIVISOR, unsigned LIMIT> __device__ __forceinline__ unsigned 
 // Adds the axes from AXIS outwards to a row's place; `index` counts through them.
 template <class S, int AXIS = S::side().run_axes>
 __device__ __forceinline__ Row find_row(const Tile &tile, const long long *stride, unsigned index,
-                                        Row row = {0, 0, true}) {
+                                        Row row) {
   constexpr Side side = S::side();
   if constexpr (AXIS == side.axes) {
     return row;
@@ -126,7 +129,7 @@ __device__ __forceinline__ void for_each_slot(const Tile &tile, const long long 
     for (unsigned first = 0; first < slots; first += THREADS) {
       unsigned slot = first + threadIdx.x;
       unsigned index = divide<COLUMNS, slots>(slot);
-      Row row = find_row<S>(tile, stride, index);
+      Row row = find_row<S>(tile, stride, index, {tile.start[S::INDEX], 0, true});
       if (slots % THREADS != 0) row.inside &= slot < slots;
       visit(row, (int)(slot - index * COLUMNS));
     }
