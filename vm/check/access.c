@@ -7,6 +7,7 @@
 #include "vm/check/bitmap.h"
 #include "vm/check/objects.h"
 #include "vm/check/race.h"
+#include "vm/check/runs.h"
 
 // Past this many bytes, testing the lanes is quicker than testing all between them.
 enum { DENSE_BYTES = 16 * 1024 };
@@ -19,10 +20,10 @@ typedef struct request {
   const vm_access_event *event;
 } request;
 
-static COLD void report(const request *r, ptxvm_finding_kind kind, uint32_t lane,
+static COLD void report(const request *r, ptxvm_finding_kind kind, uint32_t thread,
                         const check_object *object, uint64_t address, const char *complaint) {
   vm_checker *checker = r->launch->checker;
-  check_stamp stamp = check_stamp_now(r->block, r->site, r->where->first_warp * CHECK_LANES + lane);
+  check_stamp stamp = check_stamp_now(r->block, r->site, thread);
   ptxvm_finding *finding = check_report(r->launch, kind, r->event->space, stamp, 0);
   if (finding == NULL) return;
   check_set_object(checker, r->launch, finding, object, address);
@@ -41,19 +42,19 @@ static bool is_freed(const check_object *object) {
   return object->allocation != NULL && object->allocation->is_freed;
 }
 
-static bool check_lane(const request *r, uint32_t lane, const check_object *object) {
-  uint64_t address = r->event->addresses[lane];
+static bool check_lane(const request *r, uint32_t thread, uint64_t address,
+                       const check_object *object) {
   if (is_freed(object) && check_object_holds(object, address, 1)) {
-    report(r, PTXVM_FINDING_USE_AFTER_FREE, lane, object, address, "that has been freed");
+    report(r, PTXVM_FINDING_USE_AFTER_FREE, thread, object, address, "that has been freed");
     return false;
   }
   bool is_inside = check_object_holds(object, address, r->event->size);
   bool is_aligned = (address & (r->event->alignment - 1)) == 0;
   if (!is_inside) {
-    report(r, PTXVM_FINDING_OUT_OF_BOUNDS, lane, object, address, where_outside(object, address));
+    report(r, PTXVM_FINDING_OUT_OF_BOUNDS, thread, object, address, where_outside(object, address));
   }
   if (!is_aligned) {
-    report(r, PTXVM_FINDING_MISALIGNED, lane, object, address, "at a misaligned address");
+    report(r, PTXVM_FINDING_MISALIGNED, thread, object, address, "at a misaligned address");
   }
   return is_inside && is_aligned;
 }
@@ -81,9 +82,8 @@ static bool is_byte_used(const request *r, uint64_t byte) {
   return check_result_is_used(r->site->facts, &result->elements[element]);
 }
 
-static void check_written(const request *r, uint32_t lane, const check_object *object,
-                          written_map map) {
-  uint64_t first = r->event->addresses[lane] - map.origin;
+static void check_written(const request *r, uint32_t thread, uint64_t first,
+                          const check_object *object, written_map map) {
   uint64_t end = first + r->event->size;
   uint64_t byte = bitmap_find(map.bits, first, end, false);
   while (byte < end && !is_byte_used(r, byte - first)) {
@@ -91,68 +91,48 @@ static void check_written(const request *r, uint32_t lane, const check_object *o
   }
   // CUB reads whole tiles of shared memory, and ignores what lies past the valid items.
   if (byte == end || (object->space == PTX_SPACE_SHARED && r->site->is_in_library)) return;
-  report(r, PTXVM_FINDING_UNINITIALIZED_READ, lane, object, map.origin + byte,
+  report(r, PTXVM_FINDING_UNINITIALIZED_READ, thread, object, map.origin + byte,
          "that nothing wrote");
 }
 
-static uint64_t lane_count(const vm_site *where) {
-  uint64_t count = 0;
-  for (uint32_t w = 0; w < VM_EVENT_WARPS; w++) {
-    count +=
-        where->lanes[w] == UINT32_MAX ? CHECK_LANES : (uint64_t)__builtin_popcount(where->lanes[w]);
-  }
-  return count;
-}
-
 // A quick test, which gives false for accesses that might straddle two words of the map.
-static bool are_written(written_map map, const uint64_t *addresses, uint32_t lanes,
-                        const vm_access_event *event) {
+static bool is_written(written_map map, const check_run *run, const vm_access_event *event) {
+  uint64_t offset = run->address - map.origin;
+  if (run->stride == event->size) {
+    uint64_t end = offset + (uint64_t)run->count * event->size;
+    return bitmap_find(map.bits, offset, end, false) == end;
+  }
   if (event->size > event->alignment || event->size > 32) return false;
   uint64_t all = UINT64_MAX;
-  while (lanes != 0) {
-    uint64_t offset = addresses[check_take_bit(&lanes)] - map.origin;
+  for (uint32_t i = 0; i < run->count; i++, offset += (uint64_t)run->stride) {
     all &= map.bits[offset / 64] >> offset % 64;
   }
   return (~all & bitmap_mask(0, event->size)) == 0;
 }
 
-static void mark_written(written_map map, const uint64_t *addresses, uint32_t lanes,
-                         uint64_t size) {
-  uint64_t first = 0;
-  uint64_t end = 0;
-  while (lanes != 0) {
-    uint64_t offset = addresses[check_take_bit(&lanes)] - map.origin;
-    if (offset != end) {
-      bitmap_fill(map.bits, first, end, true);
-      first = offset;
+static void track_run(const request *r, const check_run *run, const check_object *object,
+                      written_map map) {
+  if (r->site->needs_value && !is_written(map, run, r->event)) {
+    for (uint32_t i = 0; i < run->count; i++) {
+      check_written(r, run->thread + i, check_run_address(run, i) - map.origin, object, map);
     }
-    end = offset + size;
   }
-  bitmap_fill(map.bits, first, end, true);
+  uint32_t together = run->stride == r->event->size ? run->count : 1;
+  for (uint32_t i = 0; r->site->writes && i < run->count; i += together) {
+    uint64_t offset = check_run_address(run, i) - map.origin;
+    bitmap_fill(map.bits, offset, offset + (uint64_t)together * r->event->size, true);
+  }
 }
 
-static void track_written(const request *r, const vm_site *where, const check_object *object,
-                          uint64_t lowest, uint64_t highest) {
+static void track_written(const request *r, const check_object *object) {
   written_map map = map_of(r, object);
   if (map.bits == NULL) return;
-  uint64_t first = lowest - map.origin;
-  uint64_t end = highest + r->event->size - map.origin;
+  uint64_t first = r->event->lowest - map.origin;
+  uint64_t end = r->event->highest + r->event->size - map.origin;
   if (end - first <= DENSE_BYTES && bitmap_find(map.bits, first, end, false) == end) return;
-  if (!r->site->needs_value && r->event->contiguous &&
-      lane_count(where) * r->event->size == end - first) {
-    bitmap_fill(map.bits, first, end, true);
-    return;
-  }
-  for (uint32_t warps = where->warps; warps != 0;) {
-    uint32_t w = check_take_bit(&warps);
-    const uint64_t *addresses = &r->event->addresses[(size_t)w * CHECK_LANES];
-    if (r->site->needs_value && !are_written(map, addresses, where->lanes[w], r->event)) {
-      for (uint32_t lanes = where->lanes[w]; lanes != 0;) {
-        check_written(r, w * CHECK_LANES + check_take_bit(&lanes), object, map);
-      }
-    }
-    if (r->site->writes) mark_written(map, addresses, where->lanes[w], r->event->size);
-  }
+  check_runs runs;
+  check_find_runs(r->where, r->event, &runs);
+  for (uint32_t i = 0; i < runs.count; i++) track_run(r, &runs.items[i], object, map);
 }
 
 // Returns the lanes whose accesses are valid.
@@ -161,15 +141,15 @@ static vm_site check_each_lane(const request *r) {
   for (uint32_t warps = r->where->warps; warps != 0;) {
     uint32_t w = check_take_bit(&warps);
     for (uint32_t lanes = r->where->lanes[w]; lanes != 0;) {
-      uint32_t l = check_take_bit(&lanes);
-      uint64_t address = r->event->addresses[w * CHECK_LANES + l];
-      check_object object = check_object_at(r->launch, r->site, r->event, address);
-      if (check_lane(r, w * CHECK_LANES + l, &object)) {
-        vm_site one = {.warps = 1U << w};
-        one.lanes[w] = 1U << l;
-        track_written(r, &one, &object, address, address);
-      } else {
-        valid.lanes[w] &= ~(1U << l);
+      uint32_t lane = check_take_bit(&lanes);
+      check_run one = {.thread = (r->where->first_warp + w) * CHECK_LANES + lane, .count = 1};
+      one.address = check_address_of(r->where, r->event, one.thread);
+      check_object object = check_object_at(r->launch, r->site, r->event, one.address);
+      written_map map = map_of(r, &object);
+      if (!check_lane(r, one.thread, one.address, &object)) {
+        valid.lanes[w] &= ~(1U << lane);
+      } else if (map.bits != NULL) {
+        track_run(r, &one, &object, map);
       }
     }
     if (valid.lanes[w] == 0) valid.warps &= ~(1U << w);
@@ -184,7 +164,7 @@ void check_accesses(const vm_site *where, const vm_access_event *event, check_si
   if (check_object_holds(&object, event->lowest, event->size) && !is_freed(&object) &&
       check_object_holds(&object, event->highest, event->size) &&
       (event->low_bits & (event->alignment - 1)) == 0) {
-    track_written(&r, where, &object, event->lowest, event->highest);
+    track_written(&r, &object);
     if (may_race) check_races(where, event, site);
     return;
   }

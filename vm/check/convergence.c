@@ -151,6 +151,7 @@ void check_note_stuck(check_block *block) {
   check_stamp *stuck = block->launch->stuck;
   if (stuck[0] != 0) return;
   for (size_t id = 0; id < CHECK_BARRIERS; id++) {
+    if (block->barriers[id].first == 0) continue;
     uint32_t waiting = 0;
     for (uint32_t w = 0; w < block->warp_count; w++) waiting |= block->barriers[id].waiting[w];
     if (waiting != 0) stuck[stuck[0] != 0] = block->barriers[id].first;

@@ -169,6 +169,7 @@ static void on_heap(const vm_site *where, uint64_t address, uint64_t size, bool 
 
 void check_observe_launches(vm_observer *observer) {
   observer->survive_faults = true;
+  observer->takes_forms = true;
   observer->launch_begin = begin_launch;
   observer->launch_end = end_launch;
   observer->block_begin = begin_block;

@@ -2,6 +2,7 @@
 #include "vm/check/order.h"
 
 #include "base/hash.h"
+#include "vm/check/runs.h"
 
 // A clock has a key for each thread, for each warp and for the whole of each block.
 enum { WARP_KEYS = VM_MAX_BLOCK_THREADS, BLOCK_KEY = WARP_KEYS + CHECK_WARPS, KEYS = 2048 };
@@ -333,16 +334,18 @@ void check_order_access(const vm_site *where, const vm_access_event *event, cons
   for (uint32_t warps = where->warps; warps != 0;) {
     uint32_t w = check_take_bit(&warps);
     const check_warp *warp = &block->warps[where->first_warp + w];
-    const uint64_t *addresses = &event->addresses[(size_t)w * CHECK_LANES];
-    if (!site->writes) note_poll(block, addresses[__builtin_ctz(where->lanes[w])]);
+    uint32_t first = (where->first_warp + w) * CHECK_LANES;
+    if (!site->writes) {
+      note_poll(block, check_address_of(where, event, first + __builtin_ctz(where->lanes[w])));
+    }
     bool has_news = warp->views != NULL || block->view.clocks[CHECK_FENCED_FOR_BLOCK] != NULL;
     if (!has_news && shadow->channels == NULL) continue;
     for (uint32_t lanes = where->lanes[w]; lanes != 0;) {
       uint32_t lane = check_take_bit(&lanes);
-      uint32_t thread = (where->first_warp + w) * CHECK_LANES + lane;
-      if (site->writes) release(block, &block->view, shadow, addresses[lane]);
-      if (site->writes && warp->views) release(block, &warp->views[lane], shadow, addresses[lane]);
-      if (site->acquires) acquire(block, thread, find_channel(shadow, addresses[lane]));
+      uint64_t address = check_address_of(where, event, first + lane);
+      if (site->writes) release(block, &block->view, shadow, address);
+      if (site->writes && warp->views) release(block, &warp->views[lane], shadow, address);
+      if (site->acquires) acquire(block, first + lane, find_channel(shadow, address));
     }
   }
 }

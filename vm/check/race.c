@@ -6,9 +6,10 @@
 #include "base/mem.h"
 #include "vm/check/objects.h"
 #include "vm/check/order.h"
+#include "vm/check/runs.h"
 #include "vm/check/shadow.h"
 
-enum { EVENT_LANES = VM_EVENT_WARPS * CHECK_LANES, LONGEST_BACKLOG = 256 };
+enum { LONGEST_BACKLOG = 256 };
 
 // Most reads of shared memory lie between two barriers with no store, and so cannot race. They are
 // only copied, in case a store does come.
@@ -17,7 +18,10 @@ typedef struct check_postponed {
   check_site *site;
   check_stamp stamp;
   uint32_t size;
-  uint32_t offsets[EVENT_LANES];
+  bool contiguous;
+  bool is_listed;
+  vm_address_form form;
+  uint32_t offsets[CHECK_EVENT_LANES];
 } check_postponed;
 
 typedef struct source {
@@ -26,7 +30,7 @@ typedef struct source {
 } source;
 
 static uint64_t address_of(const source *from, uint32_t thread) {
-  return from->event->addresses[thread - from->where->first_warp * CHECK_LANES];
+  return check_address_of(from->where, from->event, thread);
 }
 
 static bool is_in_event(const source *from, uint32_t thread) {
@@ -97,27 +101,15 @@ static void judge(const check_access *access, uint32_t thread, uint64_t address,
                     relation(launch, mine, earlier));
 }
 
-static uint32_t run_of_lanes(uint32_t lanes, uint32_t first) {
-  return (uint32_t)__builtin_ctzll(~((uint64_t)lanes >> first));
-}
-
-// Neighbouring threads that step through memory make one run. Of neighbours that read one address,
-// the first and the last stand for the rest.
-static void record_threads(const check_access *access, uint32_t thread, uint32_t count) {
-  const source *from = access->user;
-  const uint64_t *addresses =
-      &from->event->addresses[thread - from->where->first_warp * CHECK_LANES];
-  if (from->event->contiguous) {
-    check_shadow_record(access, thread, count, addresses[0]);
+static void record_run(const check_access *access, const check_run *run) {
+  if (run->stride == access->size) {
+    check_shadow_record(access, run->thread, run->count, run->address);
     return;
   }
-  for (uint32_t i = 0, end = 1; i < count; i = end++) {
-    while (end < count && addresses[end] == addresses[end - 1] + access->size) end++;
-    check_shadow_record(access, thread + i, end - i, addresses[i]);
-    while (!access->site->writes && end + 1 < count && addresses[end + 1] == addresses[end - 1] &&
-           addresses[end] == addresses[end - 1]) {
-      end++;
-    }
+  // Of neighbours that read one address, the first and the last stand for the rest.
+  uint32_t step = run->stride == 0 && !access->site->writes && run->count > 1 ? run->count - 1 : 1;
+  for (uint32_t i = 0; i < run->count; i += step) {
+    check_shadow_record(access, run->thread + i, 1, check_run_address(run, i));
   }
 }
 
@@ -126,32 +118,23 @@ static void record(check_access access, const vm_site *where, const vm_access_ev
   access.size = event->size;
   access.clash = judge;
   access.user = &from;
-  uint32_t first = 0;
-  uint32_t count = 0;
-  for (uint32_t warps = where->warps; warps != 0;) {
-    uint32_t w = check_take_bit(&warps);
-    for (uint64_t lanes = where->lanes[w]; lanes != 0;) {
-      uint32_t lane = (uint32_t)__builtin_ctzll(lanes);
-      uint32_t length = run_of_lanes((uint32_t)lanes, lane);
-      uint32_t thread = (where->first_warp + w) * CHECK_LANES + lane;
-      lanes = lanes >> (lane + length) << (lane + length);
-      if (count > 0 && thread != first + count) {
-        record_threads(&access, first, count);
-        count = 0;
-      }
-      if (count == 0) first = thread;
-      count += length;
-    }
-  }
-  if (count > 0) record_threads(&access, first, count);
+  check_runs runs;
+  check_find_runs(where, event, &runs);
+  for (uint32_t i = 0; i < runs.count; i++) record_run(&access, &runs.items[i]);
 }
 
 static void record_backlog(check_block *block) {
   for (size_t i = 0; i < block->backlog_count; i++) {
     const check_postponed *read = &block->backlog[i];
-    uint64_t addresses[EVENT_LANES];
-    for (size_t k = 0; k < EVENT_LANES; k++) addresses[k] = read->offsets[k];
-    vm_access_event event = {.space = PTX_SPACE_SHARED, .size = read->size, .addresses = addresses};
+    uint64_t addresses[CHECK_EVENT_LANES];
+    vm_access_event event = {.space = PTX_SPACE_SHARED,
+                             .size = read->size,
+                             .form = read->form,
+                             .contiguous = read->contiguous};
+    if (read->is_listed) {
+      for (size_t k = 0; k < CHECK_EVENT_LANES; k++) addresses[k] = read->offsets[k];
+      event.addresses = addresses;
+    }
     record((check_access){block, read->site, &block->shadow, .stamp = read->stamp}, &read->where,
            &event);
   }
@@ -171,8 +154,12 @@ static bool postpone(check_access access, const vm_site *where, const vm_access_
   read->site = access.site;
   read->stamp = access.stamp;
   read->size = event->size;
+  read->contiguous = event->contiguous;
+  read->is_listed = event->addresses != NULL;
+  read->form = event->form;
+  if (!read->is_listed) return true;
   const uint64_t *restrict addresses = event->addresses;
-  for (size_t k = 0; k < EVENT_LANES; k++) read->offsets[k] = (uint32_t)addresses[k];
+  for (size_t k = 0; k < CHECK_EVENT_LANES; k++) read->offsets[k] = (uint32_t)addresses[k];
   return true;
 }
 

@@ -55,6 +55,12 @@ typedef struct vm_site {
 
 typedef enum vm_access_kind { VM_ACCESS_LOAD, VM_ACCESS_STORE, VM_ACCESS_ATOMIC } vm_access_kind;
 
+// base + slopes[0] * tid.x + slopes[1] * tid.y + slopes[2] * tid.z.
+typedef struct vm_address_form {
+  uint64_t base;
+  int32_t slopes[3];
+} vm_address_form;
+
 // Accesses of one size in one space, reported before they are checked or made. A generic access
 // gives an event for each space that it reaches, and a copy gives a load and then a store. Matrix
 // instructions, printf and bulk copies give several. The instruction's modifiers have the ordering
@@ -66,6 +72,7 @@ typedef struct vm_access_event {
   uint32_t alignment;
   // At 32 * w + l. Device addresses for GLOBAL and CONST, and otherwise offsets in the space.
   const uint64_t *addresses;
+  vm_address_form form; // In their place where they are NULL: see `takes_forms`.
   // Set only if each lane's address is `size` past the one before it, across warps too.
   bool contiguous;
   uint64_t lowest; // Bounds on the addresses, which need not be tight.
@@ -121,6 +128,8 @@ typedef struct vm_observer {
   // Blocks run on the pool as usual, so callbacks for different blocks of one launch come at once,
   // and whatever depends on the order of blocks may differ between runs.
   bool parallel;
+  // Addresses that are linear in the thread's index come as a form, which saves listing them.
+  bool takes_forms;
 
   // The begin callbacks return the state that later events carry. Each has its end, fault or not.
   void *(*launch_begin)(void *user, const vm_launch_event *event);

@@ -172,9 +172,26 @@ static bool steps_by(const vm_bundle *bundle, const vm_form *form, uint32_t size
   return true;
 }
 
-// These two write the addresses to `seen`, less `origin`, and sum them up in the event. They give
-// false if some are too far from the rest for that.
-static bool survey_form(const vm_bundle *bundle, const vm_row_address *at, uint64_t origin,
+static bool lies_in(const vm_access_event *event, zone within) {
+  return event->lowest + within.origin - within.start < within.size &&
+         event->highest + within.origin - within.start < within.size;
+}
+
+// The lowest address belongs to one corner of the box around the active threads.
+static void give_form(const vm_bundle *bundle, const uint64_t slopes[3], vm_access_event *event) {
+  event->addresses = NULL;
+  event->form.base = event->lowest;
+  for (unsigned axis = 0; axis < 3; axis++) {
+    int32_t slope = axis > 0 && bundle->geometry->is_flat ? 0 : (int32_t)slopes[axis];
+    uint32_t corner = bundle->low[axis] + (slope < 0 ? bundle->extent[axis] : 0);
+    event->form.slopes[axis] = slope;
+    event->form.base -= (uint64_t)((int64_t)slope * corner);
+  }
+}
+
+// These two write the addresses to `seen`, less the zone's origin, and sum them up in the event.
+// They give false if some are too far from the rest for that.
+static bool survey_form(const vm_bundle *bundle, const vm_row_address *at, zone within,
                         uint64_t *seen, vm_access_event *event) {
   const vm_register *reg = vm_register_at(bundle, at->base);
   vm_span span;
@@ -185,10 +202,14 @@ static bool survey_form(const vm_bundle *bundle, const vm_row_address *at, uint6
   const uint64_t *slopes = reg->form.slopes;
   uint64_t least = span.least + at->offset;
   if (!vm_is_wide(at->base) && (least = (uint32_t)least) + span.width > UINT32_MAX) return false;
-  event->lowest = at->window + least - origin;
+  event->lowest = at->window + least - within.origin;
   event->highest = event->lowest + span.width;
   event->low_bits = (uint32_t)(event->lowest | slopes[0] | slopes[1] | slopes[2]);
   event->contiguous = steps_by(bundle, &reg->form, event->size);
+  if (bundle->observer->takes_forms && lies_in(event, within)) {
+    give_form(bundle, slopes, event);
+    return true;
+  }
   const vm_form offsets = {reg->form.base - span.least, {slopes[0], slopes[1], slopes[2]}};
   bundle->rows->fill_from(seen, event->lowest, &offsets, bundle->geometry, bundle->active.warps);
   return true;
@@ -224,10 +245,9 @@ void vm_report_row(const vm_bundle *bundle, const vm_op *op, const vm_row_addres
   zone within = zone_of(bundle, first, event);
   uint64_t *seen = bundle->worker->scratch[0];
   event->addresses = seen;
-  bool are_near = survey_form(bundle, at, within.origin, seen, event) ||
+  bool are_near = survey_form(bundle, at, within, seen, event) ||
                   survey_row(bundle, at, within.origin, first, seen, event);
-  if (are_near && event->lowest + within.origin - within.start < within.size &&
-      event->highest + within.origin - within.start < within.size) {
+  if (are_near && lies_in(event, within)) {
     send_access(bundle, op, &bundle->active, event);
     return;
   }
