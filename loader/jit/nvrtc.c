@@ -104,6 +104,7 @@ static ptxvm_status build_flags(const jit_job *job, const char *std_folder, jit_
   add_target_flags(job->settings, flags);
   // For a cache of its own, NVRTC would otherwise load and initialise the driver.
   if (version >= FIRST_WITH_NO_CACHE) jit_list_add(flags, "--no-cache");
+  jit_list_add(flags, "--device-int128"); // As nvcc allows.
   if (job->pch_flag) jit_list_add(flags, job->pch_flag);
   if (job->pch_flag) jit_list_add(flags, "--pch-messages=false");
   for (size_t i = 0; i < options->define_count; i++)

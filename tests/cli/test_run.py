@@ -233,3 +233,13 @@ def test_ptx_whose_lines_end_in_carriage_returns(ptxvm, tmp_path, load):
     assert (load("y.npy") == 2 * X).all()
     (tmp_path / "k.ptx").write_text(ptx)
     assert ptxvm("diff", "k.ptx", "mac.ptx").stdout.startswith("no differences")
+
+
+@pytest.mark.parametrize("flags", [(), ("--nvrtc=--device-int128",)])
+def test_integers_of_128_bits(ptxvm, tmp_path, load, flags):
+    (tmp_path / "wide.cu").write_text(
+        "__global__ void high(long *p, long a) { *p = (__int128)a * a >> 64; }"
+    )
+    done = ptxvm("run", "wide.cu", *ONE, *flags, "out=p.npy:i64:1", 3 << 40)
+    assert load("p.npy")[0] == 9 << 16
+    assert "warning" not in done.stderr
