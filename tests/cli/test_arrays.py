@@ -70,6 +70,12 @@ def test_transpose_streams_in_boxes(transpose):
     assert_same(got, array.transpose(0, 3, 1, 2))
 
 
+def test_transpose_takes_an_array_larger_than_the_device(transpose):
+    array = random_array((1500, 1100), "f4")
+    got = transpose(array, "--device", "vm", env={"PTXVM_VM_MEMORY": array.nbytes // 2})
+    assert_same(got, array.T)
+
+
 def test_transpose_works_between_pipes_and_onto_its_input(ptxvm, tmp_path):
     array, path = random_array((50, 70), "f4"), tmp_path / "a.npy"
     np.save(path, array)
