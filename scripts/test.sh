@@ -10,18 +10,18 @@ run_pytest() {
   (cd "$root" && "$venv/bin/pytest" -q "${@:-tests/cli}")
 }
 
-# Bazel shows only the failures, so this adds up Criterion's own counts.
+# Bazel shows only the failures, so this lists the skips and adds up Criterion's counts.
 print_criterion_totals() {
-  bazel query --ui_event_filters=-info --noshow_progress 'tests(//...)' |
-    sed "s|^//|$root/bazel-testlogs/|; s|:|/|; s|\$|/test.log|" | xargs -d '\n' grep -hs 'Synthesis' |
-    awk -F'[:|]' '{ tested += $3; passed += $5; failed += $7 }
-      END { printf "library: %d passed, %d failed, %d skipped\n", passed, failed, tested - passed - failed }'
+  bazel query --ui_event_filters=-info --noshow_progress 'tests(//...) - attr(tags, fuzz, //...)' |
+    sed "s|^//|$root/bazel-testlogs/|; s|:|/|; s|\$|/test.log|" | xargs -d '\n' cat |
+    awk -F'[:|]' '/^\[SKIP\]/ { skipped++; print } /Synthesis/ { passed += $5; failed += $7 }
+      END { printf "library: %d passed, %d failed, %d skipped\n", passed, failed, skipped }'
 }
 
 run_all_tests() {
   need_test_tools
   bazel test --keep_going //...
-  print_criterion_totals || true
+  print_criterion_totals
   run_pytest tests/cli
 }
 
