@@ -1,6 +1,7 @@
 // Each thread's last error, and the reasons that go to standard error.
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/strbuf.h"
 #include "base/text.h"
@@ -24,19 +25,27 @@ void cudart_explain(const char *format, ...) {
   strbuf_free(&text);
 }
 
-// A GPU would have done what was asked, so the code alone would puzzle the user. The machine tells
-// of faults and of code that it refuses by itself.
-static void explain_lack(const char *call) {
-  static atomic_uint explained;
-  const char *reason =
-      cudart_driver && cudart_driver->extras ? cudart_driver->extras->last_message() : "";
-  if (*reason && explained++ < MOST_EXPLANATIONS) cudart_explain("%s: %s", call, reason);
+// These are the failures that a GPU would not have had, or would not have explained. A failed
+// assert has printed its own line.
+static bool deserves_explanation(cudaError_t error) {
+  static atomic_flag fault_was_explained = ATOMIC_FLAG_INIT;
+  static atomic_uint refusals_explained;
+  const char *setting = getenv("PTXVM_VM_LOG");
+  if (setting && strcmp(setting, "0") == 0) return false;
+  if (driver_result_is_sticky((CUresult)error))
+    return error != cudaErrorAssert && !atomic_flag_test_and_set(&fault_was_explained);
+  bool is_refusal = error == cudaErrorNotSupported || error == cudaErrorInvalidPtx ||
+                    error == cudaErrorUnsupportedPtxVersion ||
+                    error == cudaErrorNoKernelImageForDevice;
+  return is_refusal && refusals_explained++ < MOST_EXPLANATIONS;
 }
 
 cudaError_t cudart_record_failure(const char *call, cudaError_t error) {
   if (error == cudaErrorNotReady) return error; // An answer, not a failure.
   last_error = error;
-  if (call && error == cudaErrorNotSupported) explain_lack(call);
+  if (!call || !cudart_driver || !cudart_driver->extras) return error;
+  const char *reason = cudart_driver->extras->last_message();
+  if (*reason && deserves_explanation(error)) cudart_explain("%s: %s", call, reason);
   return error;
 }
 

@@ -38,6 +38,7 @@ static cudaError_t refuse(const char *name, atomic_flag *was_named) {
 #define AFTER_CALL(...) (&call __VA_OPT__(, ) __VA_ARGS__)
 #define ON_OWN_STREAM(...) (__VA_ARGS__, cudaStreamPerThread)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` bring their own.
 #define CALL(name, needs, parameters, arguments, letters)                                          \
   CUDART_EXPORT cudaError_t name parameters;                                                       \
   cudaError_t name parameters {                                                                    \
@@ -88,6 +89,8 @@ static cudaError_t refuse(const char *name, atomic_flag *was_named) {
   cudaError_t name##_ptds parameters {                                                             \
     return wait_for_own_stream(name##Async ON_OWN_STREAM arguments);                               \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define SPECIAL(name)
 

@@ -18,13 +18,11 @@ static _Thread_local struct {
   launch_shape shapes[MOST_NESTED_LAUNCHES];
 } pushed;
 
-// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): nvcc chose these names.
 CUDART_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared,
                                                    cudaStream_t stream);
 CUDART_EXPORT cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared,
                                                      cudaStream_t *stream);
 CUDART_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *host);
-// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
   if (pushed.count == MOST_NESTED_LAUNCHES) {

@@ -12,7 +12,6 @@ typedef struct cudart_binary {
   struct cudart_binary *next;
 } cudart_binary;
 
-// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): nvcc chose these names.
 CUDART_EXPORT void **__cudaRegisterFatBinary(void *wrapper);
 CUDART_EXPORT void __cudaRegisterFatBinaryEnd(void **handle);
 CUDART_EXPORT void __cudaUnregisterFatBinary(void **handle);
@@ -25,7 +24,6 @@ CUDART_EXPORT void __cudaRegisterVar(void **handle, const void *host, const char
                                      const char *name);
 CUDART_EXPORT void __cudaRegisterManagedVar(void **handle, void **pointer, const char *device,
                                             const char *name);
-// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
 
 // `loading` is taken first. It is apart so that a slow load does not hold up other launches.
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;

@@ -70,7 +70,7 @@ def test_two_devices_keep_their_own_state_and_copy_to_each_other(on_machine, nvc
 
 def test_the_machine_says_where_a_fault_was_once(on_machine, calls):
     (line,) = on_machine(calls, "wild_store").stderr.splitlines()
-    assert re.match(r"ptxvm: illegal address.*store.*thread \(0,0,0\)", line)
+    assert re.match(r"ptxvm: cudaDeviceSynchronize: illegal address.*store.*thread \(0,0,0\)", line)
 
 
 def test_a_failed_assert_prints_only_its_own_line(on_machine, calls):
