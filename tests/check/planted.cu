@@ -66,12 +66,14 @@ KERNEL(local_past_end) {
 }
 
 KERNEL(global_misaligned) {
-  out[threadIdx.x] = ((int *)((char *)zeros + (BUG ? 2 : 4) + zeros[0]))[threadIdx.x]; // global_misaligned
+  const int *shifted = (int *)((char *)zeros + (BUG ? 2 : 4) + zeros[0]);
+  out[threadIdx.x] = shifted[threadIdx.x]; // global_misaligned
 }
 
 KERNEL(shared_misaligned) {
   __shared__ long long tile[THREADS + 1];
-  ((volatile long long *)((int *)tile + zeros[0] + (BUG ? 1 : 2)))[threadIdx.x] = 1; // shared_misaligned
+  volatile long long *shifted = (long long *)((int *)tile + zeros[0] + (BUG ? 1 : 2));
+  shifted[threadIdx.x] = 1; // shared_misaligned
 }
 
 // ---- Lifetimes ----
@@ -309,11 +311,14 @@ struct planted {
   void (*run)(bool bug, buffers);
 };
 
-#define ON_HOST(name, kind) {#name, kind, name}
-#define LAUNCH(name, kind, blocks)                                                                 \
-  {#name, kind, [](bool bug, buffers b) {                                                          \
-     (bug ? name<true> : name<false>)<<<blocks, THREADS, THREADS * sizeof(int)>>>(b.zeros, b.out); \
-   }}
+typedef void kernel(int *zeros, int *out);
+
+template <kernel WITH_BUG, kernel FIXED, int BLOCKS> static void launch(bool bug, buffers b) {
+  (bug ? WITH_BUG : FIXED)<<<BLOCKS, THREADS, THREADS * sizeof(int)>>>(b.zeros, b.out);
+}
+
+#define ON_HOST(name, kind) (planted{#name, kind, name})
+#define LAUNCH(name, kind, blocks) (planted{#name, kind, launch<name<true>, name<false>, blocks>})
 
 static const planted cases[] = {
     LAUNCH(global_past_end, "out-of-bounds", 2),

@@ -35,7 +35,7 @@ def programs(tmp_path_factory, cuda_home):
 
 @pytest.fixture
 def findings(run, prefix, programs, tmp_path):
-    """findings(PROGRAM, *ARGS) runs it under PTXVM_CHECK=1, and gives what the JSON report holds."""
+    """findings(PROGRAM, *ARGS) runs it under PTXVM_CHECK=1, and reads the JSON report."""
 
     def run_checked(program, *args, code=0):
         env = {
