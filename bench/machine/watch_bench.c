@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "bench/machine/sources.h"
 
-enum { BYTES = 2048 * 2048 * sizeof(float), RUNS = 7 };
+enum { BYTES = 2048 * 2048 * sizeof(float), ROUNDS = 6, RUNS = 2 };
 
 typedef struct workload {
   const char *kernel;
@@ -28,13 +28,13 @@ static ptxvm_module module;
 static ptxvm_buffer in;
 static ptxvm_buffer out;
 
+// Lowers `*milliseconds` to the time of the quickest launch.
 static ptxvm_status best_time(const workload *work, double *milliseconds) {
   uint32_t rows = work->block[1] == 1 ? 1 : work->side / work->block[1];
   ptxvm_launch_options shape = {.grid = {work->side * work->side / 256 / rows, rows, 1},
                                 .block = {work->block[0], work->block[1], 1}};
   ptxvm_function function;
   TRY(ptxvm_module_get_function(module, work->kernel, &function));
-  *milliseconds = HUGE_VAL;
   for (int run = 0; run < RUNS; run++) {
     uint64_t start = clock_now_ns();
     TRY(ptxvm_function_launch(
@@ -60,12 +60,14 @@ static ptxvm_status watched_time(const workload *work, bool checks, double *mill
 }
 
 static ptxvm_status measure(const workload *work) {
-  double plain = 0;
-  double checked = 0;
-  double profiled = 0;
-  TRY(best_time(work, &plain));
-  TRY(watched_time(work, true, &checked));
-  TRY(watched_time(work, false, &profiled));
+  double plain = HUGE_VAL;
+  double checked = HUGE_VAL;
+  double profiled = HUGE_VAL;
+  for (int round = 0; round < ROUNDS; round++) { // In turns, so that a busy spell hits all three.
+    TRY(best_time(work, &plain));
+    TRY(watched_time(work, true, &checked));
+    TRY(watched_time(work, false, &profiled));
+  }
   printf("%-12s %9.2f %9.2f %6.1fx %10.2f %6.1fx\n", work->kernel, plain, checked, checked / plain,
          profiled, profiled / plain);
   return PTXVM_OK;
