@@ -42,8 +42,8 @@ __device__ __forceinline__ void move_block(byte *target, const byte *source,
   }
 
 #ifdef ARGUMENTS
-  // An address with only one term added to it is read as a uniform constant, which a kernel that
-  // has just started gets sooner.
+  // With only one term added to each, the two addresses compile to uniform constants, and the
+  // kernel reaches its first load in fewer instructions.
   Tile tile = {source, target, {(offset_t)source_origin, (offset_t)target_origin}};
 #else
   Tile tile = {source + source_origin, target + target_origin};
