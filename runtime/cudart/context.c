@@ -132,6 +132,7 @@ bool cudart_revive_context(void) {
 
 cudaError_t impl_cudaGetDevice(int *device) {
   if (!device) return cudaErrorInvalidValue;
+  if (driver_is_forked) return cudaErrorInitializationError;
   CUcontext current = cudart_current_context();
   *device = current ? owner_of(current) : chosen_device();
   return *device >= 0 ? cudaSuccess : DRIVER(cuCtxGetDevice, device);

@@ -129,10 +129,10 @@ cudaError_t cudart_symbol_load(cudart_symbol *symbol, CUkernel *kernel) {
 
 cudaError_t cudart_kernel_of(const void *func, CUkernel *kernel) {
   cudart_symbol *symbol = cudart_symbol_find(func);
-  if (symbol || !func) return cudart_symbol_load(symbol, kernel);
+  if (!func || (symbol && symbol->kind == SYMBOL_KERNEL)) return cudart_symbol_load(symbol, kernel);
   // The driver trusts a handle, so an address in the program itself must not pass for one.
   Dl_info image;
-  if (dladdr(func, &image)) return cudaErrorInvalidResourceHandle;
+  if (symbol || dladdr(func, &image)) return cudaErrorInvalidResourceHandle;
   *kernel = pointer_to(address_of(func));
   return cudaSuccess;
 }
