@@ -18,7 +18,14 @@ template <int Threads, int N, int Width, int Height, int Halo> struct Tiled {
   int columns[passes];       // Where this thread's runs start, from `left`.
   char *free_shared;
 
-  __device__ static int row(int pass) { return pass * rows_per_pass + threadIdx.x / lanes; }
+  // Rows that share a word of a staged column also share its bank, and once they have slid apart
+  // they want different words of it. So neighbouring threads' rows are then a word apart.
+  __device__ static int row(int pass) {
+    constexpr u32 per_word = Halo && N > 4 ? smaller(N / 4, rows_per_pass) : 1;
+    constexpr u32 words = rows_per_pass / per_word;
+    const u32 group = threadIdx.x / lanes;
+    return pass * rows_per_pass + (per_word > 1 ? group % words * per_word + group / words : group);
+  }
 
   template <class A> __device__ i64 offset(const A &array, int x, int y) const {
     const i64 down = A::step == MAP_STEP_ACROSS ? A::size : array.axes.at[1].stride;
