@@ -17,13 +17,14 @@ struct vm_profiler {
 typedef struct profiled_launch {
   vm_profiler *profiler;
   const vm_kernel *kernel;
+  const uint32_t *block_shape;
   tally *idle; // Those that no block is using; at the end, all.
 } profiled_launch;
 
 static void *begin_launch(void *user, const vm_launch_event *event) {
   vm_profiler *profiler = user;
   profiled_launch *launch = mem_alloc(sizeof *launch);
-  if (launch) *launch = (profiled_launch){profiler, event->kernel, NULL};
+  if (launch) *launch = (profiled_launch){profiler, event->kernel, event->launch->block, NULL};
   pthread_mutex_lock(&profiler->lock);
   profiler->ran_out_of_memory |= !launch;
   pthread_mutex_unlock(&profiler->lock);
@@ -34,7 +35,7 @@ static void *begin_block(const vm_block_event *event) {
   profiled_launch *launch = event->launch_state;
   if (!launch) return NULL;
   pthread_mutex_lock(&launch->profiler->lock);
-  tally *counts = launch->idle ? launch->idle : tally_create();
+  tally *counts = launch->idle ? launch->idle : tally_create(launch->block_shape);
   launch->profiler->ran_out_of_memory |= !counts;
   if (counts) launch->idle = counts->next;
   pthread_mutex_unlock(&launch->profiler->lock);
@@ -74,6 +75,7 @@ ptxvm_status vm_profiler_create(vm_profiler **profiler) {
   pthread_mutex_init(&made->lock, NULL);
   made->in_parallel = made->in_order = (vm_observer){
       .user = made,
+      .takes_forms = true,
       .launch_begin = begin_launch,
       .launch_end = end_launch,
       .block_begin = begin_block,

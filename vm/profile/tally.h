@@ -49,12 +49,13 @@ typedef struct tally {
   size_t capacity;
   struct access_pattern *patterns;
   uint32_t oldest_pattern;
+  uint32_t block_shape[3];
   uint64_t block;
   bool ran_out_of_memory;
   struct tally *next;
 } tally;
 
-tally *tally_create(void);
+tally *tally_create(const uint32_t block_shape[3]);
 void tally_free(tally *counts);
 
 // The observer's callbacks. A site's block_state is a tally, or NULL if memory ran out.

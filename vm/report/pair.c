@@ -113,6 +113,7 @@ void observer_pair_init(observer_pair *pair, const vm_observer *first, const vm_
       .user = pair,
       .survive_faults = first->survive_faults || second->survive_faults,
       .parallel = first->parallel && second->parallel,
+      .takes_forms = first->takes_forms && second->takes_forms,
       .launch_begin = begin_launch,
       .launch_end = end_launch,
       .block_begin = begin_block,
