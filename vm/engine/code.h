@@ -58,7 +58,7 @@ static inline size_t vm_register_bytes(vm_ref ref) {
 #define VM_OP_KINDS(X)                                                                             \
   X(NOTHING, nothing)               /* Also the first op, whose results are the parameters. */     \
   X(GUARD, guard)                   /* Runs the next op for the lanes in which s0 != detail. */    \
-  X(OBSERVE, observe)               /* Reports the instruction, whose guard is as in GUARD. */     \
+  X(OBSERVE, observe)               /* Reports `detail` instructions. `variant` negates s0. */     \
   X(LANES, lanes)                   /* r.. = lanes(s..) */                                         \
   X(MOVE, move)                     /* r0 = s0 */                                                  \
   X(ADD, add)                       /* r0 = s0 + s1 */                                             \

@@ -137,9 +137,10 @@ typedef struct vm_observer {
   void *(*block_begin)(const vm_block_event *event);
   void (*block_end)(void *launch_state, void *block_state);
 
-  // Before each instruction. `reached` has the lanes whose guard fails too; so for a bra, the
+  // Before each straight run of `count` instructions, of which the site has the first. A guarded
+  // one is a run by itself, and `reached` has the lanes whose guard fails too; so for a bra, the
   // site's lanes are those that take it.
-  void (*instruction)(const vm_site *site, const uint32_t reached[VM_EVENT_WARPS]);
+  void (*instruction)(const vm_site *site, const uint32_t reached[VM_EVENT_WARPS], uint32_t count);
   // For brx.idx and indirect calls: the warps whose lanes went different ways.
   void (*scatter)(const vm_site *site, uint32_t divergent_warps);
   void (*access)(const vm_site *site, const vm_access_event *event);

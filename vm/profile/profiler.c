@@ -57,6 +57,7 @@ static void end_launch(void *launch_state, const vm_fault *fault) {
   profiled_launch *launch = launch_state;
   if (!launch) return;
   vm_profiler *profiler = launch->profiler;
+  for (tally *counts = launch->idle; counts; counts = counts->next) tally_spread_runs(counts);
   pthread_mutex_lock(&profiler->lock);
   if (!profiler->ran_out_of_memory)
     profiler->ran_out_of_memory =

@@ -91,9 +91,11 @@ static void count_partial(event_counts *counts, const uint32_t reached[VM_EVENT_
   counts->lanes += lanes;
 }
 
-void tally_instruction(const vm_site *site, const uint32_t reached[VM_EVENT_WARPS]) {
+void tally_instruction(const vm_site *site, const uint32_t reached[VM_EVENT_WARPS],
+                       uint32_t count) {
   instruction_tally *entry = entry_for(site);
   if (!entry) return;
+  entry->run_length = count;
   uint32_t in_all = UINT32_MAX;
   for (int warp = 0; warp < VM_EVENT_WARPS; warp++) in_all &= reached[warp];
   if (in_all == UINT32_MAX) {
@@ -105,6 +107,21 @@ void tally_instruction(const vm_site *site, const uint32_t reached[VM_EVENT_WARP
   if (site->instruction->opcode != PTX_OP_BRA) return;
   for (int warp = 0; warp < VM_EVENT_WARPS; warp++)
     entry->counts.divergent += (site->warps >> warp & 1) && site->lanes[warp] != reached[warp];
+}
+
+void tally_spread_runs(tally *counts) {
+  for (size_t first = 0; first < counts->capacity; first++) {
+    const instruction_tally head = counts->instructions[first];
+    if (!grow(counts, first + head.run_length)) return;
+    for (uint32_t i = 1; i < head.run_length; i++) {
+      instruction_tally *entry = &counts->instructions[first + i];
+      entry->instruction = head.instruction + i;
+      entry->function = head.function;
+      entry->module = head.module;
+      entry->counts.executed = head.counts.executed;
+      entry->counts.lanes = head.counts.lanes;
+    }
+  }
 }
 
 void tally_scatter(const vm_site *site, uint32_t divergent_warps) {

@@ -38,7 +38,8 @@ typedef struct worst_access {
 typedef struct instruction_tally {
   const ptx_instruction *instruction; // NULL if it never ran.
   event_counts counts;
-  uint32_t pattern; // The one that its last access matched.
+  uint32_t run_length; // Of the straight run that it starts, or 0.
+  uint32_t pattern;    // The one that its last access matched.
   const ptx_module *module;
   const ptx_function *function;
   worst_access *worst;
@@ -58,8 +59,11 @@ typedef struct tally {
 tally *tally_create(const uint32_t block_shape[3]);
 void tally_free(tally *counts);
 
+// Once, at the end: gives each instruction of a straight run the counts of the run's first.
+void tally_spread_runs(tally *counts);
+
 // The observer's callbacks. A site's block_state is a tally, or NULL if memory ran out.
-void tally_instruction(const vm_site *site, const uint32_t reached[VM_EVENT_WARPS]);
+void tally_instruction(const vm_site *site, const uint32_t reached[VM_EVENT_WARPS], uint32_t count);
 void tally_scatter(const vm_site *site, uint32_t divergent_warps);
 void tally_access(const vm_site *site, const vm_access_event *event);
 

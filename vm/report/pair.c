@@ -62,11 +62,12 @@ static void end_block(void *launch, void *state) {
   mem_free(block);
 }
 
-static void pass_instruction(const vm_site *site, const uint32_t reached[VM_EVENT_WARPS]) {
+static void pass_instruction(const vm_site *site, const uint32_t reached[VM_EVENT_WARPS],
+                             uint32_t count) {
   for (int i = 0; i < 2; i++) {
     vm_site view;
     const vm_observer *member = member_at(site, i, &view);
-    if (member && member->instruction) member->instruction(&view, reached);
+    if (member && member->instruction) member->instruction(&view, reached, count);
   }
 }
 

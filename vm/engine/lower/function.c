@@ -99,19 +99,32 @@ static void lower_instruction(const flow *f) {
   }
 }
 
-static void emit_observation(vm_builder *b) {
+// Whether the lanes that execute this instruction always go on to the next together.
+static bool keeps_lanes_together(const ptx_instruction *instruction) {
+  ptx_class kind = ptx_instruction_class(instruction);
+  bool is_weak = instruction->modifiers->order <= PTX_ORDER_WEAK;
+  return kind <= PTX_CLASS_STORE && is_weak && instruction->guard == PTX_NO_REGISTER;
+}
+
+// Reports the straight run of instructions that starts here, and returns its length.
+static uint32_t emit_observation(vm_builder *b, const ptx_instruction *last) {
+  const ptx_instruction *end = b->instruction;
+  while (end < last && keeps_lanes_together(end) && end[1].guard == PTX_NO_REGISTER) end++;
   bool has_guard = b->instruction->guard != PTX_NO_REGISTER;
   vm_ref guard = has_guard ? vm_ptx_register(b, b->instruction->guard, 0) : 0;
-  vm_emit_op(b, VM_OP_OBSERVE, NULL, 0, &guard, has_guard)->detail = b->instruction->guard_negated;
+  vm_op *op = vm_emit_op(b, VM_OP_OBSERVE, NULL, 0, &guard, has_guard);
+  op->variant = b->instruction->guard_negated;
+  op->detail = (uint64_t)(end - b->instruction) + 1;
+  return (uint32_t)op->detail;
 }
 
 static void lower_block(const flow *f) {
   vm_builder *b = f->b;
   const ptx_block *block = &f->cfg->blocks[f->block];
   const ptx_instruction *last = &b->code->function->instructions[block->end - 1];
-  for (uint32_t i = block->first; i < block->end; i++) {
+  for (uint32_t i = block->first, unreported = i; i < block->end; i++) {
     b->instruction = &b->code->function->instructions[i];
-    if (b->observed) emit_observation(b);
+    if (b->observed && i == unreported) unreported += emit_observation(b, last);
     if (b->instruction->opcode != PTX_OP_BRA) lower_instruction(f);
   }
   bool has_guard = last->guard != PTX_NO_REGISTER;

@@ -20,7 +20,6 @@ static vm_bundle *create_bundle(vm_worker *worker, vm_block *block, uint32_t ind
   bundle->rows = vm_fast_target_usable() ? &vm_fast_rows : &vm_portable_rows;
   bundle->geometry = &grid->geometry[index];
   bundle->observer = grid->observer;
-  bundle->takes_shortcuts = grid->observer == NULL && bundle->geometry->is_chunked;
   bundle->worker = worker;
   bundle->block = block;
   bundle->first_warp = index * VM_BUNDLE_WARPS;

@@ -25,17 +25,17 @@ static inline void locate(vm_site *site, const vm_bundle *bundle, const vm_op *o
 }
 
 const vm_op *vm_step_observe(vm_bundle *bundle, const vm_op *op) {
-  bundle->worker->ticks++;
+  bundle->worker->ticks += op->detail;
   if (bundle->observer->instruction == NULL) return op + 1;
   vm_mask sides[2];
   const vm_mask *executing = &bundle->active;
   if (op->source_count > 0) {
     vm_split_active(bundle, op->sources[0], sides);
-    executing = &sides[!op->detail];
+    executing = &sides[!op->variant];
   }
   vm_site site;
   locate(&site, bundle, op, executing);
-  bundle->observer->instruction(&site, bundle->active.lanes);
+  bundle->observer->instruction(&site, bundle->active.lanes, (uint32_t)op->detail);
   return op + 1;
 }
 

@@ -276,7 +276,7 @@ VM_INLINE bool plan_simple(vm_bundle *bundle, const vm_op *op, bool is_shared, b
   const vm_register *reg = vm_register_at(bundle, op->sources[0]);
   const uint64_t *slopes = reg->form.slopes;
   vm_span span;
-  if (reg->shape != VM_LINEAR || !bundle->takes_shortcuts ||
+  if (reg->shape != VM_LINEAR || !bundle->geometry->is_chunked ||
       !vm_span_of(bundle, &reg->form, !is_shared, &span)) {
     return false;
   }
@@ -303,8 +303,15 @@ VM_INLINE bool plan_simple(vm_bundle *bundle, const vm_op *op, bool is_shared, b
   return true;
 }
 
+static __attribute__((noinline)) void report_simple(vm_bundle *bundle, const vm_op *op,
+                                                    bool stores) {
+  const transfer t = transfer_of(bundle, op, stores);
+  report(&t);
+}
+
 VM_INLINE const vm_op *load_simple(vm_bundle *bundle, const vm_op *op, bool is_shared) {
   if (!plan_simple(bundle, op, is_shared, false)) return vm_step_load(bundle, op);
+  if (bundle->observer != NULL) report_simple(bundle, op, false);
   vm_ref ref = op->results[0];
   void *row = vm_open(bundle, vm_register_at(bundle, ref), ref, vm_must_keep(bundle, op));
   bundle->rows->load[op->element](row, &bundle->worker->plan, &bundle->active);
@@ -313,6 +320,7 @@ VM_INLINE const vm_op *load_simple(vm_bundle *bundle, const vm_op *op, bool is_s
 
 VM_INLINE const vm_op *store_simple(vm_bundle *bundle, const vm_op *op, bool is_shared) {
   if (!plan_simple(bundle, op, is_shared, true)) return vm_step_store(bundle, op);
+  if (bundle->observer != NULL) report_simple(bundle, op, true);
   uint32_t step = 0;
   void *row = vm_read(bundle, op->sources[1], &step);
   bundle->rows->store[op->element](row, step, &bundle->worker->plan, &bundle->active);

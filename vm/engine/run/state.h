@@ -112,7 +112,6 @@ typedef struct vm_bundle {
   const vm_row_functions *rows;
   const vm_geometry *geometry;
   const vm_observer *observer;
-  bool takes_shortcuts; // It has no observer, and a chunked geometry.
   struct vm_worker *worker;
   struct vm_block *block;
   uint32_t first_warp;
