@@ -16,6 +16,7 @@ enum {
   TILE_MOST_THREADS = 512,
   TILE_MOST_SHARED_BYTES = 48 << 10,
   MOST_ARRAYS_FOR_RESIDENCY = 4, // More need the registers.
+  LOW_TILE_HEIGHT = 4,
   SHORTEST_TILED_ROW = 16,
   SHORTEST_SLID_ROW_BYTES = 512,
 };
@@ -180,6 +181,12 @@ static uint32_t across_axis(const layout *all) {
   return best;
 }
 
+// Where the plane is a few rows high, as an image's channels are, one thread takes all the rows of
+// its columns, and the L1 cache serves its neighbouring reads.
+static bool is_low(const layout *all) { return all->extents[1] <= LOW_TILE_HEIGHT; }
+
+static bool is_staged(const layout *all, size_t i) { return !is_low(all) && is_across(all, i, 1); }
+
 static bool output_rows_are_aligned(const layout *all, uint32_t bytes) {
   uint64_t bits = all->arrays[0].address;
   for (uint32_t axis = 1; axis < all->rank; axis++)
@@ -197,7 +204,7 @@ static size_t tile_shared_bytes(const layout *all, const map_plan *plan) {
   size_t columns = plan->halo + plan->width;
   size_t bytes = 0;
   for (size_t i = 0; i < all->count; i++)
-    if (is_across(all, i, 1))
+    if (is_staged(all, i))
       bytes += round_up(columns * plan->height * all->arrays[i].element_size, VECTOR_BYTES) +
                columns / plan->run * MAP_TILE_PADDING;
   return bytes;
@@ -215,7 +222,7 @@ static uint32_t tile_resident_threads(const map_plan *plan) {
 static void choose_tile(const layout *all, map_plan *plan) {
   uint64_t staged_size = 0;
   for (size_t i = 0; i < all->count; i++)
-    if (is_across(all, i, 1)) staged_size = max_u64(staged_size, all->arrays[i].element_size);
+    if (is_staged(all, i)) staged_size = max_u64(staged_size, all->arrays[i].element_size);
   uint64_t width = min_u64(TILE_SIDE_BYTES / VECTOR_BYTES * plan->run, TILE_MOST_SIDE);
   uint64_t height = staged_size ? min_u64(TILE_SIDE_BYTES / staged_size, TILE_MOST_SIDE) : 32;
   uint32_t passes = tile_passes(plan);
@@ -235,13 +242,22 @@ static void choose_tile(const layout *all, map_plan *plan) {
   plan->shared_bytes = tile_shared_bytes(all, plan);
   uint32_t lanes = plan->width / plan->run;
   plan->threads = (uint32_t)max_u64(lanes * plan->height / passes, lanes);
+  if (all->count <= MOST_ARRAYS_FOR_RESIDENCY)
+    plan->resident_blocks = (uint32_t)min_u64(tile_resident_threads(plan) / plan->threads, 16);
+}
+
+static void choose_low_tile(const layout *all, map_plan *plan) {
+  plan->threads =
+      (uint32_t)min_u64(ceil_power_of_2(ceil_div(all->extents[0], plan->run)), FLAT_THREADS);
+  plan->width = plan->threads * plan->run;
+  plan->height = (uint32_t)ceil_power_of_2(all->extents[1]);
 }
 
 static void describe_tiled(const layout *all, size_t i, map_plan *plan) {
   map_access *access = &plan->accesses[i];
   describe(all, i, 2, plan);
   run_starts starts = {.weights = {1}};
-  if (is_across(all, i, 1)) {
+  if (is_staged(all, i)) {
     access->step = MAP_STEP_ACROSS;
     starts = (run_starts){.weights = {0, 1}};
     access->run_align = run_alignment(all, i, &starts, plan->height);
@@ -256,9 +272,7 @@ static void describe_tiled(const layout *all, size_t i, map_plan *plan) {
 static void plan_tiled(const layout *all, map_plan *plan) {
   map_tiled_domain *domain = &plan->tiles;
   plan->halo = rows_should_slide(all) ? SECTOR_BYTES / all->arrays[0].element_size : 0;
-  choose_tile(all, plan);
-  if (all->count <= MOST_ARRAYS_FOR_RESIDENCY)
-    plan->resident_blocks = (uint32_t)min_u64(tile_resident_threads(plan) / plan->threads, 16);
+  (is_low(all) ? choose_low_tile : choose_tile)(all, plan);
   domain->width = (int64_t)all->extents[0];
   domain->height = (int64_t)all->extents[1];
   domain->tiles_x.extent = ceil_div(all->extents[0] + plan->halo, plan->width);

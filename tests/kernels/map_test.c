@@ -176,6 +176,21 @@ Test(map, halves_are_stored_whole_at_odd_addresses) {
   cr_assert_eq(bits, 0x4248);
 }
 
+Test(map, splits_interleaved_channels_into_planes) {
+  enum { PIXELS = 2501, CHANNELS = 3 };
+  static uint8_t pixels[PIXELS * CHANNELS];
+  static float planes[CHANNELS * PIXELS];
+  for (size_t i = 0; i < sizeof pixels; i++) pixels[i] = (uint8_t)(i * 7);
+  ptxvm_buffer interleaved = vector_of(pixels, PTXVM_DTYPE_U8, sizeof pixels).buffer;
+  ptxvm_buffer planar = vector_of(NULL, PTXVM_DTYPE_F32, COUNT_OF(planes)).buffer;
+  ptxvm_array in = {interleaved, 0, PTXVM_DTYPE_U8, 2, {CHANNELS, PIXELS}, {1, CHANNELS}};
+  ptxvm_array out = ptxvm_matrix(planar, PTXVM_DTYPE_F32, CHANNELS, PIXELS, 0);
+  REQUIRE_OK(map_one(&out, "a / 2.f", &in));
+  REQUIRE_OK(ptxvm_buffer_read(planar, 0, planes, sizeof planes, PTXVM_NO_STREAM));
+  for (size_t i = 0; i < sizeof pixels; i++)
+    cr_assert_eq(planes[i % CHANNELS * PIXELS + i / CHANNELS], (float)pixels[i] / 2);
+}
+
 Test(map, refuses_bad_arrays_by_name) {
   ptxvm_array six = vector_of(NULL, PTXVM_DTYPE_F32, 6);
   ptxvm_array four = vector_of(NULL, PTXVM_DTYPE_F32, 4);
@@ -197,7 +212,7 @@ Test(map, refuses_bad_arrays_by_name) {
 }
 
 Test(map, refuses_bad_expressions) {
-  ptxvm_array a = vector_of(NULL, PTXVM_DTYPE_F32, 4);
+  ptxvm_array a = vector_of((float[4]){0}, PTXVM_DTYPE_F32, 4);
   REQUIRE_ERROR(map_one(&a, " ", &a), PTXVM_ERROR_INVALID_ARGUMENT, "empty");
   REQUIRE_ERROR(map_one(&a, "a) + (a", &a), PTXVM_ERROR_COMPILE, "stray ')' at character 2");
   REQUIRE_ERROR(map_one(&a, "sinf(a", &a), PTXVM_ERROR_COMPILE, "closing ')'");
