@@ -997,7 +997,7 @@
         <var-decl name='offset' type-id='9da381c4' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='parameter' type-id='3ff5601b' visibility='default'/>
+        <var-decl name='parameter' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='544'>
         <var-decl name='access_bytes' type-id='8f92235e' visibility='default'/>
@@ -1589,12 +1589,10 @@
         <var-decl name='is_reference' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
     <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
     <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
     <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
     <typedef-decl name='__uint8_t' type-id='002ac4a6' id='c51d6389'/>
-    <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
     <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
     <typedef-decl name='ptxvm_allocator' type-id='2382bd04' id='92dcb257'/>
     <typedef-decl name='ptxvm_arg' type-id='9f3db729' id='738b991e'/>
