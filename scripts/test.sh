@@ -12,7 +12,7 @@ run_pytest() {
 
 # Bazel shows only the failures, so this lists the skips and adds up Criterion's counts.
 print_criterion_totals() {
-  bazel query --ui_event_filters=-info --noshow_progress 'tests(//...) - attr(tags, fuzz, //...)' |
+  bazel query --ui_event_filters=-info --noshow_progress 'tests(//...) except attr(tags, fuzz, //...)' |
     sed "s|^//|$root/bazel-testlogs/|; s|:|/|; s|\$|/test.log|" | xargs -d '\n' cat |
     awk -F'[:|]' '/^\[SKIP\]/ { skipped++; print } /Synthesis/ { passed += $5; failed += $7 }
       END { printf "library: %d passed, %d failed, %d skipped\n", passed, failed, skipped }'
