@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "kernels/array.h"
 
+#define BLANKS " \t\r\n"
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
 
 map_label map_input_label(const ptxvm_map_input *input) {
@@ -26,20 +27,25 @@ static size_t quoted_length(const char *at) {
 // The expression is pasted into a function. These are the mistakes that would reach beyond it, and
 // draw errors about code that the user never wrote.
 static ptxvm_status check_expression(const char *expression) {
-  if (!expression || !expression[strspn(expression, " \t\r\n")])
+  if (!expression || !expression[strspn(expression, BLANKS)])
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "the expression is empty");
   if (strnlen(expression, MAP_MOST_EXPRESSION_BYTES + 1) > MAP_MOST_EXPRESSION_BYTES)
     return error_set(PTXVM_ERROR_LIMIT, "the expression is longer than the limit of 64 KiB");
   size_t depth = 0;
+  char last = '('; // The last character of code.
   for (const char *at = expression; *at; at++) {
-    while (quoted_length(at)) at += quoted_length(at);
+    for (; quoted_length(at); at += quoted_length(at))
+      if (*at == '\'') last = *at;
     if (!*at) break;
+    if (!strchr(BLANKS, *at)) last = *at;
     if (strchr(";{}#\"", *at) || (*at == ')' && depth == 0))
       return error_set(PTXVM_ERROR_COMPILE, "the expression has a stray '%c' at character %td", *at,
                        at - expression + 1);
     depth += (*at == '(') - (*at == ')');
   }
   if (depth) return error_set(PTXVM_ERROR_COMPILE, "the expression lacks a closing ')'");
+  if (strchr("(+-*/%<>=&|^!~?:,", last))
+    return error_set(PTXVM_ERROR_COMPILE, "the expression ends where a value should follow");
   return PTXVM_OK;
 }
 

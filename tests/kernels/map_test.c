@@ -216,6 +216,7 @@ Test(map, refuses_bad_expressions) {
   REQUIRE_ERROR(map_one(&a, " ", &a), PTXVM_ERROR_INVALID_ARGUMENT, "empty");
   REQUIRE_ERROR(map_one(&a, "a) + (a", &a), PTXVM_ERROR_COMPILE, "stray ')' at character 2");
   REQUIRE_ERROR(map_one(&a, "sinf(a", &a), PTXVM_ERROR_COMPILE, "closing ')'");
+  REQUIRE_ERROR(map_one(&a, "a + ", &a), PTXVM_ERROR_COMPILE, "a value should follow");
   REQUIRE_ERROR(map_one(&a, "a + missing", &a), PTXVM_ERROR_COMPILE, "\"missing\" is undefined");
   REQUIRE_OK(map_one(&a, "a + ';' /* :) */ // {", &a));
 }
