@@ -23,9 +23,11 @@ install_manuals() {
 }
 
 install_tree() {
-  local prefix=$1 bin=$root/bazel-bin file
+  local prefix=$1 bin=$root/bazel-bin progress=--show_progress file
   need_build_tools
-  bazel build --ui_event_filters=-info //:installed >&2
+  [[ -e $bin/tools/ptxvm ]] || say "building, which takes a few minutes the first time"
+  [[ -t 2 ]] || progress=--noshow_progress
+  bazel build --ui_event_filters=-info "$progress" //:installed >&2
   install -CD -t "$prefix/bin" "$bin/tools/ptxvm"
   install -CD -t "$prefix/lib" "$bin/libptxvm.so.0"
   ln -sf libptxvm.so.0 "$prefix/lib/libptxvm.so"

@@ -100,7 +100,7 @@ need_cuda() {
 
 need_build_tools() {
   need_packages build-essential uthash-dev libdlpack-dev libelf-dev libjansson-dev liblz4-dev \
-    libxxhash-dev libzstd-dev
+    libxxhash-dev libzstd-dev pkg-config
   need_bazel
   need_cuda
 }

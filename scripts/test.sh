@@ -5,7 +5,7 @@
 
 run_pytest() {
   build_stage
-  need_packages cmake libopenmpi-dev openmpi-bin pkg-config
+  need_packages cmake libopenmpi-dev openmpi-bin
   need_python_packages numpy pytest
   (cd "$root" && "$venv/bin/pytest" -q "${@:-tests/cli}")
 }
