@@ -10,7 +10,7 @@ bazel_prefix=$data/bazel-$(<"$root/.bazelversion")
 cuda_wheels=(
   nvidia-cuda-cccl==13.0.85 nvidia-cuda-crt==13.0.88 nvidia-cuda-nvcc==13.0.88
   nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-nvjitlink==13.0.88
-  nvidia-nvvm==13.0.88
+  nvidia-nvvm==13.0.88 nvidia-cuda-profiler-api==13.0.85
 )
 
 say() { echo "dev: $*" >&2; }
