@@ -81,10 +81,14 @@ static bool find_in_memory(jit_digest key, jit_record *record) {
   return found;
 }
 
+// Raise this when the same source and options would give other code: when the default flags or the
+// standard headers change meaning. A release alone keeps its users' entries.
+enum { RECIPE_VERSION = 1 };
+
 jit_digest jit_cache_new_key(const char *purpose) {
   jit_digest key = {0};
   jit_digest_add_number(&key, JIT_RECORD_VERSION);
-  jit_digest_add_text(&key, ptxvm_version());
+  jit_digest_add_number(&key, RECIPE_VERSION);
   jit_digest_add_text(&key, purpose);
   return key;
 }

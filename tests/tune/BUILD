@@ -6,6 +6,7 @@ ptxvm_test(
     deps = [
         "//:library",
         "//base",
+        "//loader/jit",
         "//tests/jit:fixture",
         "//tune",
     ],
