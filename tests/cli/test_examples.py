@@ -69,7 +69,11 @@ def test_the_raw_driver_api(ptxvm, nvcc, root, cuda_home):
     source = root / "examples/layers/raw_driver.c"
     nvrtc = next(cuda_home.glob("lib*/libnvrtc.so.13"))
     # NVRTC opens its builtins library itself, which an RPATH reaches and a RUNPATH does not.
-    libraries = [f"-Xlinker=--disable-new-dtags,-rpath,{nvrtc.parent}", f"-l:{nvrtc.name}", "-lcuda"]
+    libraries = [
+        f"-Xlinker=--disable-new-dtags,-rpath,{nvrtc.parent}",
+        f"-l:{nvrtc.name}",
+        "-lcuda",
+    ]
     program = nvcc("raw_driver", source, "-cudart=static", *libraries)
     assert ptxvm("exec", program).stdout == SAXPY
 
