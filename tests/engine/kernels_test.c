@@ -17,7 +17,8 @@ static const kernel_case flow_cases[] = {
     {"reconverges_after_branches_and_loops", {SHAPE(2, 320, 1, 1)}},
     {"enters_a_loop_in_its_middle", {SHAPE(1, 77, 1, 1)}},
     {"jumps_through_a_table", {SHAPE(1, 300, 1, 1)}},
-    {"locks_within_a_warp", {SHAPE(3, 288, 1, 1)}},
+    {"locks_within_a_warp", {SHAPE(1, 264, 1, 1)}}, // The time grows as the square of the threads.
+    {"locks_within_a_warp", {SHAPE(3, 40, 1, 1)}},
     {"hands_a_token_backwards", {SHAPE(2, 300, 1, 1)}},
     {"waits_for_a_later_block", {SHAPE(60, 64, 1, 1)}},
     {"recurses_and_calls_virtually", {SHAPE(2, 7, 6, 7)}},
