@@ -205,12 +205,3 @@ ptxvm_status npy_create(output_file *file, const char *path, const npy_header *h
   if (status != PTXVM_OK) output_discard(file);
   return status;
 }
-
-ptxvm_status npy_save(const char *path, const npy_header *header, const void *data) {
-  output_file file;
-  TRY(npy_create(&file, path, header, NULL));
-  ptxvm_status status = output_write(&file, data, npy_count(header) * npy_element_size(header));
-  if (status == PTXVM_OK) return output_commit(&file);
-  output_discard(&file);
-  return status;
-}

@@ -23,9 +23,6 @@ size_t npy_element_size(const npy_header *header);
 // `*data` with mem_free.
 ptxvm_status npy_load(const char *path, npy_header *header, void **data);
 
-// Writes a whole array. The file appears whole or not at all.
-ptxvm_status npy_save(const char *path, const npy_header *header, const void *data);
-
 // Opens `file` and writes the header, which ends at `*data_offset` (may be NULL). The caller writes
 // the elements, then commits or discards the file.
 ptxvm_status npy_create(output_file *file, const char *path, const npy_header *header,

@@ -138,10 +138,4 @@ static inline vm_mask vm_mask_common(const vm_mask *a, const vm_mask *b) {
   return common;
 }
 
-static inline bool vm_mask_equal(const vm_mask *a, const vm_mask *b) {
-  uint32_t difference = 0;
-  for (unsigned w = 0; w < VM_BUNDLE_WARPS; w++) difference |= a->lanes[w] ^ b->lanes[w];
-  return difference == 0;
-}
-
 #endif
