@@ -1,15 +1,15 @@
 // Opens the device that the user chose, and tells them when that is not a GPU.
 #include "tools/device.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "tools/cli.h"
 
 void cli_announce_device(const ptxvm_device_info *device) {
-  const char *chosen = getenv("PTXVM_DEVICE");
-  if (device->is_vm && (!chosen || !chosen[0] || strcmp(chosen, "auto") == 0))
+  const char *chosen = setting_text("PTXVM_DEVICE");
+  if (device->is_vm && (!chosen || strcmp(chosen, "auto") == 0))
     cli_note("no GPU found; running on the built-in PTX machine (vm)");
 }
 

@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/settings.h"
 #include "base/shutdown.h"
 
 #if defined(__aarch64__)
@@ -50,11 +51,6 @@ typedef struct walk {
   void *state;
 } walk;
 
-static const char *environment(const char *name) {
-  const char *value = getenv(name);
-  return value && value[0] ? value : NULL;
-}
-
 static bool join(char path[PATH_MAX], const char *folder, const char *name) {
   return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
 }
@@ -65,13 +61,13 @@ static void drop_last_name(char *path) {
 }
 
 static bool visit_variable(const walk *w, const char *name) {
-  const char *folder = environment(name);
+  const char *folder = setting_text(name);
   return folder && w->visit(folder, name, w->state);
 }
 
 static bool visit_own_copy(const walk *w) {
-  const char *data = environment("XDG_DATA_HOME");
-  const char *base = data ? data : environment("HOME");
+  const char *data = setting_text("XDG_DATA_HOME");
+  const char *base = data ? data : setting_text("HOME");
   char folder[PATH_MAX];
   return base && join(folder, base, data ? "ptxvm/cuda" : ".local/share/ptxvm/cuda") &&
          w->visit(folder, "where ./dev installs it", w->state);
@@ -126,14 +122,14 @@ static bool visit_wheels_under(const walk *w, const char *prefix, const char *li
 
 static bool visit_wheels(const walk *w) {
   char python[PATH_MAX];
-  return visit_wheels_under(w, environment("VIRTUAL_ENV"), "lib") ||
-         visit_wheels_under(w, environment("CONDA_PREFIX"), "lib") ||
-         visit_wheels_under(w, environment("HOME"), ".local/lib") ||
+  return visit_wheels_under(w, setting_text("VIRTUAL_ENV"), "lib") ||
+         visit_wheels_under(w, setting_text("CONDA_PREFIX"), "lib") ||
+         visit_wheels_under(w, setting_text("HOME"), ".local/lib") ||
          (find_prefix("python3", false, python) && visit_wheels_under(w, python, "lib")) ||
          visit_wheels_under(w, "/usr/local", "lib");
 }
 
-bool jit_toolkit_is_pinned(void) { return environment("PTXVM_CUDA_HOME") != NULL; }
+bool jit_toolkit_is_pinned(void) { return setting_text("PTXVM_CUDA_HOME") != NULL; }
 
 static bool visit_places(place_visitor visit, void *state) {
   const walk w = {visit, state};

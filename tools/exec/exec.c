@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/mem.h"
+#include "base/settings.h"
 #include "base/strbuf.h"
 #include "base/watching.h"
 #include "tools/cli.h"
@@ -39,9 +40,8 @@ static char *find_program(const char *name) {
 // The trace is the program's, so this process's own calls must stay out of it. The file's path is
 // made absolute, since the program may change its folder.
 static ptxvm_status find_device_untraced(const ptxvm_device_info **device) {
-  const char *setting = getenv("PTXVM_TRACE");
-  if (!setting || !*setting || strcmp(setting, "0") == 0)
-    return ptxvm_device_get_info(NULL, device);
+  const char *setting = setting_text("PTXVM_TRACE");
+  if (!setting || strcmp(setting, "0") == 0) return ptxvm_device_get_info(NULL, device);
   char *folder = setting[0] == '/' || strcmp(setting, "1") == 0 ? NULL : getcwd(NULL, 0);
   char *trace = folder ? mem_format("%s/%s", folder, setting) : mem_strdup(setting);
   free(folder);

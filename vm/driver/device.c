@@ -7,14 +7,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/settings.h"
 #include "base/text.h"
 
 vmd_machine vmd;
 
 // Leaves `value` alone where the variable is not set.
 static CUresult read_setting(const char *variable, uint64_t most, uint64_t *value) {
-  const char *text = getenv(variable);
-  if (text == NULL || text[0] == '\0') return CUDA_SUCCESS;
+  const char *text = setting_text(variable);
+  if (text == NULL) return CUDA_SUCCESS;
   if (text_to_u64(text, value) && *value >= 1 && *value <= most) return CUDA_SUCCESS;
   return vmd_fail(CUDA_ERROR_INVALID_VALUE, "%s must be a whole number from 1 to %" PRIu64,
                   variable, most);
