@@ -12,23 +12,23 @@ cc_library(
     ],
     deps = [
         "//base",
-        "//inspect",
-        "//kernels/dlpack",
-        "//kernels/map",
-        "//kernels/permute",
+        "//loader/inspect",
+        "//runtime/kernels/dlpack",
+        "//runtime/kernels/map",
+        "//runtime/kernels/permute",
         "//loader/jit",
-        "//report",
-        "//tune",
+        "//runtime/report",
+        "//runtime/tune",
         "//runtime:driver",
         "//runtime:implicit",
         "//ptx",
-        "//vm/driver",
+        "//vm/libcuda",
     ],
 )
 
 ptxvm_shared_library(
     name = "libptxvm.so.0",
-    exports = "packaging/exports.lds",
+    exports = "scripts/packaging/exports.lds",
     deps = [":library"],
 )
 
@@ -51,11 +51,11 @@ cc_library(
     visibility = ["//visibility:public"],
     deps = [
         "//include",
-        "//third_party:demangle",
-        "//third_party:elf",
-        "//third_party:jansson",
-        "//third_party:lz4",
-        "//third_party:zstd",
+        "//bazel/third_party:demangle",
+        "//bazel/third_party:elf",
+        "//bazel/third_party:jansson",
+        "//bazel/third_party:lz4",
+        "//bazel/third_party:zstd",
     ],
 )
 
@@ -67,7 +67,7 @@ filegroup(
         ":libptxvm.so.0",
         "//runtime/cudart:libcudart.so.13",
         "//tools:ptxvm",
-        "//vm/driver:libcuda.so.1",
+        "//vm/libcuda:libcuda.so.1",
     ],
 )
 

@@ -25,8 +25,8 @@ ptxvm_library(
         ":trace",
         "//base",
         "//loader/image",
-        "//third_party:cuda_headers",
-        "//vm/driver:entry",
+        "//bazel/third_party:cuda_headers",
+        "//vm/libcuda:entry",
     ],
 )
 
@@ -38,9 +38,9 @@ ptxvm_library(
     visibility = [
         "//:__pkg__",
         "//bench:__subpackages__",
-        "//kernels:__subpackages__",
-        "//report:__pkg__",
-        "//tune:__pkg__",
+        "//runtime/kernels:__subpackages__",
+        "//runtime/report:__pkg__",
+        "//runtime/tune:__pkg__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
     ],

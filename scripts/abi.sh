@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Holds libptxvm.so's exports and types to packaging/abi/baseline.xml. Sourced by ./dev.
+# Holds libptxvm.so's exports and types to scripts/packaging/abi/baseline.xml. Sourced by ./dev.
 
 : "${root:?}" "${stage:?}"
 
@@ -20,12 +20,12 @@ describe_abi() {
 }
 
 check_abi() {
-  local baseline=$root/packaging/abi/baseline.xml work=$root/build/abi
+  local baseline=$root/scripts/packaging/abi/baseline.xml work=$root/build/abi
   build_stage
   need_packages abigail-tools
   mkdir -p "$work"
   describe_abi "$work"
-  abidiff --no-added-syms --suppressions "$root/packaging/abi/growth.ini" "$baseline" "$work/abi.xml" ||
+  abidiff --no-added-syms --suppressions "$root/scripts/packaging/abi/growth.ini" "$baseline" "$work/abi.xml" ||
     die "this breaks programs that were built against the baseline"
   # The suppression passes a struct that grew, whatever else happened to it.
   abidiff --leaf-changes-only "$baseline" "$work/abi.xml" >"$work/changes.txt" || true

@@ -32,13 +32,13 @@ install_tree() {
   install -CD -t "$prefix/lib" "$bin/libptxvm.so.0"
   ln -sf libptxvm.so.0 "$prefix/lib/libptxvm.so"
   install -CDm644 -t "$prefix/lib" "$bin/libptxvm.a"
-  install -CD -t "$prefix/lib/ptxvm" "$bin/vm/driver/libcuda.so.1"
+  install -CD -t "$prefix/lib/ptxvm" "$bin/vm/libcuda/libcuda.so.1"
   ln -sf libcuda.so.1 "$prefix/lib/ptxvm/libcuda.so"
   install -CD -t "$prefix/lib/ptxvm/cudart" "$bin/runtime/cudart/libcudart.so.13"
   ln -sf libcudart.so.13 "$prefix/lib/ptxvm/cudart/libcudart.so"
   install -CDm644 -t "$prefix/include/ptxvm" "$root"/include/ptxvm/*.h
-  install_template "$root/packaging/ptxvm.pc" "$prefix/lib/pkgconfig/ptxvm.pc"
-  for file in "$root"/packaging/cmake/*.cmake; do
+  install_template "$root/scripts/packaging/ptxvm.pc" "$prefix/lib/pkgconfig/ptxvm.pc"
+  for file in "$root"/scripts/packaging/cmake/*.cmake; do
     install_template "$file" "$prefix/lib/cmake/ptxvm/${file##*/}"
   done
   install_manuals "$prefix/share" "$bin/tools/ptxvm"

@@ -7,7 +7,7 @@ run_pytest() {
   build_stage
   need_packages cmake libopenmpi-dev openmpi-bin
   need_python_packages numpy pytest
-  (cd "$root" && "$venv/bin/pytest" -q "${@:-tests/cli}")
+  (cd "$root" && "$venv/bin/pytest" -q "${@:-tests/tools}")
 }
 
 # Bazel shows only the failures, so this lists the skips and adds up Criterion's counts.
@@ -22,7 +22,7 @@ run_all_tests() {
   need_test_tools
   bazel test --keep_going //...
   print_criterion_totals
-  run_pytest tests/cli
+  run_pytest tests/tools
 }
 
 run_sanitizers() {
@@ -39,7 +39,7 @@ test_consumers() (
   trap 'rm -rf "$work"' EXIT
   need_packages git
   tar -C "$work" -xzf "$(build_package)"
-  PTXVM_PREFIX=$(echo "$work"/ptxvm-*) run_pytest tests/cli/test_installed.py
+  PTXVM_PREFIX=$(echo "$work"/ptxvm-*) run_pytest tests/tools/test_installed.py
 
   git clone -q "file://$root" "$work/ptxvm"
   cp -r "$work/ptxvm/tests/consumer" "$work/consumer"

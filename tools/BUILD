@@ -24,7 +24,7 @@ ptxvm_library(
         "//:library",
         "//base",
         "//loader/image",
-        "//third_party:jansson",
+        "//bazel/third_party:jansson",
     ],
 )
 

@@ -7,6 +7,6 @@ ptxvm_binary(
         "//:library",
         "//base",
         "//loader/jit",
-        "//third_party:cuda_headers",
+        "//bazel/third_party:cuda_headers",
     ],
 )

@@ -10,12 +10,12 @@ ptxvm_library(
         "//bench/jit:__pkg__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
-        "//tune:__pkg__",
+        "//runtime/tune:__pkg__",
     ],
     deps = [
         "//base",
         "//loader/image",
         "//ptx",
-        "//third_party:cuda_headers",
+        "//bazel/third_party:cuda_headers",
     ],
 )

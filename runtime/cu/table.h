@@ -9,7 +9,7 @@
 
 #include "runtime/cu/calls.h"
 #include "runtime/trace/trace.h"
-#include "vm/driver/entry.h"
+#include "vm/libcuda/entry.h"
 
 #define DRIVER_MEMBER(name, symbol, flags, parameters, arguments, letters)                         \
   __typeof__(symbol) *name##_raw;

@@ -19,7 +19,7 @@ ptxvm_shared_library(
         "//runtime:cu",
         "//runtime:driver",
         "//runtime:trace",
-        "//third_party:cuda_headers",
+        "//bazel/third_party:cuda_headers",
     ],
 )
 

@@ -3,10 +3,10 @@ load("//bazel:defs.bzl", "ptxvm_fuzz_test")
 [ptxvm_fuzz_test(
     name = name + "_fuzz",
     srcs = [source + "_fuzz.c"],
-    corpus = ["//tests/inspect:" + seed for seed in seeds],
+    corpus = ["//tests/loader/inspect:" + seed for seed in seeds],
     runs = 2500 if source == "artifact" else 20000,
     deps = [
-        "//inspect",
+        "//loader/inspect",
         "//loader/image",
     ],
 ) for name, source, seeds in [

@@ -56,6 +56,6 @@ ptxvm_test(
     data = ["//:docs/ptx-coverage.md"],
     deps = [
         ":helpers",
-        "//vm/engine",
+        "//vm:engine",
     ],
 )

@@ -8,7 +8,7 @@
 #include "ptx/forms.h"
 #include "tests/ptx/generate.h"
 #include "tests/support/support.h"
-#include "vm/engine/program.h"
+#include "vm/ir/program.h"
 
 #define PAGE "docs/ptx-coverage.md"
 #define REMEDY "./dev bazel run //tests/ptx:coverage_test"

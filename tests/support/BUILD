@@ -9,7 +9,7 @@ ptxvm_library(
     hdrs = ["support.h"],
     deps = [
         "//base",
-        "//third_party:criterion",
+        "//bazel/third_party:criterion",
     ],
 )
 

@@ -1,5 +1,5 @@
 // --check and --profile for `exec`. The program runs as a child, and the machine in each of its
-// processes leaves a report in a folder, as vm/report/environment.h describes.
+// processes leaves a report in a folder, as vm/observe/environment.h describes.
 #include <errno.h>
 #include <glob.h>
 #include <signal.h>

@@ -2,10 +2,14 @@ load("//bazel:defs.bzl", "ptxvm_library")
 
 ptxvm_library(
     name = "ops",
-    srcs = glob([
-        "*.c",
-        "*.h",
-    ]),
+    srcs = glob(
+        [
+            "*.c",
+            "*.h",
+        ],
+        exclude = ["handler.h"],
+    ),
+    hdrs = ["handler.h"],
     # These let the compiler vectorise the handlers. None of them changes a result.
     copts = [
         "-fno-math-errno",
@@ -14,12 +18,11 @@ ptxvm_library(
     ],
     linkopts = ["-lm"],
     visibility = [
-        "//tests/ops:__pkg__",
+        "//tests/vm/ops:__pkg__",
         "//vm:__subpackages__",
     ],
     deps = [
         "//base",
         "//ptx",
-        "//vm/engine:handler",
     ],
 )

@@ -4,7 +4,7 @@
 #define VM_OPS_OPS_H
 
 #include "base/macros.h"
-#include "vm/engine/handler.h"
+#include "vm/ops/handler.h"
 
 // Holds any product or sum of 64-bit operands, but for the top bit of an unsigned product.
 __extension__ typedef __int128 wide_int;

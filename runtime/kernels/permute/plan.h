@@ -1,0 +1,51 @@
+// The permute planner: from a simplified copy to a kernel's specialisation, launch shape and
+// arguments. Pure functions, safe on any thread.
+#ifndef RUNTIME_KERNELS_PERMUTE_PLAN_H
+#define RUNTIME_KERNELS_PERMUTE_PLAN_H
+
+#include <stddef.h>
+
+#include "runtime/kernels/permute/tile.h"
+
+// What the planner needs to know of a device.
+typedef struct {
+  int multiprocessors;
+  int threads_per_multiprocessor;
+  int shared_per_multiprocessor;
+  int shared_per_block;
+} permute_device;
+
+// The order in which blocks take tiles: along the `lead` side's axes until they span `lead_bytes`
+// of it, then along the other side's.
+typedef struct {
+  permute_side lead;
+  int64_t lead_bytes;
+} permute_order;
+
+typedef struct {
+  permute_tile tile; // a single element, for elements.cu
+  int threads;
+  int resident_blocks; // on a multiprocessor, for which the compiler must leave registers
+  bool launch_bound;   // so its arguments are compiled in, and it takes only the two addresses
+  uint32_t blocks;
+  permute_arguments arguments;
+  int digit_axis[PERMUTE_MAX_DIGITS];
+} permute_plan;
+
+// A plan for tiles.cu. False if there would be more tiles than a grid has blocks.
+bool permute_plan_tiles(permute_plan *plan, const permute_problem *problem,
+                        const permute_device *device);
+
+// A plan for elements.cu, which takes fewer than 2^31 elements.
+void permute_plan_elements(permute_plan *plan, const permute_problem *problem);
+
+// Fills in the blocks and arguments of a plan that has its tile.
+void permute_plan_order(permute_plan *plan, const permute_problem *problem, permute_order order);
+
+enum { PERMUTE_SOURCE_SIZE = 4096 };
+
+// Writes the lines that specialise tiles.cu for a plan. Equal text means the same kernel.
+void permute_plan_source(const permute_plan *plan, const permute_problem *problem,
+                         char text[PERMUTE_SOURCE_SIZE]);
+
+#endif

@@ -1,0 +1,148 @@
+// Many threads on one context, with releases that race uses. ThreadSanitizer is the main judge.
+#include <pthread.h>
+#include <ptxvm/runtime.h>
+#include <sched.h>
+
+#include "tests/runtime/driver/fixture.h"
+
+enum { THREADS = 32, ROUNDS = 20 };
+
+TestSuite(threads, .init = open_context, .fini = close_context);
+
+static ptxvm_module module;
+static ptxvm_function add;
+static ptxvm_buffer total;
+static _Atomic uint64_t contested[4];
+static atomic_int successes;
+
+// Criterion's assertions take a lock, which would hide races by ordering the threads.
+static void expect(ptxvm_status status, ptxvm_status also_allowed) {
+  if (status != PTXVM_OK && status != also_allowed) REQUIRE_OK(status);
+}
+
+static void run_threads(void *(*work)(void *)) {
+  pthread_t threads[THREADS];
+  for (uintptr_t i = 0; i < THREADS; i++)
+    cr_assert_eq(pthread_create(&threads[i], NULL, work, (void *)i), 0);
+  for (size_t i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+}
+
+static void *create_use_release(void *number) {
+  for (int round = 0; round < ROUNDS; round++) {
+    ptxvm_stream stream;
+    ptxvm_buffer values;
+    ptxvm_function found;
+    int value = (int)(uintptr_t)number;
+    expect(ptxvm_stream_create(context, NULL, &stream), PTXVM_OK);
+    ptxvm_buffer_options options = {.kind = round % 2 ? PTXVM_MEMORY_POOLED : PTXVM_MEMORY_DEVICE,
+                                    .stream = stream};
+    expect(ptxvm_buffer_create(context, 4, &options, &values), PTXVM_OK);
+    expect(ptxvm_module_get_function(module, "add", &found), PTXVM_OK);
+    expect(ptxvm_buffer_write(values, 0, &value, 4, stream), PTXVM_OK);
+    expect(launch_add(found, values, round, 1, stream), PTXVM_OK);
+    expect(ptxvm_buffer_read(values, 0, &value, 4, stream), PTXVM_OK);
+    expect(ptxvm_stream_synchronize(stream), PTXVM_OK);
+    successes += value == (int)(uintptr_t)number + round;
+    expect(ptxvm_stream_release(stream), PTXVM_OK);
+    expect(ptxvm_buffer_release(values), PTXVM_OK);
+  }
+  return NULL;
+}
+
+Test(threads, create_launch_copy_and_release_at_once) {
+  module = load_ptx(context, basic_ptx);
+  run_threads(create_use_release);
+  cr_assert_eq(successes, THREADS * ROUNDS);
+}
+
+static void *use_or_replace(void *number) {
+  uint64_t seed = (uintptr_t)number;
+  for (int round = 0; round < ROUNDS * 2; round++) {
+    _Atomic uint64_t *slot = &contested[random_between(&seed, 0, COUNT_OF(contested) - 1)];
+    ptxvm_buffer buffer = {*slot};
+    int value = 0;
+    if (random_between(&seed, 0, 3) == 0) {
+      ptxvm_buffer fresh;
+      expect(ptxvm_buffer_create(context, 4, NULL, &fresh), PTXVM_OK);
+      expect(ptxvm_buffer_release(buffer), PTXVM_ERROR_INVALID_HANDLE);
+      *slot = fresh.bits;
+      continue;
+    }
+    ptxvm_status status = launch_add(add, buffer, 1, 1, PTXVM_NO_STREAM);
+    expect(status, PTXVM_ERROR_INVALID_HANDLE);
+    successes += status == PTXVM_OK;
+    expect(ptxvm_buffer_read(buffer, 0, &value, 4, PTXVM_NO_STREAM), PTXVM_ERROR_INVALID_HANDLE);
+  }
+  return NULL;
+}
+
+Test(threads, a_release_races_a_use) {
+  add = basic_kernel("add");
+  for (size_t i = 0; i < COUNT_OF(contested); i++)
+    contested[i] = new_ints(1, PTXVM_MEMORY_DEVICE).bits;
+  run_threads(use_or_replace);
+  cr_assert_gt(successes, 0);
+  REQUIRE_OK(ptxvm_context_synchronize(context));
+}
+
+static void *launch_or_reload(void *number) {
+  for (int round = 0; round < ROUNDS; round++) {
+    if ((uintptr_t)number % 16 == 0)
+      expect(ptxvm_module_reload(module, load_ptx(context, basic_ptx)), PTXVM_OK);
+    expect(launch_add(add, total, 1, 1, PTXVM_NO_STREAM), PTXVM_OK);
+    sched_yield();
+  }
+  return NULL;
+}
+
+Test(threads, a_reload_races_launches) {
+  module = load_ptx(context, basic_ptx);
+  add = function_in(module, "add");
+  total = new_ints(1, PTXVM_MEMORY_DEVICE);
+  run_threads(launch_or_reload);
+  cr_assert_eq(read_int(total, 0), THREADS * ROUNDS);
+}
+
+static void *work_until_closed(void *number) {
+  if (!number) {
+    while (successes < THREADS * 2) sched_yield();
+    expect(ptxvm_context_release(context), PTXVM_OK);
+  }
+  ptxvm_status status = PTXVM_OK;
+  while (status == PTXVM_OK) {
+    ptxvm_buffer view;
+    status = ptxvm_buffer_view(total, 0, 4, &view);
+    if (status == PTXVM_OK) status = launch_add(add, view, 1, 1, PTXVM_NO_STREAM);
+    if (status == PTXVM_OK) status = ptxvm_buffer_release(view);
+    successes++;
+    sched_yield();
+  }
+  expect(status, PTXVM_ERROR_INVALID_HANDLE);
+  return NULL;
+}
+
+Test(threads, the_contexts_release_races_everything) {
+  add = basic_kernel("add");
+  total = new_ints(1, PTXVM_MEMORY_DEVICE);
+  run_threads(work_until_closed);
+  REQUIRE_ERROR(ptxvm_buffer_release(total), PTXVM_ERROR_INVALID_HANDLE, "stale");
+}
+
+static void *use_runtime_layer(void *number) {
+  void *pointer = NULL;
+  int value = 0;
+  expect(ptxvm_runtime_malloc(&pointer, 4), PTXVM_OK);
+  expect(ptxvm_runtime_launch(
+             "__global__ void k(int *x, int v) { *x = v; }", "k", SHAPE(1, 1),
+             PTXVM_ARGS(ptxvm_arg_pointer(pointer), ptxvm_arg_i32((int)(uintptr_t)number))),
+         PTXVM_OK);
+  expect(ptxvm_runtime_memcpy(&value, pointer, 4), PTXVM_OK);
+  expect(ptxvm_runtime_free(pointer), PTXVM_OK);
+  successes += value == (int)(uintptr_t)number;
+  return NULL;
+}
+
+Test(threads, the_runtime_layer_starts_from_all_at_once) {
+  run_threads(use_runtime_layer);
+  cr_assert_eq(successes, THREADS);
+}

@@ -1,0 +1,48 @@
+// See fixture.h.
+#include "tests/vm/interpret/fixture.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+ptxvm_status machine_open(machine *m, const char *text, const char *other_text) {
+  *m = (machine){0};
+  const char *texts[] = {text, other_text};
+  size_t count = other_text != NULL ? 2 : 1;
+  for (size_t i = 0; i < count; i++) {
+    ptx_error error;
+    m->modules[i] = ptx_parse(texts[i], strlen(texts[i]), i == 0 ? "a.ptx" : "b.ptx", &error);
+    if (m->modules[i] == NULL && error.kind == PTX_ERROR_MEMORY) return error_no_memory();
+    cr_assert_not_null(m->modules[i], "%s", error.message);
+  }
+  TRY(vm_memory_create(&m->memory));
+  vm_region region = {.size = OUT_WORDS * sizeof(uint32_t)};
+  TRY(vm_memory_allocate(m->memory, &region));
+  m->out = vm_host_pointer(region.address);
+  const vm_program_options options = {.memory = m->memory};
+  TRY(vm_heap_create(&options, 1 << 20, &m->heap));
+  return vm_program_load(&options, (const ptx_module *const *)m->modules, count, &m->program);
+}
+
+static void collect(void *user, bool is_error, const char *text, size_t length) {
+  if (is_error) strbuf_puts(user, "error: ");
+  strbuf_append(user, text, length);
+}
+
+ptxvm_status machine_launch(machine *m, vm_launch launch) {
+  launch.parameters = &m->out;
+  launch.heap = m->heap;
+  launch.print = collect;
+  launch.print_user = &m->printed;
+  return vm_kernel_launch(vm_program_find_kernel(m->program, "k"), &launch, &m->fault);
+}
+
+void machine_close(machine *m) {
+  vm_heap_destroy(m->heap);
+  vm_program_free(m->program);
+  vm_memory_destroy(m->memory);
+  ptx_module_free(m->modules[0]);
+  ptx_module_free(m->modules[1]);
+  strbuf_free(&m->printed);
+  vm_pool_stop();
+}

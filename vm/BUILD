@@ -1,0 +1,24 @@
+load("//bazel:defs.bzl", "ptxvm_library")
+
+ptxvm_library(
+    name = "engine",
+    srcs = glob(["*/**/*.c"]),
+    hdrs = glob(["*/**/*.h"]) + ["//vm/observe:observer.h"],
+    # A kernel reads its memory and its rows as one type after another.
+    copts = [
+        "-fno-strict-aliasing",
+        "-ftree-vectorize",
+        # Wide loads of fields that were just stored one by one stall the processor.
+        "-fno-tree-slp-vectorize",
+    ],
+    visibility = [
+        "//bench:__subpackages__",
+        "//tests:__subpackages__",
+        "//vm:__subpackages__",
+    ],
+    deps = [
+        "//base",
+        "//ptx",
+        "//vm/ops",
+    ],
+)

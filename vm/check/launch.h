@@ -1,9 +1,0 @@
-// The checker's callbacks for launches. Each takes the checker's lock.
-#ifndef VM_CHECK_LAUNCH_H
-#define VM_CHECK_LAUNCH_H
-
-#include "vm/engine/observer.h"
-
-void check_observe_launches(vm_observer *observer);
-
-#endif

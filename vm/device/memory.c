@@ -1,0 +1,239 @@
+// The memory map: regions in order of address behind one lock, each with pages of its own.
+#include "vm/device/memory.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "base/mem.h"
+#include "vm/device/pin.h"
+#include "vm/observe/observer.h"
+
+enum {
+  ALLOCATION_PADDING = 256,
+  GUARD_BYTES = 64 * 1024,
+  HUGE_PAGE_BYTES = 2 * 1024 * 1024,
+  MAX_DEVICES = 64,
+};
+#define MAX_REGION_BYTES (UINT64_C(1) << 46)
+
+typedef struct entry {
+  vm_region region; // First, so that a pinned region is its entry.
+  atomic_uint users;
+  bool retires_addresses; // So that a use after free finds nothing there.
+} entry;
+
+struct vm_memory {
+  pthread_mutex_t lock;
+  entry **entries; // Highest address first, since that is the order in which mmap hands them out.
+  size_t count;
+  size_t capacity;
+  uint64_t last_serial;
+  uint64_t used[MAX_DEVICES];
+  const vm_observer *observer;
+};
+
+static size_t mapping_size(const vm_region *region) {
+  return round_up(region->size, GUARD_BYTES) + GUARD_BYTES;
+}
+
+static bool counts_as_used(const vm_region *region) {
+  return region->kind != VM_REGION_PINNED && region->kind != VM_REGION_REGISTERED;
+}
+
+uint64_t vm_region_reach(const vm_region *region) {
+  bool is_ours = region->kind != VM_REGION_REGISTERED;
+  return is_ours ? round_up(region->size, ALLOCATION_PADDING) : region->size;
+}
+
+// The index of the highest region that starts at or below `address`, or else the count.
+static size_t search(const vm_memory *memory, uint64_t address) {
+  size_t low = 0;
+  size_t high = memory->count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (memory->entries[middle]->region.address > address) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+static entry *at_or_below(const vm_memory *memory, uint64_t address) {
+  size_t index = search(memory, address);
+  return index < memory->count ? memory->entries[index] : NULL;
+}
+
+static ptxvm_status insert_locked(vm_memory *memory, entry *added) {
+  vm_region *region = &added->region;
+  const entry *below = at_or_below(memory, region->address + region->size - 1);
+  if (below != NULL && below->region.address + below->region.size > region->address) {
+    return error_set(PTXVM_ERROR_INVALID_STATE, "the range overlaps memory that is already mapped");
+  }
+  TRY(mem_reserve(&memory->entries, &memory->capacity, memory->count + 1, sizeof(entry *)));
+  size_t index = search(memory, region->address);
+  memmove(&memory->entries[index + 1], &memory->entries[index],
+          (memory->count - index) * sizeof(entry *));
+  memory->entries[index] = added;
+  memory->count++;
+  region->serial = ++memory->last_serial;
+  if (counts_as_used(region)) memory->used[region->device] += region->size;
+  return PTXVM_OK;
+}
+
+static ptxvm_status insert(vm_memory *memory, vm_region *region) {
+  entry *added = mem_calloc(1, sizeof *added);
+  if (added == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
+  added->region = *region;
+  added->retires_addresses = memory->observer != NULL;
+  atomic_init(&added->users, 1);
+
+  pthread_mutex_lock(&memory->lock);
+  ptxvm_status status = insert_locked(memory, added);
+  region->serial = added->region.serial;
+  pthread_mutex_unlock(&memory->lock);
+
+  const vm_observer *observer = memory->observer;
+  if (status != PTXVM_OK) {
+    mem_free(added);
+  } else if (observer != NULL && observer->allocate != NULL) {
+    observer->allocate(observer->user, region);
+  }
+  return status;
+}
+
+static ptxvm_status check_region(const vm_region *region) {
+  if (region->size == 0 || region->device >= MAX_DEVICES) {
+    return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "a region needs a size, and a device below %d",
+                     MAX_DEVICES);
+  }
+  if (region->size > MAX_REGION_BYTES) {
+    return error_set(PTXVM_ERROR_OUT_OF_MEMORY, "out of device memory");
+  }
+  return PTXVM_OK;
+}
+
+ptxvm_status vm_memory_create(vm_memory **memory) {
+  *memory = mem_calloc(1, sizeof **memory);
+  if (*memory == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
+  pthread_mutex_init(&(*memory)->lock, NULL);
+  return PTXVM_OK;
+}
+
+void vm_memory_destroy(vm_memory *memory) {
+  if (memory == NULL) return;
+  for (size_t i = 0; i < memory->count; i++) vm_memory_unpin(&memory->entries[i]->region);
+  pthread_mutex_destroy(&memory->lock);
+  mem_free(memory->entries);
+  mem_free(memory);
+}
+
+ptxvm_status vm_memory_allocate(vm_memory *memory, vm_region *region) {
+  TRY(check_region(region));
+  size_t size = mapping_size(region);
+  void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return error_set(PTXVM_ERROR_OUT_OF_MEMORY, "out of device memory");
+  if (region->size >= HUGE_PAGE_BYTES && region->kind != VM_REGION_HEAP) {
+    madvise(pages, size, MADV_HUGEPAGE);
+  }
+  region->address = (uintptr_t)pages;
+  ptxvm_status status = insert(memory, region);
+  if (status != PTXVM_OK) munmap(pages, size);
+  return status;
+}
+
+ptxvm_status vm_memory_register(vm_memory *memory, vm_region *region) {
+  TRY(check_region(region));
+  if (region->address == 0 || region->address > UINT64_MAX - region->size) {
+    return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "the host range is not valid");
+  }
+  region->kind = VM_REGION_REGISTERED;
+  return insert(memory, region);
+}
+
+bool vm_memory_release(vm_memory *memory, uint64_t address) {
+  pthread_mutex_lock(&memory->lock);
+  size_t index = search(memory, address);
+  bool found = index < memory->count && memory->entries[index]->region.address == address;
+  vm_region *region = found ? &memory->entries[index]->region : NULL;
+  if (found) {
+    memory->count--;
+    memmove(&memory->entries[index], &memory->entries[index + 1],
+            (memory->count - index) * sizeof(entry *));
+    if (counts_as_used(region)) memory->used[region->device] -= region->size;
+  }
+  pthread_mutex_unlock(&memory->lock);
+  if (!found) return false;
+
+  const vm_observer *observer = memory->observer;
+  if (observer != NULL && observer->release != NULL) observer->release(observer->user, region);
+  vm_memory_unpin(region);
+  return true;
+}
+
+vm_region *vm_memory_pin(vm_memory *memory, uint64_t address) {
+  pthread_mutex_lock(&memory->lock);
+  entry *found = at_or_below(memory, address);
+  bool holds = found != NULL && address - found->region.address < vm_region_reach(&found->region);
+  if (holds) atomic_fetch_add(&found->users, 1);
+  pthread_mutex_unlock(&memory->lock);
+  return holds ? &found->region : NULL;
+}
+
+void vm_memory_unpin(vm_region *region) {
+  entry *unpinned = (entry *)region;
+  if (atomic_fetch_sub(&unpinned->users, 1) != 1) return;
+  void *pages = vm_host_pointer(region->address);
+  if (region->kind != VM_REGION_REGISTERED && unpinned->retires_addresses) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
+    (void)mmap(pages, mapping_size(region), PROT_NONE, flags, -1, 0);
+  } else if (region->kind != VM_REGION_REGISTERED) {
+    munmap(pages, mapping_size(region));
+  }
+  mem_free(unpinned);
+}
+
+bool vm_memory_find(vm_memory *memory, uint64_t address, vm_region *region) {
+  pthread_mutex_lock(&memory->lock);
+  const entry *found = at_or_below(memory, address);
+  bool holds = found != NULL && address - found->region.address < found->region.size;
+  if (holds) *region = found->region;
+  pthread_mutex_unlock(&memory->lock);
+  return holds;
+}
+
+bool vm_memory_next(vm_memory *memory, uint64_t address, vm_region *region) {
+  pthread_mutex_lock(&memory->lock);
+  size_t below = address == 0 ? memory->count : search(memory, address - 1);
+  if (below > 0) *region = memory->entries[below - 1]->region;
+  pthread_mutex_unlock(&memory->lock);
+  return below > 0;
+}
+
+uint64_t vm_memory_used(vm_memory *memory, uint32_t device) {
+  pthread_mutex_lock(&memory->lock);
+  uint64_t used = device < MAX_DEVICES ? memory->used[device] : 0;
+  pthread_mutex_unlock(&memory->lock);
+  return used;
+}
+
+void vm_memory_observe(vm_memory *memory, const vm_observer *observer) {
+  memory->observer = observer;
+}
+
+void vm_memory_note_write(vm_memory *memory, uint64_t address, uint64_t size) {
+  const vm_observer *observer = memory->observer;
+  if (observer != NULL && observer->host_write != NULL) {
+    observer->host_write(observer->user, address, size);
+  }
+}
+
+void vm_memory_note_copy(vm_memory *memory, uint64_t to, uint64_t from, uint64_t size) {
+  const vm_observer *observer = memory->observer;
+  if (observer != NULL && observer->host_copy != NULL) {
+    observer->host_copy(observer->user, to, from, size);
+  }
+}

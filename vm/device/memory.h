@@ -1,0 +1,72 @@
+// The map of all memory that kernels may touch. A device address is a host address, so one map
+// serves every device, and pinned and managed memory need no copies. Thread-safe.
+#ifndef VM_DEVICE_MEMORY_H
+#define VM_DEVICE_MEMORY_H
+
+#include <ptxvm/core.h>
+
+typedef struct vm_memory vm_memory;
+struct vm_observer;
+
+typedef enum vm_region_kind {
+  VM_REGION_DEVICE,
+  VM_REGION_MANAGED,
+  VM_REGION_PINNED,
+  VM_REGION_REGISTERED, // The host program's own memory.
+  VM_REGION_VARIABLE,   // A module's .global variable.
+  VM_REGION_CONSTANT,   // All the .const variables of a program.
+  VM_REGION_HEAP,       // What device malloc hands out.
+  VM_REGION_INTERNAL,   // The workspace of a cooperative launch.
+} vm_region_kind;
+
+typedef struct vm_region {
+  uint64_t address;
+  uint64_t size;
+  uint64_t serial; // Counts from 1 and never repeats.
+  vm_region_kind kind;
+  uint32_t device;  // Below 64.
+  bool read_only;   // For kernels.
+  bool is_managed;  // A variable that every device reaches.
+  uint32_t flags;   // The caller's own.
+  void *owner;      // The caller's own.
+  const char *name; // Of a variable, or NULL. Not copied.
+} vm_region;
+
+static inline void *vm_host_pointer(uint64_t address) {
+  return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+ptxvm_status vm_memory_create(vm_memory **memory);
+
+// Frees what is still allocated. No launch may be running. NULL is allowed.
+void vm_memory_destroy(vm_memory *memory);
+
+// Allocates region->size bytes (not 0), zeroed, page-aligned and followed by a gap that belongs to
+// no region. Fills in `address` and `serial`, and keeps a copy of the rest.
+ptxvm_status vm_memory_allocate(vm_memory *memory, vm_region *region);
+
+// Lets kernels use the host range that `region` names. INVALID_STATE if it overlaps a region.
+ptxvm_status vm_memory_register(vm_memory *memory, vm_region *region);
+
+// Frees or unregisters the region that starts at `address`; false if none does. The pages of an
+// allocation outlive any running launch that has used them.
+bool vm_memory_release(vm_memory *memory, uint64_t address);
+
+// Copies the region that holds `address`; false if none does.
+bool vm_memory_find(vm_memory *memory, uint64_t address, vm_region *region);
+
+// Copies the first region that starts at or after `address`; false if none does.
+bool vm_memory_next(vm_memory *memory, uint64_t address, vm_region *region);
+
+// The bytes allocated on a device, not counting pinned and registered memory.
+uint64_t vm_memory_used(vm_memory *memory, uint32_t device);
+
+// Reports allocations, releases and the notes below to `observer`, which NULL turns off. Freed
+// addresses are then not used again. Call it while no other thread uses the map.
+void vm_memory_observe(vm_memory *memory, const struct vm_observer *observer);
+
+// Tell the observer, if any, that the host has set or copied bytes. Either side may be host memory.
+void vm_memory_note_write(vm_memory *memory, uint64_t address, uint64_t size);
+void vm_memory_note_copy(vm_memory *memory, uint64_t to, uint64_t from, uint64_t size);
+
+#endif

@@ -1,4 +1,0 @@
-// The row functions for any processor.
-#define ROW_TARGET
-#define ROW_TABLE vm_portable_rows
-#include "vm/engine/run/rows_body.h"

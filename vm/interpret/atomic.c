@@ -1,0 +1,211 @@
+// Atomics and copies. One host thread runs a whole cluster, so only global memory needs the
+// processor's atomic instructions.
+#include <string.h>
+
+#include "vm/interpret/address.h"
+#include "vm/interpret/events.h"
+#include "vm/interpret/paths.h"
+#include "vm/interpret/registers.h"
+
+enum { QUAD_BYTES = 16, BULK_ALIGNMENT = 16 };
+
+static uint64_t load_word(const char *memory, uint32_t size) {
+  switch (size) {
+  case 2: return __atomic_load_n((const uint16_t *)memory, __ATOMIC_RELAXED);
+  case 4: return __atomic_load_n((const uint32_t *)memory, __ATOMIC_RELAXED);
+  default: return __atomic_load_n((const uint64_t *)memory, __ATOMIC_RELAXED);
+  }
+}
+
+static void store_word(char *memory, uint32_t size, uint64_t value) {
+  switch (size) {
+  case 2: *(uint16_t *)memory = (uint16_t)value; break;
+  case 4: *(uint32_t *)memory = (uint32_t)value; break;
+  default: *(uint64_t *)memory = value; break;
+  }
+}
+
+static bool exchange(char *memory, uint32_t size, uint64_t old, uint64_t value) {
+  switch (size) {
+  case 2: return __sync_bool_compare_and_swap((uint16_t *)memory, (uint16_t)old, (uint16_t)value);
+  case 4: return __sync_bool_compare_and_swap((uint32_t *)memory, (uint32_t)old, (uint32_t)value);
+  default: return __sync_bool_compare_and_swap((uint64_t *)memory, old, value);
+  }
+}
+
+// Updates of one element, applied in order as a single exchange. `olds` gets what each saw.
+typedef struct batch {
+  char *memory;
+  bool is_shared;
+  uint32_t count;
+  uint64_t operands[VM_BUNDLE_LANES][2];
+  uint64_t olds[VM_BUNDLE_LANES];
+  uint8_t lanes[VM_BUNDLE_LANES];
+} batch;
+
+VM_INLINE void apply(const vm_op *op, batch *updates) {
+  uint32_t size = vm_element_bytes(op->element);
+  uint64_t bits = UINT64_MAX >> (64 - 8 * size);
+  vm_atomic_function *update = op->atomics[updates->is_shared];
+  uint64_t old = 0;
+  uint64_t value = 0;
+  do {
+    value = old = load_word(updates->memory, size);
+    for (uint32_t i = 0; i < updates->count; i++) {
+      updates->olds[i] = value;
+      value = update(value, updates->operands[i][0], updates->operands[i][1]) & bits;
+    }
+  } while (!updates->is_shared && !exchange(updates->memory, size, old, value));
+  if (updates->is_shared) store_word(updates->memory, size, value);
+}
+
+VM_INLINE void flush(const vm_bundle *bundle, const vm_op *op, batch *updates, uint32_t element) {
+  if (updates->count == 0) return;
+  apply(op, updates);
+  for (uint32_t i = 0; element < op->result_count && i < updates->count; i++) {
+    vm_put_lane(bundle->worker->scratch[element], op->results[element], updates->lanes[i],
+                updates->olds[i]);
+  }
+  updates->count = 0;
+}
+
+// Only 128-bit atomics need exclude each other, since a location is not used at two sizes at once.
+static void update_quad(const vm_bundle *bundle, const vm_op *op, uint32_t lane, char *memory) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  uint64_t operands[4] = {0};
+  uint64_t old[2];
+  for (uint32_t i = 1; i < op->source_count; i++)
+    operands[i - 1] = vm_get(bundle, op->sources[i], lane);
+  bool compares = op->detail != 0;
+  pthread_mutex_lock(&lock);
+  vm_load_whole(old, memory, QUAD_BYTES);
+  if (!compares || memcmp(old, operands, QUAD_BYTES) == 0) {
+    vm_store_whole(memory, operands + (compares ? 2 : 0), QUAD_BYTES);
+  }
+  pthread_mutex_unlock(&lock);
+  for (uint32_t i = 0; i < op->result_count; i++) bundle->worker->scratch[i][lane] = old[i];
+}
+
+static bool update_element(vm_bundle *bundle, const vm_op *op, vm_request request,
+                           uint32_t element) {
+  vm_extent extent = {0};
+  batch updates;
+  updates.count = 0;
+  VM_FOR_EACH_LANE(lane, &bundle->active) {
+    request.address = vm_get(bundle, op->sources[0], lane);
+    char *memory = vm_reach(bundle, op, lane, &request, &extent);
+    if (memory == NULL) return false;
+    if (op->atomics == NULL) {
+      update_quad(bundle, op, lane, memory);
+      continue;
+    }
+    memory += element * vm_element_bytes(op->element);
+    if (updates.count > 0 && memory != updates.memory) flush(bundle, op, &updates, element);
+    updates.memory = memory;
+    updates.is_shared = extent.space == PTX_SPACE_SHARED;
+    uint64_t *operands = updates.operands[updates.count];
+    operands[0] = vm_get(bundle, op->sources[1 + element], lane);
+    operands[1] = op->detail != 0 ? vm_get(bundle, op->sources[2], lane) : 0;
+    updates.lanes[updates.count++] = (uint8_t)lane;
+  }
+  flush(bundle, op, &updates, element);
+  return true;
+}
+
+const vm_op *vm_step_atomic(vm_bundle *bundle, const vm_op *op) {
+  uint32_t count = (op->source_count - 1) / (op->detail != 0 ? 2 : 1);
+  uint32_t size = count * vm_element_bytes(op->element);
+  vm_report_row_access(bundle, op, op->sources[0], VM_ACCESS_ATOMIC, size);
+  vm_request request = {
+      .size = size, .alignment = size, .kind = VM_ACCESS_ATOMIC, .space = op->space};
+  for (uint32_t element = 0; element < (op->atomics != NULL ? count : 1); element++) {
+    if (!update_element(bundle, op, request, element)) return NULL;
+  }
+  if (op->variant == VM_WEAK) return op + 1;
+
+  uint32_t lane = vm_first_lane(&bundle->active);
+  uint64_t address = vm_get(bundle, op->sources[0], lane);
+  for (uint32_t i = 0; i < op->result_count; i++)
+    vm_write_row(bundle, op, i, bundle->worker->scratch[i]);
+  vm_note_poll(bundle, vm_poll_kind(address) | VM_POLLS_ATOMICALLY, address,
+               vm_get(bundle, op->results[0], lane));
+  return op + 1;
+}
+
+// The two sides of one lane's copy; NULL where one is not to be touched.
+typedef struct sides {
+  char *to;
+  const char *from;
+  vm_extent target;
+  vm_extent source;
+} sides;
+
+static void reach_sides(vm_bundle *bundle, const vm_op *op, uint32_t lane, vm_request to,
+                        uint32_t read, sides *copy) {
+  vm_request from = {vm_get(bundle, op->sources[1], lane), read, to.alignment, VM_ACCESS_LOAD,
+                     PTX_SPACE_GENERIC};
+  to.address = vm_get(bundle, op->sources[0], lane);
+  copy->from = read > 0 ? vm_reach(bundle, op, lane, &from, &copy->source) : NULL;
+  copy->to = bundle->worker->stopped ? NULL : vm_reach(bundle, op, lane, &to, &copy->target);
+}
+
+static void report_copy(const vm_bundle *bundle, const vm_op *op) {
+  uint64_t *addresses = bundle->worker->scratch[0];
+  uint32_t size = (uint32_t)op->detail;
+  for (vm_mask rest = bundle->active; rest.warps != 0;) {
+    vm_mask alike;
+    uint32_t read = (uint32_t)min_u64(vm_take_alike(bundle, op->sources[2], &rest, &alike), size);
+    VM_FOR_EACH_LANE(lane, &alike) { addresses[lane] = vm_get(bundle, op->sources[1], lane); }
+    vm_access_event event = {.kind = VM_ACCESS_LOAD, .size = read, .alignment = size};
+    if (read > 0) vm_report_accesses(bundle, op, &alike, addresses, event);
+  }
+  vm_report_row_access(bundle, op, op->sources[0], VM_ACCESS_STORE, size);
+}
+
+const vm_op *vm_step_copy(vm_bundle *bundle, const vm_op *op) {
+  if (bundle->observer != NULL) report_copy(bundle, op);
+  uint32_t size = (uint32_t)op->detail;
+  const vm_request to = {.size = size, .alignment = size, .kind = VM_ACCESS_STORE};
+  sides copy = {0};
+  VM_FOR_EACH_LANE(lane, &bundle->active) {
+    uint32_t read = (uint32_t)min_u64(vm_get(bundle, op->sources[2], lane), size);
+    reach_sides(bundle, op, lane, to, read, &copy);
+    if (copy.to == NULL) return NULL;
+    if (copy.from != NULL) memmove(copy.to, copy.from, read);
+    if (read < size) memset(copy.to + read, 0, size - read);
+  }
+  return op + 1;
+}
+
+static void reduce_bulk(const vm_op *op, const sides *copy, uint32_t bytes) {
+  uint32_t size = vm_element_bytes(op->element);
+  batch updates = {.is_shared = copy->target.space == PTX_SPACE_SHARED, .count = 1};
+  for (uint32_t at = 0; at + size <= bytes; at += size) {
+    updates.memory = copy->to + at;
+    updates.operands[0][0] = load_word(copy->from + at, size);
+    apply(op, &updates);
+  }
+}
+
+const vm_op *vm_step_bulk_copy(vm_bundle *bundle, const vm_op *op) {
+  vm_access_kind kind = op->atomics != NULL ? VM_ACCESS_ATOMIC : VM_ACCESS_STORE;
+  sides copy = {0};
+  VM_FOR_EACH_LANE(lane, &bundle->active) {
+    uint32_t size = (uint32_t)vm_get(bundle, op->sources[2], lane);
+    if (size == 0) continue;
+    vm_access_event event = {.kind = VM_ACCESS_LOAD, .size = size, .alignment = BULK_ALIGNMENT};
+    vm_report_lane_access(bundle, op, lane, vm_get(bundle, op->sources[1], lane), event);
+    event.kind = kind;
+    vm_report_lane_access(bundle, op, lane, vm_get(bundle, op->sources[0], lane), event);
+    vm_request to = {.size = size, .alignment = BULK_ALIGNMENT, .kind = kind};
+    reach_sides(bundle, op, lane, to, size, &copy);
+    if (bundle->worker->stopped) return NULL;
+    if (copy.to == NULL || copy.from == NULL) continue;
+    if (op->atomics != NULL) {
+      reduce_bulk(op, &copy, size);
+    } else {
+      memmove(copy.to, copy.from, size);
+    }
+  }
+  return op + 1;
+}

@@ -1,0 +1,169 @@
+// The memory of a resident cluster, which serves one of the grid's clusters after another, and the
+// turns that its bundles take.
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/mem.h"
+#include "vm/interpret/paths.h"
+
+enum { CACHE_LINE = 64 };
+
+// A wait on an mbarrier may have a time limit of its own, so it is a deadlock only after this long.
+#define MBARRIER_PATIENCE_NS UINT64_C(2000000000)
+
+static vm_bundle *create_bundle(vm_worker *worker, vm_block *block, uint32_t index) {
+  const vm_grid *grid = worker->grid;
+  vm_bundle *bundle = mem_alloc(sizeof *bundle);
+  if (bundle == NULL) return NULL;
+  memset(bundle, 0, offsetof(vm_bundle, paths));
+  bundle->bases[VM_REF_CONSTANT] = grid->image->constants;
+  bundle->rows = vm_fast_target_usable() ? &vm_fast_rows : &vm_portable_rows;
+  bundle->geometry = &grid->geometry[index];
+  bundle->observer = grid->observer;
+  bundle->worker = worker;
+  bundle->block = block;
+  bundle->first_warp = index * VM_BUNDLE_WARPS;
+  // The odd line keeps a thread's pieces from all falling in one cache set.
+  uint32_t warps = (uint32_t)__builtin_popcount(bundle->geometry->threads.warps);
+  bundle->local_pitch = warps * VM_WARP_LANES * VM_LOCAL_PIECE + CACHE_LINE;
+  return bundle;
+}
+
+static bool create_block(vm_worker *worker, vm_block *block) {
+  const vm_grid *grid = worker->grid;
+  block->shared = mem_aligned_alloc(CACHE_LINE, grid->shared_bytes);
+  if (block->shared == NULL) return false;
+  memset(block->shared, 0, grid->shared_bytes);
+  for (uint32_t i = 0; i < grid->bundle_count; i++) {
+    vm_bundle *bundle = block->bundles[i] = create_bundle(worker, block, i);
+    if (bundle == NULL) return false;
+    bundle->root = vm_take_frame(worker, grid->image->entry);
+    if (bundle->root == NULL || !vm_reserve_local(bundle, grid->image->entry->local_bytes))
+      return false;
+  }
+  return true;
+}
+
+vm_cluster *vm_cluster_create(vm_worker *worker) {
+  const vm_grid *grid = worker->grid;
+  vm_cluster *cluster = mem_calloc(1, sizeof *cluster + grid->cluster_blocks * sizeof(vm_block));
+  bool is_whole = cluster != NULL;
+  for (uint32_t rank = 0; is_whole && rank < grid->cluster_blocks; rank++) {
+    cluster->blocks[rank].cluster = cluster;
+    cluster->blocks[rank].rank = rank;
+    is_whole = create_block(worker, &cluster->blocks[rank]);
+  }
+  if (is_whole) return cluster;
+  if (cluster != NULL) vm_cluster_destroy(grid, cluster);
+  vm_raise_out_of_memory(worker);
+  return NULL;
+}
+
+void vm_cluster_destroy(const vm_grid *grid, vm_cluster *cluster) {
+  for (vm_block *block = cluster->blocks; block < cluster->blocks + grid->cluster_blocks; block++) {
+    for (uint32_t i = 0; i < grid->bundle_count && block->bundles[i] != NULL; i++) {
+      mem_free(block->bundles[i]->local);
+      mem_free(block->bundles[i]);
+    }
+    mem_aligned_free(block->shared);
+  }
+  mem_free(cluster);
+}
+
+static void start_bundle(vm_bundle *bundle) {
+  vm_frame *root = bundle->root;
+  root->local_end = root->code->local_bytes;
+  bundle->live = bundle->geometry->threads;
+  bundle->cluster_arrivals = (vm_mask){0};
+  bundle->pace = (vm_pace){.fuel = VM_FUEL};
+  bundle->paths[0] = (vm_path){bundle->live, VM_READY, root->code->ops + 1, root, 0};
+  bundle->path_count = 1;
+  bundle->block->live_warps |= bundle->live.warps << bundle->first_warp;
+}
+
+// Splits a number into indices within `shape`, x fastest.
+static void unravel(uint64_t number, const uint32_t shape[3], uint32_t index[3]) {
+  uint64_t row = number < shape[0] ? 0 : number / max_u64(shape[0], 1);
+  uint64_t plane = row < shape[1] ? 0 : row / max_u64(shape[1], 1);
+  index[0] = (uint32_t)(number - row * shape[0]);
+  index[1] = (uint32_t)(row - plane * shape[1]);
+  index[2] = (uint32_t)plane;
+}
+
+static void report_start(const vm_grid *grid, vm_block *block) {
+  const uint32_t *size = grid->launch->grid;
+  const uint32_t *index = block->index;
+  vm_block_event event = {.launch_state = grid->launch_state,
+                          .index = {index[0], index[1], index[2]},
+                          .number = index[0] + size[0] * (index[1] + (uint64_t)size[1] * index[2]),
+                          .cluster_rank = block->rank};
+  block->state = grid->observer->block_begin(&event);
+}
+
+void vm_cluster_start(vm_worker *worker, vm_cluster *cluster, uint64_t number) {
+  const vm_grid *grid = worker->grid;
+  unravel(number, grid->clusters, cluster->index);
+  cluster->stalled_since_ns = 0;
+  for (vm_block *block = cluster->blocks; block < cluster->blocks + grid->cluster_blocks; block++) {
+    unravel(block->rank, grid->cluster, block->index);
+    for (unsigned axis = 0; axis < 3; axis++)
+      block->index[axis] += cluster->index[axis] * grid->cluster[axis];
+    VM_FOR_EACH_BIT(id, block->busy_barriers) { block->barriers[id] = (vm_barrier){0}; }
+    block->busy_barriers = 0;
+    if (grid->image->uses_reserved_shared) memset(block->shared, 0, VM_SHARED_RESERVED_BYTES);
+    for (uint32_t i = 0; i < grid->bundle_count; i++) start_bundle(block->bundles[i]);
+    if (grid->observer != NULL && grid->observer->block_begin != NULL) report_start(grid, block);
+  }
+}
+
+void vm_cluster_end(const vm_grid *grid, vm_cluster *cluster) {
+  if (grid->observer == NULL || grid->observer->block_end == NULL) return;
+  for (uint32_t rank = 0; rank < grid->cluster_blocks; rank++) {
+    grid->observer->block_end(grid->launch_state, cluster->blocks[rank].state);
+  }
+}
+
+// Applies `act` to each bundle with live threads, and says whether it was true of any.
+static bool for_live_bundles(const vm_grid *grid, vm_cluster *cluster, bool (*act)(vm_bundle *)) {
+  bool any = false;
+  for (vm_block *block = cluster->blocks; block < cluster->blocks + grid->cluster_blocks; block++) {
+    for (uint32_t i = 0; i < grid->bundle_count; i++) {
+      if (block->bundles[i]->live.warps != 0 && act(block->bundles[i])) any = true;
+    }
+  }
+  return any;
+}
+
+static bool has_finished(const vm_grid *grid, const vm_cluster *cluster) {
+  for (uint32_t rank = 0; rank < grid->cluster_blocks; rank++) {
+    if (cluster->blocks[rank].live_warps != 0) return false;
+  }
+  return true;
+}
+
+static void watch_for_stall(vm_worker *worker, vm_cluster *cluster) {
+  if (worker->has_advanced ||
+      (worker->yields & ~(uint32_t)(VM_POLLS_MBARRIER | VM_SLEEPING)) != 0) {
+    cluster->stalled_since_ns = 0;
+  } else if (cluster->stalled_since_ns == 0) {
+    cluster->stalled_since_ns = clock_now_ns();
+  } else if (clock_now_ns() - cluster->stalled_since_ns > MBARRIER_PATIENCE_NS) {
+    vm_raise_deadlock(worker, cluster);
+  }
+}
+
+bool vm_cluster_run(vm_worker *worker, vm_cluster *cluster) {
+  const vm_grid *grid = worker->grid;
+  worker->yields = 0;
+  worker->has_advanced = false;
+  while (!worker->stopped) {
+    bool has_run = for_live_bundles(grid, cluster, vm_bundle_run);
+    if (has_finished(grid, cluster)) return true;
+    if (worker->yields != 0) break;
+    bool survives = grid->observer != NULL && grid->observer->survive_faults;
+    if (has_run || (survives && for_live_bundles(grid, cluster, vm_force_warps))) continue;
+    vm_raise_deadlock(worker, cluster);
+  }
+  if (!worker->stopped) watch_for_stall(worker, cluster);
+  return false;
+}

@@ -1,0 +1,272 @@
+// Builds the observer's events.
+#include "vm/interpret/events.h"
+
+#include <string.h>
+
+#include "vm/device/windows.h"
+#include "vm/interpret/registers.h"
+#include "vm/ir/linked.h"
+
+// It fills the caller's site, since copying one that was just written would stall.
+static inline void locate(vm_site *site, const vm_bundle *bundle, const vm_op *op,
+                          const vm_mask *mask) {
+  const vm_code *code = bundle->frame->code;
+  site->launch_state = bundle->worker->grid->launch_state;
+  site->block_state = bundle->block->state;
+  site->module = code->module;
+  site->function = code->function;
+  site->instruction = op->instruction;
+  site->serial = code->first_serial;
+  if (op->instruction != NULL)
+    site->serial += (uint32_t)(op->instruction - code->function->instructions);
+  site->first_warp = bundle->first_warp;
+  site->warps = mask->warps;
+  memcpy(site->lanes, mask->lanes, sizeof site->lanes);
+}
+
+const vm_op *vm_step_observe(vm_bundle *bundle, const vm_op *op) {
+  bundle->worker->ticks += op->detail;
+  if (bundle->observer->instruction == NULL) return op + 1;
+  vm_mask sides[2];
+  const vm_mask *executing = &bundle->active;
+  if (op->source_count > 0) {
+    vm_split_active(bundle, op->sources[0], sides);
+    executing = &sides[!op->variant];
+  }
+  vm_site site;
+  locate(&site, bundle, op, executing);
+  bundle->observer->instruction(&site, bundle->active.lanes, (uint32_t)op->detail);
+  return op + 1;
+}
+
+void vm_send_sync(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
+                  const vm_sync_event *event) {
+  if (bundle->observer->sync == NULL) return;
+  vm_site site;
+  locate(&site, bundle, op, mask);
+  bundle->observer->sync(&site, event);
+}
+
+void vm_report_block_sync(const vm_grid *grid, const vm_block *block, vm_sync_kind kind,
+                          uint32_t id) {
+  if (grid->observer == NULL || grid->observer->sync == NULL) return;
+  vm_site site = {.launch_state = grid->launch_state, .block_state = block->state};
+  grid->observer->sync(&site, &(vm_sync_event){.kind = kind, .id = id});
+}
+
+void vm_report_scatter(const vm_bundle *bundle, const vm_op *op, uint32_t divergent_warps) {
+  if (bundle->observer == NULL || bundle->observer->scatter == NULL) return;
+  vm_site site;
+  locate(&site, bundle, op, &bundle->active);
+  bundle->observer->scatter(&site, divergent_warps);
+}
+
+void vm_report_heap(const vm_bundle *bundle, const vm_op *op, uint32_t lane, uint64_t address,
+                    uint64_t size, bool is_free) {
+  if (bundle->observer == NULL || bundle->observer->heap == NULL) return;
+  const vm_mask mask = vm_lane_mask(lane);
+  vm_site site;
+  locate(&site, bundle, op, &mask);
+  bundle->observer->heap(&site, address, size, is_free);
+}
+
+// The generic addresses from `start` that the observer sees as one space, and as `origin` less.
+typedef struct zone {
+  uint64_t start;
+  uint64_t size;
+  uint64_t origin;
+} zone;
+
+static zone zone_of(const vm_bundle *bundle, uint64_t address, vm_access_event *event) {
+  const vm_grid *grid = bundle->worker->grid;
+  const uint64_t parameters = VM_LOCAL_WINDOW + VM_PARAMETER_ORIGIN;
+  uint64_t rank = (address - VM_SHARED_WINDOW) >> VM_RANK_SHIFT;
+  if (rank < grid->cluster_blocks) {
+    uint64_t start = VM_SHARED_WINDOW + (rank << VM_RANK_SHIFT);
+    event->space = PTX_SPACE_SHARED;
+    event->shared_block_state = bundle->block->cluster->blocks[rank].state;
+    event->shared_memory = (const uint8_t *)bundle->block->cluster->blocks[rank].shared;
+    return (zone){start, UINT64_C(1) << VM_RANK_SHIFT, start};
+  }
+  if (address - VM_SHARED_WINDOW < VM_WINDOW_BYTES) { // Far out of bounds.
+    event->space = PTX_SPACE_SHARED;
+    event->shared_block_state = bundle->block->state;
+    return (zone){address, 1, VM_SHARED_WINDOW};
+  }
+  if (address - parameters < VM_PARAMETER_ORIGIN) {
+    event->space = PTX_SPACE_PARAM;
+    return (zone){parameters, VM_PARAMETER_ORIGIN, parameters};
+  }
+  if (address - VM_LOCAL_WINDOW < VM_WINDOW_BYTES) {
+    event->space = PTX_SPACE_LOCAL;
+    return (zone){address < parameters ? VM_LOCAL_WINDOW : address,
+                  address < parameters ? VM_PARAMETER_ORIGIN : 1, VM_LOCAL_WINDOW};
+  }
+  const uint64_t bank = grid->program->constants;
+  const uint64_t bank_end = bank + grid->program->constant_bytes;
+  event->space = address >= bank && address < bank_end ? PTX_SPACE_CONST : PTX_SPACE_GLOBAL;
+  if (address < bank) return (zone){0, bank, 0};
+  if (address < bank_end) return (zone){bank, bank_end - bank, 0};
+  return address < VM_SHARED_WINDOW ? (zone){bank_end, VM_SHARED_WINDOW - bank_end, 0}
+                                    : (zone){address, 1, 0};
+}
+
+// Takes the lanes in the zone from `rest`, and makes their addresses relative to it.
+static vm_mask take_zone(vm_mask *rest, uint64_t *addresses, zone within, vm_access_event *event) {
+  uint32_t first = vm_first_lane(rest);
+  uint64_t expected = addresses[first] - (uint64_t)first * event->size;
+  uint64_t gaps = 0;
+  vm_mask taken = {0};
+  event->lowest = UINT64_MAX;
+  event->highest = 0;
+  event->low_bits = 0;
+  VM_FOR_EACH_BIT(w, rest->warps) {
+    uint32_t lanes = 0;
+    VM_FOR_EACH_BIT(l, rest->lanes[w]) {
+      uint32_t lane = w * VM_WARP_LANES + l;
+      if (addresses[lane] - within.start >= within.size) continue;
+      gaps |= addresses[lane] - (uint64_t)lane * event->size - expected;
+      addresses[lane] -= within.origin;
+      event->lowest = min_u64(event->lowest, addresses[lane]);
+      event->highest = max_u64(event->highest, addresses[lane]);
+      event->low_bits |= (uint32_t)addresses[lane];
+      lanes |= 1U << l;
+    }
+    taken.lanes[w] = lanes;
+    taken.warps |= (uint32_t)(lanes != 0) << w;
+  }
+  event->contiguous = gaps == 0;
+  vm_mask_remove(rest, &taken);
+  return taken;
+}
+
+static void send_access(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
+                        vm_access_event *event) {
+  const vm_frame *frame = bundle->frame;
+  event->locals = frame->code->locals;
+  event->local_count = frame->code->local_count;
+  event->frame_start = frame->local_start;
+  event->frame_end = frame->local_end;
+  vm_site site;
+  locate(&site, bundle, op, mask);
+  bundle->observer->access(&site, event);
+}
+
+void vm_report_accesses(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
+                        uint64_t *addresses, vm_access_event event) {
+  if (bundle->observer == NULL || bundle->observer->access == NULL) return;
+  event.addresses = addresses;
+  for (vm_mask rest = *mask; rest.warps != 0;) {
+    zone within = zone_of(bundle, addresses[vm_first_lane(&rest)], &event);
+    const vm_mask taken = take_zone(&rest, addresses, within, &event);
+    send_access(bundle, op, &taken, &event);
+  }
+}
+
+static bool steps_by(const vm_bundle *bundle, const vm_form *form, uint32_t size) {
+  const uint32_t *block = bundle->worker->grid->launch->block;
+  uint32_t pitch = size;
+  for (unsigned axis = 0; axis < 3; pitch *= block[axis++]) {
+    if (block[axis] > 1 && (uint32_t)form->slopes[axis] != pitch) return false;
+  }
+  return true;
+}
+
+static bool lies_in(const vm_access_event *event, zone within) {
+  return event->lowest + within.origin - within.start < within.size &&
+         event->highest + within.origin - within.start < within.size;
+}
+
+// The lowest address belongs to one corner of the box around the active threads.
+static void give_form(const vm_bundle *bundle, const uint64_t slopes[3], vm_access_event *event) {
+  event->addresses = NULL;
+  event->form.base = event->lowest;
+  for (unsigned axis = 0; axis < 3; axis++) {
+    int32_t slope = axis > 0 && bundle->geometry->is_flat ? 0 : (int32_t)slopes[axis];
+    uint32_t corner = bundle->low[axis] + (slope < 0 ? bundle->extent[axis] : 0);
+    event->form.slopes[axis] = slope;
+    event->form.base -= (uint64_t)((int64_t)slope * corner);
+  }
+}
+
+// These two write the addresses to `seen`, less the zone's origin, and sum them up in the event.
+// They give false if some are too far from the rest for that.
+static bool survey_form(const vm_bundle *bundle, const vm_row_address *at, zone within,
+                        uint64_t *seen, vm_access_event *event) {
+  const vm_register *reg = vm_register_at(bundle, at->base);
+  vm_span span;
+  if (reg->shape == VM_VARYING || !vm_span_of(bundle, &reg->form, vm_is_wide(at->base), &span) ||
+      span.width > INT32_MAX) {
+    return false;
+  }
+  const uint64_t *slopes = reg->form.slopes;
+  uint64_t least = span.least + at->offset;
+  if (!vm_is_wide(at->base) && (least = (uint32_t)least) + span.width > UINT32_MAX) return false;
+  event->lowest = at->window + least - within.origin;
+  event->highest = event->lowest + span.width;
+  event->low_bits = (uint32_t)(event->lowest | slopes[0] | slopes[1] | slopes[2]);
+  event->contiguous = steps_by(bundle, &reg->form, event->size);
+  if (bundle->observer->takes_forms && lies_in(event, within)) {
+    give_form(bundle, slopes, event);
+    return true;
+  }
+  const vm_form offsets = {reg->form.base - span.least, {slopes[0], slopes[1], slopes[2]}};
+  bundle->rows->fill_from(seen, event->lowest, &offsets, bundle->geometry, bundle->active.warps);
+  return true;
+}
+
+static bool survey_row(const vm_bundle *bundle, const vm_row_address *at, uint64_t origin,
+                       uint64_t first, uint64_t *seen, vm_access_event *event) {
+  const uint64_t half_reach = UINT64_C(1) << 31;
+  bool wide = vm_is_wide(at->base);
+  vm_survey survey = {.offset = at->offset,
+                      .shift = at->window - origin,
+                      .size = event->size,
+                      .lowest = UINT32_MAX,
+                      .is_contiguous = true};
+  survey.origin =
+      wide ? (first - origin - half_reach) & -(uint64_t)VM_LARGEST_ACCESS : survey.shift;
+  uint32_t step = 0;
+  const void *row = vm_read(bundle, at->base, &step);
+  bool are_near = bundle->rows->survey[wide](seen, row, step, &bundle->active, &survey);
+  event->contiguous = survey.is_contiguous;
+  event->lowest = survey.origin + survey.lowest;
+  event->highest = survey.origin + survey.highest;
+  event->low_bits = survey.low_bits | (uint32_t)survey.origin;
+  return are_near;
+}
+
+// Nearly always all the lanes are near the first and in its zone, and one pass finds that out.
+void vm_report_row(const vm_bundle *bundle, const vm_op *op, const vm_row_address *at,
+                   vm_access_event *event) {
+  if (bundle->observer == NULL || bundle->observer->access == NULL) return;
+  uint64_t first = vm_get(bundle, at->base, vm_first_lane(&bundle->active)) + at->offset;
+  if (!vm_is_wide(at->base)) first = at->window + (uint32_t)first;
+  zone within = zone_of(bundle, first, event);
+  uint64_t *seen = bundle->worker->scratch[0];
+  event->addresses = seen;
+  bool are_near = survey_form(bundle, at, within, seen, event) ||
+                  survey_row(bundle, at, within.origin, first, seen, event);
+  if (are_near && lies_in(event, within)) {
+    send_access(bundle, op, &bundle->active, event);
+    return;
+  }
+  VM_FOR_EACH_LANE(lane, &bundle->active) { seen[lane] += within.origin; }
+  vm_report_accesses(bundle, op, &bundle->active, seen, *event);
+}
+
+void vm_report_row_access(const vm_bundle *bundle, const vm_op *op, vm_ref addresses,
+                          vm_access_kind kind, uint32_t size) {
+  if (bundle->observer == NULL) return;
+  vm_report_row(bundle, op, &(vm_row_address){.base = addresses},
+                &(vm_access_event){.kind = kind, .size = size, .alignment = size});
+}
+
+void vm_report_lane_access(const vm_bundle *bundle, const vm_op *op, uint32_t lane,
+                           uint64_t address, vm_access_event event) {
+  if (bundle->observer == NULL) return;
+  uint64_t addresses[VM_BUNDLE_LANES] = {0};
+  addresses[lane] = address;
+  const vm_mask mask = vm_lane_mask(lane);
+  vm_report_accesses(bundle, op, &mask, addresses, event);
+}

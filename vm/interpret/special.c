@@ -1,0 +1,137 @@
+// Special registers, and the other values that depend on where a thread runs.
+#include <time.h>
+
+#include "base/clock.h"
+#include "vm/device/windows.h"
+#include "vm/interpret/registers.h"
+
+enum { WARPS_PER_MULTIPROCESSOR = 64, COOPERATIVE_SCRATCH_BYTES = 288 };
+
+static uint64_t axis_of(const uint32_t values[3], uint64_t axis) {
+  return axis < 3 ? values[axis] : 0;
+}
+
+static uint64_t cycles(const vm_bundle *bundle) {
+  return bundle->observer != NULL ? bundle->worker->ticks : clock_now_ns() * 2; // About 2 GHz.
+}
+
+static uint64_t wall_time(const vm_bundle *bundle) {
+  if (bundle->observer != NULL) return bundle->worker->ticks;
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+// Cooperative groups find their workspace in registers 1 (the high half) and 2.
+static uint64_t environment(const vm_grid *grid, uint64_t number) {
+  if (number == 1) return grid->workspace >> 32;
+  return number == 2 ? (uint32_t)grid->workspace : 0;
+}
+
+static uint64_t multiprocessor(const vm_grid *grid, const vm_block *block) {
+  const uint32_t *size = grid->launch->grid;
+  uint64_t row = block->index[1] + (uint64_t)size[1] * block->index[2];
+  return (block->index[0] + size[0] * row) % VM_MULTIPROCESSORS;
+}
+
+static uint64_t shared_origin(const vm_bundle *bundle) {
+  return (uint64_t)bundle->block->rank << VM_RANK_SHIFT;
+}
+
+static uint64_t uniform_value(const vm_bundle *bundle, ptx_special special, uint64_t axis) {
+  const vm_grid *grid = bundle->worker->grid;
+  const vm_block *block = bundle->block;
+  switch (special) {
+  case PTX_SPECIAL_NTID: return axis_of(grid->launch->block, axis);
+  case PTX_SPECIAL_CTAID: return axis_of(block->index, axis);
+  case PTX_SPECIAL_NCTAID: return axis_of(grid->launch->grid, axis);
+  case PTX_SPECIAL_NWARPID: return WARPS_PER_MULTIPROCESSOR;
+  case PTX_SPECIAL_SMID: return multiprocessor(grid, block);
+  case PTX_SPECIAL_NSMID: return VM_MULTIPROCESSORS;
+  case PTX_SPECIAL_GRIDID: return grid->serial;
+  case PTX_SPECIAL_IS_EXPLICIT_CLUSTER: return grid->has_clusters;
+  case PTX_SPECIAL_CLUSTERID: return axis_of(block->cluster->index, axis);
+  case PTX_SPECIAL_NCLUSTERID: return axis_of(grid->clusters, axis);
+  case PTX_SPECIAL_CLUSTER_CTAID: return axis < 3 ? block->index[axis] % grid->cluster[axis] : 0;
+  case PTX_SPECIAL_CLUSTER_NCTAID: return axis_of(grid->cluster, axis);
+  case PTX_SPECIAL_CLUSTER_CTARANK: return block->rank;
+  case PTX_SPECIAL_CLUSTER_NCTARANK: return grid->cluster_blocks;
+  case PTX_SPECIAL_CLOCK:
+  case PTX_SPECIAL_CLOCK64: return cycles(bundle);
+  case PTX_SPECIAL_CLOCK_HI: return cycles(bundle) >> 32;
+  case PTX_SPECIAL_GLOBALTIMER:
+  case PTX_SPECIAL_GLOBALTIMER_LO: return wall_time(bundle);
+  case PTX_SPECIAL_GLOBALTIMER_HI: return wall_time(bundle) >> 32;
+  case PTX_SPECIAL_ENVREG: return environment(grid, axis);
+  case PTX_SPECIAL_RESERVED_SMEM_OFFSET_BEGIN:
+  case PTX_SPECIAL_RESERVED_SMEM_OFFSET: return shared_origin(bundle);
+  case PTX_SPECIAL_RESERVED_SMEM_OFFSET_END: return COOPERATIVE_SCRATCH_BYTES;
+  case PTX_SPECIAL_RESERVED_SMEM_OFFSET_CAP: return VM_SHARED_RESERVED_BYTES;
+  case PTX_SPECIAL_TOTAL_SMEM_SIZE: return grid->shared_bytes - VM_SHARED_RESERVED_BYTES;
+  case PTX_SPECIAL_AGGR_SMEM_SIZE:
+    return grid->image->dynamic_shared_offset + grid->launch->dynamic_shared_bytes;
+  case PTX_SPECIAL_DYNAMIC_SMEM_SIZE: return grid->launch->dynamic_shared_bytes;
+  default: return 0;
+  }
+}
+
+static uint32_t lane_value(const vm_bundle *bundle, const vm_op *op, uint32_t warp, uint32_t lane) {
+  uint32_t own = 1U << lane;
+  if (op->kind == VM_OP_ACTIVE_MASK) return bundle->active.lanes[warp];
+  switch (op->variant) {
+  case PTX_SPECIAL_LANEID: return lane;
+  case PTX_SPECIAL_WARPID: return bundle->first_warp + warp;
+  case PTX_SPECIAL_LANEMASK_EQ: return own;
+  case PTX_SPECIAL_LANEMASK_LT: return own - 1;
+  case PTX_SPECIAL_LANEMASK_LE: return own | (own - 1);
+  case PTX_SPECIAL_LANEMASK_GE: return ~(own - 1);
+  default: return ~(own | (own - 1));
+  }
+}
+
+static const vm_op *write_by_lane(vm_bundle *bundle, const vm_op *op) {
+  void *values = bundle->worker->scratch[0];
+  VM_FOR_EACH_BIT(w, bundle->active.warps) {
+    for (uint32_t l = 0; l < VM_WARP_LANES; l++) {
+      vm_put_lane(values, op->results[0], w * VM_WARP_LANES + l, lane_value(bundle, op, w, l));
+    }
+  }
+  vm_write_row(bundle, op, 0, values);
+  return op + 1;
+}
+
+const vm_op *vm_step_special(vm_bundle *bundle, const vm_op *op) {
+  switch (op->variant) {
+  case PTX_SPECIAL_TID: {
+    bool varies = axis_of(bundle->worker->grid->launch->block, op->detail) > 1;
+    vm_form form = {
+        0, {varies && op->detail == 0, varies && op->detail == 1, varies && op->detail == 2}};
+    vm_write_form(bundle, op, 0, form);
+    return op + 1;
+  }
+  case PTX_SPECIAL_LANEID:
+  case PTX_SPECIAL_WARPID:
+  case PTX_SPECIAL_LANEMASK_EQ:
+  case PTX_SPECIAL_LANEMASK_LT:
+  case PTX_SPECIAL_LANEMASK_LE:
+  case PTX_SPECIAL_LANEMASK_GE:
+  case PTX_SPECIAL_LANEMASK_GT: return write_by_lane(bundle, op);
+  default:
+    vm_write_uniform(bundle, op, 0, uniform_value(bundle, op->variant, op->detail));
+    return op + 1;
+  }
+}
+
+const vm_op *vm_step_active_mask(vm_bundle *bundle, const vm_op *op) {
+  return write_by_lane(bundle, op);
+}
+
+const vm_op *vm_step_local_address(vm_bundle *bundle, const vm_op *op) {
+  vm_write_uniform(bundle, op, 0, bundle->frame->local_start + op->detail);
+  return op + 1;
+}
+
+const vm_op *vm_step_shared_address(vm_bundle *bundle, const vm_op *op) {
+  vm_write_uniform(bundle, op, 0, shared_origin(bundle) + op->detail);
+  return op + 1;
+}

@@ -1,0 +1,94 @@
+// The inside of a program: its modules' functions and variables in two tables, with names resolved.
+#ifndef VM_IR_LINKED_H
+#define VM_IR_LINKED_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/hash.h"
+#include "vm/ir/program.h"
+
+// The functions that the machine provides to a module that declares them.
+typedef enum vm_builtin {
+  VM_BUILTIN_NONE,
+  VM_BUILTIN_PRINTF,
+  VM_BUILTIN_ASSERT,
+  VM_BUILTIN_MALLOC,
+  VM_BUILTIN_FREE,
+  VM_BUILTIN_UNSUPPORTED, // The device runtime, as for launches from the device.
+} vm_builtin;
+
+typedef struct vm_linked_module {
+  const ptx_module *module;
+  uint32_t first_function; // In the program's tables.
+  uint32_t first_variable;
+} vm_linked_module;
+
+typedef struct vm_linked_function {
+  const ptx_function *function;
+  const vm_linked_module *home;
+  uint32_t definition; // The entry that has the body: this one, unless it is an alias or declared.
+  vm_builtin builtin;
+  UT_hash_handle hh;
+} vm_linked_function;
+
+typedef struct vm_linked_variable {
+  const ptx_variable *variable;
+  const vm_linked_module *home;
+  uint32_t definition;
+  uint64_t address; // Of a definition in global or constant memory; else 0.
+  UT_hash_handle hh;
+} vm_linked_variable;
+
+struct vm_kernel {
+  vm_program *program;
+  const vm_linked_function *entry;
+  _Atomic(struct vm_image *) images[2]; // Plain and observed; NULL until first needed.
+};
+
+struct vm_program {
+  vm_program_options options;
+  vm_linked_module *modules;
+  vm_linked_function *functions;
+  vm_linked_variable *variables;
+  vm_kernel *kernels;
+  uint32_t module_count;
+  uint32_t function_count;
+  uint32_t variable_count;
+  uint32_t kernel_count;
+  uint64_t constants; // The address of the bank that holds every .const variable, or 0.
+  uint32_t constant_bytes;
+  pthread_mutex_t lowering_lock;
+};
+
+static inline uint32_t vm_function_definition(const vm_program *program,
+                                              const vm_linked_module *home,
+                                              const ptx_function *function) {
+  return program->functions[home->first_function + function->index].definition;
+}
+
+static inline uint32_t vm_variable_definition(const vm_program *program,
+                                              const vm_linked_module *home,
+                                              const ptx_variable *variable) {
+  return program->variables[home->first_variable + variable->index].definition;
+}
+
+// Sets every `definition` and `builtin`. COMPILE if a name is defined twice, or used and undefined.
+ptxvm_status vm_resolve_names(vm_program *program);
+
+// Calls `visit` for each operand of an instruction, and for the elements of its lists and vectors.
+typedef void vm_operand_visitor(void *user, const ptx_instruction *instruction,
+                                const ptx_operand *operand);
+void vm_visit_operands(const ptx_function *function, vm_operand_visitor *visit, void *user);
+
+// The variable that an operand names, directly or as the base of an address; or NULL.
+static inline const ptx_variable *vm_named_variable(const ptx_operand *operand) {
+  bool names = operand->kind == PTX_OPERAND_VARIABLE ||
+               (operand->kind == PTX_OPERAND_ADDRESS && operand->base == PTX_OPERAND_VARIABLE);
+  return names ? operand->variable : NULL;
+}
+
+// The kernel's lowered form, made the first time. It may hold a refusal.
+ptxvm_status vm_kernel_image(vm_kernel *kernel, bool observed, const struct vm_image **image);
+
+#endif

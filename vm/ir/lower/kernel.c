@@ -1,0 +1,212 @@
+// Lowers a kernel: finds the functions that it may call, lays out the shared memory that they use,
+// and lowers each of them.
+#include <stdio.h>
+
+#include "base/error.h"
+#include "vm/device/windows.h"
+#include "vm/ir/lower/builder.h"
+
+enum { DYNAMIC_SHARED_ALIGNMENT = 16, MAX_CHAIN_LENGTH = 256 };
+
+// The functions found so far, as indices among the program's.
+typedef struct reach {
+  vm_builder *b;
+  uint32_t *functions;
+  uint32_t count;
+  uint32_t direct_count; // The first so many are reached without a pointer.
+  bool *is_listed;
+  bool calls_through_pointer;
+} reach;
+
+static void add_function(reach *r, const vm_linked_module *home, const ptx_function *function) {
+  if (function == NULL || function->kind != PTX_FUNCTION_DEVICE) return;
+  uint32_t index = vm_function_definition(r->b->program, home, function);
+  if (r->is_listed[index] || !r->b->program->functions[index].function->is_defined) return;
+  r->is_listed[index] = true;
+  r->functions[r->count++] = index;
+}
+
+static void note_use(void *user, const ptx_instruction *instruction, const ptx_operand *operand) {
+  reach *r = user;
+  const ptx_variable *variable = vm_named_variable(operand);
+  if (variable != NULL && variable->space == PTX_SPACE_SHARED) {
+    vm_place_of(r->b, variable)->in_memory = true;
+  }
+  if (instruction->opcode != PTX_OP_CALL || operand != &instruction->operands[1]) return;
+  if (operand->kind == PTX_OPERAND_FUNCTION) {
+    add_function(r, r->b->home, operand->function);
+  } else {
+    r->calls_through_pointer = true;
+  }
+}
+
+static void follow_calls(reach *r, uint32_t first) {
+  for (uint32_t i = first; i < r->count; i++) {
+    const vm_linked_function *entry = &r->b->program->functions[r->functions[i]];
+    r->b->home = entry->home;
+    vm_visit_operands(entry->function, note_use, r);
+  }
+}
+
+static void note_pointer(void *user, const ptx_instruction *instruction,
+                         const ptx_operand *operand) {
+  reach *r = user;
+  if (operand->kind == PTX_OPERAND_FUNCTION && instruction->opcode != PTX_OP_CALL) {
+    add_function(r, r->b->home, operand->function);
+  }
+}
+
+// A pointer may have come from any kernel or initialiser.
+static void add_pointed_to(reach *r) {
+  const vm_program *program = r->b->program;
+  for (uint32_t i = 0; i < program->function_count; i++) {
+    r->b->home = program->functions[i].home;
+    vm_visit_operands(program->functions[i].function, note_pointer, r);
+  }
+  for (uint32_t i = 0; i < program->variable_count; i++) {
+    const vm_linked_variable *entry = &program->variables[i];
+    for (uint32_t j = 0; j < entry->variable->relocation_count; j++) {
+      add_function(r, entry->home, entry->variable->relocations[j].function);
+    }
+  }
+}
+
+static void find_functions(reach *r, const vm_kernel *kernel) {
+  r->functions[r->count++] = kernel->entry->definition;
+  follow_calls(r, 0);
+  r->direct_count = r->count;
+  if (!r->calls_through_pointer) return;
+  add_pointed_to(r);
+  follow_calls(r, r->direct_count);
+}
+
+// Places either the static or the dynamic variables from `start`, and returns where they end.
+static uint64_t place_shared(vm_builder *b, uint64_t start, bool dynamic) {
+  for (uint32_t i = 0; i < b->program->variable_count && start >> VM_RANK_SHIFT == 0; i++) {
+    const ptx_variable *variable = b->program->variables[i].variable;
+    if (!b->places[i].in_memory || (variable->linkage == PTX_LINKAGE_EXTERN) != dynamic) continue;
+    uint64_t size = dynamic ? 0 : variable->size;
+    if (!dynamic) start = round_up(start, variable->alignment);
+    b->places[i].offset = (uint32_t)start;
+    b->image->shared[b->image->shared_count++] =
+        (vm_placed_variable){variable, (uint32_t)start, (uint32_t)size};
+    start += size;
+  }
+  return start;
+}
+
+static ptxvm_status lay_out_shared(vm_builder *b, const vm_kernel *kernel) {
+  vm_image *image = b->image;
+  size_t count = 0;
+  uint64_t dynamic_alignment = 1;
+  for (uint32_t i = 0; i < b->program->variable_count; i++) {
+    const ptx_variable *variable = b->program->variables[i].variable;
+    count += b->places[i].in_memory;
+    if (b->places[i].in_memory && variable->linkage == PTX_LINKAGE_EXTERN) {
+      dynamic_alignment =
+          max_u64(dynamic_alignment, max_u64(variable->alignment, DYNAMIC_SHARED_ALIGNMENT));
+    }
+  }
+  image->shared = vm_builder_array(b, &image->pool, count, sizeof *image->shared);
+  if (image->shared == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
+  uint64_t end = round_up(place_shared(b, VM_SHARED_RESERVED_BYTES, false), dynamic_alignment);
+  if (end - VM_SHARED_RESERVED_BYTES > VM_MAX_SHARED_BYTES) {
+    return error_set(PTXVM_ERROR_LIMIT, "'%s' needs more than %d bytes of shared memory",
+                     kernel->entry->function->name, VM_MAX_SHARED_BYTES);
+  }
+  place_shared(b, end, true);
+  image->dynamic_shared_offset = (uint32_t)end;
+  image->needs.shared_bytes = (uint32_t)(end - VM_SHARED_RESERVED_BYTES);
+  return PTXVM_OK;
+}
+
+static ptxvm_status refuse(vm_builder *b, const vm_kernel *kernel) {
+  const ptx_instruction *instruction = b->unsupported;
+  bool is_call = instruction->opcode == PTX_OP_CALL;
+  char text[ERROR_MESSAGE_BYTES];
+  snprintf(text, sizeof text, "%s:%u: kernel '%s' uses %s%s, which the machine does not support",
+           b->code->module->name, instruction->line, kernel->entry->function->name,
+           is_call ? "a call to " : "",
+           is_call ? instruction->operands[1].function->name : instruction->modifiers->text);
+  b->image->refusal = arena_strdup(&b->image->pool, text);
+  return b->image->refusal != NULL ? PTXVM_OK : PTXVM_ERROR_OUT_OF_MEMORY;
+}
+
+static ptxvm_status lower_functions(const reach *r, const vm_kernel *kernel) {
+  vm_builder *b = r->b;
+  vm_image *image = b->image;
+  uint32_t serial = 0;
+  for (uint32_t i = 0; i < r->count; i++) {
+    vm_code *code = arena_alloc(&image->pool, sizeof *code);
+    if (code == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
+    code->number = image->code_count++;
+    code->first_serial = serial;
+    image->codes[r->functions[i]] = code;
+    TRY(vm_lower_function(b, &b->program->functions[r->functions[i]], code));
+    if (b->unsupported != NULL && image->refusal == NULL && i < r->direct_count) {
+      TRY(refuse(b, kernel));
+    }
+    serial += code->function->instruction_count;
+    image->stack_bytes += code->local_bytes + code->local_alignment + VM_CALL_BYTES;
+    image->needs.registers = (uint32_t)max_u64(image->needs.registers, code->registers);
+  }
+  image->entry = image->codes[r->functions[0]];
+  return PTXVM_OK;
+}
+
+// The local memory along the deepest chain of direct calls. `known` holds each answer plus 1.
+static uint32_t chain_bytes(const vm_builder *b, uint32_t index, uint32_t *known, unsigned length) {
+  const vm_code *code = b->image->codes[index];
+  if (code == NULL || length == MAX_CHAIN_LENGTH) return 0;
+  if (known[index] != 0) return known[index] - 1;
+  known[index] = 1;
+  uint64_t deepest = 0;
+  for (uint32_t i = 0; i < code->function->instruction_count; i++) {
+    const ptx_instruction *call = &code->function->instructions[i];
+    if (call->opcode != PTX_OP_CALL || call->operands[1].kind != PTX_OPERAND_FUNCTION) continue;
+    uint32_t callee = vm_function_definition(b->program, b->program->functions[index].home,
+                                             call->operands[1].function);
+    deepest = max_u64(deepest, chain_bytes(b, callee, known, length + 1));
+  }
+  known[index] = (uint32_t)min_u64(code->local_bytes + deepest, INT32_MAX) + 1;
+  return known[index] - 1;
+}
+
+static ptxvm_status lower(vm_builder *b, const vm_kernel *kernel) {
+  vm_image *image = b->image;
+  uint32_t count = image->function_count = b->program->function_count;
+  reach r = {.b = b};
+  r.functions = vm_builder_array(b, &b->scratch, count, sizeof *r.functions);
+  r.is_listed = vm_builder_array(b, &b->scratch, count, sizeof *r.is_listed);
+  uint32_t *known = vm_builder_array(b, &b->scratch, count, sizeof *known);
+  b->places = vm_builder_array(b, &b->scratch, b->program->variable_count, sizeof *b->places);
+  image->codes = vm_builder_array(b, &image->pool, count, sizeof(vm_code *));
+  if (b->failed) return PTXVM_ERROR_OUT_OF_MEMORY;
+
+  find_functions(&r, kernel);
+  TRY(lay_out_shared(b, kernel));
+  TRY(lower_functions(&r, kernel));
+  image->needs.local_bytes = chain_bytes(b, r.functions[0], known, 0);
+  image->needs.constant_bytes = b->program->constant_bytes;
+  return vm_finish_constants(b) ? PTXVM_OK : PTXVM_ERROR_OUT_OF_MEMORY;
+}
+
+ptxvm_status vm_lower_kernel(const vm_kernel *kernel, bool observed, vm_image **image) {
+  *image = mem_calloc(1, sizeof **image);
+  if (*image == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
+  vm_builder b = {.program = kernel->program, .image = *image, .observed = observed};
+  ptxvm_status status = lower(&b, kernel);
+  vm_builder_free(&b);
+  if (status != PTXVM_OK) {
+    vm_image_free(*image);
+    *image = NULL;
+  }
+  return status;
+}
+
+void vm_image_free(vm_image *image) {
+  if (image == NULL) return;
+  mem_aligned_free(image->constants);
+  arena_free(&image->pool);
+  mem_free(image);
+}

@@ -1,0 +1,208 @@
+// Lowers loads, stores, atomics, asynchronous copies and stack allocation. An asynchronous
+// operation is done at once, which is one of the timings that PTX allows.
+#include <string.h>
+
+#include "vm/ir/lower/builder.h"
+
+vm_element vm_element_of(ptx_type type) {
+  bool is_signed = ptx_type_kind_of(type) == PTX_KIND_SIGNED;
+  switch (ptx_type_size(type)) {
+  case 1: return is_signed ? VM_ELEMENT_S8 : VM_ELEMENT_U8;
+  case 2: return is_signed ? VM_ELEMENT_S16 : VM_ELEMENT_U16;
+  case 4: return VM_ELEMENT_32;
+  default: return VM_ELEMENT_64;
+  }
+}
+
+// Older code passes messages between blocks with cache operators that bypass L1.
+static vm_strength strength_of(const ptx_modifiers *modifiers) {
+  if (modifiers->order > PTX_ORDER_WEAK) return VM_STRONG;
+  bool bypasses = strstr(modifiers->text, ".cg") != NULL ||
+                  strstr(modifiers->text, ".cv") != NULL || strstr(modifiers->text, ".wt") != NULL;
+  return bypasses ? VM_WHOLE : VM_WEAK;
+}
+
+static void emit_access(vm_builder *b, vm_op_kind kind, const ptx_operand *address,
+                        const ptx_operand *values) {
+  const ptx_modifiers *modifiers = b->instruction->modifiers;
+  vm_results results = {0};
+  vm_refs sources = {{vm_address_base(b, address, modifiers->space)}, 1};
+  if (kind == VM_OP_LOAD) {
+    vm_add_results(b, values, &results);
+  } else {
+    vm_add_sources(b, values, &sources);
+  }
+  vm_op *op = vm_emit(b, kind, &results.rows, &sources);
+  op->detail = (uint64_t)address->offset;
+  op->space = (uint8_t)modifiers->space;
+  op->element = vm_element_of(b->instruction->type);
+  op->variant = (uint8_t)strength_of(modifiers);
+  vm_finish_results(b, &results);
+}
+
+// A kernel's own parameter, at a known offset, is the same for every thread.
+static bool lower_parameter_load(vm_builder *b, const ptx_operand *address,
+                                 const ptx_operand *values) {
+  const ptx_instruction *instruction = b->instruction;
+  uint64_t offset = address->variable->offset + (uint64_t)address->offset;
+  uint64_t size = (uint64_t)ptx_type_size(instruction->type) * instruction->modifiers->vector;
+  uint64_t end = b->code->function->parameter_bytes;
+  if (offset > end || size > end - offset) return false;
+
+  vm_results results = {0};
+  vm_add_results(b, values, &results);
+  vm_element element = vm_element_of(instruction->type);
+  for (uint32_t i = 0; i < results.rows.count; i++) {
+    vm_op *op = vm_emit(b, VM_OP_PARAMETER, &(vm_refs){{results.rows.items[i]}, 1}, NULL);
+    op->detail = offset + (uint64_t)i * vm_element_bytes(element);
+    op->element = element;
+  }
+  vm_finish_results(b, &results);
+  return true;
+}
+
+static void lower_access(vm_builder *b, vm_op_kind kind) {
+  const ptx_operand *address = &b->instruction->operands[kind == VM_OP_LOAD ? 1 : 0];
+  const ptx_operand *values = &b->instruction->operands[kind == VM_OP_LOAD ? 0 : 1];
+  const ptx_variable *variable = vm_named_variable(address);
+  if (variable != NULL && variable->space == PTX_SPACE_PARAM) {
+    if (variable->role == PTX_ROLE_PARAMETER && variable->owner->kind == PTX_FUNCTION_KERNEL) {
+      if (kind == VM_OP_LOAD && lower_parameter_load(b, address, values)) return;
+    } else if (!vm_place_of(b, variable)->in_memory) {
+      vm_lower_cell_access(b, address, values);
+      return;
+    }
+  }
+  emit_access(b, kind, address, values);
+}
+
+static vm_atomic_function *const *atomic_functions(vm_builder *b) {
+  vm_atomic_function **functions = vm_builder_array(b, &b->image->pool, 2, sizeof *functions);
+  if (functions == NULL) return NULL;
+  functions[false] = vm_ops_atomic(b->instruction, false);
+  functions[true] = vm_ops_atomic(b->instruction, true);
+  return functions[false] != NULL && functions[true] != NULL ? functions : NULL;
+}
+
+static bool lower_atomic(vm_builder *b) {
+  const ptx_instruction *instruction = b->instruction;
+  const ptx_operand *operand = instruction->operands;
+  vm_atomic_function *const *functions = NULL;
+  if (instruction->type != PTX_TYPE_B128 && (functions = atomic_functions(b)) == NULL) return false;
+
+  vm_results results = {0};
+  vm_refs sources = {0};
+  if (instruction->opcode == PTX_OP_ATOM) vm_add_results(b, operand++, &results);
+  bool compares = instruction->modifiers->combine == PTX_COMBINE_CAS;
+  for (unsigned i = 0; i < (compares ? 3U : 2U); i++) vm_add_sources(b, &operand[i], &sources);
+  vm_op *op = vm_emit(b, VM_OP_ATOMIC, &results.rows, &sources);
+  op->atomics = functions;
+  op->element = vm_element_of(instruction->type);
+  op->space = (uint8_t)instruction->modifiers->space;
+  op->detail = compares;
+  vm_finish_results(b, &results);
+  return true;
+}
+
+// Tells the mbarrier of an asynchronous operation, if it has one, that its bytes have arrived.
+static void complete_bytes(vm_builder *b, unsigned operand, vm_ref bytes) {
+  const ptx_instruction *instruction = b->instruction;
+  if (operand >= instruction->operand_count) return;
+  if (instruction->operands[operand].kind != PTX_OPERAND_ADDRESS) return;
+  vm_ref mbarrier =
+      vm_generic_address(b, &instruction->operands[operand], instruction->modifiers->space);
+  vm_emit_mbarrier(b, VM_MBARRIER_COMPLETE_BYTES, mbarrier, bytes);
+}
+
+static void complete_operand(vm_builder *b) {
+  uint32_t bytes = ptx_type_size(b->instruction->type) * b->instruction->modifiers->vector;
+  complete_bytes(b, 2, vm_constant(b, bytes, false));
+}
+
+static vm_refs copy_addresses(vm_builder *b) {
+  const ptx_instruction *instruction = b->instruction;
+  vm_refs sources = {0};
+  vm_add_sources(b, &instruction->operands[0], &sources);
+  vm_refs_add(&sources, vm_generic_address(b, &instruction->operands[1],
+                                           instruction->modifiers->source_space));
+  return sources;
+}
+
+static void lower_copy(vm_builder *b) {
+  const ptx_instruction *instruction = b->instruction;
+  uint32_t size = (uint32_t)instruction->operands[2].bits;
+  bool has_hint = (instruction->modifiers->flags & PTX_FLAG_CACHE_HINT) != 0;
+  const ptx_operand *limit =
+      &instruction->operands[instruction->operand_count - has_hint > 3 ? 3 : 2];
+  vm_refs sources = copy_addresses(b);
+  vm_ref bytes = vm_source_as(b, limit, false);
+  vm_refs_add(&sources, limit->type == PTX_TYPE_PRED ? vm_selected(b, bytes, 0, size) : bytes);
+  vm_emit(b, VM_OP_COPY, NULL, &sources)->detail = size;
+}
+
+static bool lower_bulk_copy(vm_builder *b) {
+  const ptx_instruction *instruction = b->instruction;
+  const char *text = instruction->modifiers->text;
+  if (strstr(text, ".multicast") != NULL || strstr(text, ".cp_mask") != NULL) return false;
+  vm_atomic_function *const *functions = NULL;
+  if (instruction->opcode == PTX_OP_CP_REDUCE_ASYNC_BULK) {
+    functions = atomic_functions(b);
+    if (functions == NULL) return false;
+  }
+  vm_refs sources = copy_addresses(b);
+  vm_ref bytes = vm_source_as(b, &instruction->operands[2], false);
+  vm_refs_add(&sources, bytes);
+  vm_op *op = vm_emit(b, VM_OP_BULK_COPY, NULL, &sources);
+  op->atomics = functions;
+  op->element = vm_element_of(instruction->type);
+  complete_bytes(b, 3, bytes);
+  return true;
+}
+
+static void lower_alloca(vm_builder *b) {
+  const ptx_instruction *instruction = b->instruction;
+  vm_ref address = vm_new_register(b, true);
+  vm_refs sources = {{vm_source_as(b, &instruction->operands[1], true), b->stack_top}, 2};
+  vm_op *op = vm_emit(b, VM_OP_ALLOCA, &(vm_refs){{address, b->stack_top}, 2}, &sources);
+  op->detail = max_u64(instruction->operand_count > 2 ? instruction->operands[2].bits : 0, 8);
+  vm_assign(b, &instruction->operands[0], address);
+}
+
+bool vm_lower_memory(vm_builder *b) {
+  const ptx_operand *first = b->instruction->operands;
+  switch (b->instruction->opcode) {
+  case PTX_OP_LD:
+  case PTX_OP_LDU: lower_access(b, VM_OP_LOAD); return true;
+  case PTX_OP_ST: lower_access(b, VM_OP_STORE); return true;
+  case PTX_OP_ATOM:
+  case PTX_OP_RED: return lower_atomic(b);
+  case PTX_OP_ST_ASYNC:
+    lower_access(b, VM_OP_STORE);
+    complete_operand(b);
+    return true;
+  case PTX_OP_RED_ASYNC:
+    if (!lower_atomic(b)) return false;
+    complete_operand(b);
+    return true;
+  case PTX_OP_CP_ASYNC: lower_copy(b); return true;
+  case PTX_OP_CP_ASYNC_BULK:
+  case PTX_OP_CP_REDUCE_ASYNC_BULK: return lower_bulk_copy(b);
+  case PTX_OP_ALLOCA: lower_alloca(b); return true;
+  case PTX_OP_STACKSAVE: vm_assign(b, first, b->stack_top); return true;
+  case PTX_OP_STACKRESTORE:
+    vm_emit_assign(b, b->stack_top, vm_source(b, first), false);
+    return true;
+  case PTX_OP_CREATEPOLICY: vm_assign(b, first, vm_constant(b, 0, true)); return true;
+  case PTX_OP_PREFETCH:
+  case PTX_OP_PREFETCHU:
+  case PTX_OP_APPLYPRIORITY:
+  case PTX_OP_DISCARD:
+  case PTX_OP_CP_ASYNC_COMMIT_GROUP:
+  case PTX_OP_CP_ASYNC_WAIT_GROUP:
+  case PTX_OP_CP_ASYNC_WAIT_ALL:
+  case PTX_OP_CP_ASYNC_BULK_PREFETCH:
+  case PTX_OP_CP_ASYNC_BULK_COMMIT_GROUP:
+  case PTX_OP_CP_ASYNC_BULK_WAIT_GROUP: return true;
+  default: return false;
+  }
+}

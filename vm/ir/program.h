@@ -1,0 +1,56 @@
+// Programs: PTX modules linked together, with their variables laid out in device memory. All of it
+// is thread-safe but vm_program_free.
+#ifndef VM_IR_PROGRAM_H
+#define VM_IR_PROGRAM_H
+
+#include "ptx/module.h"
+#include "vm/device/memory.h"
+
+typedef struct vm_program vm_program;
+typedef struct vm_kernel vm_kernel; // Owned by its program.
+
+typedef struct vm_program_options {
+  vm_memory *memory;
+  uint32_t device;
+  void *owner; // For the regions of its variables, which only vm_program_free may release.
+  // NULL, or a program of the same modules that outlives this one, which shares its managed
+  // variables.
+  const vm_program *managed_from;
+} vm_program_options;
+
+// Links the modules, which must outlive the program, and initialises their variables. COMPILE for
+// an undefined or twice-defined symbol, LIMIT for over 64 KiB of constants, UNSUPPORTED for 32-bit
+// addresses, or OUT_OF_MEMORY.
+ptxvm_status vm_program_load(const vm_program_options *options, const ptx_module *const *modules,
+                             size_t module_count, vm_program **program);
+
+// None of its kernels may be running. NULL is allowed.
+void vm_program_free(vm_program *program);
+
+size_t vm_program_kernel_count(const vm_program *program);
+vm_kernel *vm_program_kernel_at(const vm_program *program, size_t index);
+
+// NULL where there is no such kernel.
+vm_kernel *vm_program_find_kernel(const vm_program *program, const char *name);
+
+// A .global or .const variable at module scope, with its device address; NULL if there is none.
+const ptx_variable *vm_program_find_variable(const vm_program *program, const char *name,
+                                             uint64_t *address);
+
+// Its name, parameters (offset, size), parameter_bytes and directives; and its module.
+const ptx_function *vm_kernel_function(const vm_kernel *kernel);
+const ptx_module *vm_kernel_module(const vm_kernel *kernel);
+
+// What a kernel needs, with all that it may call.
+typedef struct vm_kernel_needs {
+  uint32_t shared_bytes; // Static.
+  uint32_t local_bytes;  // For each thread, along the deepest chain of calls, recursion apart.
+  uint32_t constant_bytes;
+  uint32_t registers; // The most 32-bit registers live at once in one function; may pass 255.
+} vm_kernel_needs;
+
+// Lowers the kernel, the first time. UNSUPPORTED, with the instruction and its line in the message,
+// if it cannot run; `needs`, which may be NULL, is filled even then. Else LIMIT or OUT_OF_MEMORY.
+ptxvm_status vm_kernel_prepare(vm_kernel *kernel, vm_kernel_needs *needs);
+
+#endif

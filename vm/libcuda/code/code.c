@@ -1,0 +1,153 @@
+// Finds and parses the PTX in an image, and answers through the JIT's options.
+#include "vm/libcuda/code/code.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "loader/image/fatbin.h"
+#include "vm/libcuda/device.h"
+
+#define PTX_ADVICE "compile to PTX, as with 'nvcc -arch=compute_90' or 'ptxvm compile -o k.ptx'"
+
+static CUresult read_option(CUjit_option option, void **value, vmd_jit *jit) {
+  const unsigned number = (unsigned)(uintptr_t)*value;
+  switch (option) {
+  case CU_JIT_INFO_LOG_BUFFER: jit->info.text = *value; break;
+  case CU_JIT_ERROR_LOG_BUFFER: jit->error.text = *value; break;
+  case CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES:
+    jit->info = (struct vmd_log){jit->info.text, number, value};
+    break;
+  case CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES:
+    jit->error = (struct vmd_log){jit->error.text, number, value};
+    break;
+  case CU_JIT_WALL_TIME: jit->wall_time = value; break;
+  case CU_JIT_THREADS_PER_BLOCK: jit->block_threads = value; break;
+  case CU_JIT_MAX_REGISTERS: jit->max_registers = number; break;
+  case CU_JIT_LOG_VERBOSE: jit->verbose = number != 0; break;
+  case CU_JIT_CACHE_MODE:
+    if (number > CU_JIT_CACHE_OPTION_CA) return CUDA_ERROR_INVALID_VALUE;
+    break;
+  default:
+    if ((unsigned)option >= CU_JIT_NUM_OPTIONS) return CUDA_ERROR_INVALID_VALUE;
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult vmd_jit_read(unsigned count, const CUjit_option *options, void **values, vmd_jit *jit) {
+  *jit = (vmd_jit){.start_ns = clock_now_ns()};
+  if (count > 0 && (options == NULL || values == NULL)) return CUDA_ERROR_INVALID_VALUE;
+  for (unsigned i = 0; i < count; i++) CHECK(read_option(options[i], &values[i], jit));
+  return CUDA_SUCCESS;
+}
+
+static void write_log(const struct vmd_log *log, const char *text) {
+  if (log->text == NULL || log->capacity == 0) return;
+  (void)snprintf(log->text, log->capacity, "%s", text);
+  *log->length = vm_host_pointer(strlen(log->text));
+}
+
+CUresult vmd_jit_report(const vmd_jit *jit, CUresult result, const vmd_code *code) {
+  char info[128] = "";
+  if (jit->verbose && code != NULL)
+    (void)snprintf(info, sizeof info, "ptxvm info: checked %u functions of PTX for sm_%u",
+                   code->ptx->function_count, code->ptx->target.sm);
+  write_log(&jit->info, info);
+  write_log(&jit->error, result == CUDA_SUCCESS ? "" : vmd_message());
+  if (jit->block_threads != NULL) *jit->block_threads = vm_host_pointer(VM_MAX_BLOCK_THREADS);
+  if (jit->wall_time != NULL) {
+    float milliseconds = (float)(clock_seconds_since(jit->start_ns) * 1e3);
+    memcpy(jit->wall_time, &milliseconds, sizeof milliseconds);
+  }
+  return result;
+}
+
+static CUresult from_image_fault(const image_fault *fault) {
+  bool no_memory = fault->kind == IMAGE_FAULT_NO_MEMORY;
+  return vmd_fail(no_memory ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_IMAGE,
+                  "the fatbin cannot be read at offset %llu: %s", (unsigned long long)fault->offset,
+                  fault->reason);
+}
+
+static CUresult expand_best_ptx(const image_source *source, fatbin *bin, image_buffer *expanded) {
+  image_fault fault;
+  char why[512];
+  if (!fatbin_read(source, 0, source->size, bin, &fault)) return from_image_fault(&fault);
+  const fatbin_entry *entry = fatbin_pick(bin, VMD_ARCHITECTURE, FATBIN_PICK_PTX, why, sizeof why);
+  if (entry == NULL) return vmd_fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "%s; " PTX_ADVICE, why);
+  if (!fatbin_expand(source, entry, FATBIN_EXPANSION_LIMIT, expanded, &fault))
+    return from_image_fault(&fault);
+  return CUDA_SUCCESS;
+}
+
+CUresult vmd_image_text(const void *image, size_t size, image_buffer *expanded, const char **text,
+                        size_t *length) {
+  image_format format = image_recognise(image, size);
+  *text = image;
+  *length = size;
+  if (format == IMAGE_PTX) return CUDA_SUCCESS;
+  if (format == IMAGE_CUBIN)
+    return vmd_fail(CUDA_ERROR_NO_BINARY_FOR_GPU,
+                    "the built-in machine cannot run a cubin; " PTX_ADVICE);
+  if (format != IMAGE_FATBIN)
+    return vmd_fail(CUDA_ERROR_INVALID_IMAGE,
+                    "the image is neither a fatbin nor PTX, which starts with .version");
+  const image_source source = image_source_of_memory(image, size);
+  fatbin bin = {0};
+  CUresult result = expand_best_ptx(&source, &bin, expanded);
+  fatbin_free(&bin);
+  *text = (const char *)expanded->bytes;
+  *length = expanded->size;
+  return result;
+}
+
+static CUresult check_target(const ptx_module *ptx) {
+  const image_arch arch = {ptx->target.sm, ptx->target.suffix};
+  if (!image_ptx_runs_on(arch, VMD_ARCHITECTURE))
+    return vmd_fail(CUDA_ERROR_INVALID_PTX, "%s is for %s, and the built-in machine is sm_%d",
+                    ptx->name, image_arch_format(arch).text, VMD_ARCHITECTURE);
+  if (ptx->address_size != 64)
+    return vmd_fail(CUDA_ERROR_INVALID_PTX, "%s needs '.address_size 64'", ptx->name);
+  return CUDA_SUCCESS;
+}
+
+static CUresult parse(const void *image, size_t size, const char *name, ptx_module **ptx) {
+  image_buffer expanded = {0};
+  const char *text = NULL;
+  size_t length = 0;
+  CUresult result = vmd_image_text(image, size, &expanded, &text, &length);
+  if (result == CUDA_SUCCESS) {
+    ptx_error error;
+    *ptx = ptx_parse(text, length, name != NULL ? name : "<ptx>", &error);
+    result = *ptx != NULL ? check_target(*ptx) : vmd_from_ptx_error(&error, CUDA_ERROR_INVALID_PTX);
+    // NVIDIA's driver knows PTX by this word.
+    if (result == CUDA_ERROR_INVALID_PTX && memmem(text, length, ".version", 8) == NULL)
+      result = CUDA_ERROR_INVALID_IMAGE;
+  }
+  image_buffer_free(&expanded);
+  return result;
+}
+
+static void destroy_code(void *object) { ptx_module_free(((vmd_code *)object)->ptx); }
+
+CUresult vmd_code_new(const void *image, size_t size, const char *name, vmd_code **made) {
+  static const vmd_class class = {.size = sizeof(vmd_code), .destroy = destroy_code};
+  vmd_code *code = vmd_new(&class, NULL);
+  if (code == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
+  vmd_unlock();
+  CUresult result = parse(image, size, name, &code->ptx);
+  vmd_lock();
+  if (result == CUDA_SUCCESS) {
+    *made = code;
+  } else {
+    vmd_release(code);
+  }
+  return result;
+}
+
+CUresult vmd_read_image_file(const char *path, char **data, size_t *size) {
+  if (path == NULL || path[0] == '\0') return CUDA_ERROR_INVALID_VALUE;
+  return vmd_from_status(file_read(path, PTX_MAX_TEXT_BYTES, data, size),
+                         CUDA_ERROR_FILE_NOT_FOUND);
+}

@@ -1,0 +1,141 @@
+// How many devices there are, what they are called, and how much memory they have.
+#include "vm/libcuda/device.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/settings.h"
+#include "base/text.h"
+
+vmd_machine vmd;
+
+// Leaves `value` alone where the variable is not set.
+static CUresult read_setting(const char *variable, uint64_t most, uint64_t *value) {
+  const char *text = setting_text(variable);
+  if (text == NULL) return CUDA_SUCCESS;
+  if (text_to_u64(text, value) && *value >= 1 && *value <= most) return CUDA_SUCCESS;
+  return vmd_fail(CUDA_ERROR_INVALID_VALUE, "%s must be a whole number from 1 to %" PRIu64,
+                  variable, most);
+}
+
+CUresult vmd_devices_start(void) {
+  uint64_t count = 1;
+  const uint64_t host_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+  uint64_t bytes = host_bytes;
+  CHECK(read_setting("PTXVM_VM_DEVICES", VMD_MAX_DEVICES, &count));
+  CHECK(read_setting("PTXVM_VM_MEMORY", UINT64_C(1) << 44, &bytes));
+  vmd = (vmd_machine){.device_count = (int)count, .host_bytes = host_bytes, .device_bytes = bytes};
+  return vmd_from_status(vm_memory_create(&vmd.memory), CUDA_ERROR_UNKNOWN);
+}
+
+void vmd_devices_stop(void) {
+  for (int i = 0; i < vmd.device_count; i++) mem_free(vmd.devices[i].fault.kernel);
+  vm_memory_destroy(vmd.memory);
+  vmd = (vmd_machine){0};
+}
+
+uint64_t vmd_device_free_bytes(CUdevice device) {
+  uint64_t used = vm_memory_used(vmd.memory, (uint32_t)device) + vmd.devices[device].mapped_bytes;
+  return vmd.device_bytes - min_u64(used, vmd.device_bytes);
+}
+
+CUresult vmd_device_check_room(CUdevice device, uint64_t bytes) {
+  uint64_t left = vmd_device_free_bytes(device);
+  if (bytes <= left) return CUDA_SUCCESS;
+  return vmd_fail(CUDA_ERROR_OUT_OF_MEMORY,
+                  "%" PRIu64 " bytes do not fit in the %" PRIu64
+                  " that the device has left (PTXVM_VM_MEMORY sets its size)",
+                  bytes, left);
+}
+
+CUresult vm_cuDeviceGetCount(int *count) {
+  if (count == NULL) return CUDA_ERROR_INVALID_VALUE;
+  *count = vmd.device_count;
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuDeviceGet(CUdevice *device, int ordinal) {
+  if (device == NULL) return CUDA_ERROR_INVALID_VALUE;
+  CHECK(vmd_device_check(ordinal));
+  *device = ordinal;
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuDeviceGetName(char *name, int size, CUdevice device) {
+  if (name == NULL || size <= 0) return CUDA_ERROR_INVALID_VALUE;
+  CHECK(vmd_device_check(device));
+  (void)snprintf(name, (size_t)size, "%s", "ptxvm built-in machine");
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
+  if (uuid == NULL) return CUDA_ERROR_INVALID_VALUE;
+  CHECK(vmd_device_check(device));
+  *uuid = (CUuuid){"ptxvm-machine"};
+  uuid->bytes[sizeof uuid->bytes - 1] = (char)device;
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) {
+  if (bytes == NULL) return CUDA_ERROR_INVALID_VALUE;
+  CHECK(vmd_device_check(device));
+  *bytes = vmd.device_bytes;
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuDeviceGetPCIBusId(char *id, int size, CUdevice device) {
+  if (id == NULL || size <= 0) return CUDA_ERROR_INVALID_VALUE;
+  int bus = 0;
+  CHECK(vm_cuDeviceGetAttribute(&bus, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, device));
+  int length = snprintf(id, (size_t)size, "0000:%02X:00.0", (unsigned)bus);
+  return length < size ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+// The forms are domain:bus:device.function, domain:bus:device and bus:device.function.
+CUresult vm_cuDeviceGetByPCIBusId(CUdevice *device, const char *id) {
+  if (device == NULL || id == NULL) return CUDA_ERROR_INVALID_VALUE;
+  unsigned long fields[3] = {0};
+  size_t count = 0;
+  char *end = NULL;
+  do {
+    fields[count++] = strtoul(id, &end, 16);
+    if (end == id) return CUDA_ERROR_INVALID_VALUE;
+    id = end + 1;
+  } while (*end == ':' && count < COUNT_OF(fields));
+  if (count < 2) return CUDA_ERROR_INVALID_VALUE;
+  unsigned long bus = fields[count - 2];
+  bool elsewhere = fields[count - 1] != 0 || (count == 3 && fields[0] != 0);
+  if (elsewhere || bus == 0 || bus > (unsigned)vmd.device_count) return CUDA_ERROR_INVALID_DEVICE;
+  *device = (CUdevice)bus - 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
+  if (can == NULL) return CUDA_ERROR_INVALID_VALUE;
+  CHECK(vmd_device_check(device));
+  CHECK(vmd_device_check(peer));
+  *can = device != peer;
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice from,
+                                    CUdevice to) {
+  CHECK(vm_cuDeviceCanAccessPeer(value, from, to));
+  if (from == to) return CUDA_ERROR_INVALID_DEVICE;
+  if (attribute < CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK ||
+      attribute > CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED)
+    return CUDA_ERROR_INVALID_VALUE;
+  *value = attribute == CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED ||
+           attribute == CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED;
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuDeviceGetExecAffinitySupport(int *supported, CUexecAffinityType type,
+                                           CUdevice device) {
+  if (supported == NULL || type != CU_EXEC_AFFINITY_TYPE_SM_COUNT) return CUDA_ERROR_INVALID_VALUE;
+  *supported = 0;
+  return vmd_device_check(device);
+}

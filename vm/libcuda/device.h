@@ -1,0 +1,71 @@
+// The machine's devices, each of which answers as an H100, and the memory that they share.
+#ifndef VM_LIBCUDA_DEVICE_H
+#define VM_LIBCUDA_DEVICE_H
+
+#include "vm/interpret/launch.h"
+#include "vm/libcuda/object.h"
+
+enum {
+  VMD_MAX_DEVICES = 16,
+  VMD_ARCHITECTURE = 90,
+  VMD_DEFAULT_SHARED_BYTES = 48 * 1024, // For a block whose kernel has not asked for more.
+  VMD_GREATEST_PRIORITY = -5,
+};
+
+// As on a GPU, a fault ends every context of the device, and no new one can be made. The program
+// learns of it at its next wait or query, or else a little later: never in the calls that directly
+// follow the launch, however fast the kernel was.
+typedef struct vmd_fault {
+  CUresult result;
+  bool noticed;
+  uint64_t time_ns;
+  char *kernel; // NULL where none is to blame.
+  vm_fault detail;
+} vmd_fault;
+
+typedef struct vmd_device {
+  vmd_fault fault;
+  vmd_context *primary; // It keeps its handle from its first use until shutdown.
+  unsigned primary_users;
+  unsigned primary_flags;
+  struct vmd_pool *default_pool; // Made at first use.
+  CUmemoryPool current_pool;     // The default stands in if this is not live.
+  uint64_t granted_devices; // Those with a pool or mapping that this one has been given access to.
+  uint64_t mapped_bytes;    // From cuMemCreate, which the memory map does not count.
+  uint64_t graph_bytes;     // In the allocation nodes of graphs.
+  uint64_t graph_bytes_high;
+} vmd_device;
+
+typedef struct vmd_machine {
+  vm_memory *memory;
+  uint64_t host_bytes;
+  uint64_t device_bytes; // Of each device.
+  int device_count;
+  vmd_device devices[VMD_MAX_DEVICES];
+} vmd_machine;
+
+extern vmd_machine vmd;
+
+CUresult vmd_devices_start(void);
+void vmd_devices_stop(void);
+
+static inline CUresult vmd_device_check(CUdevice device) {
+  return device >= 0 && device < vmd.device_count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+static inline bool vmd_location_is_device(const CUmemLocation *location) {
+  return location != NULL && location->type == CU_MEM_LOCATION_TYPE_DEVICE &&
+         vmd_device_check(location->id) == CUDA_SUCCESS;
+}
+
+static inline uint64_t vmd_device_bit(CUdevice device) { return UINT64_C(1) << device; }
+
+uint64_t vmd_device_free_bytes(CUdevice device);
+
+// OUT_OF_MEMORY unless the device has this much left.
+CUresult vmd_device_check_room(CUdevice device, uint64_t bytes);
+
+// The value of an attribute that all devices share.
+int vmd_attribute(CUdevice_attribute attribute);
+
+#endif

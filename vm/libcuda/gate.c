@@ -1,0 +1,156 @@
+// The start and end of each driver call, and of the driver itself.
+#include "vm/libcuda/gate.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/settings.h"
+#include "base/shutdown.h"
+#include "base/text.h"
+#include "vm/libcuda/context.h"
+#include "vm/libcuda/device.h"
+#include "vm/libcuda/graphs/graph.h"
+#include "vm/libcuda/watch.h"
+
+enum { MOST_TOLD = 10 };
+
+pthread_mutex_t vmd_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static bool initialised;
+static bool inherited; // The parent's driver was running at fork, and its threads are not here.
+
+static _Thread_local struct {
+  bool per_thread;
+  bool in_callback;
+  char message[VMD_MESSAGE_BYTES];
+} caller;
+
+void vmd_explain(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(caller.message, sizeof caller.message, format, arguments);
+  va_end(arguments);
+}
+
+const char *vmd_message(void) { return caller.message; }
+bool vmd_default_is_per_thread(void) { return caller.per_thread; }
+void vmd_set_in_callback(bool inside) { caller.in_callback = inside; }
+
+static bool log_setting_is(const char *wanted) {
+  const char *setting = setting_text("PTXVM_VM_LOG");
+  return setting != NULL && strcmp(setting, wanted) == 0;
+}
+
+static void print_line(const char *line) {
+  strbuf text = {0};
+  text_append_printable_lines(&text, line);
+  (void)fprintf(stderr, "ptxvm: %s\n", strbuf_text(&text));
+  strbuf_free(&text);
+}
+
+void vmd_tell_user(const char *message) {
+  static atomic_size_t told;
+  if (!vmd_program_can_ask && log_setting_is("faults") && told++ < MOST_TOLD) print_line(message);
+}
+
+static void log_failure(const char *symbol, CUresult result) {
+  if (!log_setting_is("1")) return;
+  const char *name = "?";
+  (void)vm_cuGetErrorName(result, &name);
+  char line[2 * VMD_MESSAGE_BYTES];
+  (void)snprintf(line, sizeof line, "%s: %s: %s", symbol, name, caller.message);
+  print_line(line);
+}
+
+CUresult vmd_lacking(const char *symbol) {
+  vmd_explain("the built-in machine lacks %s", symbol);
+  log_failure(symbol, CUDA_ERROR_NOT_SUPPORTED);
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+static CUresult refuse_inherited(void) {
+  return vmd_fail(CUDA_ERROR_NOT_INITIALIZED, "the driver was started before this process forked");
+}
+
+CUresult vmd_enter(vmd_needs needs, bool per_thread) {
+  caller.message[0] = '\0';
+  caller.per_thread = per_thread;
+  vmd_lock();
+  if (needs == NEEDS_NOTHING) return CUDA_SUCCESS;
+  if (inherited) return refuse_inherited();
+  if (!initialised) return vmd_fail(CUDA_ERROR_NOT_INITIALIZED, "cuInit has not been called");
+  if (caller.in_callback)
+    return vmd_fail(CUDA_ERROR_NOT_PERMITTED, "a host callback may not call the driver");
+  vmd_context *context = NULL;
+  return needs == NEEDS_CONTEXT ? vmd_context_usable(NULL, &context) : CUDA_SUCCESS;
+}
+
+CUresult vmd_leave(const char *symbol, CUresult result) {
+  vmd_unlock();
+  if (result == CUDA_SUCCESS || caller.message[0] == '\0') return result;
+  log_failure(symbol, result);
+  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_INVALID_PTX ||
+      result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+    vmd_tell_user(caller.message);
+  return result;
+}
+
+static void after_fork_in_child(void) {
+  inherited = initialised;
+  vmd_unlock();
+}
+
+static void watch_forks(void) { pthread_atfork(vmd_lock, vmd_unlock, after_fork_in_child); }
+
+CUresult vm_cuInit(unsigned flags) {
+  static pthread_once_t forks_watched = PTHREAD_ONCE_INIT;
+  static shutdown_hook hook = {.run = vmd_shutdown, .stage = SHUTDOWN_MACHINE};
+  if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
+  if (inherited) return refuse_inherited();
+  if (initialised) return CUDA_SUCCESS;
+  CHECK(vmd_devices_start());
+  CUresult result = vmd_watch_start();
+  if (result != CUDA_SUCCESS) {
+    vmd_devices_stop();
+    return result;
+  }
+  pthread_once(&forks_watched, watch_forks);
+  shutdown_add(&hook);
+  initialised = true;
+  return CUDA_SUCCESS;
+}
+
+void vmd_shutdown(void) {
+  vmd_lock();
+  if (initialised && !inherited) {
+    vmd_contexts_stop();
+    vmd_retire_all();
+    vmd_user_objects_collect();
+    vmd_runners_stop();
+    vmd_streams_stop();
+    vm_pool_stop();
+    vmd_watch_stop();
+    vmd_devices_stop();
+    initialised = false;
+  }
+  vmd_unlock();
+}
+
+CUresult vm_cuDriverGetVersion(int *version) {
+  if (version == NULL) return CUDA_ERROR_INVALID_VALUE;
+  *version = VMD_DRIVER_VERSION;
+  return CUDA_SUCCESS;
+}
+
+// The tables are NVIDIA's private interface to its own libraries, which get by without them or
+// stop.
+CUresult vm_cuGetExportTable(const void **table, const CUuuid *id) {
+  if (table == NULL || id == NULL) return CUDA_ERROR_INVALID_VALUE;
+  *table = NULL;
+  if (memcmp(id, &(CUuuid){0}, sizeof *id) == 0) return CUDA_ERROR_INVALID_VALUE;
+  return vmd_fail(CUDA_ERROR_NOT_SUPPORTED,
+                  "the built-in machine has no export tables; NVIDIA's own runtime needs them, so "
+                  "link with 'nvcc -cudart shared' and use 'ptxvm exec'");
+}

@@ -1,0 +1,79 @@
+// Graphs as the program builds them: nodes that hold work, and the edges between them.
+#ifndef VM_LIBCUDA_GRAPHS_GRAPH_H
+#define VM_LIBCUDA_GRAPHS_GRAPH_H
+
+#include "vm/libcuda/streams/stream.h"
+
+typedef struct vmd_graph vmd_graph;
+
+typedef struct vmd_edge {
+  struct vmd_node *from;
+  CUgraphEdgeData data; // Kept, and treated as a full dependency.
+} vmd_edge;
+
+// What a node does. A child graph has no work.
+typedef struct vmd_content {
+  vmd_work *work;   // Counted.
+  vmd_graph *child; // Owned.
+} vmd_content;
+
+typedef struct vmd_node {
+  vmd_object object;
+  vmd_graph *graph;
+  size_t index;         // In its graph.
+  CUgraphNode original; // What it was cloned from, or NULL.
+  vmd_content content;
+  vmd_hints hints;
+  bool disabled;
+  vmd_edge *edges; // To the nodes that it follows.
+  size_t edge_count;
+  size_t edge_capacity;
+} vmd_node;
+
+struct vmd_graph {
+  vmd_object object;
+  vmd_node **nodes; // Counted, oldest first.
+  size_t node_count;
+  size_t node_capacity;
+  bool is_private;             // A child graph, or an executable graph's copy.
+  struct vmd_capture *capture; // While streams are captured into it.
+  CUgraphExec instance;        // Its latest. A graph with memory nodes has one at a time.
+  struct vmd_keepsake *keepsakes;
+};
+
+extern const vmd_class vmd_graph_class;
+extern const vmd_class vmd_node_class;
+
+static inline CUgraphNodeType vmd_content_type(const vmd_content *content) {
+  return content->work != NULL ? content->work->type : CU_GRAPH_NODE_TYPE_GRAPH;
+}
+
+void vmd_content_free(vmd_content *content);
+
+// Adds a node after `count` others. It takes over `content`, also on failure. `data` may be NULL.
+CUresult vmd_graph_add(vmd_graph *graph, vmd_content content, const CUgraphNode *after,
+                       const CUgraphEdgeData *data, size_t count, CUgraphNode *handle);
+
+// A deep copy with a handle, for vmd_retire.
+CUresult vmd_graph_clone(const vmd_graph *graph, vmd_graph **clone);
+
+vmd_node *vmd_graph_find_clone(const vmd_graph *graph, CUgraphNode original);
+bool vmd_graph_has_memory_nodes(const vmd_graph *graph);
+
+// Gives a node new content of the same type. A kernel keeps its cluster and whether it is
+// cooperative, unless `attribute`, which may be NULL, changes one.
+CUresult vmd_node_change(vmd_node *node, CUgraphNodeParams *params,
+                         const CUlaunchAttribute *attribute);
+
+// The executable graph's copy of a node.
+CUresult vmd_exec_find_node(CUgraphExec handle, CUgraphNode original, vmd_node **node);
+
+// ---- The user objects that a graph keeps alive ----
+
+CUresult vmd_keepsakes_copy(vmd_graph *to, const vmd_graph *from);
+void vmd_keepsakes_drop(vmd_graph *graph);
+
+// Runs the destructors that are due. It lets go of the lock if there are any.
+void vmd_user_objects_collect(void);
+
+#endif

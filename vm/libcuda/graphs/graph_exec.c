@@ -1,0 +1,330 @@
+// Executable graphs. Each keeps a private copy of its graph, and a launch makes a task of each
+// node, so branches run side by side.
+#include "vm/libcuda/graphs/capture.h"
+#include "vm/libcuda/graphs/graph.h"
+#include "vm/libcuda/memory/memory.h"
+
+typedef struct executable {
+  vmd_object object;
+  vmd_graph *graph;
+  cuuint64_t flags;
+  vmd_task *end; // Counted. Of its latest launch, which the next one follows.
+} executable;
+
+static void destroy_executable(void *object) {
+  const executable *exec = object;
+  vmd_retire(exec->graph);
+  vmd_release(exec->graph);
+  vmd_release(exec->end);
+}
+
+static const vmd_class executable_class = {.name = "executable graph",
+                                           .size = sizeof(executable),
+                                           .not_found = CUDA_ERROR_INVALID_VALUE,
+                                           .destroy = destroy_executable};
+
+// Puts each node after those that it follows, by a depth-first search without recursion. `order`
+// has room for three indexes a node: the result, the search's stack, and the edges seen so far.
+static bool sort(const vmd_graph *graph, size_t *order) {
+  const size_t count = graph->node_count;
+  size_t *stack = order + count;
+  size_t *visits = stack + count; // 0 before, SIZE_MAX after, else one more than the edges seen.
+  size_t sorted = 0;
+  for (size_t root = 0; root < count; root++) {
+    size_t depth = 0;
+    if (visits[root] == 0) visits[stack[depth++] = root] = 1;
+    while (depth > 0) {
+      const vmd_node *node = graph->nodes[stack[depth - 1]];
+      if (visits[node->index] > node->edge_count) {
+        visits[order[sorted++] = stack[--depth]] = SIZE_MAX;
+        continue;
+      }
+      size_t earlier = node->edges[visits[node->index]++ - 1].from->index;
+      if (visits[earlier] != 0 && visits[earlier] != SIZE_MAX) return false;
+      if (visits[earlier] == 0) visits[stack[depth++] = earlier] = 1;
+    }
+  }
+  return true;
+}
+
+static CUresult make_order(const vmd_graph *graph, size_t **order) {
+  *order = mem_calloc(graph->node_count, 3 * sizeof **order);
+  if (*order == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (sort(graph, *order)) return CUDA_SUCCESS;
+  return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the graph has a cycle");
+}
+
+static CUresult check_acyclic(const vmd_graph *graph) {
+  size_t *order = NULL;
+  CUresult result = make_order(graph, &order);
+  mem_free(order);
+  for (size_t i = 0; i < graph->node_count && result == CUDA_SUCCESS; i++)
+    if (graph->nodes[i]->content.child != NULL)
+      result = check_acyclic(graph->nodes[i]->content.child);
+  return result;
+}
+
+static CUresult adopt_copy(executable *exec, const vmd_graph *graph) {
+  vmd_graph *copy = NULL;
+  CHECK(vmd_graph_clone(graph, &copy));
+  copy->is_private = true;
+  vmd_retire(exec->graph);
+  vmd_assign(&exec->graph, copy);
+  return CUDA_SUCCESS;
+}
+
+static CUresult instantiate(CUgraphExec *handle, CUgraph from, cuuint64_t flags) {
+  vmd_graph *graph = NULL;
+  if (handle == NULL || flags >= 2 * CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
+    return CUDA_ERROR_INVALID_VALUE;
+  CHECK(vmd_find(&vmd_graph_class, from, &graph));
+  if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "kernels cannot launch graphs on this machine");
+  if (graph->capture != NULL)
+    return vmd_capture_spoil(graph->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  if (vmd_lookup(&executable_class, graph->instance) != NULL && vmd_graph_has_memory_nodes(graph))
+    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a graph that allocates has one instance at a time");
+  CHECK(check_acyclic(graph));
+  executable *exec = vmd_new_published(&executable_class, vmd_current());
+  if (exec == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
+  exec->flags = flags & ~(cuuint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
+  CUresult result = adopt_copy(exec, graph);
+  if (result == CUDA_SUCCESS) {
+    *handle = graph->instance = vmd_handle(exec);
+  } else {
+    vmd_retire(exec);
+  }
+  return result;
+}
+
+CUresult vm_cuGraphInstantiateWithFlags(CUgraphExec *handle, CUgraph graph,
+                                        unsigned long long flags) {
+  if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) return CUDA_ERROR_INVALID_VALUE;
+  return instantiate(handle, graph, flags);
+}
+
+CUresult vm_cuGraphInstantiateWithParams(CUgraphExec *handle, CUgraph graph,
+                                         CUDA_GRAPH_INSTANTIATE_PARAMS *params) {
+  if (params == NULL) return CUDA_ERROR_INVALID_VALUE;
+  CUresult result = instantiate(handle, graph, params->flags);
+  const vmd_graph *found = vmd_lookup(&vmd_graph_class, graph);
+  params->hErrNode_out = NULL;
+  params->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
+  if (result != CUDA_SUCCESS)
+    params->result_out = found != NULL && check_acyclic(found) == CUDA_ERROR_INVALID_VALUE
+                             ? CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE
+                             : CUDA_GRAPH_INSTANTIATE_ERROR;
+  return result;
+}
+
+CUresult vm_cuGraphInstantiate_v2(CUgraphExec *handle, CUgraph graph, CUgraphNode *blamed,
+                                  char *log, size_t log_size) {
+  if (blamed != NULL) *blamed = NULL;
+  if (log != NULL && log_size > 0) log[0] = '\0';
+  return instantiate(handle, graph, 0);
+}
+
+CUresult vm_cuGraphExecDestroy(CUgraphExec handle) {
+  executable *exec = NULL;
+  CHECK(vmd_find(&executable_class, handle, &exec));
+  vmd_retire(exec);
+  vmd_user_objects_collect();
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t *flags) {
+  executable *exec = NULL;
+  CHECK(vmd_find(&executable_class, handle, &exec));
+  if (flags == NULL) return CUDA_ERROR_INVALID_VALUE;
+  *flags = exec->flags;
+  return CUDA_SUCCESS;
+}
+
+CUresult vmd_exec_find_node(CUgraphExec handle, CUgraphNode original, vmd_node **node) {
+  executable *exec = NULL;
+  CHECK(vmd_find(&executable_class, handle, &exec));
+  *node = vmd_graph_find_clone(exec->graph, original);
+  if (*node != NULL) return CUDA_SUCCESS;
+  return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the executable graph was not made from this node");
+}
+
+// ---- Launching ----
+
+static CUresult queue_graph(const vmd_graph *graph, vmd_stream *stream, vmd_task *start,
+                            vmd_task *end);
+
+// Memory nodes and event nodes take effect now, as the calls that they stand for would.
+static CUresult apply(const vmd_work *work, vmd_task *task) {
+  vmd_event *event = work->subject;
+  switch (work->type) {
+  case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return vmd_task_follow(task, event->mark);
+  case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+    vmd_assign(&event->mark, task);
+    event->capture_id = 0;
+    return CUDA_SUCCESS;
+  case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+    return vmd_handle(work->subject) == NULL ? vmd_publish(vmd_retain(work->subject))
+                                             : CUDA_SUCCESS;
+  case CU_GRAPH_NODE_TYPE_MEM_FREE: vmd_retire(work->subject); return CUDA_SUCCESS;
+  default: return CUDA_SUCCESS;
+  }
+}
+
+static CUresult order_node(const vmd_node *node, vmd_task *task, vmd_task *start,
+                           vmd_task *const *tasks) {
+  if (node->edge_count == 0) CHECK(vmd_task_follow(task, start));
+  for (size_t i = 0; i < node->edge_count; i++)
+    CHECK(vmd_task_follow(task, tasks[node->edges[i].from->index]));
+  return node->content.work != NULL ? apply(node->content.work, task) : CUDA_SUCCESS;
+}
+
+// A kernel runs in its function's context, which need not be the stream's.
+static vmd_context *context_for(const vmd_work *work, const vmd_stream *stream) {
+  if (work == NULL || work->type != CU_GRAPH_NODE_TYPE_KERNEL) return stream->object.context;
+  return ((const vmd_object *)work->subject)->context;
+}
+
+// Leaves in tasks[node->index] the task that ends the node. Nothing runs before `start` does.
+static CUresult queue_node(const vmd_node *node, vmd_stream *stream, vmd_task *start,
+                           vmd_task **tasks) {
+  vmd_work *work = node->disabled ? NULL : node->content.work;
+  vmd_context *context = context_for(work, stream);
+  CHECK(vmd_context_status(context));
+  vmd_task *task = tasks[node->index] = vmd_task_new(context, work);
+  if (task == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
+  CUresult result = order_node(node, task, start, tasks);
+  if (result == CUDA_SUCCESS && node->content.child != NULL) {
+    vmd_task *end = tasks[node->index] = vmd_task_new(context, NULL);
+    result = end != NULL ? queue_graph(node->content.child, stream, task, end)
+                         : CUDA_ERROR_OUT_OF_MEMORY;
+    if (end != NULL) vmd_task_start(end, false);
+  }
+  vmd_task_start(task, false);
+  return result;
+}
+
+static CUresult queue_graph(const vmd_graph *graph, vmd_stream *stream, vmd_task *start,
+                            vmd_task *end) {
+  size_t *order = NULL;
+  vmd_task **tasks = mem_calloc(graph->node_count, sizeof(vmd_task *));
+  CUresult result = tasks != NULL ? make_order(graph, &order) : CUDA_ERROR_OUT_OF_MEMORY;
+  if (result == CUDA_SUCCESS) result = vmd_task_follow(end, start);
+  for (size_t i = 0; i < graph->node_count && result == CUDA_SUCCESS; i++) {
+    result = queue_node(graph->nodes[order[i]], stream, start, tasks);
+    if (result == CUDA_SUCCESS) result = vmd_task_follow(end, tasks[order[i]]);
+  }
+  mem_free(order);
+  mem_free(tasks);
+  return result;
+}
+
+static CUresult check_memory(const executable *exec) {
+  if (exec->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) return CUDA_SUCCESS;
+  for (size_t i = 0; i < exec->graph->node_count; i++) {
+    const vmd_work *work = exec->graph->nodes[i]->content.work;
+    if (work != NULL && work->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && vmd_handle(work->subject))
+      return vmd_fail(CUDA_ERROR_INVALID_VALUE, "what the last launch allocated is not freed yet");
+  }
+  return CUDA_SUCCESS;
+}
+
+// `start` is held back until every task exists. `end` keeps the graph's user objects alive.
+static CUresult launch(executable *exec, vmd_stream *stream, vmd_task *start, vmd_task *end) {
+  CHECK(vmd_stream_order(stream, start));
+  CHECK(vmd_task_follow(start, exec->end));
+  CHECK(queue_graph(exec->graph, stream, start, end));
+  vmd_stream_set_last(stream, end);
+  vmd_assign(&exec->end, end);
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuGraphLaunch(CUgraphExec handle, CUstream on) {
+  executable *exec = NULL;
+  vmd_stream *stream = NULL;
+  vmd_work *keeper = NULL;
+  CHECK(vmd_find(&executable_class, handle, &exec));
+  CHECK(vmd_stream_find(on, &stream));
+  CHECK(vmd_capture_forbid_on(stream));
+  CHECK(vmd_capture_check_implicit(stream));
+  CHECK(check_memory(exec));
+  CHECK(vmd_work_new(CU_GRAPH_NODE_TYPE_EMPTY, exec->graph, &keeper));
+  vmd_context *context = stream->object.context;
+  vmd_task *start = vmd_task_new(context, NULL);
+  vmd_task *end = start != NULL ? vmd_task_new(context, keeper) : NULL;
+  vmd_release(keeper);
+  CUresult result = end != NULL ? launch(exec, stream, start, end) : CUDA_ERROR_OUT_OF_MEMORY;
+  if (result != CUDA_SUCCESS && start != NULL) vmd_task_cancel_followers(start);
+  if (end != NULL) vmd_task_start(end, false);
+  if (start != NULL) vmd_task_start(start, false);
+  return result == CUDA_SUCCESS ? vmd_context_throttle(context) : result;
+}
+
+CUresult vm_cuGraphUpload(CUgraphExec handle, CUstream on) {
+  executable *exec = NULL;
+  vmd_stream *stream = NULL;
+  CHECK(vmd_find(&executable_class, handle, &exec));
+  return vmd_stream_find(on, &stream);
+}
+
+// ---- Updating ----
+
+static CUgraphExecUpdateResult compare(const vmd_graph *old, const vmd_graph *new,
+                                       CUgraphExecUpdateResultInfo *info);
+
+static CUgraphExecUpdateResult compare_nodes(const vmd_node *old, const vmd_node *new,
+                                             CUgraphExecUpdateResultInfo *info) {
+  info->errorNode = vmd_handle(new);
+  if (old->edge_count != new->edge_count) return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+  for (size_t i = 0; i < new->edge_count; i++) {
+    if (old->edges[i].from->index == new->edges[i].from->index) continue;
+    info->errorFromNode = vmd_handle(new->edges[i].from);
+    return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+  }
+  if (vmd_content_type(&old->content) != vmd_content_type(&new->content))
+    return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
+  info->errorNode = NULL;
+  return new->content.child != NULL ? compare(old->content.child, new->content.child, info)
+                                    : CU_GRAPH_EXEC_UPDATE_SUCCESS;
+}
+
+static CUgraphExecUpdateResult compare(const vmd_graph *old, const vmd_graph *new,
+                                       CUgraphExecUpdateResultInfo *info) {
+  if (old->node_count != new->node_count) return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+  CUgraphExecUpdateResult result = CU_GRAPH_EXEC_UPDATE_SUCCESS;
+  for (size_t i = 0; i < new->node_count &&result == CU_GRAPH_EXEC_UPDATE_SUCCESS; i++)
+    result = compare_nodes(old->nodes[i], new->nodes[i], info);
+  return result;
+}
+
+// The nodes keep their identities, so the program goes on naming them by the first graph's.
+static void take_work(vmd_graph *old, const vmd_graph *new) {
+  for (size_t i = 0; i < new->node_count; i++) {
+    vmd_content *content = &old->nodes[i]->content;
+    vmd_assign(&content->work, new->nodes[i]->content.work);
+    if (content->child != NULL) take_work(content->child, new->nodes[i]->content.child);
+  }
+}
+
+CUresult vm_cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph from,
+                                 CUgraphExecUpdateResultInfo *info) {
+  executable *exec = NULL;
+  vmd_graph *graph = NULL;
+  if (info == NULL) return CUDA_ERROR_INVALID_VALUE;
+  *info = (CUgraphExecUpdateResultInfo){.result = CU_GRAPH_EXEC_UPDATE_ERROR};
+  CHECK(vmd_find(&executable_class, handle, &exec));
+  CHECK(vmd_find(&vmd_graph_class, from, &graph));
+  info->result = compare(exec->graph, graph, info);
+  if (info->result != CU_GRAPH_EXEC_UPDATE_SUCCESS) return CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
+  CHECK(vmd_keepsakes_copy(exec->graph, graph));
+  take_work(exec->graph, graph);
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuGraphExecUpdate(CUgraphExec handle, CUgraph from, CUgraphNode *blamed,
+                              CUgraphExecUpdateResult *outcome) {
+  CUgraphExecUpdateResultInfo info;
+  CUresult result = vm_cuGraphExecUpdate_v2(handle, from, &info);
+  if (blamed != NULL) *blamed = info.errorNode;
+  if (outcome != NULL) *outcome = info.result;
+  return result;
+}

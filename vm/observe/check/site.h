@@ -1,0 +1,16 @@
+// The instructions that a launch has run, with what the checker needs to know of each.
+#ifndef VM_OBSERVE_CHECK_SITE_H
+#define VM_OBSERVE_CHECK_SITE_H
+
+#include "vm/observe/check/state.h"
+
+// NULL where there is no instruction, or no room. `stores` picks the writing side of a copy.
+check_site *check_site_of(const vm_site *where, bool stores);
+
+// Whether control can flow from one site to another, within one function.
+bool check_site_reaches(check_launch *launch, check_site *from, const check_site *to);
+
+// The line of the user's source, passing over CUDA's inlined headers; line 0 if there is none.
+ptx_location check_site_location(const check_site *site);
+
+#endif

@@ -1,0 +1,138 @@
+// A profile as text for people, and as JSON.
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "vm/observe/profile/profiler.h"
+
+static double per(uint64_t total, uint64_t count) {
+  return count ? (double)total / (double)count : 0;
+}
+
+static void append_row(strbuf *out, const ptxvm_profile_counts *counts) {
+  strbuf_printf(out, "  %12" PRIu64 "  %5.1f  %9" PRIu64, counts->instructions,
+                per(counts->active_lanes, counts->instructions), counts->divergent_branches);
+  if (counts->global_requests)
+    strbuf_printf(out, "  %15.1f  %5.1f", per(counts->global_sectors, counts->global_requests),
+                  per(counts->ideal_global_sectors, counts->global_requests));
+  else
+    strbuf_printf(out, "  %15s  %5s", "-", "-");
+  strbuf_printf(out, "  %14" PRIu64 "  %8" PRIu64 "  ", counts->bank_conflicts, counts->barriers);
+}
+
+static void append_lines(strbuf *out, const ptxvm_kernel_profile *kernel) {
+  strbuf_puts(
+      out,
+      "  instructions  lanes  divergent  sectors/request  ideal  bank conflicts  barriers  line\n");
+  for (size_t i = 0; i < kernel->line_count; i++) {
+    const ptxvm_line_profile *line = kernel->lines[i];
+    const char *slash = strrchr(line->file, '/');
+    append_row(out, line->counts);
+    text_append_printable(out, slash ? slash + 1 : line->file);
+    if (line->line)
+      strbuf_printf(out, ":%" PRIu32 "\n", line->line);
+    else
+      strbuf_puts(out, "(no line information)\n");
+  }
+  append_row(out, kernel->counts);
+  strbuf_puts(out, "total\n");
+}
+
+static void append_kernel(strbuf *out, const ptxvm_profile *profile,
+                          const ptxvm_kernel_profile *kernel) {
+  strbuf_puts(out, "profile of ");
+  text_append_printable(out, kernel->name);
+  strbuf_printf(out, ", %" PRIu64 " launch%s\n", kernel->launches,
+                kernel->launches == 1 ? "" : "es");
+  append_lines(out, kernel);
+  const char *separator = "\n  instructions: ";
+  for (size_t i = 0; i < profile->class_count; i++) {
+    if (!kernel->counts->by_class[i]) continue;
+    strbuf_printf(out, "%s%" PRIu64 " %s", separator, kernel->counts->by_class[i],
+                  profile->class_names[i]);
+    separator = ", ";
+  }
+  strbuf_puts(out,
+              kernel->finding_count ? "\n\n  What matters most:\n" : "\n\n  Nothing stands out.\n");
+  for (size_t i = 0; i < kernel->finding_count; i++) {
+    strbuf_puts(out, "  - ");
+    text_append_printable(out, kernel->findings[i]);
+    strbuf_putc(out, '\n');
+  }
+}
+
+void profile_append_text(const ptxvm_profile *profile, strbuf *out) {
+  if (profile->kernel_count == 0) strbuf_puts(out, "profile: no kernel ran\n");
+  for (size_t i = 0; i < profile->kernel_count; i++) {
+    if (i) strbuf_putc(out, '\n');
+    append_kernel(out, profile, profile->kernels[i]);
+  }
+}
+
+#define COUNT_MEMBER(name) strbuf_printf(out, ", \"" #name "\": %" PRIu64, counts->name)
+
+static void append_json_counts(strbuf *out, const ptxvm_profile *profile,
+                               const ptxvm_profile_counts *counts) {
+  COUNT_MEMBER(instructions);
+  COUNT_MEMBER(active_lanes);
+  COUNT_MEMBER(branches);
+  COUNT_MEMBER(divergent_branches);
+  COUNT_MEMBER(global_requests);
+  COUNT_MEMBER(global_sectors);
+  COUNT_MEMBER(ideal_global_sectors);
+  COUNT_MEMBER(shared_requests);
+  COUNT_MEMBER(shared_wavefronts);
+  COUNT_MEMBER(bank_conflicts);
+  COUNT_MEMBER(barriers);
+  const char *separator = "";
+  strbuf_puts(out, ", \"by_class\": {");
+  for (size_t i = 0; i < profile->class_count; i++) {
+    if (!counts->by_class[i]) continue;
+    strbuf_printf(out, "%s\"%s\": %" PRIu64, separator, profile->class_names[i],
+                  counts->by_class[i]);
+    separator = ", ";
+  }
+  strbuf_putc(out, '}');
+}
+
+static void append_json_line(strbuf *out, const ptxvm_profile *profile,
+                             const ptxvm_line_profile *line) {
+  strbuf_puts(out, "{\"file\": ");
+  text_append_json(out, line->line ? line->file : NULL);
+  if (line->line)
+    strbuf_printf(out, ", \"line\": %" PRIu32, line->line);
+  else
+    strbuf_puts(out, ", \"line\": null");
+  append_json_counts(out, profile, line->counts);
+  strbuf_putc(out, '}');
+}
+
+static void append_json_kernel(strbuf *out, const ptxvm_profile *profile,
+                               const ptxvm_kernel_profile *kernel) {
+  strbuf_puts(out, "{\"name\": ");
+  text_append_json(out, kernel->name);
+  strbuf_puts(out, ", \"symbol\": ");
+  text_append_json(out, kernel->symbol);
+  strbuf_printf(out, ", \"launches\": %" PRIu64, kernel->launches);
+  append_json_counts(out, profile, kernel->counts);
+  strbuf_puts(out, ", \"lines\": [");
+  for (size_t i = 0; i < kernel->line_count; i++) {
+    strbuf_puts(out, i ? ", " : "");
+    append_json_line(out, profile, kernel->lines[i]);
+  }
+  strbuf_puts(out, "], \"findings\": [");
+  for (size_t i = 0; i < kernel->finding_count; i++) {
+    strbuf_puts(out, i ? ", " : "");
+    text_append_json(out, kernel->findings[i]);
+  }
+  strbuf_puts(out, "]}");
+}
+
+void profile_append_json(const ptxvm_profile *profile, strbuf *out) {
+  strbuf_putc(out, '[');
+  for (size_t i = 0; i < profile->kernel_count; i++) {
+    strbuf_puts(out, i ? ", " : "");
+    append_json_kernel(out, profile, profile->kernels[i]);
+  }
+  strbuf_putc(out, ']');
+}

@@ -1,0 +1,29 @@
+// A checker, a profiler or both, and the one report that they make together.
+#ifndef VM_OBSERVE_REPORT_H
+#define VM_OBSERVE_REPORT_H
+
+#include "vm/observe/check/checker.h"
+#include "vm/observe/pair.h"
+#include "vm/observe/profile/profiler.h"
+
+typedef struct vm_report {
+  vm_checker *checker; // Either may be NULL.
+  vm_profiler *profiler;
+  observer_pair both;
+} vm_report;
+
+// Makes the tools in place: `report` must not move afterwards. Close it even if this fails.
+ptxvm_status vm_report_open(vm_report *report, bool check, bool profile);
+void vm_report_close(vm_report *report);
+
+// Starts watching the memory, with all that it already holds. No launch may be running.
+void vm_report_watch_memory(vm_report *report, vm_memory *memory);
+
+const vm_observer *vm_report_observer(vm_report *report, const vm_kernel *kernel);
+
+// Once, after the last launch.
+ptxvm_status vm_report_finish(vm_report *report);
+
+void vm_report_append(const vm_report *report, ptxvm_report_form form, strbuf *out);
+
+#endif
