@@ -245,10 +245,55 @@ typedef enum {
   PTX_FLAG_PO = 1 << 27,    // vmad
 } ptx_flag;
 
+// How a tensor copy walks its tensor. Those from GATHER4 on came after sm_90.
+typedef enum __attribute__((packed)) {
+  PTX_TENSOR_TILE,
+  PTX_TENSOR_IM2COL,
+  PTX_TENSOR_IM2COL_NO_OFFSETS,
+  PTX_TENSOR_GATHER4,
+  PTX_TENSOR_SCATTER4,
+  PTX_TENSOR_IM2COL_W,
+  PTX_TENSOR_IM2COL_W_128,
+} ptx_tensor_mode;
+
+// What tensormap.replace changes.
+typedef enum __attribute__((packed)) {
+  PTX_FIELD_NONE,
+  PTX_FIELD_GLOBAL_ADDRESS,
+  PTX_FIELD_RANK,
+  PTX_FIELD_BOX_DIM,
+  PTX_FIELD_GLOBAL_DIM,
+  PTX_FIELD_GLOBAL_STRIDE,
+  PTX_FIELD_ELEMENT_STRIDE,
+  PTX_FIELD_ELEMTYPE,
+  PTX_FIELD_INTERLEAVE_LAYOUT,
+  PTX_FIELD_SWIZZLE_MODE,
+  PTX_FIELD_FILL_MODE,
+  PTX_FIELD_SWIZZLE_ATOMICITY,
+} ptx_map_field;
+
+// The proxy that a fence orders against the generic one.
+typedef enum __attribute__((packed)) {
+  PTX_PROXY_NONE,
+  PTX_PROXY_ALIAS,
+  PTX_PROXY_ASYNC,
+  PTX_PROXY_TENSORMAP,
+} ptx_proxy;
+
+typedef struct {
+  ptx_tensor_mode tensor_mode;
+  ptx_map_field field;
+  ptx_proxy proxy;
+  bool multicast;
+  bool byte_mask;  // .cp_mask
+  bool reads_only; // cp.async.bulk.wait_group.read
+  bool sparse;     // wgmma.mma_async.sp
+} ptx_async_modifiers;
+
 enum { PTX_MAX_TYPES = 5 };
 
 // All that follows an opcode, decoded. Hints that cannot change a result (cache operators, eviction
-// priorities) and the qualifiers of textures, TMA and tcgen05 are checked, and kept in `text` only.
+// priorities) and the qualifiers of textures and tcgen05 are checked, and kept in `text` only.
 typedef struct ptx_modifiers {
   const char *text;              // the whole mnemonic as written: "ld.global.v4.f32"
   ptx_type types[PTX_MAX_TYPES]; // in written order: cvt has {destination, source}
@@ -268,6 +313,7 @@ typedef struct ptx_modifiers {
   struct {
     uint16_t m, n, k;
   } shape; // .m16n8k16; k is 0 in .m8n8
+  ptx_async_modifiers async;
 } ptx_modifiers;
 
 // X(enumerator, name, type, components, count, first target, first PTX version). Registers with

@@ -33,6 +33,14 @@ static const char *const flags[] = {"ftz",       "sat",
                                     "expect_tx", "noinc",
                                     "proxy",     "po",
                                     NULL};
+static const char *const tensor_modes[] = {
+    "im2col", "im2col_no_offs", "tile::gather4", "tile::scatter4", "im2col::w", "im2col::w::128",
+    NULL};
+static const char *const map_fields[] = {
+    "global_address", "rank",           "box_dim",           "global_dim",
+    "global_stride",  "element_stride", "elemtype",          "interleave_layout",
+    "swizzle_mode",   "fill_mode",      "swizzle_atomicity", NULL};
+static const char *const proxies[] = {"alias", "async", "tensormap::generic", NULL};
 
 static bool is_named(ptx_span word, const char *name) {
   return word.length > 0 && name[0] == word.start[0] && ptx_span_is(word, name);
@@ -115,12 +123,24 @@ static void decode_unordered(ptx_span word, bool is_comparison, ptx_modifiers *m
   if (flag) modifiers->flags |= UINT32_C(1) << (flag - 1);
 }
 
+static void decode_async(ptx_span word, bool follows_proxy, ptx_async_modifiers *async) {
+  if (!async->tensor_mode) async->tensor_mode = position_in(tensor_modes, word);
+  if (!async->field) async->field = position_in(map_fields, word);
+  if (follows_proxy && !async->proxy) async->proxy = position_in(proxies, word);
+  async->multicast |= is_named(word, "multicast::cluster");
+  async->byte_mask |= is_named(word, "cp_mask");
+  async->reads_only |= is_named(word, "read");
+  async->sparse |= is_named(word, "sp");
+}
+
 bool ptx_read_spelling(ptx_span text, ptx_spelling *spelling) {
   static const char *const comparisons[] = {"set", "setp", "vset", "vset2", "vset4", NULL};
   *spelling = (ptx_spelling){.text = text, .word_count = 1, .modifiers.vector = 1};
   ptx_modifiers *modifiers = &spelling->modifiers;
   ptx_span root = spelling->words[0] = ptx_span_split(&text, '.');
+  static const char *const asynchronous[] = {"cp", "tensormap", "wgmma", "fence", "membar", NULL};
   bool is_comparison = position_in(comparisons, root) != 0;
+  bool is_async = position_in(asynchronous, root) != 0;
   if (is_named(root, "bar")) modifiers->flags |= PTX_FLAG_ALIGNED;
   while (text.length > 0) {
     if (spelling->word_count == PTX_MAX_WORDS) return false;
@@ -128,6 +148,7 @@ bool ptx_read_spelling(ptx_span text, ptx_spelling *spelling) {
     ptx_word_group group = decode_ordered(word, modifiers);
     if (group == PTX_GROUP_ANY && !decode_numbered(word, modifiers))
       decode_unordered(word, is_comparison, modifiers);
+    if (is_async) decode_async(word, modifiers->flags & PTX_FLAG_PROXY, &modifiers->async);
     spelling->words[spelling->word_count] = word;
     spelling->groups[spelling->word_count++] = group;
   }

@@ -89,6 +89,7 @@ typedef struct vm_access_event {
   // For st, gives a byte of what a lane is about to store. Otherwise NULL.
   uint8_t (*stored_byte)(const struct vm_access_event *event, uint32_t lane, uint32_t byte);
   const void *store; // For stored_byte.
+  uint64_t async_id; // Of the asynchronous operation that will make these accesses, or 0.
 } vm_access_event;
 
 typedef enum vm_sync_kind {
@@ -105,6 +106,7 @@ typedef enum vm_sync_kind {
   VM_SYNC_WARP_MISMATCH,
   VM_SYNC_FENCE,
   VM_SYNC_MBARRIER_INIT,     // The mbarrier is at offset `id` of `shared_block_state`.
+  VM_SYNC_MBARRIER_EXPECT,   // It expects `count` more bytes. The site has one lane.
   VM_SYNC_MBARRIER_ARRIVE,   // An arrival, or completed bytes. The site has one lane.
   VM_SYNC_MBARRIER_COMPLETE, // Its phase ends.
   VM_SYNC_MBARRIER_PASS,     // A test_wait or try_wait succeeds. The site has one lane.
@@ -118,7 +120,50 @@ typedef struct vm_sync_event {
   uint32_t member_mask;
   void *shared_block_state;
   const void *const *sources; // For VM_SYNC_WARP, the lanes of each operand, as in vm_warp.
+  uint64_t async_id; // For VM_SYNC_MBARRIER_ARRIVE, the asynchronous operation behind it, or 0.
+  // For an mbarrier, what its phase awaits after the event. Bytes that came unexpected are
+  // negative.
+  uint32_t pending_arrivals;
+  int32_t pending_bytes;
 } vm_sync_event;
+
+typedef enum vm_async_kind {
+  VM_ASYNC_COPY,    // cp.async, by each of the site's lanes.
+  VM_ASYNC_ARRIVAL, // cp.async.mbarrier.arrive: it follows its lanes' earlier COPY operations.
+  VM_ASYNC_BULK,   // A bulk or tensor copy or reduction by one lane; one for each multicast target.
+  VM_ASYNC_STORE,  // st.async or red.async, by one lane.
+  VM_ASYNC_MATRIX, // wgmma.mma_async, by one warpgroup.
+} vm_async_kind;
+
+typedef enum vm_async_stage {
+  // All the operation's access events follow at once, with its id, though the bytes move later.
+  // BULK and MATRIX go through the async proxy. Reading a tensor map is an ordinary access.
+  VM_ASYNC_ISSUE,
+  // The bytes have moved, for the site's lanes; the site has the issuing instruction. This orders
+  // nothing, since it may be mere luck: only a WAIT does, or the mbarrier's ARRIVE that follows.
+  VM_ASYNC_COMPLETE,
+  // These two have no id. Each thread has groups of each kind: COPY, MATRIX, and BULK operations
+  // without an mbarrier. cp.async.wait_all is both. For MATRIX the site has whole warpgroups.
+  VM_ASYNC_COMMIT,
+  VM_ASYNC_WAIT,
+  // The site's instruction uses or overwrites an accumulator of a MATRIX that nothing has waited
+  // for. Moves between registers give none: they are followed, as ptxas would remove them.
+  VM_ASYNC_TOUCH,
+} vm_async_stage;
+
+typedef struct vm_async_event {
+  vm_async_stage stage;
+  vm_async_kind kind;
+  uint64_t id; // From 1, and unique in the cluster.
+  // For ISSUE and COMPLETE. The mbarrier to signal is at that offset in that block, which is NULL
+  // where the operation joins a group instead, and for an ARRIVAL, whose lanes each have their own.
+  void *mbarrier_block_state;
+  uint32_t mbarrier;
+  uint32_t bytes;                  // That a BULK or STORE moves, and counts on its mbarrier.
+  uint32_t groups_left;            // For WAIT: the latest groups that may stay pending.
+  bool reads_only;                 // For WAIT: .read, so the writes may still be under way.
+  const ptx_register *accumulator; // For TOUCH.
+} vm_async_event;
 
 typedef struct vm_observer {
   void *user;
@@ -145,6 +190,7 @@ typedef struct vm_observer {
   void (*scatter)(const vm_site *site, uint32_t divergent_warps);
   void (*access)(const vm_site *site, const vm_access_event *event);
   void (*sync)(const vm_site *site, const vm_sync_event *event);
+  void (*async)(const vm_site *site, const vm_async_event *event);
   // Device malloc and free, by one lane, within a region of kind HEAP. A free has size 0.
   void (*heap)(const vm_site *site, uint64_t address, uint64_t size, bool is_free);
 

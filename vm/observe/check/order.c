@@ -287,6 +287,7 @@ bool check_order_sync(const vm_site *where, const vm_sync_event *event) {
   case VM_SYNC_MBARRIER_PASS: use_mbarrier(where, event); break;
   case VM_SYNC_EXIT: leave(where); break;
   case VM_SYNC_MBARRIER_INIT:
+  case VM_SYNC_MBARRIER_EXPECT:
   case VM_SYNC_WARP_MISMATCH: break;
   }
   return false;
