@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 typedef struct thread_error {
   ptxvm_error view;
   unsigned holds;
@@ -40,7 +42,7 @@ static void replace_log(const char *text) {
 
 // Formats into a message buffer. Text that does not fit ends in "...", at a character boundary.
 PRINTF_LIKE(2, 0) static void format_message(char *buffer, const char *format, va_list args) {
-  if (vsnprintf(buffer, ERROR_MESSAGE_BYTES, format, args) < ERROR_MESSAGE_BYTES) return;
+  if (text_vformat(buffer, ERROR_MESSAGE_BYTES, format, args) < ERROR_MESSAGE_BYTES) return;
   size_t end = ERROR_MESSAGE_BYTES - sizeof "...";
   while (end > 0 && ((unsigned char)buffer[end] & 0xC0) == 0x80) end--;
   memcpy(buffer + end, "...", sizeof "...");

@@ -1,11 +1,11 @@
 // A growing string with a sticky failure.
 #include "base/strbuf.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/mem.h"
+#include "base/text.h"
 
 bool strbuf_grow(strbuf *buffer, size_t extra) {
   if (!buffer->failed)
@@ -28,13 +28,13 @@ void strbuf_vprintf(strbuf *buffer, const char *format, va_list args) {
   char small[256];
   va_list again;
   va_copy(again, args);
-  int length = vsnprintf(small, sizeof small, format, args);
+  int length = text_vformat(small, sizeof small, format, args);
   if (length < 0) {
     buffer->failed = true;
   } else if ((size_t)length < sizeof small) {
     strbuf_append(buffer, small, (size_t)length);
   } else if (strbuf_grow(buffer, (size_t)length)) {
-    vsnprintf(buffer->data + buffer->length, (size_t)length + 1, format, again);
+    text_vformat(buffer->data + buffer->length, (size_t)length + 1, format, again);
     buffer->length += (size_t)length;
   }
   va_end(again);

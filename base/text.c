@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -143,6 +145,22 @@ bool text_to_bytes(const char *text, uint64_t *bytes) {
   if (*rest == 'B') rest++;
   *bytes = number << shift;
   return *rest == '\0' && number < UINT64_MAX >> shift;
+}
+
+// glibc keeps this one in static memory, so asking for it cannot fail and it is never freed.
+static locale_t c_locale(void) { return newlocale(LC_ALL_MASK, "C", (locale_t)0); }
+
+bool text_to_real(const char *text, double *value) {
+  char *end;
+  *value = strtod_l(text, &end, c_locale());
+  return end != text && *end == '\0';
+}
+
+int text_vformat(char *buffer, size_t size, const char *format, va_list args) {
+  locale_t before = uselocale(c_locale());
+  int length = vsnprintf(buffer, size, format, args);
+  uselocale(before);
+  return length;
 }
 
 bool text_mend_line_ends(char *text) {

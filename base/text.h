@@ -28,6 +28,12 @@ bool text_to_u64(const char *text, uint64_t *value);
 // The same for a size, which may be "64K", "200MB" or "2GiB". Each unit is 1024 of the one before.
 bool text_to_bytes(const char *text, uint64_t *bytes);
 
+// Whether all of `text` is a real number as C writes it, whatever the host program's locale.
+bool text_to_real(const char *text, double *value);
+
+// vsnprintf, with a decimal point whatever the host program's locale. strbuf and errors use it.
+int text_vformat(char *buffer, size_t size, const char *format, va_list args) PRINTF_LIKE(3, 0);
+
 // NVIDIA's compilers do not end a line at a lone carriage return, so a comment would swallow the
 // rest of such a file. This makes each one a newline, in place, and returns whether there was any.
 bool text_mend_line_ends(char *text);
