@@ -2,12 +2,11 @@
 // whenever the next one is not ready. Helper threads work ahead, within a ring of results.
 #include "loader/inspect/visit.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 
 #include "base/error.h"
 #include "base/mem.h"
+#include "base/thread.h"
 
 enum {
   MAX_THREADS = 8, // Each holds one expanded image.
@@ -36,7 +35,6 @@ typedef struct visit {
 
 typedef struct worker {
   visit *shared;
-  pthread_t thread;
   describer tools;
 } worker;
 
@@ -132,10 +130,9 @@ static size_t choose_thread_count(const artifact *file) {
     total += size;
     largest = max_u64(largest, size);
   }
-  cpu_set_t cpus;
-  uint64_t count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (uint64_t)CPU_COUNT(&cpus) : 1;
-  count = min_u64(min_u64(count, MAX_THREADS),
-                  min_u64(total / BYTES_WORTH_A_THREAD, BYTES_THAT_THREADS_MAY_HOLD / largest));
+  uint64_t count =
+      min_u64(min_u64(thread_processor_count(), MAX_THREADS),
+              min_u64(total / BYTES_WORTH_A_THREAD, BYTES_THAT_THREADS_MAY_HOLD / largest));
   return max_u64(min_u64(count, file->found.entry_count), 1);
 }
 
@@ -143,12 +140,10 @@ static size_t choose_thread_count(const artifact *file) {
 static ptxvm_status run_workers(visit *shared, worker *workers, size_t count,
                                 description_callback callback, void *user) {
   for (size_t i = 0; i < count; i++) workers[i].shared = shared;
-  size_t started = 1;
-  while (started < count &&
-         pthread_create(&workers[started].thread, NULL, help, &workers[started]) == 0)
-    started++;
+  thread_group helpers = {0};
+  for (size_t i = 1; i < count; i++) thread_start(&helpers, "ptxvm-inspect", help, &workers[i]);
   ptxvm_status status = deliver_all(&workers[0], callback, user);
-  for (size_t i = 1; i < started; i++) pthread_join(workers[i].thread, NULL);
+  thread_join_all(&helpers);
   for (size_t i = 0; i < count; i++) describer_free(&workers[i].tools);
   for (size_t i = 0; i < RING_SLOTS; i++) arena_free(&shared->ring[i].described.pool);
   return status;

@@ -2,15 +2,14 @@
 // device works on the other, and takes the next piece of the copy from a shared counter.
 #include "runtime/driver/staging.h"
 
-#include <sched.h>
-#include <signal.h>
-#include <stdlib.h>
 #if defined(__SSE2__)
 #include <emmintrin.h>
 #endif
 
 #include "base/mem.h"
+#include "base/settings.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "runtime/driver/buffer.h"
 
 enum {
@@ -31,7 +30,6 @@ typedef struct lane {
   CUstream stream;
   chunk chunks[CHUNKS_PER_LANE];
   struct staging *owner;
-  pthread_t thread;
 } lane;
 
 typedef struct staging {
@@ -118,22 +116,6 @@ static void *run_thread(void *argument) {
   return NULL;
 }
 
-// Returns how many lanes have a thread, counting the caller's. Signals stay with the program's own.
-static size_t start_threads(staging *state, size_t lane_count) {
-  sigset_t blocked;
-  sigset_t before;
-  sigfillset(&blocked);
-  sigdelset(&blocked, SIGSEGV);
-  sigdelset(&blocked, SIGBUS);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  size_t running = 1;
-  while (running < lane_count && pthread_create(&state->lanes[running].thread, NULL, run_thread,
-                                                &state->lanes[running]) == 0)
-    running++;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  return running;
-}
-
 static void free_lane(const driver_table *driver, lane *worker) {
   if (worker->stream) drv_cuStreamDestroy(driver, worker->stream);
   if (worker->chunks[0].memory) drv_cuMemFreeHost(driver, worker->chunks[0].memory);
@@ -176,9 +158,11 @@ static ptxvm_status copy_in_lanes(rt_context *context, const host_transfer *tran
   state->transfer = *transfer;
   state->next_offset = 0;
   state->failure = CUDA_SUCCESS;
-  size_t running = start_threads(state, min_u64(lane_count, state->lane_count));
+  thread_group helpers = {0};
+  for (size_t i = 1; i < min_u64(lane_count, state->lane_count); i++)
+    thread_start(&helpers, "ptxvm-copy", run_thread, &state->lanes[i]);
   run_lane(&state->lanes[0]);
-  for (size_t i = 1; i < running; i++) pthread_join(state->lanes[i].thread, NULL);
+  thread_join_all(&helpers);
   *staged = true;
   return context_check(context, state->failed_call, (CUresult)state->failure);
 }
@@ -186,11 +170,9 @@ static ptxvm_status copy_in_lanes(rt_context *context, const host_transfer *tran
 // The built-in machine's memory is host memory, so there it only pays in tests.
 static size_t thread_limit(const rt_context *context) {
   uint64_t chosen = 0;
-  const char *setting = getenv("PTXVM_COPY_THREADS");
+  const char *setting = setting_text("PTXVM_COPY_THREADS");
   if (setting && text_to_u64(setting, &chosen)) return min_u64(chosen, MOST_LANES);
-  cpu_set_t cores;
-  if (context->device->info.is_vm || sched_getaffinity(0, sizeof cores, &cores) != 0) return 0;
-  return min_u64((uint64_t)CPU_COUNT(&cores), USUAL_LANES);
+  return context->device->info.is_vm ? 0 : min_u64(thread_processor_count(), USUAL_LANES);
 }
 
 ptxvm_status staging_try_copy(rt_context *context, const host_transfer *transfer,

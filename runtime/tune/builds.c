@@ -2,15 +2,13 @@
 // start the others only makes this slower.
 #include "runtime/tune/builds.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 
 #include "base/error.h"
+#include "base/thread.h"
 #include "runtime/tune/space.h"
 
-// NVRTC recurses deeply on templates.
-enum { MOST_THREADS = 64, STACK_BYTES = 16 << 20 };
+enum { MOST_THREADS = 64 };
 
 typedef struct pool {
   const tune_target *target;
@@ -36,31 +34,15 @@ static void *work(void *state) {
   return NULL;
 }
 
-static size_t processor_count(void) {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
-}
-
-static size_t start_helpers(pool *p, size_t thread_count, pthread_t *helpers) {
-  pthread_attr_t attributes;
-  if (pthread_attr_init(&attributes) != 0) return 0;
-  pthread_attr_setstacksize(&attributes, STACK_BYTES);
-  size_t started = 0;
-  while (started + 1 < thread_count && pthread_create(&helpers[started], &attributes, work, p) == 0)
-    started++;
-  pthread_attr_destroy(&attributes);
-  return started;
-}
-
 bool tune_builds_run(const tune_target *target, tune_build *builds, size_t count, uint32_t jobs,
                      tune_build_observer observe, void *state) {
   pool p = {.target = target, .builds = builds, .count = count};
-  pthread_t helpers[MOST_THREADS];
-  size_t wanted = min_u64(jobs ? jobs : processor_count(), min_u64(count, MOST_THREADS));
-  size_t started = start_helpers(&p, wanted, helpers);
+  thread_group helpers = {0};
+  size_t wanted = min_u64(jobs ? jobs : thread_processor_count(), min_u64(count, MOST_THREADS));
+  if (wanted > 1) thread_fill(&helpers, wanted - 1, "ptxvm-tune", work, &p);
   bool carry_on = true;
   while (carry_on && build_next(&p)) carry_on = observe(state, p.finished);
   atomic_store(&p.next, count);
-  for (size_t i = 0; i < started; i++) pthread_join(helpers[i], NULL);
+  thread_join_all(&helpers);
   return carry_on && observe(state, count);
 }

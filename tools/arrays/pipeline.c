@@ -1,12 +1,12 @@
 // The threads that take boxes from the files, through the device, to the output.
 #include "tools/arrays/pipeline.h"
 
-#include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "tools/arrays/boxes.h"
 #include "tools/device.h"
 #include "tools/progress.h"
@@ -131,13 +131,11 @@ static void *work(void *data) {
 
 // A thread that cannot start only makes the work slower.
 static ptxvm_status run_workers(pipeline *shared, size_t count) {
-  pthread_t threads[MOST_WORKERS];
-  size_t started = 0;
+  thread_group helpers = {0};
   shared->shown = progress_start(shared->job->output_path, shared->grid.box_count);
-  while (started + 1 < count && pthread_create(&threads[started], NULL, work, shared) == 0)
-    started++;
+  if (count > 1) thread_fill(&helpers, count - 1, "ptxvm-arrays", work, shared);
   work(shared);
-  while (started > 0) pthread_join(threads[--started], NULL);
+  thread_join_all(&helpers);
   progress_clear(&shared->shown);
   if (shared->failure != PTXVM_OK)
     error_record(shared->failure, "%s", strbuf_text(&shared->failure_text));
@@ -146,7 +144,7 @@ static ptxvm_status run_workers(pipeline *shared, size_t count) {
 }
 
 static ptxvm_status choose_budget(ptxvm_context context, uint64_t *budget) {
-  const char *chosen = getenv("PTXVM_CHUNK_BYTES");
+  const char *chosen = setting_text("PTXVM_CHUNK_BYTES");
   size_t free_bytes;
   size_t total_bytes;
   *budget = DEFAULT_CHUNK_BYTES;

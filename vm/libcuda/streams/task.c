@@ -1,9 +1,8 @@
 // Orders tasks, and runs them on a pool of threads that grows with the number ready at once.
 #include "vm/libcuda/streams/task.h"
 
-#include <signal.h>
-
 #include "base/clock.h"
+#include "base/thread.h"
 #include "vm/libcuda/graphs/graph.h"
 
 enum {
@@ -12,8 +11,7 @@ enum {
 };
 
 static struct {
-  pthread_t threads[MOST_RUNNERS];
-  size_t count;
+  thread_group group;
   size_t free; // Not running a task.
   bool stopping;
   pthread_cond_t wanted;
@@ -133,14 +131,7 @@ static void run(vmd_task *task) {
 static void *serve(void *unused);
 
 static bool add_runner(void) {
-  // The program's signals belong to its own threads.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  bool added = pthread_create(&runners.threads[runners.count], NULL, serve, NULL) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  runners.count += added;
+  bool added = thread_start(&runners.group, "ptxvm-stream", serve, NULL);
   runners.free += added;
   return added;
 }
@@ -149,9 +140,9 @@ static bool add_runner(void) {
 static void wake_runners(size_t taken) {
   if (ready_count <= taken) return;
   size_t wanted = ready_count - taken;
-  while (runners.free < wanted && runners.count < MOST_RUNNERS && add_runner()) continue;
+  while (runners.free < wanted && runners.group.count < MOST_RUNNERS && add_runner()) continue;
   for (size_t i = 0; i < min_u64(wanted, runners.free); i++) pthread_cond_signal(&runners.wanted);
-  if (runners.count == 0) vmd_announce_progress();
+  if (runners.group.count == 0) vmd_announce_progress();
 }
 
 static void *serve(void *unused) {
@@ -173,10 +164,11 @@ static void *serve(void *unused) {
 void vmd_runners_stop(void) {
   runners.stopping = true;
   pthread_cond_broadcast(&runners.wanted);
+  thread_group stopped = runners.group; // The count is read under the lock until they end.
   vmd_unlock();
-  for (size_t i = 0; i < runners.count; i++) pthread_join(runners.threads[i], NULL);
+  thread_join_all(&stopped);
   vmd_lock();
-  runners.count = 0;
+  runners.group.count = 0;
   runners.free = 0;
   runners.stopping = false;
 }
@@ -196,7 +188,7 @@ void vmd_announce_progress(void) { pthread_cond_broadcast(&progress); }
 
 // Where the system gives no threads, waiting callers do the work.
 static void sleep_or_serve(void) {
-  if (runners.count == 0 && ready != NULL) {
+  if (runners.group.count == 0 && ready != NULL) {
     run(ready);
   } else {
     pthread_cond_wait(&progress, &vmd_mutex);
