@@ -37,6 +37,10 @@ void json_put_triple(strbuf *out, const char *key, const uint32_t values[3]) {
   json_close(out, ']');
 }
 
+void json_put_dim3(strbuf *out, const char *key, ptxvm_dim3 extent) {
+  json_put_triple(out, key, (uint32_t[]){extent.x, extent.y, extent.z});
+}
+
 void json_put_texts(strbuf *out, const char *key, const char *const *texts, size_t count) {
   json_open(out, key, '[');
   for (size_t i = 0; i < count; i++) json_put_text(out, NULL, texts[i]);

@@ -11,6 +11,8 @@
 #ifndef BASE_JSON_H
 #define BASE_JSON_H
 
+#include <ptxvm/driver.h>
+
 #include "base/text.h"
 
 // Starts a member or an element, whose value the caller appends. This is inline so that a literal
@@ -58,6 +60,7 @@ void json_put_i64(strbuf *out, const char *key, int64_t value);
 void json_put_i64_if(strbuf *out, const char *key, bool known, int64_t value); // Or else null.
 void json_put_flag(strbuf *out, const char *key, bool value);
 void json_put_triple(strbuf *out, const char *key, const uint32_t values[3]);
+void json_put_dim3(strbuf *out, const char *key, ptxvm_dim3 extent);
 void json_put_texts(strbuf *out, const char *key, const char *const *texts, size_t count);
 
 // To six digits, and always with a point or an exponent. Infinities and NaN give null.

@@ -24,7 +24,6 @@ ptxvm_library(
         "//:library",
         "//base",
         "//loader/image",
-        "//bazel/third_party:jansson",
     ],
 )
 

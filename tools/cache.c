@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/json.h"
 #include "tools/cli.h"
 #include "tools/table.h"
 
@@ -33,13 +33,6 @@ static void add_row(void *rows, const ptxvm_cache_entry *entry) {
   strbuf_free(&size);
 }
 
-static ptxvm_status print_and_free(strbuf *text) {
-  ptxvm_status status = strbuf_status(text);
-  if (status == PTXVM_OK) puts(strbuf_text(text));
-  strbuf_free(text);
-  return status;
-}
-
 static void append_totals(strbuf *line, const ptxvm_cache_info *info) {
   strbuf_printf(line, "%" PRIu64 " %s (", info->entry_count,
                 info->entry_count == 1 ? "entry" : "entries");
@@ -60,30 +53,31 @@ static ptxvm_status list_as_table(const ptxvm_cache_info *info) {
   append_totals(&line, info);
   strbuf_puts(&line, "; the limit is ");
   text_append_bytes(&line, info->limit_bytes);
-  return print_and_free(&line);
+  return cli_print_line(&line);
 }
 
-static void add_json_entry(void *state, const ptxvm_cache_entry *entry) {
-  strbuf *json = state;
-  if (json->length > 0 && json->data[json->length - 1] == '}') strbuf_putc(json, ',');
-  strbuf_printf(json, "\n  {\"key\": \"%s\", \"kind\": \"%s\", \"arch\": ", entry->key,
-                kind_name(entry));
-  text_append_json(json, entry->damaged ? NULL : entry->arch);
-  strbuf_puts(json, ", \"source\": ");
-  text_append_json(json, entry->damaged ? NULL : entry->file_name);
-  strbuf_printf(json, ", \"bytes\": %" PRIu64 ", \"last_used\": %" PRId64 "}", entry->bytes,
-                entry->last_used);
+static void add_json_entry(void *json, const ptxvm_cache_entry *entry) {
+  json_new_line(json, 2);
+  json_open(json, NULL, '{');
+  json_put_text(json, "key", entry->key);
+  json_put_text(json, "kind", kind_name(entry));
+  json_put_text(json, "arch", entry->damaged ? NULL : entry->arch);
+  json_put_text(json, "source", entry->damaged ? NULL : entry->file_name);
+  json_put_u64(json, "bytes", entry->bytes);
+  json_put_i64(json, "last_used", entry->last_used);
+  json_close(json, '}');
 }
 
 static ptxvm_status list_as_json(const ptxvm_cache_info *info) {
   strbuf json = {0};
-  strbuf_puts(&json, "{\"directory\": ");
-  text_append_json(&json, info->directory[0] ? info->directory : NULL);
-  strbuf_printf(&json, ", \"bytes\": %" PRIu64 ", \"limit_bytes\": %" PRIu64 ", \"entries\": [",
-                info->bytes, info->limit_bytes);
+  json_open(&json, NULL, '{');
+  json_put_text(&json, "directory", info->directory[0] ? info->directory : NULL);
+  json_put_u64(&json, "bytes", info->bytes);
+  json_put_u64(&json, "limit_bytes", info->limit_bytes);
+  json_open(&json, "entries", '[');
   ptxvm_status status = ptxvm_cache_list(add_json_entry, &json);
   strbuf_puts(&json, "]}");
-  if (status == PTXVM_OK) return print_and_free(&json);
+  if (status == PTXVM_OK) return cli_print_line(&json);
   strbuf_free(&json);
   return status;
 }
@@ -100,7 +94,7 @@ static ptxvm_status act(bool clears, bool as_json) {
   strbuf line = {0};
   strbuf_puts(&line, "removed ");
   append_totals(&line, &info);
-  return print_and_free(&line);
+  return cli_print_line(&line);
 }
 
 static int run_cache(const cli_args *args) {

@@ -40,6 +40,13 @@ PRINTF_LIKE(1, 0) static void print_message(const char *format, va_list args) {
   strbuf_free(&message);
 }
 
+ptxvm_status cli_print_line(strbuf *text) {
+  ptxvm_status status = strbuf_status(text);
+  if (status == PTXVM_OK) puts(strbuf_text(text));
+  strbuf_free(text);
+  return status;
+}
+
 void cli_note(const char *format, ...) {
   va_list args;
   va_start(args, format);

@@ -5,7 +5,7 @@
 
 #include <ptxvm/driver.h>
 
-#include "base/macros.h"
+#include "base/strbuf.h"
 
 enum { CLI_OK = 0, CLI_FAILURE = 1, CLI_USAGE = 2 }; // The exit codes.
 
@@ -64,6 +64,9 @@ bool cli_bytes(const cli_args *args, const char *name, uint64_t low, uint64_t hi
                uint64_t *bytes);
 bool cli_extent(const cli_args *args, const char *name, ptxvm_dim3 *extent);
 bool cli_real(const cli_args *args, const char *name, double *value);
+
+// Prints the text and a newline on stdout, and frees it.
+ptxvm_status cli_print_line(strbuf *text);
 
 // These print "ptxvm: ..." on stderr, with control codes escaped.
 void cli_note(const char *format, ...) PRINTF_LIKE(1, 2);

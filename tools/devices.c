@@ -1,11 +1,9 @@
 // ptxvm devices: lists the GPUs and the built-in machine.
-#include <jansson.h>
 #include <ptxvm/driver.h>
-#include <stdlib.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/mem.h"
-#include "base/text.h"
 #include "tools/cli.h"
 #include "tools/table.h"
 
@@ -54,54 +52,46 @@ static ptxvm_status print_table(const device_list *list) {
   return table_print(&rows, stdout);
 }
 
-static json_t *extent_as_json(ptxvm_dim3 extent) {
-  return json_pack("[III]", (json_int_t)extent.x, (json_int_t)extent.y, (json_int_t)extent.z);
-}
-
-static json_t *device_as_json(const ptxvm_device_info *device, bool is_default) {
+static void put_device(strbuf *out, const ptxvm_device_info *device, bool is_default) {
   char uuid[2 * sizeof device->uuid + 1];
   for (size_t i = 0; i < sizeof device->uuid; i++)
     (void)snprintf(uuid + 2 * i, 3, "%02x", device->uuid[i]);
-  // clang-format off
-  return json_pack("{ss ss ss sb sb ss si sI si si si si si si si so so sb sb sb sb}",
-      "id", device->id,
-      "name", device->name,
-      "arch", device->arch,
-      "is_vm", device->is_vm,
-      "is_default", is_default,
-      "uuid", uuid,
-      "driver_version", device->driver_version,
-      "memory_bytes", (json_int_t)device->memory_bytes,
-      "l2_cache_bytes", device->l2_cache_bytes,
-      "multiprocessors", device->multiprocessors,
-      "warp_size", device->warp_size,
-      "max_threads_per_block", device->max_threads_per_block,
-      "max_threads_per_multiprocessor", device->max_threads_per_multiprocessor,
-      "max_shared_bytes_per_block", device->max_shared_bytes_per_block,
-      "shared_bytes_per_multiprocessor", device->shared_bytes_per_multiprocessor,
-      "max_block", extent_as_json(device->max_block),
-      "max_grid", extent_as_json(device->max_grid),
-      "has_cooperative_launch", device->has_cooperative_launch,
-      "has_cluster_launch", device->has_cluster_launch,
-      "has_managed_memory", device->has_managed_memory,
-      "has_memory_pools", device->has_memory_pools);
-  // clang-format on
+  json_new_line(out, 2);
+  json_open(out, NULL, '{');
+#define PUT(kind, field) (json_new_line(out, 4), json_put_##kind(out, #field, device->field))
+  PUT(text, id);
+  PUT(text, name);
+  PUT(text, arch);
+  PUT(flag, is_vm);
+  json_put_flag(out, "is_default", is_default);
+  json_put_text(out, "uuid", uuid);
+  PUT(i64, driver_version);
+  PUT(u64, memory_bytes);
+  PUT(u64, l2_cache_bytes);
+  PUT(u64, multiprocessors);
+  PUT(u64, warp_size);
+  PUT(u64, max_threads_per_block);
+  PUT(u64, max_threads_per_multiprocessor);
+  PUT(u64, max_shared_bytes_per_block);
+  PUT(u64, shared_bytes_per_multiprocessor);
+  PUT(dim3, max_block);
+  PUT(dim3, max_grid);
+  PUT(flag, has_cooperative_launch);
+  PUT(flag, has_cluster_launch);
+  PUT(flag, has_managed_memory);
+  PUT(flag, has_memory_pools);
+#undef PUT
+  json_close(out, '}');
 }
 
 static ptxvm_status print_json(const device_list *list) {
-  json_t *devices = json_array();
-  bool complete = true;
-  for (size_t i = 0; i < list->count; i++) {
-    json_t *device = device_as_json(list->items[i], list->items[i] == list->chosen);
-    complete &= json_array_append_new(devices, device) == 0;
-  }
-  json_t *root = json_pack("{so}", "devices", devices);
-  char *text = complete ? json_dumps(root, JSON_INDENT(2)) : NULL;
-  json_decref(root);
-  if (!text) return error_no_memory();
-  puts(text);
-  free(text);
-  return PTXVM_OK;
+  strbuf out = {0};
+  json_open(&out, NULL, '{');
+  json_open(&out, "devices", '[');
+  for (size_t i = 0; i < list->count; i++)
+    put_device(&out, list->items[i], list->items[i] == list->chosen);
+  strbuf_puts(&out, "]}");
+  return cli_print_line(&out);
 }
 
 // A broken driver, or a --device that does not exist, fails the command but hides no other device.

@@ -13,8 +13,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/json.h"
+#include "base/settings.h"
 #include "base/shutdown.h"
-#include "base/text.h"
 
 enum { HOST_PROCESS = 1, DEVICE_PROCESS = 2, FLUSH_BYTES = 1 << 16 };
 
@@ -99,7 +100,7 @@ static trace_mode open_output(const char *setting) {
 }
 
 static void read_setting(void) {
-  trace_mode mode = open_output(getenv("PTXVM_TRACE"));
+  trace_mode mode = open_output(setting_text("PTXVM_TRACE"));
   if (mode == TRACE_UNREAD) report_failure();
   trace_current_mode = mode == TRACE_UNREAD ? TRACE_OFF : mode;
 }
@@ -110,40 +111,44 @@ trace_mode trace_start(void) {
   return trace_current_mode;
 }
 
-// Takes over `event`, a JSON object.
+// Takes over `event`, a JSON object whose last member, "args", is still open.
 static void add_event(strbuf *event) {
   pthread_mutex_lock(&lock);
   if (trace_current_mode == TRACE_TIMELINE && !event->failed) {
-    strbuf_printf(&output.unwritten, ",\n%s", strbuf_text(event));
+    strbuf_printf(&output.unwritten, ",\n%s}}", strbuf_text(event));
     if (output.unwritten.length >= FLUSH_BYTES) write_out(&output.unwritten);
   }
   pthread_mutex_unlock(&lock);
   strbuf_free(event);
 }
 
+static void start_event(strbuf *event, const char *phase, const char *name, int process,
+                        unsigned row) {
+  json_open(event, NULL, '{');
+  json_put_text(event, "ph", phase);
+  json_put_text(event, "name", name);
+  json_put_i64(event, "pid", process);
+  json_put_u64(event, "tid", row);
+}
+
 static void add_title(int process, unsigned row, const char *title) {
   strbuf event = {0};
-  strbuf_printf(&event, "{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%d,\"tid\":%u,", process,
-                row);
-  strbuf_puts(&event, "\"args\":{\"name\":");
-  text_append_json(&event, title);
-  strbuf_puts(&event, "}}");
+  start_event(&event, "M", "thread_name", process, row);
+  json_open(&event, "args", '{');
+  json_put_text(&event, "name", title);
   add_event(&event);
 }
 
-// Microseconds, without printf's floating point, whose decimal mark follows the locale.
-static void append_microseconds(strbuf *out, const char *before, uint64_t ns) {
-  strbuf_printf(out, "%s%" PRIu64 ".%03" PRIu64, before, ns / 1000, ns % 1000);
+static void put_microseconds(strbuf *out, const char *key, uint64_t ns) {
+  json_next(out, key);
+  strbuf_printf(out, "%" PRIu64 ".%03" PRIu64, ns / 1000, ns % 1000);
 }
 
-// Leaves the event's "args" object open.
 static void start_slice(strbuf *event, int process, const trace_work *work) {
-  strbuf_printf(event, "{\"ph\":\"X\",\"pid\":%d,\"tid\":%u,\"name\":", process, work->row);
-  text_append_json(event, work->name);
-  append_microseconds(event,
-                      ",\"ts\":", max_u64(work->start_ns, output.start_ns) - output.start_ns);
-  append_microseconds(event, ",\"dur\":", work->length_ns);
-  strbuf_puts(event, ",\"args\":{");
+  start_event(event, "X", work->name, process, work->row);
+  put_microseconds(event, "ts", max_u64(work->start_ns, output.start_ns) - output.start_ns);
+  put_microseconds(event, "dur", work->length_ns);
+  json_open(event, "args", '{');
 }
 
 unsigned trace_add_row(const char *title) {
@@ -157,9 +162,8 @@ void trace_add_work(const trace_work *work) {
   strbuf event = {0};
   error_hold();
   start_slice(&event, DEVICE_PROCESS, work);
-  strbuf_printf(&event, "\"call\":\"%s\"", work->call);
-  if (work->size) strbuf_printf(&event, ",\"size\":%" PRIu64, work->size);
-  strbuf_puts(&event, "}}");
+  json_put_text(&event, "call", work->call);
+  if (work->size) json_put_u64(&event, "size", work->size);
   add_event(&event);
   error_unhold();
 }
@@ -182,11 +186,8 @@ void trace_open_call(trace_call *call, const char *name) {
 static void add_call_slice(const trace_work *call, const char *arguments, const char *result) {
   strbuf event = {0};
   start_slice(&event, HOST_PROCESS, call);
-  strbuf_puts(&event, "\"arguments\":");
-  text_append_json(&event, arguments);
-  strbuf_puts(&event, ",\"result\":");
-  text_append_json(&event, result);
-  strbuf_puts(&event, "}}");
+  json_put_text(&event, "arguments", arguments);
+  json_put_text(&event, "result", result);
   add_event(&event);
 }
 

@@ -12,9 +12,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/mem.h"
-#include "base/text.h"
 #include "loader/jit/disk_cache.h"
 
 #define FOLDER "/tuning"
@@ -33,34 +33,28 @@ static ptxvm_status make_folder(void) {
   return jit_cache_path(FOLDER, folder) ? file_make_folders(folder) : PTXVM_OK;
 }
 
-// Whole numbers, since printf writes a fraction in the host program's locale.
 static long long nanoseconds(double seconds) { return llround(seconds * 1e9); }
 
 // ---- Winners ----
 
-static void append_text_field(strbuf *json, const char *name, const char *value) {
-  strbuf_printf(json, "  \"%s\": ", name);
-  text_append_json(json, value);
-  strbuf_puts(json, ",\n");
-}
-
 static void append_winner(strbuf *json, const tune_target *target, const ptxvm_tune_variant *v) {
-  strbuf_printf(json, "{\n  \"version\": %d,\n", RECORD_VERSION);
-  append_text_field(json, "device", target->device->name);
-  append_text_field(json, "arch", target->device->arch);
-  append_text_field(json, "file", target->compile.file_name);
-  append_text_field(json, "kernel", target->name);
-  append_text_field(json, "label", target->label);
-  strbuf_puts(json, "  \"defines\": [");
-  for (size_t i = 0; i < v->define_count; i++) {
-    strbuf_puts(json, i > 0 ? ", " : "");
-    text_append_json(json, v->defines[i]);
-  }
-  strbuf_printf(json, "],\n  \"grid\": [%u, %u, %u],\n", v->grid.x, v->grid.y, v->grid.z);
-  strbuf_printf(json, "  \"block\": [%u, %u, %u],\n", v->block.x, v->block.y, v->block.z);
-  strbuf_printf(json,
-                "  \"shared_bytes\": %zu,\n  \"registers\": %u,\n  \"nanoseconds\": %lld\n}\n",
-                v->shared_bytes, v->registers, nanoseconds(v->seconds));
+  json_open(json, NULL, '{');
+  json_put_u64(json, "version", RECORD_VERSION);
+  json_put_text(json, "device", target->device->name);
+  json_put_text(json, "arch", target->device->arch);
+  json_put_text(json, "file", target->compile.file_name);
+  json_put_text(json, "kernel", target->name);
+  json_put_text(json, "label", target->label);
+  json_new_line(json, 1);
+  json_open(json, "defines", '[');
+  for (size_t i = 0; i < v->define_count; i++) json_put_text(json, NULL, v->defines[i]);
+  json_close(json, ']');
+  json_put_dim3(json, "grid", v->grid);
+  json_put_dim3(json, "block", v->block);
+  json_put_u64(json, "shared_bytes", v->shared_bytes);
+  json_put_u64(json, "registers", v->registers);
+  json_put_i64(json, "nanoseconds", nanoseconds(v->seconds));
+  strbuf_puts(json, "}\n");
 }
 
 ptxvm_status tune_winner_store(const tune_target *target, const ptxvm_tune_variant *winner) {
@@ -194,12 +188,13 @@ ptxvm_status tune_journal_open(tune_journal *journal, jit_digest key, bool resta
 
 bool tune_journal_add(const tune_journal *journal, size_t index, const tune_result *result) {
   strbuf line = {0};
-  strbuf_printf(&line,
-                "{\"version\": %d, \"variant\": %zu, \"outcome\": %d, \"registers\": %u, "
-                "\"nanoseconds\": %lld, \"reason\": ",
-                RECORD_VERSION, index, (int)result->outcome, result->registers,
-                nanoseconds(result->seconds));
-  text_append_json(&line, result->reason ? result->reason : "");
+  json_open(&line, NULL, '{');
+  json_put_u64(&line, "version", RECORD_VERSION);
+  json_put_u64(&line, "variant", index);
+  json_put_u64(&line, "outcome", result->outcome);
+  json_put_u64(&line, "registers", result->registers);
+  json_put_i64(&line, "nanoseconds", nanoseconds(result->seconds));
+  json_put_text(&line, "reason", result->reason ? result->reason : "");
   strbuf_puts(&line, "}\n");
   bool written = journal->fd >= 0 && !line.failed &&
                  write(journal->fd, line.data, line.length) == (ssize_t)line.length;

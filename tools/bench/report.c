@@ -1,10 +1,11 @@
 // Prints the results as a table or as JSON.
-#include <jansson.h>
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/mem.h"
 #include "tools/bench/bench.h"
+#include "tools/cli.h"
 #include "tools/table.h"
 
 static int compare_doubles(const void *left, const void *right) {
@@ -74,46 +75,55 @@ ptxvm_status bench_print_table(const bench_session *session, const bench_result 
   return PTXVM_OK;
 }
 
-// These give NULL when memory runs out, and json_pack passes that on.
-static json_t *appended(json_t *array, json_t *item) {
-  if (json_array_append_new(array, item) == 0) return array;
-  json_decref(array);
-  return NULL;
-}
-
-static json_t *result_json(const bench_result *result) {
+static void put_result(strbuf *out, const bench_result *result) {
   const bench_case *work = result->work;
-  json_t *shape = json_array();
-  json_t *axes = work->kind == BENCH_PERMUTE ? json_array() : json_null();
-  for (uint32_t axis = 0; axis < bench_case_rank(work); axis++) {
-    shape = appended(shape, json_integer((json_int_t)work->shape[axis]));
-    if (work->kind == BENCH_PERMUTE) axes = appended(axes, json_integer(work->axes[axis]));
+  json_new_line(out, 2);
+  json_open(out, NULL, '{');
+  json_put_text(out, "name", work->name);
+  json_put_text(out, "group", work->group);
+  json_put_text(out, "dtype",
+                work->dtype != PTXVM_DTYPE_NONE ? ptxvm_dtype_name(work->dtype) : NULL);
+  json_open(out, "shape", '[');
+  for (uint32_t i = 0; i < bench_case_rank(work); i++) json_put_u64(out, NULL, work->shape[i]);
+  json_close(out, ']');
+  if (work->kind == BENCH_PERMUTE) {
+    json_open(out, "axes", '[');
+    for (uint32_t i = 0; i < bench_case_rank(work); i++) json_put_u64(out, NULL, work->axes[i]);
+    json_close(out, ']');
+  } else {
+    json_put_null(out, "axes");
   }
-  const char *dtype = work->dtype != PTXVM_DTYPE_NONE ? ptxvm_dtype_name(work->dtype) : NULL;
-  return json_pack("{s:s, s:s, s:s?, s:o, s:o, s:s?, s:I, s:f, s:s, s:f, s:f, s:b}",         //
-                   "name", work->name, "group", work->group, "dtype", dtype, "shape", shape, //
-                   "axes", axes, "expression", work->expression,                             //
-                   "bytes", (json_int_t)result->bytes, "seconds", result->seconds,           //
-                   "baseline", result->baseline, "baseline_seconds", result->baseline_seconds,
-                   "speed", relative_speed(result), "verified", result->verified);
+  json_put_text(out, "expression", work->expression);
+  json_put_u64(out, "bytes", result->bytes);
+  json_put_real(out, "seconds", result->seconds);
+  json_put_text(out, "baseline", result->baseline);
+  json_put_real(out, "baseline_seconds", result->baseline_seconds);
+  json_put_real(out, "speed", relative_speed(result));
+  json_put_flag(out, "verified", result->verified);
+  json_close(out, '}');
 }
 
 ptxvm_status bench_print_json(const bench_session *session, const bench_result *results,
                               size_t count) {
   sweep_summary sweep;
   TRY(summarise_sweep(results, count, &sweep));
-  json_t *list = json_array();
-  for (size_t i = 0; i < count; i++) list = appended(list, result_json(&results[i]));
-  json_t *summary = sweep.count == 0
-                        ? json_null()
-                        : json_pack("{s:I, s:f, s:f}", "count", (json_int_t)sweep.count, "median",
-                                    sweep.median, "lowest", sweep.lowest);
-  json_t *report = json_pack("{s:s, s:s, s:i, s:o, s:o}", "device", session->device->id,
-                             "device_name", session->device->name, "repeats", (int)session->repeats,
-                             "results", list, "sweep", summary);
-  if (!report) return error_no_memory();
-  json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-  putchar('\n');
-  json_decref(report);
-  return PTXVM_OK;
+  strbuf out = {0};
+  json_open(&out, NULL, '{');
+  json_put_text(&out, "device", session->device->id);
+  json_put_text(&out, "device_name", session->device->name);
+  json_put_u64(&out, "repeats", session->repeats);
+  json_open(&out, "results", '[');
+  for (size_t i = 0; i < count; i++) put_result(&out, &results[i]);
+  json_close(&out, ']');
+  if (sweep.count > 0) {
+    json_open(&out, "sweep", '{');
+    json_put_u64(&out, "count", sweep.count);
+    json_put_real(&out, "median", sweep.median);
+    json_put_real(&out, "lowest", sweep.lowest);
+    json_close(&out, '}');
+  } else {
+    json_put_null(&out, "sweep");
+  }
+  json_close(&out, '}');
+  return cli_print_line(&out);
 }

@@ -108,16 +108,15 @@ static ptxvm_status print_change(strbuf *out, const ptxvm_artifact_change *chang
 static void put_side(strbuf *out, const char *key, const ptxvm_artifact_image *image,
                      const ptxvm_artifact_function *kernel) {
   if (!kernel) {
-    json_put_text(out, key, NULL);
+    json_put_null(out, key);
     return;
   }
-  json_next(out, key);
-  strbuf_putc(out, '{');
+  json_open(out, key, '{');
   json_put_text(out, "kind", image->kind);
   json_put_text(out, "arch", image->arch);
-  json_put_figure(out, "image", (int64_t)image->index);
+  json_put_u64(out, "image", image->index);
   json_put_function(out, "kernel", kernel);
-  strbuf_putc(out, '}');
+  json_close(out, '}');
 }
 
 static ptxvm_status take_change(void *user, const ptxvm_artifact_change *change) {
@@ -128,13 +127,14 @@ static ptxvm_status take_change(void *user, const ptxvm_artifact_change *change)
   if (!run->json)
     return result == UNCHANGED ? PTXVM_OK : print_change(&run->output, change, result);
   const ptxvm_artifact_function *kernel = change->after ? change->after : change->before;
-  strbuf_puts(&run->output, run->total > 1 ? ",\n  {" : "\n  {");
+  json_new_line(&run->output, 2);
+  json_open(&run->output, NULL, '{');
   json_put_text(&run->output, "name", kernel->name);
   json_put_text(&run->output, "demangled", kernel->demangled);
   json_put_text(&run->output, "status", outcome_names[result]);
   put_side(&run->output, "before", change->before_image, change->before);
   put_side(&run->output, "after", change->after_image, change->after);
-  strbuf_putc(&run->output, '}');
+  json_close(&run->output, '}');
   return json_flush(&run->output);
 }
 

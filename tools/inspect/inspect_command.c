@@ -129,11 +129,11 @@ static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
 static ptxvm_status print_opening(inspection *run) {
   const ptxvm_artifact_info *info = run->info;
   if (run->view == VIEW_JSON) {
-    strbuf_putc(&run->output, '{');
+    json_open(&run->output, NULL, '{');
     json_put_text(&run->output, "format", info->format);
-    json_put_figure(&run->output, "file_bytes", (int64_t)info->file_bytes);
+    json_put_u64(&run->output, "file_bytes", info->file_bytes);
     json_put_text(&run->output, "gpu", run->request.query.gpu);
-    strbuf_puts(&run->output, ", \"images\": [");
+    json_open(&run->output, "images", '[');
   } else if ((run->view == VIEW_LIST || run->view == VIEW_SIZES) && info->image_count > 0) {
     text_append_printable(&run->output, run->path);
     strbuf_printf(&run->output, ": %s file of ", info->format);

@@ -5,14 +5,10 @@
 
 #include <ptxvm/inspect.h>
 
-#include "base/strbuf.h"
+#include "base/json.h"
 
-// Starts a member, or with a NULL key an element, after a comma if one is due.
-void json_next(strbuf *out, const char *key);
-
-void json_put_text(strbuf *out, const char *key, const char *text);
+// PTXVM_UNKNOWN gives null.
 void json_put_figure(strbuf *out, const char *key, int64_t value);
-void json_put_flag(strbuf *out, const char *key, bool value);
 void json_put_problem(strbuf *out, const ptxvm_artifact_problem *problem, int64_t image);
 
 // Objects, or null for NULL. Without `for_gpu`, an image's "selected" is null.

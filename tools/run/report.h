@@ -25,10 +25,4 @@ void run_append_seconds(strbuf *out, double seconds);
 // "32,8", without the extents of 1 at the end.
 void run_append_dim3(strbuf *out, ptxvm_dim3 extent);
 
-// `, "name": [32, 8, 1]`.
-void run_append_json_dim3(strbuf *out, const char *name, ptxvm_dim3 extent);
-
-// `, "name": "text"`, or null.
-void run_append_json_text(strbuf *out, const char *name, const char *text);
-
 #endif

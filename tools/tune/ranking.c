@@ -1,8 +1,10 @@
 // The output of ptxvm tune. docs/tuning.md describes the JSON.
 #include "tools/tune/ranking.h"
 
+#include <math.h>
+
 #include "base/error.h"
-#include "base/text.h"
+#include "base/json.h"
 #include "tools/run/report.h"
 
 static void append_defines(strbuf *out, const ptxvm_tune_variant *variant, const char *prefix) {
@@ -76,25 +78,21 @@ static void add_row(tune_ranking *ranking, const ptxvm_tune_variant *variant) {
   strbuf_free(&cell);
 }
 
-static void append_json(strbuf *out, const ptxvm_tune_variant *variant) {
+static void put_variant(strbuf *out, const char *key, const ptxvm_tune_variant *variant) {
   bool ran = variant->outcome == PTXVM_TUNE_OK;
-  strbuf_puts(out, "{\"defines\": [");
-  for (size_t i = 0; i < variant->define_count; i++) {
-    strbuf_puts(out, i > 0 ? ", " : "");
-    text_append_json(out, variant->defines[i]);
-  }
-  strbuf_putc(out, ']');
-  run_append_json_dim3(out, "grid", variant->grid);
-  run_append_json_dim3(out, "block", variant->block);
-  strbuf_printf(out, ", \"shared_bytes\": %zu", variant->shared_bytes);
-  run_append_json_text(out, "outcome", ptxvm_tune_outcome_name(variant->outcome));
-  run_append_json_text(out, "reason", ran ? NULL : variant->reason);
-  if (ran)
-    strbuf_printf(out, ", \"seconds\": %.6g, \"registers\": %u", variant->seconds,
-                  variant->registers);
-  else
-    strbuf_puts(out, ", \"seconds\": null, \"registers\": null");
-  strbuf_printf(out, ", \"is_reference\": %s}", variant->is_reference ? "true" : "false");
+  json_open(out, key, '{');
+  json_open(out, "defines", '[');
+  for (size_t i = 0; i < variant->define_count; i++) json_put_text(out, NULL, variant->defines[i]);
+  json_close(out, ']');
+  json_put_dim3(out, "grid", variant->grid);
+  json_put_dim3(out, "block", variant->block);
+  json_put_u64(out, "shared_bytes", variant->shared_bytes);
+  json_put_text(out, "outcome", ptxvm_tune_outcome_name(variant->outcome));
+  json_put_text(out, "reason", ran ? NULL : variant->reason);
+  json_put_real(out, "seconds", ran ? variant->seconds : (double)NAN);
+  json_put_i64_if(out, "registers", ran, variant->registers);
+  json_put_flag(out, "is_reference", variant->is_reference);
+  json_close(out, '}');
 }
 
 void tune_ranking_add(tune_ranking *ranking, const ptxvm_tune_variant *variant) {
@@ -102,8 +100,8 @@ void tune_ranking_add(tune_ranking *ranking, const ptxvm_tune_variant *variant) 
   ++*(ran ? &ranking->ranked_count : &ranking->dropped_count);
   if (ran && ranking->ranked_count == 1) ranking->best = *variant;
   if (ranking->request->json) {
-    strbuf_puts(&ranking->text, ranking->text.length > 0 ? ",\n  " : "\n  ");
-    append_json(&ranking->text, variant);
+    json_new_line(&ranking->text, 2);
+    put_variant(&ranking->text, NULL, variant);
   } else if (ran) {
     add_row(ranking, variant);
   } else {
@@ -114,15 +112,16 @@ void tune_ranking_add(tune_ranking *ranking, const ptxvm_tune_variant *variant) 
 }
 
 static void append_json_report(strbuf *out, const tune_ranking *ranking, bool stored) {
-  strbuf_printf(out, "{\"ok\": %s", stored ? "true" : "false");
-  run_append_json_text(out, "kernel", ranking->request->kernel);
-  run_append_json_text(out, "device", ranking->device->id);
-  run_append_json_text(out, "device_name", ranking->device->name);
-  strbuf_puts(out, ",\n \"winner\": ");
+  json_open(out, NULL, '{');
+  json_put_flag(out, "ok", stored);
+  json_put_text(out, "kernel", ranking->request->kernel);
+  json_put_text(out, "device", ranking->device->id);
+  json_put_text(out, "device_name", ranking->device->name);
+  json_new_line(out, 1);
   if (ranking->ranked_count > 0)
-    append_json(out, &ranking->best);
+    put_variant(out, "winner", &ranking->best);
   else
-    strbuf_puts(out, "null");
+    json_put_null(out, "winner");
   strbuf_printf(out, ",\n \"variants\": [%s]}\n", strbuf_text(&ranking->text));
 }
 

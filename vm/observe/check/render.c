@@ -1,7 +1,7 @@
 // Writes findings as text for people, and as JSON.
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/json.h"
 #include "vm/observe/check/state.h"
 
 static const char *const kind_names[] = {
@@ -71,52 +71,46 @@ void vm_checker_append_text(const vm_checker *checker, strbuf *out) {
 }
 
 // An empty string does not apply, and becomes null.
-static void append_member(strbuf *out, const char *name, const char *text) {
-  strbuf_printf(out, ", \"%s\": ", name);
-  text_append_json(out, text[0] != '\0' ? text : NULL);
+static void put_member(strbuf *out, const char *name, const char *text) {
+  json_put_text(out, name, text[0] != '\0' ? text : NULL);
 }
 
-static void append_number(strbuf *out, const char *name, bool applies, int64_t value) {
-  strbuf_printf(out, ", \"%s\": ", name);
-  if (applies) strbuf_printf(out, "%" PRId64, value);
-  if (!applies) strbuf_puts(out, "null");
+static void put_site(strbuf *out, const char *name, const ptxvm_finding_site *site) {
+  if (site == NULL) {
+    json_put_null(out, name);
+    return;
+  }
+  json_open(out, name, '{');
+  json_put_text(out, "action", site->action);
+  put_member(out, "instruction", site->instruction);
+  json_put_triple(out, "block", site->block);
+  json_put_triple(out, "thread", site->thread);
+  json_put_u64(out, "ptx_line", site->ptx_line);
+  put_member(out, "source_file", site->source_file);
+  json_put_i64_if(out, "source_line", site->source_line != 0, site->source_line);
+  json_close(out, '}');
 }
 
-static void append_site_json(strbuf *out, const char *name, const ptxvm_finding_site *site) {
-  strbuf_printf(out, ", \"%s\": %s", name, site != NULL ? "{" : "null");
-  if (site == NULL) return;
-  strbuf_printf(out, "\"action\": \"%s\"", site->action);
-  append_member(out, "instruction", site->instruction);
-  append_triple(out, ", \"block\": [", site->block, "]");
-  append_triple(out, ", \"thread\": [", site->thread, "]");
-  append_number(out, "ptx_line", true, site->ptx_line);
-  append_member(out, "source_file", site->source_file);
-  append_number(out, "source_line", site->source_line != 0, site->source_line);
-  strbuf_putc(out, '}');
-}
-
-static void append_finding_json(strbuf *out, const ptxvm_finding *finding) {
-  strbuf_printf(out, "{\"kind\": \"%s\"", kind_names[finding->kind]);
-  append_member(out, "message", finding->message);
-  append_member(out, "kernel", finding->kernel);
-  append_number(out, "count", true, (int64_t)finding->count);
-  append_member(out, "space", finding->space);
-  append_member(out, "allocation", finding->allocation);
-  append_number(out, "allocation_bytes", finding->allocation[0] != '\0',
-                (int64_t)finding->allocation_bytes);
-  append_number(out, "offset", finding->space[0] != '\0', finding->offset);
-  append_number(out, "parameter", finding->parameter != 0, finding->parameter);
-  append_number(out, "access_bytes", finding->access_bytes != 0, finding->access_bytes);
-  append_site_json(out, "site", finding->site);
-  append_site_json(out, "other", finding->other);
-  strbuf_putc(out, '}');
+static void put_finding(strbuf *out, const ptxvm_finding *finding) {
+  json_open(out, NULL, '{');
+  json_put_text(out, "kind", kind_names[finding->kind]);
+  put_member(out, "message", finding->message);
+  put_member(out, "kernel", finding->kernel);
+  json_put_u64(out, "count", finding->count);
+  put_member(out, "space", finding->space);
+  put_member(out, "allocation", finding->allocation);
+  json_put_i64_if(out, "allocation_bytes", finding->allocation[0] != '\0',
+                  (int64_t)finding->allocation_bytes);
+  json_put_i64_if(out, "offset", finding->space[0] != '\0', finding->offset);
+  json_put_i64_if(out, "parameter", finding->parameter != 0, finding->parameter);
+  json_put_i64_if(out, "access_bytes", finding->access_bytes != 0, finding->access_bytes);
+  put_site(out, "site", finding->site);
+  put_site(out, "other", finding->other);
+  json_close(out, '}');
 }
 
 void vm_checker_append_json(const vm_checker *checker, strbuf *out) {
-  strbuf_putc(out, '[');
-  for (size_t i = 0; i < checker->finding_count; i++) {
-    if (i > 0) strbuf_puts(out, ", ");
-    append_finding_json(out, checker->findings[i]);
-  }
-  strbuf_putc(out, ']');
+  json_open(out, NULL, '[');
+  for (size_t i = 0; i < checker->finding_count; i++) put_finding(out, checker->findings[i]);
+  json_close(out, ']');
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/json.h"
 #include "vm/observe/profile/profiler.h"
 
 static double per(uint64_t total, uint64_t count) {
@@ -69,7 +69,7 @@ void profile_append_text(const ptxvm_profile *profile, strbuf *out) {
   }
 }
 
-#define COUNT_MEMBER(name) strbuf_printf(out, ", \"" #name "\": %" PRIu64, counts->name)
+#define COUNT_MEMBER(name) json_put_u64(out, #name, counts->name)
 
 static void append_json_counts(strbuf *out, const ptxvm_profile *profile,
                                const ptxvm_profile_counts *counts) {
@@ -84,55 +84,36 @@ static void append_json_counts(strbuf *out, const ptxvm_profile *profile,
   COUNT_MEMBER(shared_wavefronts);
   COUNT_MEMBER(bank_conflicts);
   COUNT_MEMBER(barriers);
-  const char *separator = "";
-  strbuf_puts(out, ", \"by_class\": {");
-  for (size_t i = 0; i < profile->class_count; i++) {
-    if (!counts->by_class[i]) continue;
-    strbuf_printf(out, "%s\"%s\": %" PRIu64, separator, profile->class_names[i],
-                  counts->by_class[i]);
-    separator = ", ";
-  }
-  strbuf_putc(out, '}');
-}
-
-static void append_json_line(strbuf *out, const ptxvm_profile *profile,
-                             const ptxvm_line_profile *line) {
-  strbuf_puts(out, "{\"file\": ");
-  text_append_json(out, line->line ? line->file : NULL);
-  if (line->line)
-    strbuf_printf(out, ", \"line\": %" PRIu32, line->line);
-  else
-    strbuf_puts(out, ", \"line\": null");
-  append_json_counts(out, profile, line->counts);
-  strbuf_putc(out, '}');
+  json_open(out, "by_class", '{');
+  for (size_t i = 0; i < profile->class_count; i++)
+    if (counts->by_class[i]) json_put_u64(out, profile->class_names[i], counts->by_class[i]);
+  json_close(out, '}');
 }
 
 static void append_json_kernel(strbuf *out, const ptxvm_profile *profile,
                                const ptxvm_kernel_profile *kernel) {
-  strbuf_puts(out, "{\"name\": ");
-  text_append_json(out, kernel->name);
-  strbuf_puts(out, ", \"symbol\": ");
-  text_append_json(out, kernel->symbol);
-  strbuf_printf(out, ", \"launches\": %" PRIu64, kernel->launches);
+  json_open(out, NULL, '{');
+  json_put_text(out, "name", kernel->name);
+  json_put_text(out, "symbol", kernel->symbol);
+  json_put_u64(out, "launches", kernel->launches);
   append_json_counts(out, profile, kernel->counts);
-  strbuf_puts(out, ", \"lines\": [");
+  json_open(out, "lines", '[');
   for (size_t i = 0; i < kernel->line_count; i++) {
-    strbuf_puts(out, i ? ", " : "");
-    append_json_line(out, profile, kernel->lines[i]);
+    const ptxvm_line_profile *line = kernel->lines[i];
+    json_open(out, NULL, '{');
+    json_put_text(out, "file", line->line ? line->file : NULL);
+    json_put_i64_if(out, "line", line->line != 0, line->line);
+    append_json_counts(out, profile, line->counts);
+    json_close(out, '}');
   }
-  strbuf_puts(out, "], \"findings\": [");
-  for (size_t i = 0; i < kernel->finding_count; i++) {
-    strbuf_puts(out, i ? ", " : "");
-    text_append_json(out, kernel->findings[i]);
-  }
-  strbuf_puts(out, "]}");
+  json_close(out, ']');
+  json_put_texts(out, "findings", kernel->findings, kernel->finding_count);
+  json_close(out, '}');
 }
 
 void profile_append_json(const ptxvm_profile *profile, strbuf *out) {
-  strbuf_putc(out, '[');
-  for (size_t i = 0; i < profile->kernel_count; i++) {
-    strbuf_puts(out, i ? ", " : "");
+  json_open(out, NULL, '[');
+  for (size_t i = 0; i < profile->kernel_count; i++)
     append_json_kernel(out, profile, profile->kernels[i]);
-  }
-  strbuf_putc(out, ']');
+  json_close(out, ']');
 }
