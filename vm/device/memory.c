@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "base/mem.h"
+#include "base/settings.h"
+#include "vm/device/addresses.h"
 #include "vm/device/pin.h"
 #include "vm/observe/observer.h"
 
@@ -20,6 +22,8 @@ enum {
 
 typedef struct entry {
   vm_region region; // First, so that a pinned region is its entry.
+  vm_memory *memory;
+  vm_range range; // Without a reserve if the addresses are the pages' own.
   atomic_uint users;
   bool retires_addresses; // So that a use after free finds nothing there.
 } entry;
@@ -32,11 +36,9 @@ struct vm_memory {
   uint64_t last_serial;
   uint64_t used[MAX_DEVICES];
   const vm_observer *observer;
+  vm_addresses addresses;
+  bool is_open;
 };
-
-static size_t mapping_size(const vm_region *region) {
-  return round_up(region->size, GUARD_BYTES) + GUARD_BYTES;
-}
 
 static bool counts_as_used(const vm_region *region) {
   return region->kind != VM_REGION_PINNED && region->kind != VM_REGION_REGISTERED;
@@ -84,10 +86,12 @@ static ptxvm_status insert_locked(vm_memory *memory, entry *added) {
   return PTXVM_OK;
 }
 
-static ptxvm_status insert(vm_memory *memory, vm_region *region) {
+static ptxvm_status insert(vm_memory *memory, vm_region *region, vm_range range) {
   entry *added = mem_calloc(1, sizeof *added);
   if (added == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
   added->region = *region;
+  added->memory = memory;
+  added->range = range;
   added->retires_addresses = memory->observer != NULL;
   atomic_init(&added->users, 1);
 
@@ -120,28 +124,69 @@ ptxvm_status vm_memory_create(vm_memory **memory) {
   *memory = mem_calloc(1, sizeof **memory);
   if (*memory == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
   pthread_mutex_init(&(*memory)->lock, NULL);
+  (*memory)->is_open = setting_is_on("PTXVM_OPEN_DEVICE_MEMORY");
   return PTXVM_OK;
 }
+
+bool vm_memory_is_open(const vm_memory *memory) { return memory->is_open; }
 
 void vm_memory_destroy(vm_memory *memory) {
   if (memory == NULL) return;
   for (size_t i = 0; i < memory->count; i++) vm_memory_unpin(&memory->entries[i]->region);
+  vm_addresses_free(&memory->addresses);
   pthread_mutex_destroy(&memory->lock);
   mem_free(memory->entries);
   mem_free(memory);
 }
 
+static bool take_addresses(vm_memory *memory, vm_range *range, bool alone) {
+  pthread_mutex_lock(&memory->lock);
+  bool taken = vm_addresses_take(&memory->addresses, range, alone);
+  pthread_mutex_unlock(&memory->lock);
+  return taken;
+}
+
+// Gives a region its addresses and its pages. What the host may touch has the pages at the
+// addresses; and a second time elsewhere, for the machine, if an observer is to guard the first.
+static bool map_pages(vm_memory *memory, vm_region *region, vm_range *range) {
+  const int access = PROT_READ | PROT_WRITE;
+  const vm_observer *observer = memory->observer;
+  bool is_hidden = !memory->is_open && !vm_region_is_hosts_too(region);
+  bool is_twice = vm_region_is_hosts_too(region) && observer != NULL && observer->guards_host;
+  if ((is_hidden || observer != NULL) && !take_addresses(memory, range, !is_hidden)) return false;
+
+  void *place = is_hidden || is_twice ? NULL : vm_host_pointer(range->address);
+  int flags = MAP_ANONYMOUS | (is_twice ? MAP_SHARED : MAP_PRIVATE) | (place ? MAP_FIXED : 0);
+  void *pages = mmap(place, range->size, access, flags, -1, 0);
+  if (pages == MAP_FAILED) return false;
+  region->bytes = pages;
+  region->address = range->reserve != NULL ? range->address : (uintptr_t)pages;
+  if (region->size >= HUGE_PAGE_BYTES && region->kind != VM_REGION_HEAP) {
+    madvise(pages, range->size, MADV_HUGEPAGE);
+  }
+  return !is_twice || mremap(pages, 0, range->size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                             vm_host_pointer(range->address)) != MAP_FAILED;
+}
+
+static void unmap_pages(vm_memory *memory, const vm_region *region, const vm_range *range,
+                        bool retire) {
+  if (region->bytes != NULL && region->bytes != vm_host_pointer(range->address)) {
+    munmap(region->bytes, range->size);
+  }
+  if (range->reserve == NULL) return;
+  pthread_mutex_lock(&memory->lock);
+  vm_addresses_give(&memory->addresses, range, retire);
+  pthread_mutex_unlock(&memory->lock);
+}
+
 ptxvm_status vm_memory_allocate(vm_memory *memory, vm_region *region) {
   TRY(check_region(region));
-  size_t size = mapping_size(region);
-  void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) return error_set(PTXVM_ERROR_OUT_OF_MEMORY, "out of device memory");
-  if (region->size >= HUGE_PAGE_BYTES && region->kind != VM_REGION_HEAP) {
-    madvise(pages, size, MADV_HUGEPAGE);
-  }
-  region->address = (uintptr_t)pages;
-  ptxvm_status status = insert(memory, region);
-  if (status != PTXVM_OK) munmap(pages, size);
+  vm_range range = {.size = round_up(region->size, GUARD_BYTES) + GUARD_BYTES};
+  region->bytes = NULL;
+  ptxvm_status status = map_pages(memory, region, &range)
+                            ? insert(memory, region, range)
+                            : error_set(PTXVM_ERROR_OUT_OF_MEMORY, "out of device memory");
+  if (status != PTXVM_OK) unmap_pages(memory, region, &range, false);
   return status;
 }
 
@@ -151,7 +196,8 @@ ptxvm_status vm_memory_register(vm_memory *memory, vm_region *region) {
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "the host range is not valid");
   }
   region->kind = VM_REGION_REGISTERED;
-  return insert(memory, region);
+  if (region->bytes == NULL) region->bytes = vm_host_pointer(region->address);
+  return insert(memory, region, (vm_range){0});
 }
 
 bool vm_memory_release(vm_memory *memory, uint64_t address) {
@@ -186,12 +232,8 @@ vm_region *vm_memory_pin(vm_memory *memory, uint64_t address) {
 void vm_memory_unpin(vm_region *region) {
   entry *unpinned = (entry *)region;
   if (atomic_fetch_sub(&unpinned->users, 1) != 1) return;
-  void *pages = vm_host_pointer(region->address);
-  if (region->kind != VM_REGION_REGISTERED && unpinned->retires_addresses) {
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
-    (void)mmap(pages, mapping_size(region), PROT_NONE, flags, -1, 0);
-  } else if (region->kind != VM_REGION_REGISTERED) {
-    munmap(pages, mapping_size(region));
+  if (region->kind != VM_REGION_REGISTERED) {
+    unmap_pages(unpinned->memory, region, &unpinned->range, unpinned->retires_addresses);
   }
   mem_free(unpinned);
 }
@@ -203,6 +245,12 @@ bool vm_memory_find(vm_memory *memory, uint64_t address, vm_region *region) {
   if (holds) *region = found->region;
   pthread_mutex_unlock(&memory->lock);
   return holds;
+}
+
+char *vm_memory_bytes(vm_memory *memory, uint64_t address) {
+  vm_region region;
+  return vm_memory_find(memory, address, &region) ? vm_region_bytes(&region, address)
+                                                  : vm_host_pointer(address);
 }
 
 bool vm_memory_next(vm_memory *memory, uint64_t address, vm_region *region) {

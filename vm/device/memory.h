@@ -1,5 +1,6 @@
-// The map of all memory that kernels may touch. A device address is a host address, so one map
-// serves every device, and pinned and managed memory need no copies. Thread-safe.
+// The map of all memory that kernels may touch. Devices and the host share one address space, so one
+// map serves every device, and pinned and managed memory need no copies. The bytes of a device's own
+// memory lie elsewhere than at its addresses, where the host would fault. Thread-safe.
 #ifndef VM_DEVICE_MEMORY_H
 #define VM_DEVICE_MEMORY_H
 
@@ -22,6 +23,7 @@ typedef enum vm_region_kind {
 typedef struct vm_region {
   uint64_t address;
   uint64_t size;
+  char *bytes;     // Where the machine reaches it.
   uint64_t serial; // Counts from 1 and never repeats.
   vm_region_kind kind;
   uint32_t device;  // Below 64.
@@ -32,9 +34,22 @@ typedef struct vm_region {
   const char *name; // Of a variable, or NULL. Not copied.
 } vm_region;
 
+// Not for a device address.
 static inline void *vm_host_pointer(uint64_t address) {
   return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
 }
+
+static inline char *vm_region_bytes(const vm_region *region, uint64_t address) {
+  return region->bytes + (address - region->address);
+}
+
+static inline bool vm_region_is_hosts_too(const vm_region *region) {
+  return region->kind == VM_REGION_MANAGED || region->kind == VM_REGION_PINNED ||
+         region->is_managed;
+}
+
+// Whether the host may dereference device memory, by PTXVM_OPEN_DEVICE_MEMORY.
+bool vm_memory_is_open(const vm_memory *memory);
 
 ptxvm_status vm_memory_create(vm_memory **memory);
 
@@ -42,10 +57,11 @@ ptxvm_status vm_memory_create(vm_memory **memory);
 void vm_memory_destroy(vm_memory *memory);
 
 // Allocates region->size bytes (not 0), zeroed, page-aligned and followed by a gap that belongs to
-// no region. Fills in `address` and `serial`, and keeps a copy of the rest.
+// no region. Fills in `address`, `bytes` and `serial`, and keeps a copy of the rest.
 ptxvm_status vm_memory_allocate(vm_memory *memory, vm_region *region);
 
-// Lets kernels use the host range that `region` names. INVALID_STATE if it overlaps a region.
+// Lets kernels use the range that `region` names, which is the host's own unless `bytes` is set.
+// INVALID_STATE if it overlaps a region.
 ptxvm_status vm_memory_register(vm_memory *memory, vm_region *region);
 
 // Frees or unregisters the region that starts at `address`; false if none does. The pages of an
@@ -55,6 +71,9 @@ bool vm_memory_release(vm_memory *memory, uint64_t address);
 // Copies the region that holds `address`; false if none does.
 bool vm_memory_find(vm_memory *memory, uint64_t address, vm_region *region);
 
+// Where the machine reaches an address: in its region, or else at the address itself.
+char *vm_memory_bytes(vm_memory *memory, uint64_t address);
+
 // Copies the first region that starts at or after `address`; false if none does.
 bool vm_memory_next(vm_memory *memory, uint64_t address, vm_region *region);
 
@@ -62,7 +81,7 @@ bool vm_memory_next(vm_memory *memory, uint64_t address, vm_region *region);
 uint64_t vm_memory_used(vm_memory *memory, uint32_t device);
 
 // Reports allocations, releases and the notes below to `observer`, which NULL turns off. Freed
-// addresses are then not used again. Call it while no other thread uses the map.
+// addresses are then not soon used again. Call it while no other thread uses the map.
 void vm_memory_observe(vm_memory *memory, const struct vm_observer *observer);
 
 // Tell the observer, if any, that the host has set or copied bytes. Either side may be host memory.

@@ -1,4 +1,4 @@
-// Where the state spaces lie among generic addresses. Global and constant memory are at their host
+// Where the state spaces lie among generic addresses. Global and constant memory are at their own
 // addresses; the rest are in windows of 4 GiB above any address that a host hands out.
 #ifndef VM_DEVICE_WINDOWS_H
 #define VM_DEVICE_WINDOWS_H

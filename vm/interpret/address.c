@@ -35,7 +35,7 @@ static __attribute__((noinline)) const vm_extent *pin(vm_worker *worker, uint64_
   *extent =
       (vm_extent){.start = region->address,
                   .size = vm_region_reach(region),
-                  .host = vm_host_pointer(region->address),
+                  .host = region->bytes,
                   .space = region->kind == VM_REGION_CONSTANT ? PTX_SPACE_CONST : PTX_SPACE_GLOBAL,
                   .is_writable = !region->read_only,
                   .region = region};

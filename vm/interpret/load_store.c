@@ -294,7 +294,7 @@ VM_INLINE bool plan_simple(vm_bundle *bundle, const vm_op *op, bool is_shared, b
         least - extent->start + span.width + size > extent->size) {
       return false;
     }
-    plan->host = vm_host_pointer(least);
+    plan->host = extent->host + (least - extent->start);
   }
   const vm_form offsets = {reg->form.base - span.least, {slopes[0], slopes[1], slopes[2]}};
   plan->by_chunk = true;

@@ -137,7 +137,7 @@ static void initialise(const vm_program *program, const vm_linked_variable *entr
   const ptx_variable *variable = entry->variable;
   if (entry->address == 0 || variable->initializer_size == 0 || is_borrowed(program, variable))
     return;
-  uint8_t *bytes = vm_host_pointer(entry->address);
+  char *bytes = vm_memory_bytes(program->options.memory, entry->address);
   memcpy(bytes, variable->initializer, variable->initializer_size);
   for (uint32_t i = 0; i < variable->relocation_count; i++) {
     const ptx_relocation *relocation = &variable->relocations[i];

@@ -175,6 +175,8 @@ typedef struct vm_observer {
   bool parallel;
   // Addresses that are linear in the thread's index come as a form, which saves listing them.
   bool takes_forms;
+  // Pinned and managed memory is mapped twice, so that the host's view of it can be protected.
+  bool guards_host;
 
   // The begin callbacks return the state that later events carry. Each has its end, fault or not.
   void *(*launch_begin)(void *user, const vm_launch_event *event);

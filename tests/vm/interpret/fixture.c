@@ -16,7 +16,7 @@ ptxvm_status machine_open(machine *m, const char *text, const char *other_text) 
     cr_assert_not_null(m->modules[i], "%s", error.message);
   }
   TRY(vm_memory_create(&m->memory));
-  vm_region region = {.size = OUT_WORDS * sizeof(uint32_t)};
+  vm_region region = {.size = OUT_WORDS * sizeof(uint32_t), .kind = VM_REGION_MANAGED};
   TRY(vm_memory_allocate(m->memory, &region));
   m->out = vm_host_pointer(region.address);
   const vm_program_options options = {.memory = m->memory};

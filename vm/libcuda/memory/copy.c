@@ -57,7 +57,14 @@ static CUresult check_side(const side *from, const CUDA_MEMCPY3D *copy, vmd_box 
   return CUDA_SUCCESS;
 }
 
+static char *first_byte(const vmd_box *box) {
+  return box->known_memory ? vm_memory_bytes(vmd.memory, box->address)
+                           : vm_host_pointer(box->address);
+}
+
 static void move_bytes(const vmd_copy_work *copy) {
+  char *target = first_byte(&copy->to);
+  const char *source = first_byte(&copy->from);
   uint64_t width = copy->asked.WidthInBytes;
   uint64_t rows = copy->asked.Height;
   if (copy->from.row_pitch == width && copy->to.row_pitch == width) {
@@ -68,7 +75,7 @@ static void move_bytes(const vmd_copy_work *copy) {
     for (uint64_t y = 0; y < rows; y++) {
       uint64_t to = copy->to.address + z * copy->to.slice_pitch + y * copy->to.row_pitch;
       uint64_t from = copy->from.address + z * copy->from.slice_pitch + y * copy->from.row_pitch;
-      memmove(vm_host_pointer(to), vm_host_pointer(from), width);
+      memmove(target + (to - copy->to.address), source + (from - copy->from.address), width);
       vm_memory_note_copy(vmd.memory, to, from, width);
     }
   }

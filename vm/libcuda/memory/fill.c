@@ -36,9 +36,10 @@ static void run_fill(const vmd_work *work, vmd_context *context) {
   if (held == NULL) return;
   vmd_unlock();
   const size_t bytes = fill->width * fill->elementSize;
+  unsigned char *first = (unsigned char *)vm_memory_bytes(vmd.memory, fill->dst);
   for (size_t y = 0; y < fill->height; y++) {
     uint64_t row = fill->dst + y * fill->pitch;
-    fill_row(vm_host_pointer(row), bytes, &fill->value, fill->elementSize);
+    fill_row(first + y * fill->pitch, bytes, &fill->value, fill->elementSize);
     vm_memory_note_write(vmd.memory, row, bytes);
   }
   vmd_lock();

@@ -31,6 +31,7 @@ typedef struct reservation {
   uint64_t size;
   void *pages; // A little more than the range, so as to align it.
   size_t page_bytes;
+  char *bytes; // Where the machine reaches `address`.
   mapping *mappings;
 } reservation;
 
@@ -52,7 +53,7 @@ static void retire_if_unused(physical *memory) {
 // Plain pages take the mapping's place, so a kernel that still runs on it harms nothing.
 static void unmap(reservation *range, mapping *gone) {
   if (gone->is_region) vm_memory_release(vmd.memory, gone->address);
-  (void)mmap(vm_host_pointer(gone->address), gone->size, PROT_READ | PROT_WRITE,
+  (void)mmap(range->bytes + (gone->address - range->address), gone->size, PROT_READ | PROT_WRITE,
              MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   LL_DELETE(range->mappings, gone);
   gone->memory->mappings--;
@@ -64,7 +65,9 @@ static void unmap(reservation *range, mapping *gone) {
 static void destroy_reservation(void *object) {
   reservation *range = object;
   while (range->mappings != NULL) unmap(range, range->mappings);
-  if (range->page_bytes > 0) munmap(range->pages, range->page_bytes);
+  if (range->pages != NULL) munmap(range->pages, range->page_bytes);
+  if (range->bytes != NULL && range->bytes != vm_host_pointer(range->address))
+    munmap(range->bytes, range->size);
 }
 
 static const vmd_class reservation_class = {.size = sizeof(reservation),
@@ -112,6 +115,12 @@ CUresult vm_cuMemGetAllocationGranularity(size_t *bytes, const CUmemAllocationPr
   return CUDA_SUCCESS;
 }
 
+static void *reserve(uint64_t hint, size_t size) {
+  void *pages = mmap(vm_host_pointer(hint), size, PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return pages != MAP_FAILED ? pages : NULL;
+}
+
 CUresult vm_cuMemAddressReserve(CUdeviceptr *address, size_t size, size_t alignment,
                                 CUdeviceptr hint, unsigned long long flags) {
   if (address == NULL || !is_granules(size) || (alignment & (alignment - 1)) != 0 || flags != 0)
@@ -120,15 +129,16 @@ CUresult vm_cuMemAddressReserve(CUdeviceptr *address, size_t size, size_t alignm
   if (size > SIZE_MAX - alignment) return CUDA_ERROR_OUT_OF_MEMORY;
   reservation *range = vmd_new_published(&reservation_class, NULL);
   if (range == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
-  range->pages = mmap(vm_host_pointer(hint), size + alignment, PROT_NONE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (range->pages == MAP_FAILED) {
+  range->size = size;
+  range->page_bytes = size + alignment;
+  range->pages = reserve(hint, range->page_bytes);
+  range->address = round_up((uintptr_t)range->pages, alignment);
+  range->bytes = vm_memory_is_open(vmd.memory) ? vm_host_pointer(range->address) : reserve(0, size);
+  if (range->pages == NULL || range->bytes == NULL) {
     vmd_retire(range);
     return CUDA_ERROR_OUT_OF_MEMORY;
   }
-  range->page_bytes = size + alignment;
-  range->size = size;
-  *address = range->address = round_up((uintptr_t)range->pages, alignment);
+  *address = range->address;
   return CUDA_SUCCESS;
 }
 
@@ -203,7 +213,7 @@ CUresult vm_cuMemMap(CUdeviceptr address, size_t size, size_t offset,
   if (mapping_within(range, address, size) != NULL)
     return vmd_fail(CUDA_ERROR_INVALID_VALUE, "part of the range is already mapped");
   mapping *made = mem_alloc(sizeof *made);
-  if (made == NULL || mmap(vm_host_pointer(address), size, PROT_READ | PROT_WRITE,
+  if (made == NULL || mmap(range->bytes + (address - range->address), size, PROT_READ | PROT_WRITE,
                            MAP_FIXED | MAP_SHARED, memory->file, 0) == MAP_FAILED) {
     mem_free(made);
     return CUDA_ERROR_OUT_OF_MEMORY;
@@ -242,6 +252,7 @@ static CUresult grant(reservation *range, mapping *to, const CUmemAccessDesc *gr
   for (int device = 0; device < vmd.device_count; device++) allowed |= to->access[device];
   vm_region region = {.address = to->address,
                       .size = to->size,
+                      .bytes = range->bytes + (to->address - range->address),
                       .kind = VM_REGION_REGISTERED,
                       .device = (uint32_t)home,
                       .read_only = allowed != CU_MEM_ACCESS_FLAGS_PROT_READWRITE,

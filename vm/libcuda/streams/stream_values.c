@@ -24,8 +24,7 @@ static bool is_write(const operation *step) {
 }
 
 // A narrow word is moved to the top, where the same comparisons serve.
-static bool holds(const operation *step) {
-  void *word = vm_host_pointer(step->waitValue.address);
+static bool holds(const operation *step, void *word) {
   bool narrow = word_bytes(step) == sizeof(uint32_t);
   uint64_t found = narrow ? (uint64_t)atomic_load((_Atomic uint32_t *)word) << 32
                           : atomic_load((_Atomic uint64_t *)word);
@@ -39,13 +38,13 @@ static bool holds(const operation *step) {
 }
 
 static void perform(const operation *step, const atomic_bool *cancel) {
-  void *word = vm_host_pointer(step->writeValue.address);
+  void *word = vm_memory_bytes(vmd.memory, step->writeValue.address);
   if (step->operation == CU_STREAM_MEM_OP_WRITE_VALUE_32)
     atomic_store((_Atomic uint32_t *)word, step->writeValue.value);
   if (step->operation == CU_STREAM_MEM_OP_WRITE_VALUE_64)
     atomic_store((_Atomic uint64_t *)word, step->writeValue.value64);
   if (is_write(step)) vm_memory_note_write(vmd.memory, step->writeValue.address, word_bytes(step));
-  while (!is_write(step) && !holds(step) && !atomic_load(cancel))
+  while (!is_write(step) && !holds(step, word) && !atomic_load(cancel))
     nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
 }
 

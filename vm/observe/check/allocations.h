@@ -17,6 +17,7 @@ typedef struct check_caller {
 typedef struct check_allocation {
   uint64_t address;
   uint64_t size;
+  const uint8_t *bytes;
   uint64_t number; // From 1, among the program's allocations or among the blocks of the heap.
   vm_region_kind kind;
   char *name; // Of a variable, or NULL.

@@ -12,6 +12,7 @@ static void add_region(vm_checker *checker, const vm_region *region, bool is_new
   pthread_mutex_lock(&checker->lock);
   check_allocation model = {.address = region->address,
                             .size = region->size,
+                            .bytes = (const uint8_t *)region->bytes,
                             .number = is_programs ? ++checker->region_count : 0,
                             .kind = region->kind,
                             .holds_unknown_blocks = !is_new && region->kind == VM_REGION_HEAP,

@@ -38,6 +38,12 @@ static bool is_in_event(const source *from, uint32_t thread) {
   return w < VM_EVENT_WARPS && (from->where->lanes[w] >> thread % CHECK_LANES & 1) != 0;
 }
 
+static const uint8_t *global_bytes(const check_access *access, uint64_t address) {
+  const check_allocation *region =
+      check_table_below(&access->block->launch->checker->regions, address);
+  return region->bytes + (address - region->address);
+}
+
 // Threads that all set one flag agree on the outcome, whichever comes last.
 static bool stores_same_value(const check_access *access, uint32_t thread, check_stamp earlier) {
   const source *from = access->user;
@@ -49,7 +55,7 @@ static bool stores_same_value(const check_access *access, uint32_t thread, check
   bool is_pending = earlier - other == access->stamp && is_in_event(from, other) &&
                     address_of(from, other) == address;
   const uint8_t *memory =
-      event->space == PTX_SPACE_SHARED ? event->shared_memory + address : vm_host_pointer(address);
+      event->space == PTX_SPACE_SHARED ? event->shared_memory + address : global_bytes(access, address);
   for (uint32_t i = 0; i < event->size; i++) {
     uint8_t old = is_pending ? event->stored_byte(event, other - first, i) : memory[i];
     if (event->stored_byte(event, thread - first, i) != old) return false;
