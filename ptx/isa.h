@@ -211,6 +211,18 @@ typedef enum {
   PTX_SCOPE_SYS,
 } ptx_scope;
 
+// The cache operator of a load, store or copy.
+typedef enum {
+  PTX_CACHE_NONE,
+  PTX_CACHE_CA,
+  PTX_CACHE_CG,
+  PTX_CACHE_CS,
+  PTX_CACHE_LU,
+  PTX_CACHE_CV,
+  PTX_CACHE_WB,
+  PTX_CACHE_WT,
+} ptx_cache;
+
 typedef enum { PTX_LAYOUT_NONE, PTX_LAYOUT_ROW, PTX_LAYOUT_COL } ptx_layout;
 
 // Modifiers that are either there or not.
@@ -309,6 +321,7 @@ typedef struct ptx_modifiers {
   ptx_mode mode;
   ptx_order order;
   ptx_scope scope;
+  ptx_cache cache;
   ptx_layout layouts[2]; // of A and B, or of the one matrix that wmma loads or stores
   struct {
     uint16_t m, n, k;

@@ -16,6 +16,7 @@ static const char *const modes[] = {
     "number", "notanumber", "normal", "subnormal", "shr7", "shr15",  NULL};
 static const char *const orders[] = {"weak",    "volatile", "relaxed", "acquire",
                                      "release", "acq_rel",  "sc",      NULL};
+static const char *const caches[] = {"ca", "cg", "cs", "lu", "cv", "wb", "wt", NULL};
 static const char *const scopes[] = {"cta", "cluster", "gpu", "sys", NULL};
 static const char *const layouts[] = {"row", "col", NULL};
 static const char *const flags[] = {"ftz",       "sat",
@@ -114,6 +115,7 @@ static ptx_word_group decode_ordered(ptx_span word, ptx_modifiers *modifiers) {
 static void decode_unordered(ptx_span word, bool is_comparison, ptx_modifiers *modifiers) {
   if (!modifiers->rounding) modifiers->rounding = position_in(roundings, word);
   if (!modifiers->combine) modifiers->combine = position_in(combines, word);
+  if (!modifiers->cache) modifiers->cache = position_in(caches, word);
   if (!modifiers->order) modifiers->order = position_in(orders, word);
   if (!modifiers->scope)
     modifiers->scope = is_named(word, "gl") ? PTX_SCOPE_GPU : position_in(scopes, word);

@@ -17,6 +17,7 @@ enum {
   // window. So one ld.param serves for a pointer to either.
   VM_PARAMETER_ORIGIN = 0x40000000,
   VM_FUNCTION_SPACING = 16,
+  VM_SHARED_RESERVED_BYTES = 1024, // The system's, at the start of each block's shared memory.
 };
 
 static inline uint64_t vm_function_address(uint32_t function) {

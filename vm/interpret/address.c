@@ -80,7 +80,7 @@ static bool find_in_windows(const vm_bundle *bundle, uint64_t address, vm_extent
         VM_LOCAL_WINDOW, bundle->frame->local_end, bundle->local, PTX_SPACE_LOCAL, true, {NULL}};
   } else {
     *extent = (vm_extent){parameters,
-                          grid->image->entry->function->parameter_bytes,
+                          grid->image->entry->ir->function->parameter_bytes,
                           grid->parameters,
                           PTX_SPACE_PARAM,
                           false,
@@ -114,7 +114,7 @@ static void describe_place(const vm_bundle *bundle, uint64_t address, char *text
 static char *refuse(vm_bundle *bundle, const vm_op *op, uint32_t lane, const vm_request *request,
                     vm_fault_kind kind, const char *problem) {
   static const char *const verbs[] = {"load", "store", "atomic"};
-  if (bundle->observer != NULL && bundle->observer->survive_faults && !bundle->worker->stopped) {
+  if (bundle->observers != NULL && bundle->observers->survive_faults && !bundle->worker->stopped) {
     if (request->size > VM_LARGEST_ACCESS) return NULL;
     return memset(bundle->worker->nowhere, 0, VM_LARGEST_ACCESS);
   }

@@ -163,7 +163,7 @@ static void report_copy(const vm_bundle *bundle, const vm_op *op) {
 }
 
 const vm_op *vm_step_copy(vm_bundle *bundle, const vm_op *op) {
-  if (bundle->observer != NULL) report_copy(bundle, op);
+  if (bundle->observers != NULL) report_copy(bundle, op);
   uint32_t size = (uint32_t)op->detail;
   const vm_request to = {.size = size, .alignment = size, .kind = VM_ACCESS_STORE};
   sides copy = {0};

@@ -9,9 +9,9 @@
 #include "vm/interpret/registers.h"
 
 vm_frame *vm_take_frame(vm_worker *worker, const vm_code *code) {
-  vm_frame *frame = worker->spare_frames[code->number];
+  vm_frame *frame = worker->spare_frames[code->ir->number];
   if (frame != NULL) {
-    worker->spare_frames[code->number] = frame->next_spare;
+    worker->spare_frames[code->ir->number] = frame->next_spare;
     return frame;
   }
   size_t size = sizeof *frame + code->frame_bytes;
@@ -30,7 +30,7 @@ vm_frame *vm_take_frame(vm_worker *worker, const vm_code *code) {
 static void leave_frame(vm_bundle *bundle, vm_frame *frame) {
   vm_mask_remove(&frame->inside, &bundle->active);
   if (frame->inside.warps != 0) return;
-  vm_frame **spares = &bundle->worker->spare_frames[frame->code->number];
+  vm_frame **spares = &bundle->worker->spare_frames[frame->code->ir->number];
   frame->next_spare = *spares;
   *spares = frame;
 }
@@ -80,7 +80,7 @@ static void pass(vm_bundle *bundle, const vm_mask *mask, vm_ref from, vm_frame *
 
 static const vm_code *code_at(const vm_image *image, uint64_t address) {
   uint64_t index = (address - VM_FUNCTION_WINDOW) / VM_FUNCTION_SPACING;
-  if (address % VM_FUNCTION_SPACING != 0 || index >= image->function_count) return NULL;
+  if (address % VM_FUNCTION_SPACING != 0 || index >= image->ir->function_count) return NULL;
   return image->codes[index] != image->entry ? image->codes[index] : NULL;
 }
 
@@ -92,8 +92,8 @@ static bool enter(vm_bundle *bundle, const vm_op *op, const vm_mask *mask, uint6
     return false;
   }
   vm_frame *caller = bundle->frame;
-  uint64_t start = round_up(caller->local_end, code->local_alignment);
-  uint64_t end = start + code->local_bytes;
+  uint64_t start = round_up(caller->local_end, code->ir->local_alignment);
+  uint64_t end = start + code->ir->local_bytes;
   if (!grow_stack(bundle, op, vm_first_lane(mask), end, caller->depth + 1)) return false;
   vm_frame *frame = vm_take_frame(bundle->worker, code);
   if (frame == NULL) return false;

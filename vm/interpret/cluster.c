@@ -19,7 +19,7 @@ static vm_bundle *create_bundle(vm_worker *worker, vm_block *block, uint32_t ind
   bundle->bases[VM_REF_CONSTANT] = grid->image->constants;
   bundle->rows = vm_fast_target_usable() ? &vm_fast_rows : &vm_portable_rows;
   bundle->geometry = &grid->geometry[index];
-  bundle->observer = grid->observer;
+  bundle->observers = grid->observers;
   bundle->worker = worker;
   bundle->block = block;
   bundle->first_warp = index * VM_BUNDLE_WARPS;
@@ -38,7 +38,7 @@ static bool create_block(vm_worker *worker, vm_block *block) {
     vm_bundle *bundle = block->bundles[i] = create_bundle(worker, block, i);
     if (bundle == NULL) return false;
     bundle->root = vm_take_frame(worker, grid->image->entry);
-    if (bundle->root == NULL || !vm_reserve_local(bundle, grid->image->entry->local_bytes))
+    if (bundle->root == NULL || !vm_reserve_local(bundle, grid->image->entry->ir->local_bytes))
       return false;
   }
   return true;
@@ -72,7 +72,7 @@ void vm_cluster_destroy(const vm_grid *grid, vm_cluster *cluster) {
 
 static void start_bundle(vm_bundle *bundle) {
   vm_frame *root = bundle->root;
-  root->local_end = root->code->local_bytes;
+  root->local_end = root->code->ir->local_bytes;
   bundle->live = bundle->geometry->threads;
   bundle->cluster_arrivals = (vm_mask){0};
   bundle->pace = (vm_pace){.fuel = VM_FUEL};
@@ -93,11 +93,13 @@ static void unravel(uint64_t number, const uint32_t shape[3], uint32_t index[3])
 static void report_start(const vm_grid *grid, vm_block *block) {
   const uint32_t *size = grid->launch->grid;
   const uint32_t *index = block->index;
-  vm_block_event event = {.launch_state = grid->launch_state,
-                          .index = {index[0], index[1], index[2]},
+  vm_block_event event = {.index = {index[0], index[1], index[2]},
                           .number = index[0] + size[0] * (index[1] + (uint64_t)size[1] * index[2]),
                           .cluster_rank = block->rank};
-  block->state = grid->observer->block_begin(&event);
+  VM_FOR_EACH_OBSERVER(i, grid->observers, block_begin) {
+    event.launch_state = grid->observers->launch_states[i];
+    block->states[i] = grid->observers->list[i]->block_begin(&event);
+  }
 }
 
 void vm_cluster_start(vm_worker *worker, vm_cluster *cluster, uint64_t number) {
@@ -110,16 +112,19 @@ void vm_cluster_start(vm_worker *worker, vm_cluster *cluster, uint64_t number) {
       block->index[axis] += cluster->index[axis] * grid->cluster[axis];
     VM_FOR_EACH_BIT(id, block->busy_barriers) { block->barriers[id] = (vm_barrier){0}; }
     block->busy_barriers = 0;
-    if (grid->image->uses_reserved_shared) memset(block->shared, 0, VM_SHARED_RESERVED_BYTES);
+    if (grid->image->ir->uses_reserved_shared) memset(block->shared, 0, VM_SHARED_RESERVED_BYTES);
     for (uint32_t i = 0; i < grid->bundle_count; i++) start_bundle(block->bundles[i]);
-    if (grid->observer != NULL && grid->observer->block_begin != NULL) report_start(grid, block);
+    if (grid->observers != NULL) report_start(grid, block);
   }
 }
 
 void vm_cluster_end(const vm_grid *grid, vm_cluster *cluster) {
-  if (grid->observer == NULL || grid->observer->block_end == NULL) return;
+  if (grid->observers == NULL) return;
   for (uint32_t rank = 0; rank < grid->cluster_blocks; rank++) {
-    grid->observer->block_end(grid->launch_state, cluster->blocks[rank].state);
+    VM_FOR_EACH_OBSERVER(i, grid->observers, block_end) {
+      grid->observers->list[i]->block_end(grid->observers->launch_states[i],
+                                          cluster->blocks[rank].states[i]);
+    }
   }
 }
 
@@ -160,7 +165,7 @@ bool vm_cluster_run(vm_worker *worker, vm_cluster *cluster) {
     bool has_run = for_live_bundles(grid, cluster, vm_bundle_run);
     if (has_finished(grid, cluster)) return true;
     if (worker->yields != 0) break;
-    bool survives = grid->observer != NULL && grid->observer->survive_faults;
+    bool survives = grid->observers != NULL && grid->observers->survive_faults;
     if (has_run || (survives && for_live_bundles(grid, cluster, vm_force_warps))) continue;
     vm_raise_deadlock(worker, cluster);
   }

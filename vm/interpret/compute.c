@@ -245,12 +245,7 @@ const vm_op *vm_step_compare(vm_bundle *bundle, const vm_op *op) {
   return step_binary(bundle, op);
 }
 
-vm_step *vm_step_for(const vm_op *op) {
-#define STEP_OF(kind, step) [VM_OP_##kind] = vm_step_##step,
-  static vm_step *const steps[] = {VM_OP_KINDS(STEP_OF)};
-  if (op->kind == VM_OP_MOVE && op->results[0] == op->sources[0]) return vm_step_nothing;
-  if (op->kind == VM_OP_LANES && op->source_count == 2) return step_binary;
-  if (op->kind == VM_OP_LANES && op->source_count == 3) return step_ternary;
-  if (op->kind == VM_OP_LOAD || op->kind == VM_OP_STORE) return vm_access_step_for(op);
-  return steps[op->kind];
+vm_step *vm_lanes_step_for(const vm_op *op) {
+  if (op->source_count == 2) return step_binary;
+  return op->source_count == 3 ? step_ternary : vm_step_lanes;
 }

@@ -106,8 +106,8 @@ const vm_op *vm_step_switch_on(vm_bundle *bundle, const vm_op *op) {
 const vm_op *vm_step_sleep(vm_bundle *bundle, const vm_op *op) {
   uint64_t duration = vm_get(bundle, op->sources[0], vm_first_lane(&bundle->active));
   bundle->pace.patience += POLL_COST;
-  if (bundle->observer != NULL) bundle->worker->ticks += min_u64(duration, LONGEST_SLEEP_NS);
-  if (duration < SHORTEST_SLEEP_NS || bundle->observer != NULL) return op + 1;
+  if (bundle->observers != NULL) bundle->worker->ticks += min_u64(duration, LONGEST_SLEEP_NS);
+  if (duration < SHORTEST_SLEEP_NS || bundle->observers != NULL) return op + 1;
 
   // A sleep between polls is part of their wait.
   uint32_t kinds = bundle->pace.earlier_kinds;
@@ -119,8 +119,10 @@ const vm_op *vm_step_sleep(vm_bundle *bundle, const vm_op *op) {
 }
 
 const vm_op *vm_step_trap(vm_bundle *bundle, const vm_op *op) {
-  uint32_t lane = vm_first_lane(&bundle->active);
-  if (op->variant == VM_FAULT_TRAP) return vm_raise(bundle, op, lane, VM_FAULT_TRAP, "trap");
-  return vm_raise(bundle, op, lane, VM_FAULT_UNSUPPORTED, "the machine does not support %s",
-                  op->instruction->modifiers->text);
+  return vm_raise(bundle, op, vm_first_lane(&bundle->active), VM_FAULT_TRAP, "trap");
+}
+
+const vm_op *vm_step_unsupported(vm_bundle *bundle, const vm_op *op) {
+  return vm_raise(bundle, op, vm_first_lane(&bundle->active), VM_FAULT_UNSUPPORTED,
+                  "the machine does not support %s", op->instruction->modifiers->text);
 }

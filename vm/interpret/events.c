@@ -1,4 +1,4 @@
-// Builds the observer's events.
+// Builds the observers' events.
 #include "vm/interpret/events.h"
 
 #include <string.h>
@@ -11,22 +11,32 @@
 static inline void locate(vm_site *site, const vm_bundle *bundle, const vm_op *op,
                           const vm_mask *mask) {
   const vm_code *code = bundle->frame->code;
-  site->launch_state = bundle->worker->grid->launch_state;
-  site->block_state = bundle->block->state;
-  site->module = code->module;
-  site->function = code->function;
+  site->module = code->ir->module;
+  site->function = code->ir->function;
   site->instruction = op->instruction;
-  site->serial = code->first_serial;
+  site->serial = code->ir->first_serial;
   if (op->instruction != NULL)
-    site->serial += (uint32_t)(op->instruction - code->function->instructions);
+    site->serial += (uint32_t)(op->instruction - code->ir->function->instructions);
   site->first_warp = bundle->first_warp;
   site->warps = mask->warps;
   memcpy(site->lanes, mask->lanes, sizeof site->lanes);
 }
 
+// Gives the site the states of observer `i`, which it returns.
+static inline const vm_observer *turn_to(vm_site *site, const vm_observers *all,
+                                         const vm_block *block, uint32_t i) {
+  site->launch_state = all->launch_states[i];
+  site->block_state = block->states[i];
+  return all->list[i];
+}
+
+// Calls a callback of each observer that has it, with a site and any other arguments.
+#define TELL(bundle, site, callback, ...)                                                          \
+  VM_FOR_EACH_OBSERVER(i, (bundle)->observers, callback)                                           \
+  turn_to(site, (bundle)->observers, (bundle)->block, i)->callback(site, __VA_ARGS__)
+
 const vm_op *vm_step_observe(vm_bundle *bundle, const vm_op *op) {
   bundle->worker->ticks += op->detail;
-  if (bundle->observer->instruction == NULL) return op + 1;
   vm_mask sides[2];
   const vm_mask *executing = &bundle->active;
   if (op->source_count > 0) {
@@ -35,39 +45,44 @@ const vm_op *vm_step_observe(vm_bundle *bundle, const vm_op *op) {
   }
   vm_site site;
   locate(&site, bundle, op, executing);
-  bundle->observer->instruction(&site, bundle->active.lanes, (uint32_t)op->detail);
+  TELL(bundle, &site, instruction, bundle->active.lanes, (uint32_t)op->detail);
   return op + 1;
 }
 
 void vm_send_sync(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
-                  const vm_sync_event *event) {
-  if (bundle->observer->sync == NULL) return;
+                  vm_sync_event *event, const vm_block *owner) {
   vm_site site;
   locate(&site, bundle, op, mask);
-  bundle->observer->sync(&site, event);
+  VM_FOR_EACH_OBSERVER(i, bundle->observers, sync) {
+    if (owner != NULL) event->shared_block_state = owner->states[i];
+    turn_to(&site, bundle->observers, bundle->block, i)->sync(&site, event);
+  }
 }
 
 void vm_report_block_sync(const vm_grid *grid, const vm_block *block, vm_sync_kind kind,
                           uint32_t id) {
-  if (grid->observer == NULL || grid->observer->sync == NULL) return;
-  vm_site site = {.launch_state = grid->launch_state, .block_state = block->state};
-  grid->observer->sync(&site, &(vm_sync_event){.kind = kind, .id = id});
+  if (grid->observers == NULL) return;
+  vm_site site = {0};
+  VM_FOR_EACH_OBSERVER(i, grid->observers, sync) {
+    turn_to(&site, grid->observers, block, i)
+        ->sync(&site, &(vm_sync_event){.kind = kind, .id = id});
+  }
 }
 
 void vm_report_scatter(const vm_bundle *bundle, const vm_op *op, uint32_t divergent_warps) {
-  if (bundle->observer == NULL || bundle->observer->scatter == NULL) return;
+  if (bundle->observers == NULL) return;
   vm_site site;
   locate(&site, bundle, op, &bundle->active);
-  bundle->observer->scatter(&site, divergent_warps);
+  TELL(bundle, &site, scatter, divergent_warps);
 }
 
 void vm_report_heap(const vm_bundle *bundle, const vm_op *op, uint32_t lane, uint64_t address,
                     uint64_t size, bool is_free) {
-  if (bundle->observer == NULL || bundle->observer->heap == NULL) return;
+  if (bundle->observers == NULL) return;
   const vm_mask mask = vm_lane_mask(lane);
   vm_site site;
   locate(&site, bundle, op, &mask);
-  bundle->observer->heap(&site, address, size, is_free);
+  TELL(bundle, &site, heap, address, size, is_free);
 }
 
 // The generic addresses from `start` that the observer sees as one space, and as `origin` less.
@@ -75,6 +90,7 @@ typedef struct zone {
   uint64_t start;
   uint64_t size;
   uint64_t origin;
+  const vm_block *owner; // Of shared memory.
 } zone;
 
 static zone zone_of(const vm_bundle *bundle, uint64_t address, vm_access_event *event) {
@@ -84,31 +100,30 @@ static zone zone_of(const vm_bundle *bundle, uint64_t address, vm_access_event *
   if (rank < grid->cluster_blocks) {
     uint64_t start = VM_SHARED_WINDOW + (rank << VM_RANK_SHIFT);
     event->space = PTX_SPACE_SHARED;
-    event->shared_block_state = bundle->block->cluster->blocks[rank].state;
     event->shared_memory = (const uint8_t *)bundle->block->cluster->blocks[rank].shared;
-    return (zone){start, UINT64_C(1) << VM_RANK_SHIFT, start};
+    return (zone){start, UINT64_C(1) << VM_RANK_SHIFT, start,
+                  &bundle->block->cluster->blocks[rank]};
   }
   if (address - VM_SHARED_WINDOW < VM_WINDOW_BYTES) { // Far out of bounds.
     event->space = PTX_SPACE_SHARED;
-    event->shared_block_state = bundle->block->state;
-    return (zone){address, 1, VM_SHARED_WINDOW};
+    return (zone){address, 1, VM_SHARED_WINDOW, bundle->block};
   }
   if (address - parameters < VM_PARAMETER_ORIGIN) {
     event->space = PTX_SPACE_PARAM;
-    return (zone){parameters, VM_PARAMETER_ORIGIN, parameters};
+    return (zone){parameters, VM_PARAMETER_ORIGIN, parameters, NULL};
   }
   if (address - VM_LOCAL_WINDOW < VM_WINDOW_BYTES) {
     event->space = PTX_SPACE_LOCAL;
     return (zone){address < parameters ? VM_LOCAL_WINDOW : address,
-                  address < parameters ? VM_PARAMETER_ORIGIN : 1, VM_LOCAL_WINDOW};
+                  address < parameters ? VM_PARAMETER_ORIGIN : 1, VM_LOCAL_WINDOW, NULL};
   }
   const uint64_t bank = grid->program->constants;
   const uint64_t bank_end = bank + grid->program->constant_bytes;
   event->space = address >= bank && address < bank_end ? PTX_SPACE_CONST : PTX_SPACE_GLOBAL;
-  if (address < bank) return (zone){0, bank, 0};
-  if (address < bank_end) return (zone){bank, bank_end - bank, 0};
-  return address < VM_SHARED_WINDOW ? (zone){bank_end, VM_SHARED_WINDOW - bank_end, 0}
-                                    : (zone){address, 1, 0};
+  if (address < bank) return (zone){0, bank, 0, NULL};
+  if (address < bank_end) return (zone){bank, bank_end - bank, 0, NULL};
+  return address < VM_SHARED_WINDOW ? (zone){bank_end, VM_SHARED_WINDOW - bank_end, 0, NULL}
+                                    : (zone){address, 1, 0, NULL};
 }
 
 // Takes the lanes in the zone from `rest`, and makes their addresses relative to it.
@@ -141,25 +156,28 @@ static vm_mask take_zone(vm_mask *rest, uint64_t *addresses, zone within, vm_acc
 }
 
 static void send_access(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
-                        vm_access_event *event) {
+                        vm_access_event *event, const vm_block *owner) {
   const vm_frame *frame = bundle->frame;
-  event->locals = frame->code->locals;
-  event->local_count = frame->code->local_count;
+  event->locals = frame->code->ir->locals;
+  event->local_count = frame->code->ir->local_count;
   event->frame_start = frame->local_start;
   event->frame_end = frame->local_end;
   vm_site site;
   locate(&site, bundle, op, mask);
-  bundle->observer->access(&site, event);
+  VM_FOR_EACH_OBSERVER(i, bundle->observers, access) {
+    if (owner != NULL) event->shared_block_state = owner->states[i];
+    turn_to(&site, bundle->observers, bundle->block, i)->access(&site, event);
+  }
 }
 
 void vm_report_accesses(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
                         uint64_t *addresses, vm_access_event event) {
-  if (bundle->observer == NULL || bundle->observer->access == NULL) return;
+  if (bundle->observers == NULL) return;
   event.addresses = addresses;
   for (vm_mask rest = *mask; rest.warps != 0;) {
     zone within = zone_of(bundle, addresses[vm_first_lane(&rest)], &event);
     const vm_mask taken = take_zone(&rest, addresses, within, &event);
-    send_access(bundle, op, &taken, &event);
+    send_access(bundle, op, &taken, &event, within.owner);
   }
 }
 
@@ -206,7 +224,7 @@ static bool survey_form(const vm_bundle *bundle, const vm_row_address *at, zone 
   event->highest = event->lowest + span.width;
   event->low_bits = (uint32_t)(event->lowest | slopes[0] | slopes[1] | slopes[2]);
   event->contiguous = steps_by(bundle, &reg->form, event->size);
-  if (bundle->observer->takes_forms && lies_in(event, within)) {
+  if (bundle->observers->takes_forms && lies_in(event, within)) {
     give_form(bundle, slopes, event);
     return true;
   }
@@ -239,7 +257,7 @@ static bool survey_row(const vm_bundle *bundle, const vm_row_address *at, uint64
 // Nearly always all the lanes are near the first and in its zone, and one pass finds that out.
 void vm_report_row(const vm_bundle *bundle, const vm_op *op, const vm_row_address *at,
                    vm_access_event *event) {
-  if (bundle->observer == NULL || bundle->observer->access == NULL) return;
+  if (bundle->observers == NULL) return;
   uint64_t first = vm_get(bundle, at->base, vm_first_lane(&bundle->active)) + at->offset;
   if (!vm_is_wide(at->base)) first = at->window + (uint32_t)first;
   zone within = zone_of(bundle, first, event);
@@ -248,7 +266,7 @@ void vm_report_row(const vm_bundle *bundle, const vm_op *op, const vm_row_addres
   bool are_near = survey_form(bundle, at, within, seen, event) ||
                   survey_row(bundle, at, within.origin, first, seen, event);
   if (are_near && lies_in(event, within)) {
-    send_access(bundle, op, &bundle->active, event);
+    send_access(bundle, op, &bundle->active, event, within.owner);
     return;
   }
   VM_FOR_EACH_LANE(lane, &bundle->active) { seen[lane] += within.origin; }
@@ -257,14 +275,14 @@ void vm_report_row(const vm_bundle *bundle, const vm_op *op, const vm_row_addres
 
 void vm_report_row_access(const vm_bundle *bundle, const vm_op *op, vm_ref addresses,
                           vm_access_kind kind, uint32_t size) {
-  if (bundle->observer == NULL) return;
+  if (bundle->observers == NULL) return;
   vm_report_row(bundle, op, &(vm_row_address){.base = addresses},
                 &(vm_access_event){.kind = kind, .size = size, .alignment = size});
 }
 
 void vm_report_lane_access(const vm_bundle *bundle, const vm_op *op, uint32_t lane,
                            uint64_t address, vm_access_event event) {
-  if (bundle->observer == NULL) return;
+  if (bundle->observers == NULL) return;
   uint64_t addresses[VM_BUNDLE_LANES] = {0};
   addresses[lane] = address;
   const vm_mask mask = vm_lane_mask(lane);

@@ -1,19 +1,19 @@
-// Tells the observer what happens. Each function does nothing where there is no observer.
+// Tells the observers what happens. Each function does nothing where there are none.
 #ifndef VM_INTERPRET_EVENTS_H
 #define VM_INTERPRET_EVENTS_H
 
 #include "vm/interpret/state.h"
 
-// These name `op` as part of the bundle's current frame.
+// These name `op` as part of the bundle's current frame. `owner` has the mbarrier, if any.
 void vm_send_sync(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
-                  const vm_sync_event *event);
+                  vm_sync_event *event, const vm_block *owner);
 void vm_report_scatter(const vm_bundle *bundle, const vm_op *op, uint32_t divergent_warps);
 void vm_report_heap(const vm_bundle *bundle, const vm_op *op, uint32_t lane, uint64_t address,
                     uint64_t size, bool is_free);
 
 static inline void vm_report_sync(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
                                   vm_sync_event event) {
-  if (bundle->observer != NULL) vm_send_sync(bundle, op, mask, &event);
+  if (bundle->observers != NULL) vm_send_sync(bundle, op, mask, &event, NULL);
 }
 
 // An event of a whole block.

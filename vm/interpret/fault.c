@@ -18,7 +18,7 @@ static void append(vm_fault *fault, const char *format, ...) {
 
 static void append_position(vm_fault *fault, const vm_code *code,
                             const ptx_instruction *instruction) {
-  const ptx_module *module = code->module;
+  const ptx_module *module = code->ir->module;
   fault->line = instruction->line;
   append(fault, ", at line %u of %.200s (%s)", instruction->line, module->name,
          instruction->modifiers->text);
@@ -30,7 +30,7 @@ static void append_position(vm_fault *fault, const vm_code *code,
 static void record(vm_worker *worker, const vm_bundle *bundle, const vm_op *op, uint32_t lane,
                    vm_fault *fault) {
   vm_grid *grid = worker->grid;
-  append(fault, " in kernel '%.400s'", grid->image->entry->function->name);
+  append(fault, " in kernel '%.400s'", grid->image->entry->ir->function->name);
   if (bundle != NULL) {
     for (unsigned axis = 0; axis < 3; axis++) {
       fault->block[axis] = bundle->block->index[axis];

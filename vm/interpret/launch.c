@@ -29,7 +29,8 @@ static uint64_t volume(const uint32_t shape[3]) {
 static ptxvm_status measure(vm_grid *grid) {
   const vm_launch *launch = grid->launch;
   const uint32_t *cluster = launch->cluster;
-  if (volume(cluster) == 0) cluster = grid->image->entry->function->directives.reqnctapercluster;
+  if (volume(cluster) == 0)
+    cluster = grid->image->entry->ir->function->directives.reqnctapercluster;
   grid->has_clusters = volume(cluster) != 0;
   for (unsigned axis = 0; axis < 3; axis++) {
     grid->cluster[axis] = grid->has_clusters ? cluster[axis] : 1;
@@ -39,7 +40,7 @@ static ptxvm_status measure(vm_grid *grid) {
     }
   }
   uint64_t threads = volume(launch->block);
-  uint64_t shared = (uint64_t)grid->image->needs.shared_bytes + launch->dynamic_shared_bytes;
+  uint64_t shared = (uint64_t)grid->image->ir->needs.shared_bytes + launch->dynamic_shared_bytes;
   grid->cluster_count = volume(grid->clusters);
   if (grid->cluster_count == 0 || grid->cluster_count == UINT64_MAX || threads == 0 ||
       threads > VM_MAX_BLOCK_THREADS || volume(grid->cluster) > VM_MAX_CLUSTER_BLOCKS ||
@@ -80,7 +81,7 @@ static void number_threads(vm_grid *grid) {
 static ptxvm_status set_limits(vm_grid *grid) {
   const vm_launch *launch = grid->launch;
   uint64_t stack = launch->stack_bytes != 0 ? launch->stack_bytes : DEFAULT_STACK_BYTES;
-  grid->stack_limit = min_u64(grid->image->stack_bytes, VM_MAX_STACK_BYTES) +
+  grid->stack_limit = min_u64(grid->image->ir->stack_bytes, VM_MAX_STACK_BYTES) +
                       STACK_ALLOWANCE * min_u64(stack, VM_MAX_STACK_BYTES);
 
   const double longest = 1e9;
@@ -99,31 +100,46 @@ static ptxvm_status set_limits(vm_grid *grid) {
   return PTXVM_OK;
 }
 
-static void begin_observing(vm_grid *grid, const vm_kernel *kernel) {
+static void gather_observers(const vm_launch *launch, vm_observers *all) {
+  *all = (vm_observers){.parallel = true, .takes_forms = true};
+  for (; all->count < VM_MAX_OBSERVERS && launch->observers[all->count] != NULL; all->count++) {
+    const vm_observer *observer = all->list[all->count] = launch->observers[all->count];
+    all->lowering |= VM_LOWER_OBSERVED | observer->lowering;
+    all->survive_faults |= observer->survive_faults;
+    all->parallel &= observer->parallel;
+    all->takes_forms &= observer->takes_forms;
+  }
+}
+
+static void begin_observing(const vm_grid *grid, const vm_kernel *kernel, vm_observers *all) {
+  const vm_ir *ir = grid->image->ir;
   vm_launch_event event = {.kernel = kernel,
                            .launch = grid->launch,
                            .cluster = {grid->cluster[0], grid->cluster[1], grid->cluster[2]},
-                           .shared = grid->image->shared,
-                           .shared_count = grid->image->shared_count,
-                           .dynamic_shared_offset = grid->image->dynamic_shared_offset,
-                           .shared_bytes = grid->image->dynamic_shared_offset +
-                                           grid->launch->dynamic_shared_bytes};
-  grid->launch_state = grid->observer->launch_begin(grid->observer->user, &event);
+                           .shared = ir->shared,
+                           .shared_count = ir->shared_count,
+                           .dynamic_shared_offset = ir->dynamic_shared_offset,
+                           .shared_bytes =
+                               ir->dynamic_shared_offset + grid->launch->dynamic_shared_bytes};
+  VM_FOR_EACH_OBSERVER(i, all, launch_begin) {
+    all->launch_states[i] = all->list[i]->launch_begin(all->list[i]->user, &event);
+  }
 }
 
 static ptxvm_status run(vm_grid *grid, const vm_kernel *kernel) {
-  const vm_observer *observer = grid->observer;
-  bool is_serial = grid->cluster_count == 1 || (observer != NULL && !observer->parallel);
+  vm_observers *observers = &grid->watching;
+  bool is_serial = grid->cluster_count == 1 || !observers->parallel;
   uint64_t threads = is_serial ? 1 : min_u64(vm_pool_width(), grid->cluster_count);
   // A block that others may wait for must not sit in a batch behind them.
-  uint64_t batch = grid->image->may_wait ? 1 : grid->cluster_count / (threads * BATCHES_PER_THREAD);
+  uint64_t batch =
+      grid->image->ir->may_wait ? 1 : grid->cluster_count / (threads * BATCHES_PER_THREAD);
   grid->batch = (uint32_t)min_u64(max_u64(batch, 1), LARGEST_BATCH);
 
-  if (observer != NULL && observer->launch_begin != NULL) begin_observing(grid, kernel);
+  begin_observing(grid, kernel, observers);
   vm_pool_run(vm_work, grid, (uint32_t)threads - 1);
   bool faulted = atomic_load(&grid->stopped);
-  if (observer != NULL && observer->launch_end != NULL) {
-    observer->launch_end(grid->launch_state, faulted ? grid->fault : NULL);
+  VM_FOR_EACH_OBSERVER(i, observers, launch_end) {
+    observers->list[i]->launch_end(observers->launch_states[i], faulted ? grid->fault : NULL);
   }
   return faulted ? error_set(PTXVM_ERROR_FAULT, "%s", grid->fault->message) : PTXVM_OK;
 }
@@ -142,7 +158,7 @@ static ptxvm_status run_with_workspace(vm_grid *grid, const vm_kernel *kernel) {
 
 static ptxvm_status set_up_and_run(vm_grid *grid, vm_kernel *kernel) {
   static _Atomic uint64_t launches;
-  TRY(vm_kernel_image(kernel, grid->observer != NULL, &grid->image));
+  TRY(vm_kernel_image(kernel, grid->watching.lowering, &grid->image));
   TRY(measure(grid));
   TRY(set_limits(grid));
   number_threads(grid);
@@ -161,7 +177,8 @@ ptxvm_status vm_kernel_launch(vm_kernel *kernel, const vm_launch *launch, vm_fau
   memset(&grid->launch, 0, sizeof *grid - offsetof(vm_grid, launch));
   grid->launch = launch;
   grid->program = kernel->program;
-  grid->observer = launch->observer;
+  gather_observers(launch, &grid->watching);
+  grid->observers = grid->watching.count > 0 ? &grid->watching : NULL;
   grid->parameters = (char *)(grid + 1);
   grid->fault = fault;
   pthread_mutex_init(&grid->lock, NULL);

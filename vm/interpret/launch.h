@@ -13,6 +13,7 @@ enum {
   VM_MAX_CLUSTER_BLOCKS = 16,
   VM_MAX_SHARED_BYTES = 227 * 1024, // Static and dynamic together.
   VM_MAX_STACK_BYTES = 512 * 1024,
+  VM_MAX_OBSERVERS = 4,
   VM_FAULT_MESSAGE_BYTES = 1536,
 };
 
@@ -68,7 +69,7 @@ typedef struct vm_launch {
   const atomic_bool *cancel; // Ends the launch soon after it is set. May be NULL.
   vm_print_function *print;  // With NULL, output is dropped.
   void *print_user;
-  const struct vm_observer *observer; // May be NULL.
+  const struct vm_observer *observers[VM_MAX_OBSERVERS]; // Up to the first NULL.
 } vm_launch;
 
 // FAULT, with `*fault` filled in, if the kernel did not finish. Before it starts: INVALID_ARGUMENT

@@ -93,7 +93,7 @@ const vm_op *vm_step_malloc(vm_bundle *bundle, const vm_op *op) {
 
 const vm_op *vm_step_free(vm_bundle *bundle, const vm_op *op) {
   vm_heap *heap = bundle->worker->grid->launch->heap;
-  bool survives = bundle->observer != NULL && bundle->observer->survive_faults;
+  bool survives = bundle->observers != NULL && bundle->observers->survive_faults;
   VM_FOR_EACH_LANE(lane, &bundle->active) {
     uint64_t address = vm_get(bundle, op->sources[0], lane);
     if (address == 0) continue;

@@ -239,7 +239,7 @@ VM_INLINE void load(const transfer *t) {
 
 const vm_op *vm_step_load(vm_bundle *bundle, const vm_op *op) {
   const transfer t = transfer_of(bundle, op, false);
-  if (bundle->observer != NULL) report(&t);
+  if (bundle->observers != NULL) report(&t);
   bool polls = op->variant == VM_STRONG;
   uint32_t lane = polls ? vm_first_lane(&bundle->active) : 0;
   uint64_t address = polls ? lane_address(&t, lane) : 0;
@@ -253,7 +253,7 @@ const vm_op *vm_step_load(vm_bundle *bundle, const vm_op *op) {
 
 const vm_op *vm_step_store(vm_bundle *bundle, const vm_op *op) {
   const transfer t = transfer_of(bundle, op, true);
-  if (bundle->observer != NULL) report(&t);
+  if (bundle->observers != NULL) report(&t);
   if (op->variant == VM_STRONG) atomic_thread_fence(memory_order_release);
   vm_plan *plan = &bundle->worker->plan;
   if (make_plan(&t, plan) != PLANNED) {
@@ -311,7 +311,7 @@ static __attribute__((noinline)) void report_simple(vm_bundle *bundle, const vm_
 
 VM_INLINE const vm_op *load_simple(vm_bundle *bundle, const vm_op *op, bool is_shared) {
   if (!plan_simple(bundle, op, is_shared, false)) return vm_step_load(bundle, op);
-  if (bundle->observer != NULL) report_simple(bundle, op, false);
+  if (bundle->observers != NULL) report_simple(bundle, op, false);
   vm_ref ref = op->results[0];
   void *row = vm_open(bundle, vm_register_at(bundle, ref), ref, vm_must_keep(bundle, op));
   bundle->rows->load[op->element](row, &bundle->worker->plan, &bundle->active);
@@ -320,7 +320,7 @@ VM_INLINE const vm_op *load_simple(vm_bundle *bundle, const vm_op *op, bool is_s
 
 VM_INLINE const vm_op *store_simple(vm_bundle *bundle, const vm_op *op, bool is_shared) {
   if (!plan_simple(bundle, op, is_shared, true)) return vm_step_store(bundle, op);
-  if (bundle->observer != NULL) report_simple(bundle, op, true);
+  if (bundle->observers != NULL) report_simple(bundle, op, true);
   uint32_t step = 0;
   void *row = vm_read(bundle, op->sources[1], &step);
   bundle->rows->store[op->element](row, step, &bundle->worker->plan, &bundle->active);

@@ -40,12 +40,10 @@ typedef struct visit {
 } visit;
 
 static void report(const visit *v, vm_sync_kind kind) {
-  if (v->bundle->observer == NULL) return;
+  if (v->bundle->observers == NULL) return;
   const vm_mask mask = vm_lane_mask(v->lane);
-  vm_sync_event event = {.kind = kind,
-                         .id = (uint32_t)v->address & ((1U << VM_RANK_SHIFT) - 1),
-                         .shared_block_state = v->owner->state};
-  vm_send_sync(v->bundle, v->op, &mask, &event);
+  vm_sync_event event = {.kind = kind, .id = (uint32_t)v->address & ((1U << VM_RANK_SHIFT) - 1)};
+  vm_send_sync(v->bundle, v->op, &mask, &event, v->owner);
 }
 
 static bool has_passed(const visit *v, mbarrier m, uint64_t value) {

@@ -59,7 +59,8 @@ void vm_wake(vm_bundle *bundle, const vm_mask *lanes, vm_path_state from, vm_pat
 
 static bool runs_before(const vm_path *a, const vm_path *b) {
   if (a->frame->depth != b->frame->depth) return a->frame->depth > b->frame->depth;
-  if (a->frame->code != b->frame->code) return a->frame->code->number < b->frame->code->number;
+  if (a->frame->code != b->frame->code)
+    return a->frame->code->ir->number < b->frame->code->ir->number;
   return a->op < b->op;
 }
 

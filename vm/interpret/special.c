@@ -12,11 +12,11 @@ static uint64_t axis_of(const uint32_t values[3], uint64_t axis) {
 }
 
 static uint64_t cycles(const vm_bundle *bundle) {
-  return bundle->observer != NULL ? bundle->worker->ticks : clock_now_ns() * 2; // About 2 GHz.
+  return bundle->observers != NULL ? bundle->worker->ticks : clock_now_ns() * 2; // About 2 GHz.
 }
 
 static uint64_t wall_time(const vm_bundle *bundle) {
-  if (bundle->observer != NULL) return bundle->worker->ticks;
+  if (bundle->observers != NULL) return bundle->worker->ticks;
   struct timespec now;
   clock_gettime(CLOCK_REALTIME, &now);
   return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
@@ -69,7 +69,7 @@ static uint64_t uniform_value(const vm_bundle *bundle, ptx_special special, uint
   case PTX_SPECIAL_RESERVED_SMEM_OFFSET_CAP: return VM_SHARED_RESERVED_BYTES;
   case PTX_SPECIAL_TOTAL_SMEM_SIZE: return grid->shared_bytes - VM_SHARED_RESERVED_BYTES;
   case PTX_SPECIAL_AGGR_SMEM_SIZE:
-    return grid->image->dynamic_shared_offset + grid->launch->dynamic_shared_bytes;
+    return grid->image->ir->dynamic_shared_offset + grid->launch->dynamic_shared_bytes;
   case PTX_SPECIAL_DYNAMIC_SMEM_SIZE: return grid->launch->dynamic_shared_bytes;
   default: return 0;
   }

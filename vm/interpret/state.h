@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "vm/interpret/rows.h"
+#include "vm/interpret/steps.h"
 
 enum {
   VM_BLOCK_BUNDLES = VM_MAX_BLOCK_THREADS / VM_BUNDLE_LANES,
@@ -15,13 +16,29 @@ enum {
   VM_LARGEST_ACCESS = 256, // By one lane, bulk copies apart.
 };
 
+// A launch's observers, and what they ask for together.
+typedef struct vm_observers {
+  const vm_observer *list[VM_MAX_OBSERVERS];
+  void *launch_states[VM_MAX_OBSERVERS];
+  uint32_t count;
+  vm_lowering lowering;
+  bool survive_faults;
+  bool parallel;
+  bool takes_forms;
+} vm_observers;
+
+// Loops over the indices of the observers that have a callback.
+#define VM_FOR_EACH_OBSERVER(i, observers, callback)                                               \
+  for (uint32_t(i) = 0; (i) < (observers)->count; (i)++)                                           \
+    if ((observers)->list[i]->callback != NULL)
+
 typedef struct vm_grid {
   vm_geometry geometry[VM_BLOCK_BUNDLES];
   const vm_launch *launch;
   const struct vm_program *program;
   const vm_image *image;
-  const vm_observer *observer;
-  void *launch_state;
+  const vm_observers *observers; // `watching`, or NULL if there are none.
+  vm_observers watching;
   char *parameters;     // An aligned copy.
   uint32_t cluster[3];  // In blocks.
   uint32_t clusters[3]; // In the grid.
@@ -111,7 +128,7 @@ typedef struct vm_bundle {
 
   const vm_row_functions *rows;
   const vm_geometry *geometry;
-  const vm_observer *observer;
+  const vm_observers *observers;
   struct vm_worker *worker;
   struct vm_block *block;
   uint32_t first_warp;
@@ -145,7 +162,7 @@ typedef struct vm_block {
   uint32_t busy_barriers; // A bit for each at which something has arrived.
   vm_barrier barriers[VM_BARRIERS];
   char *shared;
-  void *state; // The observer's.
+  void *states[VM_MAX_OBSERVERS]; // The observers'.
   vm_bundle *bundles[VM_BLOCK_BUNDLES];
 } vm_block;
 
@@ -184,10 +201,6 @@ typedef struct vm_worker {
   vm_frame **spare_frames; // A list for each function.
   vm_frame *made_frames;
 } vm_worker;
-
-#define VM_DECLARE_STEP(kind, step) vm_step vm_step_##step;
-VM_OP_KINDS(VM_DECLARE_STEP)
-vm_step *vm_access_step_for(const vm_op *op); // For a LOAD or STORE.
 
 // ---- fault.c ----
 

@@ -28,7 +28,7 @@ void *vm_warp_access(const vm_warp *warp, unsigned lane, uint64_t address, uint3
   context *c = warp->context;
   vm_request request = {address, size, alignment, write ? VM_ACCESS_STORE : VM_ACCESS_LOAD,
                         PTX_SPACE_GENERIC};
-  if (c->bundle->observer != NULL) {
+  if (c->bundle->observers != NULL) {
     if ((c->held_lanes >> lane & 1) != 0 || (c->held_lanes != 0 && c->held.size != size))
       report_held(c);
     c->held = (vm_access_event){.kind = request.kind, .size = size, .alignment = alignment};
@@ -40,12 +40,13 @@ void *vm_warp_access(const vm_warp *warp, unsigned lane, uint64_t address, uint3
 
 // Runs the handler on the sources and results in `operands`.
 static void run_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_warp *operands) {
-  if (bundle->observer != NULL) {
+  if (bundle->observers != NULL) {
     const vm_mask members = vm_warp_mask(warp, operands->members);
     vm_send_sync(bundle, op, &members,
                  &(vm_sync_event){.kind = VM_SYNC_WARP,
                                   .member_mask = operands->member_mask,
-                                  .sources = operands->sources});
+                                  .sources = operands->sources},
+                 NULL);
   }
   if (op->warp == NULL) return;
   context c;
@@ -108,7 +109,7 @@ const vm_op *vm_step_warp(vm_bundle *bundle, const vm_op *op) {
     bundle->is_unsettled = true;
     return vm_park_active(bundle, op, VM_MEETING_WARP);
   }
-  if (op->warp == NULL && bundle->observer == NULL) return op + 1;
+  if (op->warp == NULL && bundle->observers == NULL) return op + 1;
 
   const uint32_t count = op->source_count;
   for (uint32_t i = 1; i < count; i++) rows[i] = vm_read(bundle, op->sources[i], &steps[i]);

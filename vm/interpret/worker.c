@@ -134,7 +134,7 @@ static void run_isolated(vm_worker *worker) {
 
 void vm_work(void *grid) {
   vm_worker worker = {.grid = grid};
-  worker.spare_frames = mem_calloc(worker.grid->image->code_count, sizeof(vm_frame *));
+  worker.spare_frames = mem_calloc(worker.grid->image->ir->reached_count, sizeof(vm_frame *));
   if (worker.spare_frames == NULL) {
     vm_raise_out_of_memory(&worker);
     return;

@@ -43,7 +43,7 @@ typedef struct vm_linked_variable {
 struct vm_kernel {
   vm_program *program;
   const vm_linked_function *entry;
-  _Atomic(struct vm_image *) images[2]; // Plain and observed; NULL until first needed.
+  _Atomic(struct vm_ir *) lowered[VM_LOWERINGS]; // NULL until first needed.
 };
 
 struct vm_program {
@@ -88,7 +88,7 @@ static inline const ptx_variable *vm_named_variable(const ptx_operand *operand) 
   return names ? operand->variable : NULL;
 }
 
-// The kernel's lowered form, made the first time. It may hold a refusal.
-ptxvm_status vm_kernel_image(vm_kernel *kernel, bool observed, const struct vm_image **image);
+ptxvm_status vm_lower_kernel(const vm_kernel *kernel, vm_lowering lowering, struct vm_ir **ir);
+void vm_ir_free(struct vm_ir *ir); // NULL is allowed.
 
 #endif

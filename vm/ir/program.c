@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "vm/device/windows.h"
-#include "vm/interpret/code.h"
+#include "vm/ir/ir.h"
 #include "vm/ir/linked.h"
 
 enum { MAX_CONSTANT_BYTES = 64 * 1024 };
@@ -177,8 +177,8 @@ ptxvm_status vm_program_load(const vm_program_options *options, const ptx_module
 void vm_program_free(vm_program *program) {
   if (program == NULL) return;
   for (uint32_t i = 0; i < program->kernel_count; i++) {
-    vm_image_free(program->kernels[i].images[false]);
-    vm_image_free(program->kernels[i].images[true]);
+    for (vm_lowering way = 0; way < VM_LOWERINGS; way++)
+      vm_ir_free(program->kernels[i].lowered[way]);
   }
   for (uint32_t i = 0; program->variables != NULL && i < program->variable_count; i++) {
     const vm_linked_variable *entry = &program->variables[i];
@@ -237,24 +237,24 @@ const ptx_function *vm_kernel_function(const vm_kernel *kernel) { return kernel-
 
 const ptx_module *vm_kernel_module(const vm_kernel *kernel) { return kernel->entry->home->module; }
 
-ptxvm_status vm_kernel_image(vm_kernel *kernel, bool observed, const vm_image **image) {
-  vm_image *lowered = atomic_load(&kernel->images[observed]);
+ptxvm_status vm_kernel_ir(vm_kernel *kernel, vm_lowering lowering, vm_ir **ir) {
+  vm_ir *lowered = atomic_load(&kernel->lowered[lowering]);
   ptxvm_status status = PTXVM_OK;
   if (lowered == NULL) {
     pthread_mutex_lock(&kernel->program->lowering_lock);
-    lowered = atomic_load(&kernel->images[observed]);
-    if (lowered == NULL) status = vm_lower_kernel(kernel, observed, &lowered);
-    atomic_store(&kernel->images[observed], lowered);
+    lowered = atomic_load(&kernel->lowered[lowering]);
+    if (lowered == NULL) status = vm_lower_kernel(kernel, lowering, &lowered);
+    atomic_store(&kernel->lowered[lowering], lowered);
     pthread_mutex_unlock(&kernel->program->lowering_lock);
   }
-  *image = lowered;
+  *ir = lowered;
   return status;
 }
 
 ptxvm_status vm_kernel_prepare(vm_kernel *kernel, vm_kernel_needs *needs) {
-  const vm_image *image = NULL;
-  TRY(vm_kernel_image(kernel, false, &image));
-  if (needs != NULL) *needs = image->needs;
-  if (image->refusal != NULL) return error_set(PTXVM_ERROR_UNSUPPORTED, "%s", image->refusal);
+  vm_ir *ir = NULL;
+  TRY(vm_kernel_ir(kernel, VM_LOWER_PLAIN, &ir));
+  if (needs != NULL) *needs = ir->needs;
+  if (ir->refusal != NULL) return error_set(PTXVM_ERROR_UNSUPPORTED, "%s", ir->refusal);
   return PTXVM_OK;
 }

@@ -41,6 +41,21 @@ const ptx_variable *vm_program_find_variable(const vm_program *program, const ch
 const ptx_function *vm_kernel_function(const vm_kernel *kernel);
 const ptx_module *vm_kernel_module(const vm_kernel *kernel);
 
+// A shared or local variable, and where it lies in its space.
+typedef struct vm_placed_variable {
+  const ptx_variable *variable;
+  uint32_t offset;
+  uint32_t size; // For dynamic shared memory 0: the launch says.
+} vm_placed_variable;
+
+// What a lowering adds to a kernel's plain meaning: any of these together.
+typedef unsigned vm_lowering;
+enum {
+  VM_LOWER_PLAIN = 0,
+  VM_LOWER_OBSERVED = 1, // An OBSERVE before each straight run of instructions.
+  VM_LOWERINGS = 2,      // How many combinations there are.
+};
+
 // What a kernel needs, with all that it may call.
 typedef struct vm_kernel_needs {
   uint32_t shared_bytes; // Static.

@@ -50,12 +50,13 @@ static void note_all_launches_ended(void) {
 }
 
 ptxvm_status vmd_watched_launch(vm_kernel *kernel, vm_launch *launch, vm_fault *fault) {
-  launch->observer = watching != NULL ? vm_report_observer(watching, kernel) : NULL;
-  watched_launches += launch->observer != NULL;
+  bool is_watched = watching != NULL;
+  if (is_watched) vm_report_observe(watching, kernel, launch);
+  watched_launches += is_watched;
   vmd_unlock();
   ptxvm_status status = vm_kernel_launch(kernel, launch, fault);
   vmd_lock();
-  if (launch->observer != NULL && --watched_launches == 0) note_all_launches_ended();
+  if (is_watched && --watched_launches == 0) note_all_launches_ended();
   return status;
 }
 

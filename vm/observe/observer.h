@@ -1,4 +1,6 @@
-// The one interface through which the checker and the profiler watch the machine.
+// The one interface through which the machine is watched. A launch has a list of observers, which
+// see each event in turn. It survives faults if any asks to, and is parallel or gives forms if all
+// do.
 //
 // An observed launch runs its own lowering of the kernel, so an unobserved one pays nothing. Its
 // schedule is fair and the same on every run: one host thread, blocks in order, and clocks that
@@ -9,19 +11,10 @@
 #ifndef VM_OBSERVE_OBSERVER_H
 #define VM_OBSERVE_OBSERVER_H
 
+#include "vm/device/windows.h"
 #include "vm/interpret/launch.h"
 
-enum {
-  VM_EVENT_WARPS = 8,
-  VM_SHARED_RESERVED_BYTES = 1024, // The system's, at the start of each block's shared memory.
-};
-
-// A shared or local variable, and where it lies in its space.
-typedef struct vm_placed_variable {
-  const ptx_variable *variable;
-  uint32_t offset;
-  uint32_t size; // For dynamic shared memory 0: the launch says.
-} vm_placed_variable;
+enum { VM_EVENT_WARPS = 8 };
 
 typedef struct vm_launch_event {
   const vm_kernel *kernel;
@@ -167,6 +160,7 @@ typedef struct vm_async_event {
 
 typedef struct vm_observer {
   void *user;
+  vm_lowering lowering; // What it needs beside VM_LOWER_OBSERVED.
 
   // A wild or misaligned access is dropped, a load giving zero, and the launch goes on.
   bool survive_faults;

@@ -9,9 +9,6 @@ ptxvm_status vm_report_open(vm_report *report, bool check, bool profile) {
   *report = (vm_report){0};
   if (check) TRY(vm_checker_create(&report->checker));
   if (profile) TRY(vm_profiler_create(&report->profiler));
-  if (check && profile)
-    observer_pair_init(&report->both, vm_checker_observer(report->checker),
-                       vm_profiler_observer(report->profiler, NULL));
   return PTXVM_OK;
 }
 
@@ -28,15 +25,16 @@ void vm_report_watch_memory(vm_report *report, vm_memory *memory) {
   vm_memory_observe(memory, vm_checker_observer(report->checker));
 }
 
-const vm_observer *vm_report_observer(vm_report *report, const vm_kernel *kernel) {
-  if (!report->checker) return vm_profiler_observer(report->profiler, kernel);
-  return report->profiler ? &report->both.observer : vm_checker_observer(report->checker);
+void vm_report_observe(vm_report *report, const vm_kernel *kernel, vm_launch *launch) {
+  const vm_observer **next = launch->observers;
+  if (report->checker) *next++ = vm_checker_observer(report->checker);
+  if (report->profiler) *next = vm_profiler_observer(report->profiler, kernel);
 }
 
 ptxvm_status vm_report_finish(vm_report *report) {
   if (report->checker) TRY(vm_checker_finish(report->checker));
   if (report->profiler) TRY(vm_profiler_finish(report->profiler));
-  return report->both.ran_out_of_memory ? error_no_memory() : PTXVM_OK;
+  return PTXVM_OK;
 }
 
 static void append_text(const vm_report *report, strbuf *out) {

@@ -3,23 +3,22 @@
 #define VM_OBSERVE_REPORT_H
 
 #include "vm/observe/check/checker.h"
-#include "vm/observe/pair.h"
 #include "vm/observe/profile/profiler.h"
 
 typedef struct vm_report {
   vm_checker *checker; // Either may be NULL.
   vm_profiler *profiler;
-  observer_pair both;
 } vm_report;
 
-// Makes the tools in place: `report` must not move afterwards. Close it even if this fails.
+// Makes the tools. Close the report even if this fails.
 ptxvm_status vm_report_open(vm_report *report, bool check, bool profile);
 void vm_report_close(vm_report *report);
 
 // Starts watching the memory, with all that it already holds. No launch may be running.
 void vm_report_watch_memory(vm_report *report, vm_memory *memory);
 
-const vm_observer *vm_report_observer(vm_report *report, const vm_kernel *kernel);
+// Lists the report's observers in the launch.
+void vm_report_observe(vm_report *report, const vm_kernel *kernel, vm_launch *launch);
 
 // Once, after the last launch.
 ptxvm_status vm_report_finish(vm_report *report);

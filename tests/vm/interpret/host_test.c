@@ -145,7 +145,7 @@ Test(host, holds_one_block_at_a_time_unless_blocks_wait) {
                                 .block_end = discount_block};
   machine m;
   REQUIRE_OK(machine_open(&m, caller, callee));
-  REQUIRE_OK(machine_launch(&m, SHAPE(5000, 32, .observer = &observer)));
+  REQUIRE_OK(machine_launch(&m, SHAPE(5000, 32, .observers = {&observer})));
   cr_expect(resident[0] == 0 && resident[1] == 1);
   machine_close(&m);
 }

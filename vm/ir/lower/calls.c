@@ -1,6 +1,7 @@
 // Lowers calls, and lays out a function's variables. Arguments and results travel in registers: a
 // .param variable is a run of cells, and has a copy in local memory only if its address is needed.
 #include "vm/device/windows.h"
+#include "vm/interpret/launch.h"
 #include "vm/ir/lower/builder.h"
 
 enum { CELL_BYTES = 8, MAX_CELL_VARIABLE_BYTES = 64 * 1024 };
@@ -15,11 +16,11 @@ static uint32_t cell_count(const ptx_variable *variable) {
   return (uint32_t)ceil_div(min_u64(variable->size, MAX_CELL_VARIABLE_BYTES), CELL_BYTES);
 }
 
-static vm_ref cell_at(const vm_builder *b, const ptx_variable *variable, uint32_t index) {
+static vm_value cell_at(const vm_builder *b, const ptx_variable *variable, uint32_t index) {
   if (variable->space == PTX_SPACE_REG) {
     return vm_ptx_register(b, variable->first_register + index, 0);
   }
-  return vm_place_of(b, variable)->first_cell + index * VM_REF_UNIT;
+  return vm_place_of(b, variable)->first_cell + index * VM_VALUE_UNIT;
 }
 
 static bool fits_cells(const ptx_instruction *instruction, const ptx_operand *address) {
@@ -40,13 +41,13 @@ static void note_address_use(void *user, const ptx_instruction *instruction,
 }
 
 static void place_variable(vm_builder *b, const ptx_variable *variable) {
-  vm_code *code = b->code;
+  vm_ir_function *code = b->code;
   vm_place *place = vm_place_of(b, variable);
   uint64_t size = variable->size;
   uint32_t alignment = variable->alignment;
   if (has_cells(variable)) {
     for (uint32_t i = 0; i < cell_count(variable); i++) {
-      vm_ref cell = vm_new_register(b, size > 4);
+      vm_value cell = vm_new_register(b, size > 4);
       if (i == 0) place->first_cell = cell;
     }
     size = round_up(size, CELL_BYTES);
@@ -67,7 +68,7 @@ void vm_lay_out_frame(vm_builder *b) {
   size_t count =
       (size_t)function->variable_count + function->parameter_count + function->result_count;
   b->code->local_alignment = 1;
-  b->code->locals = vm_builder_array(b, &b->image->pool, count, sizeof *b->code->locals);
+  b->code->locals = vm_builder_array(b, &b->ir->pool, count, sizeof *b->code->locals);
   if (b->code->locals == NULL) return;
   vm_visit_operands(function, note_address_use, b);
   for (uint32_t i = 0; i < function->variable_count; i++) place_variable(b, function->variables[i]);
@@ -80,43 +81,22 @@ void vm_lay_out_frame(vm_builder *b) {
 // Moves a variable between its cells and its copy in memory, if it has one.
 static void sync_with_memory(vm_builder *b, const ptx_variable *variable, vm_op_kind direction) {
   if (!has_cells(variable) || !vm_place_of(b, variable)->in_memory) return;
-  vm_ref address = vm_new_register(b, false);
+  vm_value address = vm_new_register(b, false);
   vm_emit_op(b, VM_OP_LOCAL_ADDRESS, &address, 1, NULL, 0)->detail =
       vm_place_of(b, variable)->offset;
   for (uint32_t i = 0; i < cell_count(variable); i++) {
-    vm_ref refs[] = {address, cell_at(b, variable, i)};
-    vm_op *op = direction == VM_OP_LOAD ? vm_emit_op(b, direction, &refs[1], 1, refs, 1)
-                                        : vm_emit_op(b, direction, NULL, 0, refs, 2);
+    vm_value refs[] = {address, cell_at(b, variable, i)};
+    vm_ir_op *op = direction == VM_OP_LOAD ? vm_emit_op(b, direction, &refs[1], 1, refs, 1)
+                                           : vm_emit_op(b, direction, NULL, 0, refs, 2);
     op->detail = (uint64_t)i * CELL_BYTES;
     op->space = PTX_SPACE_LOCAL;
     op->element = vm_is_wide(refs[1]) ? VM_ELEMENT_64 : VM_ELEMENT_32;
   }
 }
 
-// A list of rows of any length.
-typedef struct row_list {
-  vm_ref *items;
-  size_t count;
-  size_t capacity;
-} row_list;
-
-static void add_row(vm_builder *b, row_list *list, vm_ref ref) {
-  if (mem_reserve(&list->items, &list->capacity, list->count + 1, sizeof ref) == PTXVM_OK) {
-    list->items[list->count++] = ref;
-  } else {
-    b->failed = true;
-  }
-}
-
-static void add_cells(vm_builder *b, row_list *list, const ptx_variable *variable) {
-  for (uint32_t i = 0; i < cell_count(variable); i++) add_row(b, list, cell_at(b, variable, i));
-}
-
-static void emit_lists(vm_builder *b, vm_op_kind kind, row_list *results, row_list *sources) {
-  vm_emit_op(b, kind, results->items, (uint32_t)results->count, sources->items,
-             (uint32_t)sources->count);
-  mem_free(results->items);
-  mem_free(sources->items);
+static void add_cells(vm_builder *b, vm_values *list, const ptx_variable *variable) {
+  for (uint32_t i = 0; i < cell_count(variable); i++)
+    vm_values_add(b, list, cell_at(b, variable, i));
 }
 
 static void note_stack_use(void *user, const ptx_instruction *instruction,
@@ -130,9 +110,9 @@ static void note_stack_use(void *user, const ptx_instruction *instruction,
 void vm_emit_entry(vm_builder *b) {
   const ptx_function *function = b->code->function;
   uint32_t count = function->kind == PTX_FUNCTION_KERNEL ? 0 : function->parameter_count;
-  row_list parameters = {0};
+  vm_values parameters = {0};
   for (uint32_t i = 0; i < count; i++) add_cells(b, &parameters, function->parameters[i]);
-  emit_lists(b, VM_OP_NOTHING, &parameters, &(row_list){0});
+  vm_emit(b, VM_OP_ENTRY, &parameters, NULL);
   for (uint32_t i = 0; i < count; i++) sync_with_memory(b, function->parameters[i], VM_OP_STORE);
 
   bool uses_stack = false;
@@ -144,21 +124,21 @@ void vm_emit_entry(vm_builder *b) {
 
 void vm_emit_return(vm_builder *b) {
   const ptx_function *function = b->code->function;
-  row_list values = {0};
+  vm_values values = {0};
   for (uint32_t i = 0; i < function->result_count; i++) {
     sync_with_memory(b, function->results[i], VM_OP_LOAD);
     add_cells(b, &values, function->results[i]);
   }
   vm_op_kind kind = function->kind == PTX_FUNCTION_KERNEL ? VM_OP_EXIT : VM_OP_RETURN;
-  emit_lists(b, kind, &(row_list){0}, &values);
+  vm_emit(b, kind, NULL, &values);
 }
 
-static void store_field(vm_builder *b, const ptx_variable *variable, vm_ref cell, vm_ref value,
+static void store_field(vm_builder *b, const ptx_variable *variable, vm_value cell, vm_value value,
                         unsigned shift, unsigned bits) {
   // The first store to an argument need not keep the rest, and so starts the cell's lifetime.
-  bool *is_set = &b->cell_is_set[cell / VM_REF_UNIT];
+  bool *is_set = &b->cell_is_set[vm_number_of(cell)];
   bool is_fresh = !*is_set && variable->role == PTX_ROLE_PLAIN && !b->guarded;
-  vm_ref old = is_fresh ? vm_constant(b, 0, vm_is_wide(cell)) : cell;
+  vm_value old = is_fresh ? vm_constant(b, 0, vm_is_wide(cell)) : cell;
   *is_set = true;
   vm_emit_assign(b, cell, vm_inserted(b, old, value, shift, bits), false);
 }
@@ -168,19 +148,19 @@ void vm_lower_cell_access(vm_builder *b, const ptx_operand *address, const ptx_o
   bool is_signed = ptx_type_kind_of(b->instruction->type) == PTX_KIND_SIGNED;
   uint32_t size = vm_element_bytes(vm_element_of(b->instruction->type));
   vm_results results = {0};
-  vm_refs sources = {0};
+  vm_values sources = {0};
   if (loads) {
     vm_add_results(b, values, &results);
   } else {
     vm_add_sources(b, values, &sources);
   }
-  for (uint32_t i = 0; i < results.rows.count + sources.count; i++) {
+  for (uint32_t i = 0; i < results.values.count + sources.count && !b->failed; i++) {
     uint32_t offset = (uint32_t)address->offset + i * size;
-    vm_ref cell = cell_at(b, address->variable, offset / CELL_BYTES);
+    vm_value cell = cell_at(b, address->variable, offset / CELL_BYTES);
     unsigned shift = offset % CELL_BYTES * 8;
     if (loads) {
-      vm_ref value = vm_extracted(b, cell, shift, size * 8, is_signed);
-      vm_emit_assign(b, results.homes[i], value, is_signed);
+      vm_value value = vm_extracted(b, cell, shift, size * 8, is_signed);
+      vm_emit_assign(b, results.homes.items[i], value, is_signed);
     } else {
       store_field(b, address->variable, cell, sources.items[i], shift, size * 8);
     }
@@ -191,21 +171,21 @@ static bool is_passed_whole(const ptx_operand *operand) {
   return operand->kind == PTX_OPERAND_VARIABLE && has_cells(operand->variable);
 }
 
-static void add_call_operands(vm_builder *b, row_list *list, const ptx_operand *operands,
+static void add_call_operands(vm_builder *b, vm_values *list, const ptx_operand *operands,
                               bool are_results) {
   for (uint32_t i = 0; i < operands->count; i++) {
     const ptx_operand *operand = &operands->elements[i];
-    vm_results rows = {0};
+    vm_results flat = {0};
     if (is_passed_whole(operand)) {
       if (!are_results) sync_with_memory(b, operand->variable, VM_OP_LOAD);
       add_cells(b, list, operand->variable);
     } else if (are_results) {
-      vm_add_results(b, operand, &rows);
+      vm_add_results(b, operand, &flat);
     } else {
-      vm_add_sources(b, operand, &rows.rows);
+      vm_add_sources(b, operand, &flat.values);
     }
-    for (uint32_t j = 0; j < rows.rows.count; j++) {
-      add_row(b, list, are_results ? rows.homes[j] : rows.rows.items[j]);
+    for (uint32_t j = 0; j < flat.values.count && !b->failed; j++) {
+      vm_values_add(b, list, are_results ? flat.homes.items[j] : flat.values.items[j]);
     }
   }
 }
@@ -214,7 +194,7 @@ static vm_op_kind call_kind(const vm_builder *b, const ptx_operand *callee) {
   static const vm_op_kind kinds[] = {
       [VM_BUILTIN_NONE] = VM_OP_CALL,     [VM_BUILTIN_PRINTF] = VM_OP_PRINTF,
       [VM_BUILTIN_ASSERT] = VM_OP_ASSERT, [VM_BUILTIN_MALLOC] = VM_OP_MALLOC,
-      [VM_BUILTIN_FREE] = VM_OP_FREE,     [VM_BUILTIN_UNSUPPORTED] = VM_OP_TRAP,
+      [VM_BUILTIN_FREE] = VM_OP_FREE,     [VM_BUILTIN_UNSUPPORTED] = VM_OP_UNSUPPORTED,
   };
   if (callee->kind != PTX_OPERAND_FUNCTION) return VM_OP_CALL;
   return kinds[b->program->functions[b->home->first_function + callee->function->index].builtin];
@@ -224,18 +204,18 @@ bool vm_lower_call(vm_builder *b) {
   enum { MOST_BUILTIN_ARGUMENTS = 4 };
   const ptx_operand *operands = b->instruction->operands;
   vm_op_kind kind = call_kind(b, &operands[1]);
-  if (kind == VM_OP_TRAP) return false;
+  if (kind == VM_OP_UNSUPPORTED) return false;
 
-  row_list results = {0};
-  row_list sources = {0};
-  if (kind == VM_OP_CALL) add_row(b, &sources, vm_source_as(b, &operands[1], true));
+  vm_values results = {0};
+  vm_values sources = {0};
+  if (kind == VM_OP_CALL) vm_values_add(b, &sources, vm_source_as(b, &operands[1], true));
   add_call_operands(b, &sources, &operands[2], false);
   add_call_operands(b, &results, &operands[0], true);
   // However a module declares one of the machine's functions, it finds all its arguments.
   while (kind != VM_OP_CALL && sources.count < MOST_BUILTIN_ARGUMENTS && !b->failed) {
-    add_row(b, &sources, vm_constant(b, 0, true));
+    vm_values_add(b, &sources, vm_constant(b, 0, true));
   }
-  emit_lists(b, kind, &results, &sources);
+  vm_emit(b, kind, &results, &sources);
   for (uint32_t i = 0; i < operands[0].count; i++) {
     const ptx_operand *result = &operands[0].elements[i];
     if (is_passed_whole(result)) sync_with_memory(b, result->variable, VM_OP_STORE);

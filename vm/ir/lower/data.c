@@ -1,6 +1,7 @@
 // Lowers moves, address conversions, and the instructions whose meaning is in vm/ops.
 #include "vm/device/windows.h"
 #include "vm/ir/lower/builder.h"
+#include "vm/ops/handler.h"
 
 static bool is_plain_integer(ptx_type type) {
   return type == PTX_TYPE_U32 || type == PTX_TYPE_S32 || type == PTX_TYPE_B32 ||
@@ -32,7 +33,7 @@ static bool has_member_mask(const ptx_instruction *instruction) {
          (instruction->modifiers->flags & PTX_FLAG_SYNC) != 0;
 }
 
-static vm_ref member_mask(vm_builder *b) {
+static vm_value member_mask(vm_builder *b) {
   const ptx_instruction *instruction = b->instruction;
   if (has_member_mask(instruction)) {
     return vm_source(b, &instruction->operands[instruction->operand_count - 1]);
@@ -40,12 +41,12 @@ static vm_ref member_mask(vm_builder *b) {
   if (ptx_instruction_class(instruction) != PTX_CLASS_WARP) {
     return vm_constant(b, UINT32_MAX, false);
   }
-  vm_ref active = vm_new_register(b, false);
+  vm_value active = vm_new_register(b, false);
   vm_emit_op(b, VM_OP_ACTIVE_MASK, &active, 1, NULL, 0);
   return active;
 }
 
-static void collect_operands(vm_builder *b, vm_results *results, vm_refs *sources) {
+static void collect_operands(vm_builder *b, vm_results *results, vm_values *sources) {
   const ptx_instruction *instruction = b->instruction;
   unsigned count = instruction->operand_count - (has_member_mask(instruction) ? 1U : 0U);
   for (unsigned i = 0; i < count; i++) {
@@ -60,11 +61,11 @@ static void collect_operands(vm_builder *b, vm_results *results, vm_refs *source
 
   ptx_opcode opcode = instruction->opcode;
   if (opcode == PTX_OP_ADDC || opcode == PTX_OP_SUBC || opcode == PTX_OP_MADC) {
-    vm_refs_add(sources, b->carry);
+    vm_values_add(b, sources, b->carry);
   }
   if ((instruction->modifiers->flags & PTX_FLAG_CC) != 0) {
-    results->homes[results->rows.count] = b->carry;
-    vm_refs_add(&results->rows, b->carry);
+    vm_values_add(b, &results->homes, b->carry);
+    vm_values_add(b, &results->values, b->carry);
   }
 }
 
@@ -74,21 +75,15 @@ static bool lower_bound(vm_builder *b) {
   if (!vm_ops_bind(instruction, &binding)) return false;
   bool is_warp = binding.warp != NULL;
   vm_results results = {0};
-  vm_refs sources = {0};
-  if (is_warp) vm_refs_add(&sources, member_mask(b));
+  vm_values sources = {0};
+  if (is_warp) vm_values_add(b, &sources, member_mask(b));
   collect_operands(b, &results, &sources);
-  if (results.rows.count > (is_warp ? VM_WARP_RESULTS : VM_LANE_RESULTS)) return false;
+  if (results.values.count > (is_warp ? VM_WARP_RESULTS : VM_LANE_RESULTS)) return false;
   if (sources.count > (is_warp ? VM_WARP_SOURCES + 1 : VM_LANE_SOURCES)) return false;
 
-  vm_op *op = vm_emit(b, is_warp ? VM_OP_WARP : kind_of(instruction), &results.rows, &sources);
-  op->detail = binding.detail;
+  vm_ir_op *op = vm_emit(b, is_warp ? VM_OP_WARP : kind_of(instruction), &results.values, &sources);
   op->is_signed = ptx_type_kind_of(instruction->type) == PTX_KIND_SIGNED;
   op->variant = (uint8_t)instruction->modifiers->compare;
-  if (is_warp) {
-    op->warp = binding.warp;
-  } else {
-    op->lanes = vm_choose_lanes(binding.lanes);
-  }
   vm_finish_results(b, &results);
   return true;
 }
@@ -99,25 +94,25 @@ static bool lower_move(vm_builder *b) {
   bool packs = (to->kind == PTX_OPERAND_VECTOR) != (from->kind == PTX_OPERAND_VECTOR);
   if (packs && b->instruction->type != PTX_TYPE_B128) return lower_bound(b);
 
-  vm_refs values = {0};
+  vm_values values = {0};
   vm_results results = {0};
   vm_add_sources(b, from, &values);
   vm_add_results(b, to, &results);
   // Copy first, since a vector may be permuted in place.
   for (uint32_t i = 0; values.count > 1 && i < values.count; i++) {
-    vm_ref copy = vm_new_register(b, vm_is_wide(values.items[i]));
+    vm_value copy = vm_new_register(b, vm_is_wide(values.items[i]));
     vm_emit_assign(b, copy, values.items[i], false);
     values.items[i] = copy;
   }
-  for (uint32_t i = 0; i < results.rows.count; i++) {
-    vm_ref value = values.items[i];
-    if (values.count > results.rows.count) { // Four words into 128 bits.
-      vm_ref low = vm_resized(b, values.items[2 * i], true, false);
+  for (uint32_t i = 0; i < results.values.count && !b->failed; i++) {
+    vm_value value = values.items[i];
+    if (values.count > results.values.count) { // Four words into 128 bits.
+      vm_value low = vm_resized(b, values.items[2 * i], true, false);
       value = vm_inserted(b, low, values.items[2 * i + 1], 32, 32);
-    } else if (values.count < results.rows.count) {
+    } else if (values.count < results.values.count) {
       value = vm_extracted(b, values.items[i / 2], i % 2 * 32, 32, false);
     }
-    vm_emit_assign(b, results.homes[i], value, false);
+    vm_emit_assign(b, results.homes.items[i], value, false);
   }
   return true;
 }
@@ -128,23 +123,23 @@ static bool lower_convert(vm_builder *b) {
       !is_plain_integer(modifiers->types[1])) {
     return lower_bound(b);
   }
-  vm_ref value = vm_source(b, &b->instruction->operands[1]);
+  vm_value value = vm_source(b, &b->instruction->operands[1]);
   bool is_signed = ptx_type_kind_of(modifiers->types[1]) == PTX_KIND_SIGNED;
   vm_assign(b, &b->instruction->operands[0],
             vm_resized(b, value, vm_type_is_wide(modifiers->types[0]), is_signed));
   return true;
 }
 
-static vm_ref converted_address(vm_builder *b, vm_ref address) {
+static vm_value converted_address(vm_builder *b, vm_value address) {
   const ptx_modifiers *modifiers = b->instruction->modifiers;
   uint64_t window = vm_window_of(b, modifiers->space);
   return vm_plus(b, address, (modifiers->flags & PTX_FLAG_TO) != 0 ? -window : window);
 }
 
-static vm_ref is_in_space(vm_builder *b, vm_ref address) {
+static vm_value is_in_space(vm_builder *b, vm_value address) {
   switch (b->instruction->modifiers->space) {
   case PTX_SPACE_SHARED: {
-    vm_ref own = vm_new_register(b, true);
+    vm_value own = vm_new_register(b, true);
     vm_emit_op(b, VM_OP_SHARED_ADDRESS, &own, 1, NULL, 0)->detail = VM_SHARED_WINDOW;
     return vm_in_range_from(b, address, own, UINT64_C(1) << VM_RANK_SHIFT);
   }
@@ -155,16 +150,17 @@ static vm_ref is_in_space(vm_builder *b, vm_ref address) {
   case PTX_SPACE_CONST:
     return vm_in_range(b, address, b->program->constants, b->program->constant_bytes);
   default: { // As on the GPU, all but shared, local and constant memory is global, even null.
-    vm_ref is_constant = vm_in_range(b, address, b->program->constants, b->program->constant_bytes);
+    vm_value is_constant =
+        vm_in_range(b, address, b->program->constants, b->program->constant_bytes);
     uint64_t windows = VM_WINDOW_BYTES + VM_PARAMETER_ORIGIN;
     return vm_neither(b, is_constant, vm_in_range(b, address, VM_SHARED_WINDOW, windows));
   }
   }
 }
 
-static vm_ref address_result(vm_builder *b) {
+static vm_value address_result(vm_builder *b) {
   const ptx_operand *operands = b->instruction->operands;
-  vm_ref address = vm_source_as(b, &operands[1], true);
+  vm_value address = vm_source_as(b, &operands[1], true);
   switch (b->instruction->opcode) {
   case PTX_OP_CVTA: return converted_address(b, address);
   case PTX_OP_ISSPACEP: return is_in_space(b, address);
@@ -186,7 +182,7 @@ bool vm_lower_data(vm_builder *b) {
   case PTX_OP_ACTIVEMASK: {
     vm_results results = {0};
     vm_add_results(b, &b->instruction->operands[0], &results);
-    vm_emit(b, VM_OP_ACTIVE_MASK, &results.rows, NULL);
+    vm_emit(b, VM_OP_ACTIVE_MASK, &results.values, NULL);
     return true;
   }
   default: return lower_bound(b);

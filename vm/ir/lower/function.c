@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "vm/interpret/launch.h"
+#include "vm/ir/liveness.h"
 #include "vm/ir/lower/builder.h"
 #include "vm/ir/lower/order.h"
 
@@ -34,7 +36,7 @@ static void go_to(const flow *f, uint32_t label) {
 }
 
 static void branch_on_guard(vm_builder *b, uint32_t if_holds, uint32_t otherwise) {
-  vm_ref guard = vm_ptx_register(b, b->instruction->guard, 0);
+  vm_value guard = vm_ptx_register(b, b->instruction->guard, 0);
   uint32_t labels[2];
   labels[!b->instruction->guard_negated] = if_holds;
   labels[b->instruction->guard_negated] = otherwise;
@@ -47,7 +49,7 @@ static void lower_switch(const flow *f) {
   uint32_t *labels = vm_builder_array(b, &b->scratch, cases->count, sizeof *labels);
   if (labels == NULL) return;
   for (uint32_t i = 0; i < cases->count; i++) labels[i] = label_of(f, cases->elements[i].index);
-  vm_ref index = vm_source(b, &b->instruction->operands[0]);
+  vm_value index = vm_source(b, &b->instruction->operands[0]);
   vm_set_labels(b, vm_emit_op(b, VM_OP_SWITCH, NULL, 0, &index, 1), labels, cases->count);
 }
 
@@ -59,9 +61,9 @@ static bool lower_by_family(const flow *f) {
   case PTX_OP_RET: vm_emit_return(b); return true;
   case PTX_OP_EXIT: vm_emit(b, VM_OP_EXIT, NULL, NULL); return true;
   case PTX_OP_TRAP:
-  case PTX_OP_BRKPT: vm_emit(b, VM_OP_TRAP, NULL, NULL)->variant = VM_FAULT_TRAP; return true;
+  case PTX_OP_BRKPT: vm_emit(b, VM_OP_TRAP, NULL, NULL); return true;
   case PTX_OP_NANOSLEEP:
-    vm_emit(b, VM_OP_SLEEP, NULL, &(vm_refs){{vm_source(b, b->instruction->operands)}, 1});
+    vm_emit(b, VM_OP_SLEEP, NULL, &VM_VALUES(vm_source(b, b->instruction->operands)));
     return true;
   case PTX_OP_PMEVENT:
   case PTX_OP_SETMAXNREG: return true;
@@ -69,7 +71,7 @@ static bool lower_by_family(const flow *f) {
   }
 }
 
-// What may stop or leave cannot run under a GUARD, and is branched around instead.
+// What may stop or leave cannot run under a guard, and is branched around instead.
 static bool may_suspend(const ptx_instruction *instruction) {
   ptx_class family = ptx_instruction_class(instruction);
   return family == PTX_CLASS_CONTROL || family == PTX_CLASS_SYNC || family == PTX_CLASS_WARP ||
@@ -90,7 +92,7 @@ static void lower_instruction(const flow *f) {
   b->guarded = has_guard && !branches;
   if (!lower_by_family(f)) {
     if (b->unsupported == NULL || b->unsupported > b->instruction) b->unsupported = b->instruction;
-    vm_emit(b, VM_OP_TRAP, NULL, NULL)->variant = VM_FAULT_UNSUPPORTED;
+    vm_emit(b, VM_OP_UNSUPPORTED, NULL, NULL);
   }
   b->guarded = false;
   if (branches) {
@@ -111,8 +113,8 @@ static uint32_t emit_observation(vm_builder *b, const ptx_instruction *last) {
   const ptx_instruction *end = b->instruction;
   while (end < last && keeps_lanes_together(end) && end[1].guard == PTX_NO_REGISTER) end++;
   bool has_guard = b->instruction->guard != PTX_NO_REGISTER;
-  vm_ref guard = has_guard ? vm_ptx_register(b, b->instruction->guard, 0) : 0;
-  vm_op *op = vm_emit_op(b, VM_OP_OBSERVE, NULL, 0, &guard, has_guard);
+  vm_value guard = has_guard ? vm_ptx_register(b, b->instruction->guard, 0) : 0;
+  vm_ir_op *op = vm_emit_op(b, VM_OP_OBSERVE, NULL, 0, &guard, has_guard);
   op->variant = b->instruction->guard_negated;
   op->detail = (uint64_t)(end - b->instruction) + 1;
   return (uint32_t)op->detail;
@@ -124,7 +126,8 @@ static void lower_block(const flow *f) {
   const ptx_instruction *last = &b->code->function->instructions[block->end - 1];
   for (uint32_t i = block->first, unreported = i; i < block->end; i++) {
     b->instruction = &b->code->function->instructions[i];
-    if (b->observed && i == unreported) unreported += emit_observation(b, last);
+    if ((b->ir->lowering & VM_LOWER_OBSERVED) != 0 && i == unreported)
+      unreported += emit_observation(b, last);
     if (b->instruction->opcode != PTX_OP_BRA) lower_instruction(f);
   }
   bool has_guard = last->guard != PTX_NO_REGISTER;
@@ -159,48 +162,65 @@ static void lower_body(flow *f) {
   vm_emit_return(b);
 }
 
-static void start_function(vm_builder *b, const vm_linked_function *function, vm_code *code) {
+static void start_function(vm_builder *b, const vm_linked_function *function,
+                           vm_ir_function *code) {
   code->module = function->home->module;
   code->function = function->function;
   b->home = function->home;
   b->code = code;
   b->instruction = b->unsupported = NULL;
   b->op_count = b->label_count = 0;
-  b->register_count = 2 * code->function->register_count;
+  code->register_count = 2 * code->function->register_count;
   b->carry = vm_new_register(b, false);
   b->stack_top = vm_new_register(b, true);
   vm_lay_out_frame(b);
-  b->first_temporary = b->register_count;
-  b->cell_is_set = vm_builder_array(b, &b->scratch, b->register_count, sizeof(bool));
+  code->first_temporary = code->register_count;
+  b->cell_is_set = vm_builder_array(b, &b->scratch, code->register_count, sizeof(bool));
 }
 
-static bool may_wait_for_another_block(const vm_op *op) {
+static bool may_wait_for_another_block(const vm_ir_op *op) {
   return (op->kind == VM_OP_LOAD || op->kind == VM_OP_ATOMIC) && op->variant != VM_WEAK &&
          (op->space == PTX_SPACE_GENERIC || op->space == PTX_SPACE_GLOBAL);
 }
 
-// Moves the ops to the image, with pointers for labels.
-static ptxvm_status finish_function(vm_builder *b) {
-  vm_code *code = b->code;
-  code->ops = arena_dup(&b->image->pool, b->ops, b->op_count * sizeof *b->ops);
-  if (code->ops == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
-  code->op_count = (uint32_t)b->op_count;
-  for (vm_op *op = code->ops; op < code->ops + code->op_count; op++) {
-    if (op->target_count > 0) {
-      const vm_op **targets = arena_array(&b->image->pool, op->target_count, sizeof(const vm_op *));
-      if (targets == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
-      for (uint32_t i = 0; i < op->target_count; i++) {
-        targets[i] = &code->ops[b->labels[op->labels[i]]];
-      }
-      op->targets = targets;
+static void note_waits(vm_builder *b) {
+  for (vm_ir_op *op = b->code->ops; op < b->code->ops + b->code->op_count; op++) {
+    // No loop can be waiting on an atomic whose result is never read.
+    for (uint32_t r = 0; op->kind == VM_OP_ATOMIC && r < op->result_count; r++) {
+      const vm_lifetime *life = &b->code->lifetimes[vm_number_of(op->results[r])];
+      if (life->end > life->start) op->variant = VM_STRONG;
     }
-    op->step = vm_step_for(op);
-    if (may_wait_for_another_block(op)) b->image->may_wait = true;
+    if (may_wait_for_another_block(op)) b->ir->may_wait = true;
+  }
+}
+
+// Finds the most that are live at once.
+static ptxvm_status count_registers(vm_builder *b) {
+  const vm_ir_function *code = b->code;
+  int32_t(*changes)[2] = vm_builder_array(b, &b->scratch, 2 * code->op_count, sizeof *changes);
+  if (changes == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
+  for (uint32_t number = 0; number < code->register_count; number++) {
+    const vm_lifetime *life = &code->lifetimes[number];
+    changes[life->start][life->is_wide] += life->is_used;
+    changes[life->end + 1][life->is_wide] -= life->is_used;
+  }
+  int32_t narrow = 0;
+  int32_t wide = 0;
+  for (uint32_t time = 0; time < 2 * code->op_count; time++) {
+    narrow += changes[time][false];
+    wide += changes[time][true];
+    if (narrow + wide > VM_MAX_LIVE_REGISTERS) {
+      return error_set(PTXVM_ERROR_LIMIT, "%s:%u: '%s' has more than %d registers live at once",
+                       code->module->name, code->function->line, code->function->name,
+                       VM_MAX_LIVE_REGISTERS);
+    }
+    b->ir->needs.registers = (uint32_t)max_u64(b->ir->needs.registers, narrow + 2 * wide);
   }
   return PTXVM_OK;
 }
 
-ptxvm_status vm_lower_function(vm_builder *b, const vm_linked_function *function, vm_code *code) {
+ptxvm_status vm_lower_function(vm_builder *b, const vm_linked_function *function,
+                               vm_ir_function *code) {
   start_function(b, function, code);
   if (code->local_bytes > VM_MAX_STACK_BYTES || code->local_alignment > VM_MAX_STACK_BYTES) {
     return error_set(PTXVM_ERROR_LIMIT, "%s:%u: '%s' needs more than %d bytes of local memory",
@@ -212,7 +232,8 @@ ptxvm_status vm_lower_function(vm_builder *b, const vm_linked_function *function
   if (cfg == NULL || !vm_order_blocks(cfg, &b->scratch, &f.order)) b->failed = true;
   if (!b->failed) lower_body(&f);
   ptx_cfg_free(cfg);
-  if (b->failed) return error_no_memory();
-  TRY(vm_allocate_registers(b));
-  return finish_function(b);
+  if (b->failed || !vm_finish_flow(b)) return error_no_memory();
+  TRY(vm_find_lifetimes(code, &b->ir->pool));
+  note_waits(b);
+  return count_registers(b);
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "vm/device/windows.h"
+#include "vm/interpret/launch.h"
 #include "vm/ir/lower/builder.h"
 
 enum { DYNAMIC_SHARED_ALIGNMENT = 16, MAX_CHAIN_LENGTH = 256 };
@@ -88,7 +89,7 @@ static uint64_t place_shared(vm_builder *b, uint64_t start, bool dynamic) {
     uint64_t size = dynamic ? 0 : variable->size;
     if (!dynamic) start = round_up(start, variable->alignment);
     b->places[i].offset = (uint32_t)start;
-    b->image->shared[b->image->shared_count++] =
+    b->ir->shared[b->ir->shared_count++] =
         (vm_placed_variable){variable, (uint32_t)start, (uint32_t)size};
     start += size;
   }
@@ -96,7 +97,7 @@ static uint64_t place_shared(vm_builder *b, uint64_t start, bool dynamic) {
 }
 
 static ptxvm_status lay_out_shared(vm_builder *b, const vm_kernel *kernel) {
-  vm_image *image = b->image;
+  vm_ir *ir = b->ir;
   size_t count = 0;
   uint64_t dynamic_alignment = 1;
   for (uint32_t i = 0; i < b->program->variable_count; i++) {
@@ -107,16 +108,16 @@ static ptxvm_status lay_out_shared(vm_builder *b, const vm_kernel *kernel) {
           max_u64(dynamic_alignment, max_u64(variable->alignment, DYNAMIC_SHARED_ALIGNMENT));
     }
   }
-  image->shared = vm_builder_array(b, &image->pool, count, sizeof *image->shared);
-  if (image->shared == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
+  ir->shared = vm_builder_array(b, &ir->pool, count, sizeof *ir->shared);
+  if (ir->shared == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
   uint64_t end = round_up(place_shared(b, VM_SHARED_RESERVED_BYTES, false), dynamic_alignment);
   if (end - VM_SHARED_RESERVED_BYTES > VM_MAX_SHARED_BYTES) {
     return error_set(PTXVM_ERROR_LIMIT, "'%s' needs more than %d bytes of shared memory",
                      kernel->entry->function->name, VM_MAX_SHARED_BYTES);
   }
   place_shared(b, end, true);
-  image->dynamic_shared_offset = (uint32_t)end;
-  image->needs.shared_bytes = (uint32_t)(end - VM_SHARED_RESERVED_BYTES);
+  ir->dynamic_shared_offset = (uint32_t)end;
+  ir->needs.shared_bytes = (uint32_t)(end - VM_SHARED_RESERVED_BYTES);
   return PTXVM_OK;
 }
 
@@ -128,35 +129,34 @@ static ptxvm_status refuse(vm_builder *b, const vm_kernel *kernel) {
            b->code->module->name, instruction->line, kernel->entry->function->name,
            is_call ? "a call to " : "",
            is_call ? instruction->operands[1].function->name : instruction->modifiers->text);
-  b->image->refusal = arena_strdup(&b->image->pool, text);
-  return b->image->refusal != NULL ? PTXVM_OK : PTXVM_ERROR_OUT_OF_MEMORY;
+  b->ir->refusal = arena_strdup(&b->ir->pool, text);
+  return b->ir->refusal != NULL ? PTXVM_OK : PTXVM_ERROR_OUT_OF_MEMORY;
 }
 
 static ptxvm_status lower_functions(const reach *r, const vm_kernel *kernel) {
   vm_builder *b = r->b;
-  vm_image *image = b->image;
+  vm_ir *ir = b->ir;
   uint32_t serial = 0;
   for (uint32_t i = 0; i < r->count; i++) {
-    vm_code *code = arena_alloc(&image->pool, sizeof *code);
+    vm_ir_function *code = arena_alloc(&ir->pool, sizeof *code);
     if (code == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
-    code->number = image->code_count++;
+    code->number = ir->reached_count++;
     code->first_serial = serial;
-    image->codes[r->functions[i]] = code;
+    ir->functions[r->functions[i]] = code;
     TRY(vm_lower_function(b, &b->program->functions[r->functions[i]], code));
-    if (b->unsupported != NULL && image->refusal == NULL && i < r->direct_count) {
+    if (b->unsupported != NULL && ir->refusal == NULL && i < r->direct_count) {
       TRY(refuse(b, kernel));
     }
     serial += code->function->instruction_count;
-    image->stack_bytes += code->local_bytes + code->local_alignment + VM_CALL_BYTES;
-    image->needs.registers = (uint32_t)max_u64(image->needs.registers, code->registers);
+    ir->stack_bytes += code->local_bytes + code->local_alignment + VM_CALL_BYTES;
   }
-  image->entry = image->codes[r->functions[0]];
+  ir->entry = ir->functions[r->functions[0]];
   return PTXVM_OK;
 }
 
 // The local memory along the deepest chain of direct calls. `known` holds each answer plus 1.
 static uint32_t chain_bytes(const vm_builder *b, uint32_t index, uint32_t *known, unsigned length) {
-  const vm_code *code = b->image->codes[index];
+  const vm_ir_function *code = b->ir->functions[index];
   if (code == NULL || length == MAX_CHAIN_LENGTH) return 0;
   if (known[index] != 0) return known[index] - 1;
   known[index] = 1;
@@ -173,40 +173,41 @@ static uint32_t chain_bytes(const vm_builder *b, uint32_t index, uint32_t *known
 }
 
 static ptxvm_status lower(vm_builder *b, const vm_kernel *kernel) {
-  vm_image *image = b->image;
-  uint32_t count = image->function_count = b->program->function_count;
+  vm_ir *ir = b->ir;
+  uint32_t count = ir->function_count = b->program->function_count;
   reach r = {.b = b};
   r.functions = vm_builder_array(b, &b->scratch, count, sizeof *r.functions);
   r.is_listed = vm_builder_array(b, &b->scratch, count, sizeof *r.is_listed);
   uint32_t *known = vm_builder_array(b, &b->scratch, count, sizeof *known);
   b->places = vm_builder_array(b, &b->scratch, b->program->variable_count, sizeof *b->places);
-  image->codes = vm_builder_array(b, &image->pool, count, sizeof(vm_code *));
+  ir->functions = vm_builder_array(b, &ir->pool, count, sizeof(vm_ir_function *));
   if (b->failed) return PTXVM_ERROR_OUT_OF_MEMORY;
 
   find_functions(&r, kernel);
   TRY(lay_out_shared(b, kernel));
   TRY(lower_functions(&r, kernel));
-  image->needs.local_bytes = chain_bytes(b, r.functions[0], known, 0);
-  image->needs.constant_bytes = b->program->constant_bytes;
+  ir->needs.local_bytes = chain_bytes(b, r.functions[0], known, 0);
+  ir->needs.constant_bytes = b->program->constant_bytes;
   return vm_finish_constants(b) ? PTXVM_OK : PTXVM_ERROR_OUT_OF_MEMORY;
 }
 
-ptxvm_status vm_lower_kernel(const vm_kernel *kernel, bool observed, vm_image **image) {
-  *image = mem_calloc(1, sizeof **image);
-  if (*image == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
-  vm_builder b = {.program = kernel->program, .image = *image, .observed = observed};
+ptxvm_status vm_lower_kernel(const vm_kernel *kernel, vm_lowering lowering, vm_ir **ir) {
+  *ir = mem_calloc(1, sizeof **ir);
+  if (*ir == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
+  vm_builder b = {.program = kernel->program, .ir = *ir};
+  (*ir)->lowering = lowering;
   ptxvm_status status = lower(&b, kernel);
   vm_builder_free(&b);
   if (status != PTXVM_OK) {
-    vm_image_free(*image);
-    *image = NULL;
+    vm_ir_free(*ir);
+    *ir = NULL;
   }
   return status;
 }
 
-void vm_image_free(vm_image *image) {
-  if (image == NULL) return;
-  mem_aligned_free(image->constants);
-  arena_free(&image->pool);
-  mem_free(image);
+void vm_ir_free(vm_ir *ir) {
+  if (ir == NULL) return;
+  if (ir->executable != NULL) ir->release_executable(ir->executable);
+  arena_free(&ir->pool);
+  mem_free(ir);
 }

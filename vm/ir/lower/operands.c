@@ -1,4 +1,4 @@
-// Turns the operands of PTX instructions into rows.
+// Turns the operands of PTX instructions into values.
 #include "vm/device/windows.h"
 #include "vm/ir/lower/builder.h"
 
@@ -17,14 +17,14 @@ uint64_t vm_window_of(const vm_builder *b, ptx_space space) {
   }
 }
 
-static vm_op *emit_temporary(vm_builder *b, vm_op_kind kind, bool wide, vm_ref *result) {
+static vm_ir_op *emit_temporary(vm_builder *b, vm_op_kind kind, bool wide, vm_value *result) {
   *result = vm_new_register(b, wide);
   return vm_emit_op(b, kind, result, 1, NULL, 0);
 }
 
 // The address of a variable within its own space.
-static vm_ref variable_address(vm_builder *b, const ptx_variable *variable, uint64_t offset,
-                               bool wide) {
+static vm_value variable_address(vm_builder *b, const ptx_variable *variable, uint64_t offset,
+                                 bool wide) {
   uint32_t definition = vm_variable_definition(b->program, b->home, variable);
   uint64_t address = b->program->variables[definition].address + offset;
   if (variable->space == PTX_SPACE_GLOBAL) return vm_constant(b, address, wide);
@@ -36,33 +36,34 @@ static vm_ref variable_address(vm_builder *b, const ptx_variable *variable, uint
   }
   vm_op_kind kind =
       variable->space == PTX_SPACE_SHARED ? VM_OP_SHARED_ADDRESS : VM_OP_LOCAL_ADDRESS;
-  vm_ref result = 0;
+  vm_value result = 0;
   emit_temporary(b, kind, wide, &result)->detail = b->places[definition].offset + offset;
   return result;
 }
 
-static vm_ref special_value(vm_builder *b, const ptx_operand *operand, bool wide) {
+static vm_value special_value(vm_builder *b, const ptx_operand *operand, bool wide) {
   if (operand->index == PTX_SPECIAL_RESERVED_SMEM_OFFSET ||
       operand->index == PTX_SPECIAL_RESERVED_SMEM_OFFSET_BEGIN) {
-    b->image->uses_reserved_shared = true;
+    b->ir->uses_reserved_shared = true;
   }
-  vm_ref result = 0;
-  vm_op *op = emit_temporary(b, VM_OP_SPECIAL, wide, &result);
+  vm_value result = 0;
+  vm_ir_op *op = emit_temporary(b, VM_OP_SPECIAL, wide, &result);
   op->variant = (uint8_t)operand->index;
   op->detail = operand->component;
   return result;
 }
 
-vm_ref vm_source_as(vm_builder *b, const ptx_operand *operand, bool wide) {
-  vm_ref ref = 0;
+vm_value vm_source_as(vm_builder *b, const ptx_operand *operand, bool wide) {
+  vm_value value = 0;
   switch (operand->kind) {
   case PTX_OPERAND_REGISTER:
-    ref = vm_resized(b, vm_ptx_register(b, operand->index, 0), wide, false);
+    value = vm_resized(b, vm_ptx_register(b, operand->index, 0), wide, false);
     break;
   case PTX_OPERAND_IMMEDIATE:
-    ref = vm_constant(b, operand->type == PTX_TYPE_PRED ? operand->bits != 0 : operand->bits, wide);
+    value =
+        vm_constant(b, operand->type == PTX_TYPE_PRED ? operand->bits != 0 : operand->bits, wide);
     break;
-  case PTX_OPERAND_SPECIAL: ref = special_value(b, operand, wide); break;
+  case PTX_OPERAND_SPECIAL: value = special_value(b, operand, wide); break;
   case PTX_OPERAND_VARIABLE:
     return variable_address(b, operand->variable, (uint64_t)operand->offset, wide);
   case PTX_OPERAND_FUNCTION:
@@ -71,38 +72,38 @@ vm_ref vm_source_as(vm_builder *b, const ptx_operand *operand, bool wide) {
         wide);
   default: return vm_constant(b, 0, wide);
   }
-  return operand->negated && operand->type == PTX_TYPE_PRED ? vm_negated(b, ref) : ref;
+  return operand->negated && operand->type == PTX_TYPE_PRED ? vm_negated(b, value) : value;
 }
 
-vm_ref vm_source(vm_builder *b, const ptx_operand *operand) {
+vm_value vm_source(vm_builder *b, const ptx_operand *operand) {
   return vm_source_as(b, operand, vm_type_is_wide(operand->type));
 }
 
-void vm_add_sources(vm_builder *b, const ptx_operand *operand, vm_refs *sources) {
+void vm_add_sources(vm_builder *b, const ptx_operand *operand, vm_values *sources) {
   if (operand->kind == PTX_OPERAND_VECTOR) {
     for (uint32_t i = 0; i < operand->count; i++) vm_add_sources(b, &operand->elements[i], sources);
     return;
   }
   if (operand->kind == PTX_OPERAND_ADDRESS) {
-    vm_refs_add(sources, vm_generic_address(b, operand, b->instruction->modifiers->space));
+    vm_values_add(b, sources, vm_generic_address(b, operand, b->instruction->modifiers->space));
     return;
   }
-  vm_refs_add(sources, vm_source(b, operand));
+  vm_values_add(b, sources, vm_source(b, operand));
   if (operand->type != PTX_TYPE_B128) return;
   bool is_register = operand->kind == PTX_OPERAND_REGISTER;
-  vm_refs_add(sources,
-              is_register ? vm_ptx_register(b, operand->index, 1) : vm_constant(b, 0, true));
+  vm_values_add(b, sources,
+                is_register ? vm_ptx_register(b, operand->index, 1) : vm_constant(b, 0, true));
 }
 
 static void add_result(vm_builder *b, const ptx_operand *operand, unsigned half,
                        vm_results *results) {
-  if (results->rows.count == VM_MAX_OPERANDS) return;
   bool wide = vm_type_is_wide(operand->type);
-  vm_ref home = operand->kind == PTX_OPERAND_REGISTER ? vm_ptx_register(b, operand->index, half)
-                                                      : vm_new_register(b, wide);
-  results->homes[results->rows.count] = home;
-  results->is_signed[results->rows.count] = ptx_type_kind_of(operand->type) == PTX_KIND_SIGNED;
-  vm_refs_add(&results->rows, vm_is_wide(home) == wide ? home : vm_new_register(b, wide));
+  vm_value home = operand->kind == PTX_OPERAND_REGISTER ? vm_ptx_register(b, operand->index, half)
+                                                        : vm_new_register(b, wide);
+  vm_values_add(b, &results->homes, home);
+  if (vm_is_wide(home) != wide)
+    results->is_signed = ptx_type_kind_of(operand->type) == PTX_KIND_SIGNED;
+  vm_values_add(b, &results->values, vm_is_wide(home) == wide ? home : vm_new_register(b, wide));
 }
 
 void vm_add_results(vm_builder *b, const ptx_operand *operand, vm_results *results) {
@@ -115,13 +116,13 @@ void vm_add_results(vm_builder *b, const ptx_operand *operand, vm_results *resul
 }
 
 void vm_finish_results(vm_builder *b, const vm_results *results) {
-  for (uint32_t i = 0; i < results->rows.count; i++) {
-    if (results->rows.items[i] == results->homes[i]) continue;
-    vm_emit_assign(b, results->homes[i], results->rows.items[i], results->is_signed[i]);
+  for (uint32_t i = 0; i < results->values.count && !b->failed; i++) {
+    if (results->values.items[i] == results->homes.items[i]) continue;
+    vm_emit_assign(b, results->homes.items[i], results->values.items[i], results->is_signed);
   }
 }
 
-void vm_assign(vm_builder *b, const ptx_operand *destination, vm_ref value) {
+void vm_assign(vm_builder *b, const ptx_operand *destination, vm_value value) {
   if (destination->kind != PTX_OPERAND_REGISTER) return;
   bool is_signed = ptx_type_kind_of(destination->type) == PTX_KIND_SIGNED;
   vm_emit_assign(b, vm_ptx_register(b, destination->index, 0), value, is_signed);
@@ -131,7 +132,7 @@ static bool has_wide_addresses(ptx_space space) {
   return space == PTX_SPACE_GENERIC || space == PTX_SPACE_GLOBAL;
 }
 
-vm_ref vm_address_base(vm_builder *b, const ptx_operand *address, ptx_space space) {
+vm_value vm_address_base(vm_builder *b, const ptx_operand *address, ptx_space space) {
   bool wide = has_wide_addresses(space);
   if (address->base == PTX_OPERAND_REGISTER) {
     return vm_resized(b, vm_ptx_register(b, address->index, 0), wide, false);
@@ -141,7 +142,7 @@ vm_ref vm_address_base(vm_builder *b, const ptx_operand *address, ptx_space spac
   return variable_address(b, address->variable, window, wide);
 }
 
-vm_ref vm_generic_address(vm_builder *b, const ptx_operand *address, ptx_space space) {
-  vm_ref within = vm_plus(b, vm_address_base(b, address, space), (uint64_t)address->offset);
+vm_value vm_generic_address(vm_builder *b, const ptx_operand *address, ptx_space space) {
+  vm_value within = vm_plus(b, vm_address_base(b, address, space), (uint64_t)address->offset);
   return vm_plus(b, vm_resized(b, within, true, false), vm_window_of(b, space));
 }

@@ -14,18 +14,18 @@ static void lower_barrier(vm_builder *b) {
   const ptx_operand *id = &instruction->operands[reduces ? 1 : 0];
   bool has_count = instruction->operand_count == (reduces ? 4 : 2);
   vm_results results = {0};
-  vm_refs sources = {{vm_source_as(b, id, false)}, 1};
-  vm_refs_add(&sources, has_count ? vm_source_as(b, id + 1, false) : vm_constant(b, 0, false));
+  vm_values sources = VM_VALUES(vm_source_as(b, id, false));
+  vm_values_add(b, &sources, has_count ? vm_source_as(b, id + 1, false) : vm_constant(b, 0, false));
   if (reduces) {
     vm_add_results(b, &instruction->operands[0], &results);
     vm_add_sources(b, &instruction->operands[instruction->operand_count - 1], &sources);
   }
-  vm_emit(b, VM_OP_BARRIER, &results.rows, &sources)->variant =
+  vm_emit(b, VM_OP_BARRIER, &results.values, &sources)->variant =
       (uint8_t)barrier_action(instruction);
 }
 
-void vm_emit_mbarrier(vm_builder *b, vm_mbarrier_action action, vm_ref address, vm_ref value) {
-  vm_emit(b, VM_OP_MBARRIER, NULL, &(vm_refs){{address, value}, 2})->variant = (uint8_t)action;
+void vm_emit_mbarrier(vm_builder *b, vm_mbarrier_action action, vm_value address, vm_value value) {
+  vm_emit(b, VM_OP_MBARRIER, NULL, &VM_VALUES(address, value))->variant = (uint8_t)action;
 }
 
 // The operands are an optional result, the address, and a value whose default is 1.
@@ -35,21 +35,21 @@ static void lower_mbarrier(vm_builder *b, vm_mbarrier_action action) {
   const ptx_operand *end = operand + instruction->operand_count;
   vm_results results = {0};
   if (operand->kind != PTX_OPERAND_ADDRESS) vm_add_results(b, operand++, &results);
-  vm_ref address = vm_generic_address(b, operand++, instruction->modifiers->space);
-  vm_ref one = vm_constant(b, 1, false);
-  vm_ref value = operand < end ? vm_source(b, operand) : one;
+  vm_value address = vm_generic_address(b, operand++, instruction->modifiers->space);
+  vm_value one = vm_constant(b, 1, false);
+  vm_value value = operand < end ? vm_source(b, operand) : one;
   if ((instruction->modifiers->flags & PTX_FLAG_EXPECT_TX) != 0) {
     vm_emit_mbarrier(b, VM_MBARRIER_EXPECT_BYTES, address, value);
     value = one;
   }
-  vm_refs sources = {{address, value}, 2};
-  vm_emit(b, VM_OP_MBARRIER, &results.rows, &sources)->variant = (uint8_t)action;
+  vm_values sources = VM_VALUES(address, value);
+  vm_emit(b, VM_OP_MBARRIER, &results.values, &sources)->variant = (uint8_t)action;
 }
 
 // The copies are already done. Without .noinc, the arrival adds to the count what it takes away.
 static void lower_copy_arrival(vm_builder *b) {
   bool counts = (b->instruction->modifiers->flags & PTX_FLAG_NOINC) != 0;
-  vm_ref address =
+  vm_value address =
       vm_generic_address(b, &b->instruction->operands[0], b->instruction->modifiers->space);
   vm_emit_mbarrier(b, VM_MBARRIER_ARRIVE, address, vm_constant(b, counts, false));
 }
@@ -63,7 +63,7 @@ bool vm_lower_sync(vm_builder *b) {
   case PTX_OP_BAR_ARRIVE:
   case PTX_OP_BAR_RED: lower_barrier(b); break;
   case PTX_OP_BAR_WARP_SYNC:
-    vm_emit(b, VM_OP_WARP, NULL, &(vm_refs){{vm_source_as(b, operands, false)}, 1});
+    vm_emit(b, VM_OP_WARP, NULL, &VM_VALUES(vm_source_as(b, operands, false)));
     break;
   case PTX_OP_BARRIER_CLUSTER_ARRIVE: vm_emit(b, VM_OP_CLUSTER_ARRIVE, NULL, NULL); break;
   case PTX_OP_BARRIER_CLUSTER_WAIT: vm_emit(b, VM_OP_CLUSTER_WAIT, NULL, NULL); break;
@@ -77,7 +77,7 @@ bool vm_lower_sync(vm_builder *b) {
   case PTX_OP_MBARRIER_EXPECT_TX:
   case PTX_OP_MBARRIER_COMPLETE_TX: {
     bool expects = instruction->opcode == PTX_OP_MBARRIER_EXPECT_TX;
-    vm_ref address = vm_generic_address(b, operands, instruction->modifiers->space);
+    vm_value address = vm_generic_address(b, operands, instruction->modifiers->space);
     vm_emit_mbarrier(b, expects ? VM_MBARRIER_EXPECT_BYTES : VM_MBARRIER_COMPLETE_BYTES, address,
                      vm_source(b, &operands[1]));
     break;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "vm/ir/lower/builder.h"
+#include "vm/ops/handler.h"
 
 vm_element vm_element_of(ptx_type type) {
   bool is_signed = ptx_type_kind_of(type) == PTX_KIND_SIGNED;
@@ -17,8 +18,8 @@ vm_element vm_element_of(ptx_type type) {
 // Older code passes messages between blocks with cache operators that bypass L1.
 static vm_strength strength_of(const ptx_modifiers *modifiers) {
   if (modifiers->order > PTX_ORDER_WEAK) return VM_STRONG;
-  bool bypasses = strstr(modifiers->text, ".cg") != NULL ||
-                  strstr(modifiers->text, ".cv") != NULL || strstr(modifiers->text, ".wt") != NULL;
+  ptx_cache cache = modifiers->cache;
+  bool bypasses = cache == PTX_CACHE_CG || cache == PTX_CACHE_CV || cache == PTX_CACHE_WT;
   return bypasses ? VM_WHOLE : VM_WEAK;
 }
 
@@ -26,13 +27,13 @@ static void emit_access(vm_builder *b, vm_op_kind kind, const ptx_operand *addre
                         const ptx_operand *values) {
   const ptx_modifiers *modifiers = b->instruction->modifiers;
   vm_results results = {0};
-  vm_refs sources = {{vm_address_base(b, address, modifiers->space)}, 1};
+  vm_values sources = VM_VALUES(vm_address_base(b, address, modifiers->space));
   if (kind == VM_OP_LOAD) {
     vm_add_results(b, values, &results);
   } else {
     vm_add_sources(b, values, &sources);
   }
-  vm_op *op = vm_emit(b, kind, &results.rows, &sources);
+  vm_ir_op *op = vm_emit(b, kind, &results.values, &sources);
   op->detail = (uint64_t)address->offset;
   op->space = (uint8_t)modifiers->space;
   op->element = vm_element_of(b->instruction->type);
@@ -52,8 +53,8 @@ static bool lower_parameter_load(vm_builder *b, const ptx_operand *address,
   vm_results results = {0};
   vm_add_results(b, values, &results);
   vm_element element = vm_element_of(instruction->type);
-  for (uint32_t i = 0; i < results.rows.count; i++) {
-    vm_op *op = vm_emit(b, VM_OP_PARAMETER, &(vm_refs){{results.rows.items[i]}, 1}, NULL);
+  for (uint32_t i = 0; i < results.values.count; i++) {
+    vm_ir_op *op = vm_emit(b, VM_OP_PARAMETER, &VM_VALUES(results.values.items[i]), NULL);
     op->detail = offset + (uint64_t)i * vm_element_bytes(element);
     op->element = element;
   }
@@ -76,27 +77,21 @@ static void lower_access(vm_builder *b, vm_op_kind kind) {
   emit_access(b, kind, address, values);
 }
 
-static vm_atomic_function *const *atomic_functions(vm_builder *b) {
-  vm_atomic_function **functions = vm_builder_array(b, &b->image->pool, 2, sizeof *functions);
-  if (functions == NULL) return NULL;
-  functions[false] = vm_ops_atomic(b->instruction, false);
-  functions[true] = vm_ops_atomic(b->instruction, true);
-  return functions[false] != NULL && functions[true] != NULL ? functions : NULL;
+static bool can_combine(const ptx_instruction *instruction) {
+  return vm_ops_atomic(instruction, false) != NULL && vm_ops_atomic(instruction, true) != NULL;
 }
 
 static bool lower_atomic(vm_builder *b) {
   const ptx_instruction *instruction = b->instruction;
   const ptx_operand *operand = instruction->operands;
-  vm_atomic_function *const *functions = NULL;
-  if (instruction->type != PTX_TYPE_B128 && (functions = atomic_functions(b)) == NULL) return false;
+  if (instruction->type != PTX_TYPE_B128 && !can_combine(instruction)) return false;
 
   vm_results results = {0};
-  vm_refs sources = {0};
+  vm_values sources = {0};
   if (instruction->opcode == PTX_OP_ATOM) vm_add_results(b, operand++, &results);
   bool compares = instruction->modifiers->combine == PTX_COMBINE_CAS;
   for (unsigned i = 0; i < (compares ? 3U : 2U); i++) vm_add_sources(b, &operand[i], &sources);
-  vm_op *op = vm_emit(b, VM_OP_ATOMIC, &results.rows, &sources);
-  op->atomics = functions;
+  vm_ir_op *op = vm_emit(b, VM_OP_ATOMIC, &results.values, &sources);
   op->element = vm_element_of(instruction->type);
   op->space = (uint8_t)instruction->modifiers->space;
   op->detail = compares;
@@ -105,11 +100,11 @@ static bool lower_atomic(vm_builder *b) {
 }
 
 // Tells the mbarrier of an asynchronous operation, if it has one, that its bytes have arrived.
-static void complete_bytes(vm_builder *b, unsigned operand, vm_ref bytes) {
+static void complete_bytes(vm_builder *b, unsigned operand, vm_value bytes) {
   const ptx_instruction *instruction = b->instruction;
   if (operand >= instruction->operand_count) return;
   if (instruction->operands[operand].kind != PTX_OPERAND_ADDRESS) return;
-  vm_ref mbarrier =
+  vm_value mbarrier =
       vm_generic_address(b, &instruction->operands[operand], instruction->modifiers->space);
   vm_emit_mbarrier(b, VM_MBARRIER_COMPLETE_BYTES, mbarrier, bytes);
 }
@@ -119,12 +114,13 @@ static void complete_operand(vm_builder *b) {
   complete_bytes(b, 2, vm_constant(b, bytes, false));
 }
 
-static vm_refs copy_addresses(vm_builder *b) {
+static vm_values copy_addresses(vm_builder *b) {
   const ptx_instruction *instruction = b->instruction;
-  vm_refs sources = {0};
+  vm_values sources = {0};
   vm_add_sources(b, &instruction->operands[0], &sources);
-  vm_refs_add(&sources, vm_generic_address(b, &instruction->operands[1],
-                                           instruction->modifiers->source_space));
+  vm_values_add(
+      b, &sources,
+      vm_generic_address(b, &instruction->operands[1], instruction->modifiers->source_space));
   return sources;
 }
 
@@ -134,9 +130,9 @@ static void lower_copy(vm_builder *b) {
   bool has_hint = (instruction->modifiers->flags & PTX_FLAG_CACHE_HINT) != 0;
   const ptx_operand *limit =
       &instruction->operands[instruction->operand_count - has_hint > 3 ? 3 : 2];
-  vm_refs sources = copy_addresses(b);
-  vm_ref bytes = vm_source_as(b, limit, false);
-  vm_refs_add(&sources, limit->type == PTX_TYPE_PRED ? vm_selected(b, bytes, 0, size) : bytes);
+  vm_values sources = copy_addresses(b);
+  vm_value bytes = vm_source_as(b, limit, false);
+  vm_values_add(b, &sources, limit->type == PTX_TYPE_PRED ? vm_selected(b, bytes, 0, size) : bytes);
   vm_emit(b, VM_OP_COPY, NULL, &sources)->detail = size;
 }
 
@@ -144,16 +140,11 @@ static bool lower_bulk_copy(vm_builder *b) {
   const ptx_instruction *instruction = b->instruction;
   const char *text = instruction->modifiers->text;
   if (strstr(text, ".multicast") != NULL || strstr(text, ".cp_mask") != NULL) return false;
-  vm_atomic_function *const *functions = NULL;
-  if (instruction->opcode == PTX_OP_CP_REDUCE_ASYNC_BULK) {
-    functions = atomic_functions(b);
-    if (functions == NULL) return false;
-  }
-  vm_refs sources = copy_addresses(b);
-  vm_ref bytes = vm_source_as(b, &instruction->operands[2], false);
-  vm_refs_add(&sources, bytes);
-  vm_op *op = vm_emit(b, VM_OP_BULK_COPY, NULL, &sources);
-  op->atomics = functions;
+  if (instruction->opcode == PTX_OP_CP_REDUCE_ASYNC_BULK && !can_combine(instruction)) return false;
+  vm_values sources = copy_addresses(b);
+  vm_value bytes = vm_source_as(b, &instruction->operands[2], false);
+  vm_values_add(b, &sources, bytes);
+  vm_ir_op *op = vm_emit(b, VM_OP_BULK_COPY, NULL, &sources);
   op->element = vm_element_of(instruction->type);
   complete_bytes(b, 3, bytes);
   return true;
@@ -161,9 +152,9 @@ static bool lower_bulk_copy(vm_builder *b) {
 
 static void lower_alloca(vm_builder *b) {
   const ptx_instruction *instruction = b->instruction;
-  vm_ref address = vm_new_register(b, true);
-  vm_refs sources = {{vm_source_as(b, &instruction->operands[1], true), b->stack_top}, 2};
-  vm_op *op = vm_emit(b, VM_OP_ALLOCA, &(vm_refs){{address, b->stack_top}, 2}, &sources);
+  vm_value address = vm_new_register(b, true);
+  vm_values sources = VM_VALUES(vm_source_as(b, &instruction->operands[1], true), b->stack_top);
+  vm_ir_op *op = vm_emit(b, VM_OP_ALLOCA, &VM_VALUES(address, b->stack_top), &sources);
   op->detail = max_u64(instruction->operand_count > 2 ? instruction->operands[2].bits : 0, 8);
   vm_assign(b, &instruction->operands[0], address);
 }

@@ -171,8 +171,8 @@ static void note_interface(check_function *facts, const ptx_variable *const *var
 bool check_is_strong(const ptx_instruction *instruction) {
   const ptx_modifiers *modifiers = instruction->modifiers;
   return ptx_instruction_class(instruction) == PTX_CLASS_ATOMIC ||
-         modifiers->order > PTX_ORDER_WEAK || strstr(modifiers->text, ".cv") != NULL ||
-         strstr(modifiers->text, ".wt") != NULL;
+         modifiers->order > PTX_ORDER_WEAK || modifiers->cache == PTX_CACHE_CV ||
+         modifiers->cache == PTX_CACHE_WT;
 }
 
 static bool is_marked(const bool *marks, const ptx_operand *operand) {

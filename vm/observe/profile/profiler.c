@@ -107,7 +107,6 @@ static bool depends_on_order(const ptx_instruction *instruction) {
 
 // Blocks that cannot influence each other give the same counts in any order.
 const vm_observer *vm_profiler_observer(vm_profiler *profiler, const vm_kernel *kernel) {
-  if (!kernel) return &profiler->in_order;
   const ptx_function *entry = vm_kernel_function(kernel);
   for (uint32_t i = 0; i < entry->instruction_count; i++)
     if (depends_on_order(&entry->instructions[i])) return &profiler->in_order;

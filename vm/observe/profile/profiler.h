@@ -13,7 +13,7 @@ typedef struct vm_profiler vm_profiler;
 ptxvm_status vm_profiler_create(vm_profiler **profiler);
 void vm_profiler_destroy(vm_profiler *profiler); // NULL is allowed.
 
-// The observer for one launch of `kernel`, or with NULL for any.
+// The observer for one launch of `kernel`.
 const vm_observer *vm_profiler_observer(vm_profiler *profiler, const vm_kernel *kernel);
 
 // Sums the counts, once. It fails if memory ran out at any time.
