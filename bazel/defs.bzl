@@ -64,6 +64,16 @@ def ptxvm_test(name, copts = [], deps = [], **attributes):
         **attributes
     )
 
+def test_on_older_gpus(name):
+    """Runs the test `name` again on each of the machine's other models, as NAME_sm_75 and so on."""
+    for arch in ["sm_75", "sm_80", "sm_86", "sm_89"]:
+        native.sh_test(
+            name = name + "_" + arch,
+            srcs = [name],
+            env = {"PTXVM_DEVICE": "vm", "PTXVM_VM_ARCH": arch},
+            tags = ["no-asan"],
+        )
+
 def ptxvm_fuzz_test(name, corpus = [], runs = 20000, args = [], **attributes):
     """A libFuzzer target, built with --config=fuzz. As a test it makes a short seeded run.
 

@@ -11,6 +11,7 @@
 #include <strings.h>
 
 #include "base/mem.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "tools/help.h"
 
@@ -252,6 +253,9 @@ static int apply_common_options(const cli_args *args) {
   const char *trace = cli_value(args, "trace");
   if (device && !is_device_name(device))
     return cli_usage_error(args, "--device takes auto, gpu, gpu:N or vm, not '%s'", device);
+  double seconds = 0;
+  if (setting_seconds("PTXVM_TIMEOUT", &seconds) != PTXVM_OK)
+    return cli_usage_error(args, "%s", ptxvm_last_error()->message);
   if (device) setenv("PTXVM_DEVICE", device, 1);
   if (trace) setenv("PTXVM_TRACE", trace[0] ? trace : "1", 1);
   return CLI_OK;

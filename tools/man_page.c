@@ -10,6 +10,7 @@ static const char *const environment[][2] = {
     {"PTXVM_CHECK", "1 to check every launch on the built-in machine."},
     {"PTXVM_PROFILE", "1 to profile every launch on the built-in machine."},
     {"PTXVM_TIMEOUT", "Seconds after which the built-in machine ends a kernel."},
+    {"PTXVM_VM_ARCH", "The GPU whose limits the built-in machine has, such as sm_75."},
     {"PTXVM_VM_DEVICES", "How many devices the built-in machine has."},
     {"PTXVM_CACHE_DIR", "The compile cache's folder."},
     {"PTXVM_CUDA_HOME", "The only place to look for NVRTC and CUDA's headers."},

@@ -18,6 +18,7 @@ ptxvm_library(
     ],
     deps = [
         "//base",
+        "//loader/image",
         "//ptx",
         "//vm/ops",
     ],

@@ -1,8 +1,10 @@
 // The occupancy calculator. The figures are those of the CUDA programming guide's table of compute
-// capabilities and of the toolkit's cuda_occupancy.h, which the tests compare it with.
+// capabilities and of CUDA 13.5's cuda_occupancy.h, which the tests compare it with.
 #include "loader/image/occupancy.h"
 
 #include <limits.h>
+
+#include "base/macros.h"
 
 enum {
   KIB = 1024,
@@ -12,42 +14,47 @@ enum {
   SM_REGISTERS = 65536,
   REGISTER_UNIT = 256, // a warp's registers are allocated in these
   PARTITIONS = 4,      // each holds whole warps and a quarter of the registers
-  FIRST_SM_THAT_RESERVES_SHARED = 80,
 };
 
+// clang-format off
 static const sm_limits known_limits[] = {
     // sm, warps, blocks, registers a block, shared memory in all and a block, barriers
-    {50, 64, 32, 65536, 64 * KIB, 48 * KIB, 0},     {52, 64, 32, 65536, 96 * KIB, 48 * KIB, 0},
-    {53, 64, 32, 32768, 64 * KIB, 48 * KIB, 0},     {60, 64, 32, 65536, 64 * KIB, 48 * KIB, 0},
-    {61, 64, 32, 65536, 96 * KIB, 48 * KIB, 0},     {62, 64, 32, 32768, 64 * KIB, 48 * KIB, 0},
-    {70, 64, 32, 65536, 96 * KIB, 96 * KIB, 0},     {72, 64, 32, 65536, 96 * KIB, 96 * KIB, 0},
-    {75, 32, 16, 65536, 64 * KIB, 64 * KIB, 0},     {80, 64, 32, 65536, 164 * KIB, 163 * KIB, 0},
-    {86, 48, 16, 65536, 100 * KIB, 99 * KIB, 0},    {87, 48, 16, 65536, 164 * KIB, 163 * KIB, 0},
-    {88, 48, 16, 65536, 100 * KIB, 99 * KIB, 0},    {89, 48, 24, 65536, 100 * KIB, 99 * KIB, 0},
-    {90, 64, 32, 65536, 228 * KIB, 227 * KIB, 64},  {100, 64, 32, 65536, 228 * KIB, 227 * KIB, 64},
-    {101, 48, 24, 65536, 228 * KIB, 227 * KIB, 24}, {103, 64, 32, 65536, 228 * KIB, 227 * KIB, 64},
-    {110, 48, 24, 65536, 228 * KIB, 227 * KIB, 24}, {120, 48, 24, 65536, 100 * KIB, 99 * KIB, 24},
-    {121, 48, 24, 65536, 100 * KIB, 99 * KIB, 24},
+    { 50, 64, 32, 65536,  64 * KIB,  48 * KIB,  0},
+    { 52, 64, 32, 65536,  96 * KIB,  48 * KIB,  0},
+    { 53, 64, 32, 32768,  64 * KIB,  48 * KIB,  0},
+    { 60, 64, 32, 65536,  64 * KIB,  48 * KIB,  0},
+    { 61, 64, 32, 65536,  96 * KIB,  48 * KIB,  0},
+    { 62, 64, 32, 32768,  64 * KIB,  48 * KIB,  0},
+    { 70, 64, 32, 65536,  96 * KIB,  96 * KIB,  0},
+    { 72, 64, 32, 65536,  96 * KIB,  96 * KIB,  0},
+    { 75, 32, 16, 65536,  64 * KIB,  64 * KIB,  0},
+    { 80, 64, 32, 65536, 164 * KIB, 163 * KIB,  0},
+    { 86, 48, 16, 65536, 100 * KIB,  99 * KIB,  0},
+    { 87, 48, 16, 65536, 164 * KIB, 163 * KIB,  0},
+    { 88, 48, 16, 65536, 100 * KIB,  99 * KIB,  0},
+    { 89, 48, 24, 65536, 100 * KIB,  99 * KIB,  0},
+    { 90, 64, 32, 65536, 228 * KIB, 227 * KIB, 64},
+    {100, 64, 32, 65536, 228 * KIB, 227 * KIB, 64},
+    {101, 48, 24, 65536, 228 * KIB, 227 * KIB, 24},
+    {103, 64, 32, 65536, 228 * KIB, 227 * KIB, 32},
+    {107, 32, 16, 65536, 228 * KIB, 227 * KIB, 16},
+    {110, 48, 24, 65536, 228 * KIB, 227 * KIB, 24},
+    {120, 48, 24, 65536, 100 * KIB,  99 * KIB, 24},
+    {121, 48, 24, 65536, 100 * KIB,  99 * KIB, 24},
 };
-
-const sm_limits *sm_limits_all(size_t *count) {
-  *count = sizeof known_limits / sizeof *known_limits;
-  return known_limits;
-}
+// clang-format on
 
 const sm_limits *sm_limits_find(unsigned sm) {
-  for (size_t i = 0; i < sizeof known_limits / sizeof *known_limits; i++) {
+  for (size_t i = 0; i < COUNT_OF(known_limits); i++) {
     if (known_limits[i].sm == sm) return &known_limits[i];
   }
   return NULL;
 }
 
-static unsigned round_up(unsigned value, unsigned unit) { return (value + unit - 1) / unit * unit; }
-
 static unsigned blocks_by_registers(const sm_limits *limits, unsigned registers, unsigned warps) {
   if (registers == 0) return UINT_MAX;
   if (registers > MAX_THREAD_REGISTERS) return 0;
-  unsigned per_warp = round_up(registers * WARP_SIZE, REGISTER_UNIT);
+  unsigned per_warp = (unsigned)round_up((uint64_t)registers * WARP_SIZE, REGISTER_UNIT);
   // The launch check assumes that a block takes as many warps in every partition.
   if (per_warp * round_up(warps, PARTITIONS) > limits->registers_per_block) return 0;
   unsigned partitions = limits->sm == 60 ? 2 : PARTITIONS;
@@ -56,9 +63,8 @@ static unsigned blocks_by_registers(const sm_limits *limits, unsigned registers,
 
 static unsigned blocks_by_shared(const sm_limits *limits, uint64_t bytes) {
   if (bytes > limits->shared_per_block) return 0;
-  unsigned allocated = limits->sm >= FIRST_SM_THAT_RESERVES_SHARED
-                           ? round_up((unsigned)bytes + KIB, 128)
-                           : round_up((unsigned)bytes, 256);
+  unsigned allocated =
+      (unsigned)round_up(bytes + sm_reserved_shared(limits), sm_shared_unit(limits));
   return allocated == 0 ? UINT_MAX : limits->shared_per_sm / allocated;
 }
 
@@ -70,7 +76,7 @@ static void apply_limit(occupancy *result, occupancy_limit limit, unsigned block
 occupancy occupancy_calculate(const sm_limits *limits, const occupancy_request *request) {
   if (request->block_threads == 0 || request->block_threads > MAX_BLOCK_THREADS)
     return (occupancy){.limited_by = OCCUPANCY_WARPS};
-  unsigned warps = round_up(request->block_threads, WARP_SIZE) / WARP_SIZE;
+  unsigned warps = (unsigned)ceil_div(request->block_threads, WARP_SIZE);
   occupancy result = {.blocks = limits->max_blocks, .limited_by = OCCUPANCY_BLOCKS};
   apply_limit(&result, OCCUPANCY_WARPS, limits->max_warps / warps);
   apply_limit(&result, OCCUPANCY_REGISTERS, blocks_by_registers(limits, request->registers, warps));

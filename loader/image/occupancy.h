@@ -19,8 +19,14 @@ typedef struct sm_limits {
 // NULL for a compute capability that is not known.
 const sm_limits *sm_limits_find(unsigned sm);
 
-// Every known architecture, in rising order.
-const sm_limits *sm_limits_all(size_t *count);
+// The bytes of each block's shared memory that the system keeps, and the steps in which it is
+// given.
+static inline unsigned sm_reserved_shared(const sm_limits *limits) {
+  return limits->sm >= 80 ? 1024 : 0;
+}
+static inline unsigned sm_shared_unit(const sm_limits *limits) {
+  return limits->sm >= 80 ? 128 : 256;
+}
 
 typedef struct occupancy_request {
   unsigned block_threads;

@@ -13,12 +13,13 @@ enum {
 void vmd_context_default_limits(vmd_context *context) {
   size_t *limits = context->limits;
   limits[CU_LIMIT_STACK_SIZE] = 1024;
-  limits[CU_LIMIT_PRINTF_FIFO_SIZE] = (size_t)VM_MULTIPROCESSORS * 65536;
+  limits[CU_LIMIT_PRINTF_FIFO_SIZE] = (size_t)vm_model_now()->multiprocessors * 65536;
   limits[CU_LIMIT_MALLOC_HEAP_SIZE] = (size_t)8 * MIB;
   limits[CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048;
   limits[CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64;
-  limits[CU_LIMIT_PERSISTING_L2_CACHE_SIZE] = 9830400;
-  limits[CU_LIMIT_SHMEM_SIZE] = VM_MAX_SHARED_BYTES;
+  limits[CU_LIMIT_PERSISTING_L2_CACHE_SIZE] =
+      (size_t)vmd_attribute(CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE) * 3 / 10;
+  limits[CU_LIMIT_SHMEM_SIZE] = vm_model_limits()->shared_per_block;
 }
 
 static CUresult check_limit(CUlimit limit) {
@@ -109,14 +110,15 @@ CUresult vm_cuCtxSetSharedMemConfig(CUsharedconfig config) {
 
 CUresult vm_cuCtxGetStreamPriorityRange(int *least, int *greatest) {
   if (least != NULL) *least = 0;
-  if (greatest != NULL) *greatest = VMD_GREATEST_PRIORITY;
+  if (greatest != NULL) *greatest = VM_GREATEST_PRIORITY;
   return CUDA_SUCCESS;
 }
 
 CUresult vm_cuCtxGetExecAffinity(CUexecAffinityParam *affinity, CUexecAffinityType type) {
   if (affinity == NULL) return CUDA_ERROR_INVALID_VALUE;
   if (type != CU_EXEC_AFFINITY_TYPE_SM_COUNT) return CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY;
-  *affinity = (CUexecAffinityParam){.type = type, .param.smCount.val = VM_MULTIPROCESSORS};
+  *affinity =
+      (CUexecAffinityParam){.type = type, .param.smCount.val = vm_model_now()->multiprocessors};
   return CUDA_SUCCESS;
 }
 

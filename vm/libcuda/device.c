@@ -7,29 +7,24 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/settings.h"
-#include "base/text.h"
 
 vmd_machine vmd;
 
-// Leaves `value` alone where the variable is not set.
-static CUresult read_setting(const char *variable, uint64_t most, uint64_t *value) {
-  const char *text = setting_text(variable);
-  if (text == NULL) return CUDA_SUCCESS;
-  if (text_to_u64(text, value) && *value >= 1 && *value <= most) return CUDA_SUCCESS;
-  return vmd_fail(CUDA_ERROR_INVALID_VALUE, "%s must be a whole number from 1 to %" PRIu64,
-                  variable, most);
+static ptxvm_status start(void) {
+  TRY(vm_model_choose());
+  const uint64_t host_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+  const uint64_t model_bytes = (uint64_t)vm_model_now()->memory_gib << 30;
+  uint64_t bytes = model_bytes != 0 ? min_u64(model_bytes, host_bytes) : host_bytes;
+  uint64_t count = 1;
+  TRY(setting_number("PTXVM_VM_DEVICES", 1, VMD_MAX_DEVICES, &count));
+  TRY(setting_number("PTXVM_VM_MEMORY", 1, UINT64_C(1) << 44, &bytes));
+  vmd = (vmd_machine){.device_count = (int)count, .host_bytes = host_bytes, .device_bytes = bytes};
+  return vm_memory_create(&vmd.memory);
 }
 
-CUresult vmd_devices_start(void) {
-  uint64_t count = 1;
-  const uint64_t host_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-  uint64_t bytes = host_bytes;
-  CHECK(read_setting("PTXVM_VM_DEVICES", VMD_MAX_DEVICES, &count));
-  CHECK(read_setting("PTXVM_VM_MEMORY", UINT64_C(1) << 44, &bytes));
-  vmd = (vmd_machine){.device_count = (int)count, .host_bytes = host_bytes, .device_bytes = bytes};
-  return vmd_from_status(vm_memory_create(&vmd.memory), CUDA_ERROR_UNKNOWN);
-}
+CUresult vmd_devices_start(void) { return vmd_from_status(start(), CUDA_ERROR_INVALID_VALUE); }
 
 void vmd_devices_stop(void) {
   for (int i = 0; i < vmd.device_count; i++) mem_free(vmd.devices[i].fault.kernel);
@@ -67,7 +62,7 @@ CUresult vm_cuDeviceGet(CUdevice *device, int ordinal) {
 CUresult vm_cuDeviceGetName(char *name, int size, CUdevice device) {
   if (name == NULL || size <= 0) return CUDA_ERROR_INVALID_VALUE;
   CHECK(vmd_device_check(device));
-  (void)snprintf(name, (size_t)size, "%s", "ptxvm built-in machine");
+  (void)snprintf(name, (size_t)size, "%s", vm_model_now()->name);
   return CUDA_SUCCESS;
 }
 

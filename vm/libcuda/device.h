@@ -1,16 +1,12 @@
-// The machine's devices, each of which answers as an H100, and the memory that they share.
+// The machine's devices, each of which answers as the model, and the memory that they share.
 #ifndef VM_LIBCUDA_DEVICE_H
 #define VM_LIBCUDA_DEVICE_H
 
+#include "vm/device/model.h"
 #include "vm/interpret/launch.h"
 #include "vm/libcuda/object.h"
 
-enum {
-  VMD_MAX_DEVICES = 16,
-  VMD_ARCHITECTURE = 90,
-  VMD_DEFAULT_SHARED_BYTES = 48 * 1024, // For a block whose kernel has not asked for more.
-  VMD_GREATEST_PRIORITY = -5,
-};
+enum { VMD_MAX_DEVICES = 16 };
 
 // As on a GPU, a fault ends every context of the device, and no new one can be made. The program
 // learns of it at its next wait or query, or else a little later: never in the calls that directly

@@ -44,12 +44,29 @@ static occupancy_request random_request(uint64_t *seed) {
   };
 }
 
+// Before it knew sm_107, the toolkit gave every sm_10x the figures of sm_100.
+static bool is_newer_than_the_toolkit(unsigned sm) {
+  int blocks = 0;
+  cudaOccMaxBlocksPerMultiprocessor(&blocks,
+                                    &(cudaOccDeviceProp){.computeMajor = 10, .computeMinor = 7});
+  return blocks == 32 && (sm == 103 || sm == 107);
+}
+
+// The answers of CUDA 13.5's calculator.
+Test(occupancy, knows_the_newest_architectures) {
+  const occupancy_request warp = {.block_threads = 32, .registers = 16, .barriers = 1};
+  const occupancy_request barriers = {.block_threads = 32, .registers = 16, .barriers = 4};
+  cr_expect_eq(occupancy_calculate(sm_limits_find(100), &barriers).blocks, 16);
+  cr_expect_eq(occupancy_calculate(sm_limits_find(103), &barriers).blocks, 8);
+  cr_expect_eq(occupancy_calculate(sm_limits_find(107), &barriers).blocks, 4);
+  cr_expect_eq(occupancy_calculate(sm_limits_find(107), &warp).blocks, 16);
+}
+
 Test(occupancy, equals_the_toolkits_on_every_architecture) {
-  size_t count = 0;
-  const sm_limits *all = sm_limits_all(&count);
   uint64_t seed = 1;
-  for (size_t round = 0; round < 5000 * count; round++) {
-    const sm_limits *limits = &all[round % count];
+  for (unsigned round = 0; round < 5000 * 200; round++) {
+    const sm_limits *limits = sm_limits_find(round % 200);
+    if (!limits || is_newer_than_the_toolkit(limits->sm)) continue;
     occupancy_request request = random_request(&seed);
     occupancy ours = occupancy_calculate(limits, &request);
     cudaOccResult theirs = ask_toolkit(limits, &request);

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "ptxvm_test")
+load("//bazel:defs.bzl", "ptxvm_test", "test_on_older_gpus")
 
 ptxvm_test(
     name = "map_test",
@@ -11,3 +11,5 @@ ptxvm_test(
     srcs = ["dlpack_test.c"],
     deps = ["//:library"],
 )
+
+test_on_older_gpus("map_test")

@@ -74,7 +74,8 @@ static CUresult expand_best_ptx(const image_source *source, fatbin *bin, image_b
   image_fault fault;
   char why[512];
   if (!fatbin_read(source, 0, source->size, bin, &fault)) return from_image_fault(&fault);
-  const fatbin_entry *entry = fatbin_pick(bin, VMD_ARCHITECTURE, FATBIN_PICK_PTX, why, sizeof why);
+  const fatbin_entry *entry =
+      fatbin_pick(bin, vm_model_now()->sm, FATBIN_PICK_PTX, why, sizeof why);
   if (entry == NULL) return vmd_fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "%s; " PTX_ADVICE, why);
   if (!fatbin_expand(source, entry, FATBIN_EXPANSION_LIMIT, expanded, &fault))
     return from_image_fault(&fault);
@@ -104,9 +105,9 @@ CUresult vmd_image_text(const void *image, size_t size, image_buffer *expanded, 
 
 static CUresult check_target(const ptx_module *ptx) {
   const image_arch arch = {ptx->target.sm, ptx->target.suffix};
-  if (!image_ptx_runs_on(arch, VMD_ARCHITECTURE))
-    return vmd_fail(CUDA_ERROR_INVALID_PTX, "%s is for %s, and the built-in machine is sm_%d",
-                    ptx->name, image_arch_format(arch).text, VMD_ARCHITECTURE);
+  if (!image_ptx_runs_on(arch, vm_model_now()->sm))
+    return vmd_fail(CUDA_ERROR_INVALID_PTX, "%s is for %s, and the built-in machine is sm_%u",
+                    ptx->name, image_arch_format(arch).text, vm_model_now()->sm);
   if (ptx->address_size != 64)
     return vmd_fail(CUDA_ERROR_INVALID_PTX, "%s needs '.address_size 64'", ptx->name);
   return CUDA_SUCCESS;

@@ -4,14 +4,19 @@
 enum {
   FEWEST_REGISTERS = 8,
   MOST_REGISTERS = 255,
-  REGISTERS_PER_BLOCK = 65536,
-  PORTABLE_CLUSTER_BLOCKS = 8,
 };
 
 CUresult vmd_function_measure(vmd_function *function) {
   if (function->measured) return CUDA_SUCCESS;
   ptxvm_status status = vm_kernel_prepare(function->kernel, &function->needs);
   if (status != PTXVM_ERROR_UNSUPPORTED) CHECK(vmd_from_status(status, CUDA_ERROR_INVALID_PTX));
+  // As for ptxas, only a target such as sm_90a may declare more.
+  if (function->needs.shared_bytes > VM_DEFAULT_SHARED_BYTES &&
+      !vm_kernel_module(function->kernel)->target.suffix)
+    return vmd_fail(CUDA_ERROR_INVALID_PTX,
+                    "%s declares %u bytes of shared memory, and at most %d may be static; the rest "
+                    "must be dynamic",
+                    function->ptx->name, function->needs.shared_bytes, VM_DEFAULT_SHARED_BYTES);
   function->measured = true;
   function->runnable = status == PTXVM_OK;
   return CUDA_SUCCESS;
@@ -35,7 +40,8 @@ static unsigned registers(const vmd_function *function) {
   const ptx_directives *directives = &function->ptx->directives;
   unsigned threads = at_most(max_threads(function), product(directives->reqntid));
   uint64_t blocks = max_u64(directives->minnctapersm, 1);
-  unsigned fitting = (unsigned)(REGISTERS_PER_BLOCK / round_up(threads, 128) / blocks) / 8 * 8;
+  unsigned fitting =
+      (unsigned)(vm_model_limits()->registers_per_block / round_up(threads, 128) / blocks) / 8 * 8;
   unsigned count = at_most(at_most(function->needs.registers, MOST_REGISTERS), fitting);
   count = at_most(at_most(count, directives->maxnreg), function->module->max_registers);
   return count > FEWEST_REGISTERS ? count : FEWEST_REGISTERS;
@@ -51,9 +57,9 @@ static uint64_t default_attribute(const vmd_function *function, CUfunction_attri
   case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return needs->local_bytes;
   case CU_FUNC_ATTRIBUTE_NUM_REGS: return registers(function);
   case CU_FUNC_ATTRIBUTE_PTX_VERSION: return vm_kernel_module(function->kernel)->target.sm;
-  case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return VMD_ARCHITECTURE;
+  case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return vm_model_now()->sm;
   case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-    return VMD_DEFAULT_SHARED_BYTES - min_u64(needs->shared_bytes, VMD_DEFAULT_SHARED_BYTES);
+    return VM_DEFAULT_SHARED_BYTES - min_u64(needs->shared_bytes, VM_DEFAULT_SHARED_BYTES);
   case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
     return (uint64_t)CU_SHAREDMEM_CARVEOUT_DEFAULT;
   case CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET: return directives->explicitcluster;
@@ -77,14 +83,13 @@ int vmd_function_attribute(const vmd_function *function, CUfunction_attribute at
 unsigned vmd_function_largest_cluster(const vmd_function *function) {
   bool larger =
       vmd_function_attribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
-  return at_most(larger ? VM_MAX_CLUSTER_BLOCKS : PORTABLE_CLUSTER_BLOCKS,
-                 function->ptx->directives.maxclusterrank);
+  unsigned most = at_most(vm_model_now()->cluster_blocks, larger ? 0 : VM_PORTABLE_CLUSTER_BLOCKS);
+  return at_most(most, function->ptx->directives.maxclusterrank);
 }
 
 static bool may_set(const vmd_function *function, CUfunction_attribute attribute, int value) {
   switch (attribute) {
-  case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-    return value >= 0 && (uint64_t)value + function->needs.shared_bytes <= VM_MAX_SHARED_BYTES;
+  case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return value >= 0;
   case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
     return value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= CU_SHAREDMEM_CARVEOUT_MAX_SHARED;
   case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
@@ -101,6 +106,14 @@ static bool may_set(const vmd_function *function, CUfunction_attribute attribute
 CUresult vmd_settings_put(vmd_settings *settings, const vmd_function *function,
                           CUfunction_attribute attribute, int value) {
   if (!may_set(function, attribute, value)) return CUDA_ERROR_INVALID_VALUE;
+  const unsigned most = vm_model_limits()->shared_per_block;
+  if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
+      (uint64_t)value + function->needs.shared_bytes > most)
+    return vmd_fail(CUDA_ERROR_INVALID_VALUE,
+                    "%s asks for %d bytes of dynamic shared memory beside %u static, and a block "
+                    "of the %s has %u",
+                    function->ptx->name, value, function->needs.shared_bytes, vm_model_now()->gpu,
+                    most);
   settings->given |= 1U << attribute;
   settings->values[attribute] = value;
   return CUDA_SUCCESS;

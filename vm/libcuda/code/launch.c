@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/settings.h"
 #include "vm/libcuda/graphs/capture.h"
 #include "vm/libcuda/watch.h"
 
@@ -126,6 +127,8 @@ CUresult vmd_kernel_work_new(vmd_context *context, const CUlaunchConfig *config,
   packed given;
   CHECK(find_runnable(handle, context, &function));
   CHECK(vmd_launch_shape(function, config, &launch));
+  CHECK(vmd_from_status(setting_seconds("PTXVM_TIMEOUT", &launch.timeout_seconds),
+                        CUDA_ERROR_INVALID_VALUE));
   CHECK(read_extra(extra, &given));
   CHECK(check_parameters(function->ptx, parameters, &given));
   vmd_work *work = NULL;

@@ -68,6 +68,9 @@ static CUresult check_cluster(const vmd_function *function, vm_launch *launch) {
   if (!same_shape(required, none) && !same_shape(cluster, required))
     return vmd_fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "%s requires a cluster of " SHAPE_FORMAT,
                     function->ptx->name, SHAPE(required));
+  if (volume(cluster) > 1 && vm_model_now()->cluster_blocks == 1)
+    return vmd_fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "the %s has no clusters: they need sm_90",
+                    vm_model_now()->gpu);
   unsigned most = vmd_function_largest_cluster(function);
   if (volume(cluster) == 0 || volume(cluster) > most)
     return vmd_fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "%s needs a cluster of 1 to %u blocks",
@@ -82,9 +85,9 @@ static CUresult check_cluster(const vmd_function *function, vm_launch *launch) {
 }
 
 static CUresult check_cooperative(const vmd_function *function, const vm_launch *launch) {
-  unsigned most =
-      VM_MULTIPROCESSORS * vmd_function_resident_blocks(function, (unsigned)volume(launch->block),
-                                                        launch->dynamic_shared_bytes);
+  unsigned most = vm_model_now()->multiprocessors *
+                  vmd_function_resident_blocks(function, (unsigned)volume(launch->block),
+                                               launch->dynamic_shared_bytes);
   if (volume(launch->grid) <= most) return CUDA_SUCCESS;
   return vmd_fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
                   "at most %u such blocks can be resident together", most);

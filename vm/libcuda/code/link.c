@@ -142,7 +142,7 @@ CUresult vm_cuLinkAddFile_v2(CUlinkState handle, CUjitInputType type, const char
 }
 
 static CUresult complete(linker *state) {
-  static const char empty[] = ".version 7.8\n.target sm_90\n.address_size 64\n";
+  static const char empty[] = ".version 7.8\n.target sm_75\n.address_size 64\n";
   ptx_link_input *texts = mem_calloc(state->count + 1, sizeof *texts);
   if (texts == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
   texts[0] = (ptx_link_input){"<empty>", empty, sizeof empty};

@@ -1,9 +1,9 @@
-// How many blocks an H100 would keep resident.
+// How many blocks the model would keep resident.
 #include "loader/image/occupancy.h"
 
 #include "vm/libcuda/code/launch.h"
 
-enum { WARP_THREADS = 32, RESERVED_SHARED_BYTES = 1024, SHARED_STEP = 128 };
+enum { WARP_THREADS = 32 };
 
 // The multiprocessor's shared memory comes in these sizes, in KiB. A preference is rounded up.
 static unsigned carved_out(const vmd_function *function, uint64_t block_bytes, unsigned most) {
@@ -11,8 +11,9 @@ static unsigned carved_out(const vmd_function *function, uint64_t block_bytes, u
   int share = vmd_function_attribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
   if (share == CU_SHAREDMEM_CARVEOUT_DEFAULT) return most;
   uint64_t wanted = max_u64((uint64_t)most * (unsigned)share / 100, block_bytes);
+  if (vm_model_now()->sm == 75) wanted = max_u64(wanted, 32 << 10); // It has no smaller size.
   for (size_t i = 0; i < COUNT_OF(sizes); i++)
-    if (sizes[i] * 1024 >= wanted) return sizes[i] * 1024;
+    if (sizes[i] * 1024 >= wanted) return (unsigned)min_u64(sizes[i] << 10, most);
   return most;
 }
 
@@ -28,9 +29,9 @@ unsigned vmd_function_resident_blocks(const vmd_function *function, unsigned blo
   const occupancy_request request = {.block_threads = block_threads,
                                      .registers = attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS),
                                      .shared_bytes = function->needs.shared_bytes + dynamic_bytes};
-  sm_limits limits = *sm_limits_find(VMD_ARCHITECTURE);
-  limits.shared_per_sm =
-      carved_out(function, request.shared_bytes + RESERVED_SHARED_BYTES, limits.shared_per_sm);
+  sm_limits limits = *vm_model_limits();
+  limits.shared_per_sm = carved_out(function, request.shared_bytes + sm_reserved_shared(&limits),
+                                    limits.shared_per_sm);
   return occupancy_calculate(&limits, &request).blocks;
 }
 
@@ -81,7 +82,7 @@ CUresult vm_cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid_blocks, int *blo
     best_blocks = blocks;
     best_threads = threads;
   }
-  *grid_blocks = best_blocks * VM_MULTIPROCESSORS;
+  *grid_blocks = best_blocks * (int)vm_model_now()->multiprocessors;
   *block_threads = best_threads;
   return CUDA_SUCCESS;
 }
@@ -101,8 +102,9 @@ CUresult vm_cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction ha
   if (bytes == NULL || blocks <= 0 || block_threads <= 0 ||
       vmd_function_resident_blocks(function, (unsigned)block_threads, 0) < (unsigned)blocks)
     return CUDA_ERROR_INVALID_VALUE;
-  unsigned share = sm_limits_find(VMD_ARCHITECTURE)->shared_per_sm / (unsigned)blocks;
-  *bytes = min_u64(share / SHARED_STEP * SHARED_STEP - function->needs.shared_bytes,
+  unsigned share = vm_model_limits()->shared_per_sm / (unsigned)blocks;
+  unsigned unit = sm_shared_unit(vm_model_limits());
+  *bytes = min_u64(share - share % unit - function->needs.shared_bytes,
                    attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
   return CUDA_SUCCESS;
 }
@@ -129,6 +131,6 @@ CUresult vm_cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle,
   unsigned threads = launch.block[0] * launch.block[1] * launch.block[2];
   uint64_t size = max_u64(launch.cluster[0] * launch.cluster[1] * launch.cluster[2], 1);
   unsigned blocks = vmd_function_resident_blocks(function, threads, launch.dynamic_shared_bytes);
-  *clusters = (int)(blocks * VM_MULTIPROCESSORS / size);
+  *clusters = (int)((uint64_t)blocks * vm_model_now()->multiprocessors / size);
   return CUDA_SUCCESS;
 }

@@ -27,7 +27,7 @@ static const vmd_class stream_class = {.name = "stream",
 
 static int clamp_priority(int priority) {
   if (priority > 0) return 0;
-  return priority < VMD_GREATEST_PRIORITY ? VMD_GREATEST_PRIORITY : priority;
+  return priority < VM_GREATEST_PRIORITY ? VM_GREATEST_PRIORITY : priority;
 }
 
 vmd_stream *vmd_stream_new(vmd_context *context, unsigned flags, int priority) {

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "ptxvm_library", "ptxvm_test")
+load("//bazel:defs.bzl", "ptxvm_library", "ptxvm_test", "test_on_older_gpus")
 
 ptxvm_library(
     name = "cases",
@@ -29,3 +29,5 @@ ptxvm_test(
     tags = ["threads"],
     deps = [":cases"],
 )
+
+test_on_older_gpus("results_test")
