@@ -39,6 +39,13 @@ bool ptx_parse_file(ptx_parser *parser) {
   return file.name && PTX_PUSH(parser, parser->files, file);
 }
 
+bool ptx_file_is_toolkits(const char *name) {
+  const char *include = strstr(name, "/include/");
+  const char *maker = include ? strstr(name, "/cuda") : NULL;
+  return (maker && maker < include) || strstr(name, "__nv_") || strstr(name, "/include/cccl/") ||
+         strstr(name, "/nvidia/cu") || strncmp(name, "/usr/include/", strlen("/usr/include/")) == 0;
+}
+
 // position := file line column
 static bool parse_position(ptx_parser *parser, ptx_location *location) {
   return ptx_parse_count(parser, "a file's number", &location->file) &&
@@ -67,33 +74,45 @@ static uint32_t index_of(ptx_parser *parser, ptx_location location, bool is_call
   if (known->location &&
       (is_call_site || parser->locations.items[known->location].inlined_at == location.inlined_at))
     return known->location;
+  if (location.function &&
+      !(location.function = ptx_keep_copy(parser, location.function, 1, sizeof(ptx_datum))))
+    return 0;
   known->location = (uint32_t)parser->locations.count;
   return PTX_PUSH(parser, parser->locations, location) ? known->location : 0;
 }
 
 // term := (name | section | ['-'] number)
-static bool parse_term(ptx_parser *parser) {
-  if (ptx_accept(parser, PTX_TOKEN_NUMBER) || ptx_accept(parser, PTX_TOKEN_NAME) ||
-      ptx_accept(parser, PTX_TOKEN_WORD))
-    return true;
-  return (ptx_accept(parser, '-') && ptx_accept(parser, PTX_TOKEN_NUMBER)) ||
-         ptx_expected(parser, "a number or a label");
+static bool parse_term(ptx_parser *parser, bool subtracts, ptx_datum *datum) {
+  if (parser->token.kind == PTX_TOKEN_NAME || parser->token.kind == PTX_TOKEN_WORD) {
+    const char *name = ptx_keep_text(parser, parser->token.text);
+    *(subtracts ? &datum->minus : &datum->plus) = name;
+    ptx_advance(parser);
+    return name != NULL;
+  }
+  subtracts ^= ptx_accept(parser, '-');
+  uint64_t number = parser->token.value.bits;
+  datum->addend += subtracts ? -number : number;
+  return ptx_accept(parser, PTX_TOKEN_NUMBER) || ptx_expected(parser, "a number or a label");
 }
 
 // datum := term [('+' | '-') term]
-static bool parse_datum(ptx_parser *parser) {
-  if (!parse_term(parser)) return false;
-  return !(ptx_accept(parser, '+') || ptx_accept(parser, '-')) || parse_term(parser);
+static bool parse_datum(ptx_parser *parser, ptx_datum *datum) {
+  *datum = (ptx_datum){0};
+  if (!parse_term(parser, false, datum)) return false;
+  bool subtracts = ptx_accept(parser, '-');
+  return !(subtracts || ptx_accept(parser, '+')) || parse_term(parser, subtracts, datum);
 }
 
 // location := position [',' "function_name" datum ',' "inlined_at" position]
 bool ptx_parse_location(ptx_parser *parser) {
   ptx_location location = {0};
+  ptx_datum name;
   if (!parse_position(parser, &location)) return false;
   if (ptx_accept(parser, ',')) {
     ptx_location site = {0};
     if (!ptx_accept_word(parser, "function_name")) return ptx_expected(parser, "function_name");
-    if (!parse_datum(parser) || !ptx_expect(parser, ',')) return false;
+    if (!parse_datum(parser, &name) || !ptx_expect(parser, ',')) return false;
+    location.function = &name;
     if (!ptx_accept_word(parser, "inlined_at")) return ptx_expected(parser, "inlined_at");
     if (!parse_position(parser, &site) || !(location.inlined_at = index_of(parser, site, true)))
       return false;
@@ -102,27 +121,63 @@ bool ptx_parse_location(ptx_parser *parser) {
   return parser->location != 0;
 }
 
+static bool add_datum(ptx_parser *parser, uint32_t size) {
+  ptx_section_patch patch = {.offset = (uint32_t)parser->bytes.count, .size = size};
+  if (!parse_datum(parser, &patch.datum)) return false;
+  if (parser->bytes.count > PTX_MAX_TEXT_BYTES)
+    return ptx_refuse(parser, ptx_here(parser), "this section is larger than the limit of %u MiB",
+                      (unsigned)(PTX_MAX_TEXT_BYTES >> 20));
+  bool has_name = patch.datum.plus || patch.datum.minus;
+  for (uint32_t i = 0; i < size; i++)
+    if (!PTX_PUSH(parser, parser->bytes, has_name ? 0 : (uint8_t)(patch.datum.addend >> 8 * i)))
+      return false;
+  return !has_name || PTX_PUSH(parser, parser->patches, patch);
+}
+
 // line := name ':' | (".b8" | ".b16" | ".b32" | ".b64") datum {',' datum}
 static bool parse_section_line(ptx_parser *parser) {
-  if (ptx_accept(parser, PTX_TOKEN_NAME)) return ptx_expect(parser, ':');
-  if (!ptx_accept_word(parser, ".b8") && !ptx_accept_word(parser, ".b32") &&
-      !ptx_accept_word(parser, ".b64") && !ptx_accept_word(parser, ".b16"))
+  static const char *const widths[] = {".b8", ".b16", ".b32", ".b64"};
+  if (parser->token.kind == PTX_TOKEN_NAME) {
+    ptx_label label = {ptx_keep_text(parser, parser->token.text), (uint32_t)parser->bytes.count};
+    ptx_advance(parser);
+    return label.name && ptx_expect(parser, ':') && PTX_PUSH(parser, parser->labels, label);
+  }
+  unsigned width = 0;
+  while (width < COUNT_OF(widths) && !ptx_accept_word(parser, widths[width])) width++;
+  if (width == COUNT_OF(widths))
     return ptx_expected(parser, ".b8, .b16, .b32, .b64, a label or '}'");
   do {
-    if (!parse_datum(parser)) return false;
+    if (!add_datum(parser, 1U << width)) return false;
   } while (ptx_accept(parser, ','));
   return true;
 }
 
+static bool keep_section(ptx_parser *parser, ptx_span name) {
+  ptx_section section = {.name = ptx_keep_text(parser, name),
+                         .size = (uint32_t)parser->bytes.count,
+                         .patch_count = (uint32_t)parser->patches.count,
+                         .label_count = (uint32_t)parser->labels.count};
+  section.bytes = ptx_keep_copy(parser, parser->bytes.items, section.size, 1);
+  section.patches =
+      ptx_keep_copy(parser, parser->patches.items, section.patch_count, sizeof(ptx_section_patch));
+  section.labels =
+      ptx_keep_copy(parser, parser->labels.items, section.label_count, sizeof(ptx_label));
+  parser->bytes.count = parser->patches.count = parser->labels.count = 0;
+  return section.name && section.bytes && section.patches && section.labels &&
+         PTX_PUSH(parser, parser->sections, section);
+}
+
 // section := section-name '{' {line} '}'
 bool ptx_parse_section(ptx_parser *parser) {
+  ptx_span name = parser->token.text;
   if (!ptx_accept(parser, PTX_TOKEN_WORD) && !ptx_accept(parser, PTX_TOKEN_NAME))
     return ptx_expected(parser, "a section's name");
   while (ptx_accept(parser, PTX_TOKEN_WORD)) continue; // as in .nv.info
   if (!ptx_expect(parser, '{')) return false;
+  parser->bytes.count = 0;
   while (!ptx_accept(parser, '}'))
     if (!parse_section_line(parser)) return false;
-  return true;
+  return keep_section(parser, name);
 }
 
 // pragma := string {',' string} ';'

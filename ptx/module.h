@@ -132,12 +132,44 @@ struct ptx_operand {
   };
 };
 
+typedef struct {
+  const char *name; // not unique, since scopes nest
+  uint32_t instruction;
+} ptx_label;
+
+// A number in a debug section: `addend`, plus the address of one name, minus that of another. A
+// name is a label, a variable or a section, and may be NULL. It is not checked, and may mean
+// nothing.
+typedef struct {
+  const char *plus;
+  const char *minus;
+  uint64_t addend;
+} ptx_datum;
+
+typedef struct {
+  ptx_datum datum;
+  uint32_t offset;
+  uint32_t size;
+} ptx_section_patch;
+
+// A .section, such as ".debug_info". Its bytes are zero where a datum has a name.
+typedef struct {
+  const char *name;
+  const uint8_t *bytes;
+  const ptx_section_patch *patches;
+  const ptx_label *labels; // each at the byte that `instruction` counts
+  uint32_t size;
+  uint32_t patch_count;
+  uint32_t label_count;
+} ptx_section;
+
 // A position in the CUDA source, from .loc.
 typedef struct {
   uint32_t file; // see ptx_file_name
   uint32_t line;
   uint32_t column;
-  uint32_t inlined_at; // the call site in ptx_module.locations, or 0; always an earlier entry
+  uint32_t inlined_at;       // the call site in ptx_module.locations, or 0; always an earlier entry
+  const ptx_datum *function; // where the inlined function's name is, or NULL
 } ptx_location;
 
 // Operands are in the manual's order, with optional ones left out. Two opcodes are regularised:
@@ -157,11 +189,6 @@ typedef struct {
   const ptx_operand *operands;
   const ptx_operand *pair; // the p of a destination `d|p`, or NULL
 } ptx_instruction;
-
-typedef struct {
-  const char *name; // not unique, since scopes nest
-  uint32_t instruction;
-} ptx_label;
 
 typedef enum {
   PTX_FUNCTION_KERNEL,    // .entry
@@ -223,6 +250,7 @@ typedef struct {
 
 typedef struct ptx_module {
   const char *name;      // as given to ptx_parse
+  uint64_t serial;       // no other module of the process has had it
   uint32_t version;      // 87 for .version 8.7
   uint32_t address_size; // 32 or 64
   ptx_target target;
@@ -231,8 +259,10 @@ typedef struct ptx_module {
   const ptx_variable *const *variables; // all: those at module scope, in bodies, and parameters
   const ptx_file *files;                // in order of number
   const ptx_location *locations;        // entry 0 is all zeros and means unknown
+  const ptx_section *sections;          // in order; a name may come twice
   uint32_t function_count;
   uint32_t variable_count;
+  uint32_t section_count;
   uint32_t file_count;
   uint32_t location_count;
 } ptx_module;
@@ -268,6 +298,9 @@ const ptx_variable *ptx_find_variable(const ptx_module *module, const char *name
 
 // The name that .file gave to a number, or NULL.
 const char *ptx_file_name(const ptx_module *module, uint32_t number);
+
+// Whether such a name looks like that of a header of CUDA's or of the system's.
+bool ptx_file_is_toolkits(const char *name);
 
 ptx_class ptx_instruction_class(const ptx_instruction *instruction);
 

@@ -156,6 +156,8 @@ static void free_parser(ptx_parser *parser) {
                     (void *)parser->variables.items,
                     parser->files.items,
                     parser->locations.items,
+                    parser->sections.items,
+                    parser->patches.items,
                     parser->registers.items,
                     parser->instructions.items,
                     parser->labels.items,

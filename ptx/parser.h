@@ -204,6 +204,7 @@ typedef struct {
   PTX_LIST(ptx_variable *) variables; // NULL for the parameters of a repeated declaration
   PTX_LIST(ptx_file) files;
   PTX_LIST(ptx_location) locations;
+  PTX_LIST(ptx_section) sections;
 
   // The function being read.
   ptx_function *function;
@@ -214,8 +215,9 @@ typedef struct {
   PTX_LIST(ptx_jump) jumps;
   PTX_LIST(ptx_jump) targets; // of the .branchtargets or .calltargets being read
 
-  // The initialiser being read.
+  // The initialiser or section being read.
   PTX_LIST(uint8_t) bytes;
+  PTX_LIST(ptx_section_patch) patches;
   PTX_LIST(ptx_relocation) relocations;
 
   // The instruction being read.

@@ -46,6 +46,8 @@ bool ptx_grow(ptx_parser *parser, void *items_address, size_t *capacity, size_t 
 ptx_module *ptx_module_create(arena **pool) {
   stored_module *stored = mem_calloc(1, sizeof *stored);
   if (!stored) return NULL;
+  static _Atomic uint64_t made;
+  stored->module.serial = ++made;
   *pool = &stored->pool;
   return &stored->module;
 }
@@ -139,7 +141,10 @@ static bool finish_debug_tables(ptx_parser *parser) {
   module->files = files;
   module->locations =
       ptx_keep_copy(parser, parser->locations.items, module->location_count, sizeof(ptx_location));
-  return module->locations != NULL;
+  module->section_count = (uint32_t)parser->sections.count;
+  module->sections =
+      ptx_keep_copy(parser, parser->sections.items, module->section_count, sizeof(ptx_section));
+  return module->locations && module->sections;
 }
 
 bool ptx_module_finish(ptx_parser *parser) {

@@ -103,6 +103,24 @@ Test(module, follows_inlining_to_the_source) {
   cr_assert_null(ptx_file_name(module, 3));
 }
 
+Test(module, keeps_debug_sections) {
+  static const char text[] = ".version 8.0\n.target sm_90\n"
+                             ".section .debug_info { .b8 1, -2\n here: .b16 0x304\n"
+                             ".b32 .debug_loc+7\n .b64 end-here }";
+  ptx_error error;
+  ptx_module *parsed = ptx_parse(text, sizeof text, NULL, &error);
+  cr_assert(parsed && parsed->section_count == 1, "%s", error.message);
+  const ptx_section *section = parsed->sections;
+  cr_assert_str_eq(section->name, ".debug_info");
+  cr_assert(section->size == 16 && memcmp(section->bytes, "\1\376\4\3\0\0\0", 8) == 0);
+  cr_assert(section->label_count == 1 && section->labels[0].instruction == 2);
+  const ptx_section_patch *patches = section->patches;
+  cr_assert(section->patch_count == 2 && patches[0].offset == 4 && patches[0].datum.addend == 7);
+  cr_assert_str_eq(patches[0].datum.plus, ".debug_loc");
+  cr_assert_str_eq(patches[1].datum.minus, "here");
+  ptx_module_free(parsed);
+}
+
 Test(module, prints_instructions_with_their_own_names) {
   static const char *const wanted[] = {
       [2] = "setp.lt.and.s32 %p1|%p2, %r1, 224, !%p0;",
