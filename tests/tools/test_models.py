@@ -45,7 +45,7 @@ def test_the_limits_are_that_gpus(ptxvm, launch, arch):
     assert device["max_shared_bytes_per_block"] == block_shared * 1024
     assert device["has_cluster_launch"] == (arch == "sm_90")
     seen = launch(arch, SOURCE, "--shared", block_shared * 1024).stdout
-    assert f"{arch[3:]}0 " in seen
+    assert f"{arch[3:]}0 {device['multiprocessors']} {threads // 32}" in seen
     refused = launch(arch, SOURCE, "--shared", block_shared * 1024 + 1, code=1)
     assert "shared memory" in refused.stderr
 

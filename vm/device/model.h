@@ -8,6 +8,8 @@
 #include "loader/image/occupancy.h"
 
 enum {
+  VM_MAX_BLOCK_THREADS = 1024,
+  VM_MAX_STACK_BYTES = 512 * 1024,
   VM_DEFAULT_SHARED_BYTES =
       48 * 1024, // Static, or in all for a kernel that has not asked for more.
   VM_GREATEST_PRIORITY = -5,

@@ -110,7 +110,8 @@ bool vm_may_continue(vm_worker *worker, vm_bundle *bundle, const vm_op *op) {
   } else if (is_cancelled || (grid->deadline_ns != 0 && clock_now_ns() > grid->deadline_ns)) {
     vm_fault fault = {.kind = is_cancelled ? VM_FAULT_CANCELLED : VM_FAULT_TIMEOUT};
     if (is_cancelled) append(&fault, "cancelled");
-    if (!is_cancelled) append(&fault, "timeout after %g s (PTXVM_TIMEOUT)", grid->timeout_seconds);
+    if (!is_cancelled)
+      append(&fault, "timeout after %g s (PTXVM_TIMEOUT)", grid->launch->timeout_seconds);
     record(worker, bundle, op, bundle != NULL ? vm_first_lane(&bundle->active) : 0, &fault);
   }
   return !worker->stopped;

@@ -1,7 +1,6 @@
 // Checks a launch, sets up what its workers share, and runs it.
 #include "vm/interpret/launch.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -41,14 +40,16 @@ static ptxvm_status measure(vm_grid *grid) {
   }
   uint64_t threads = volume(launch->block);
   uint64_t shared = (uint64_t)grid->image->ir->needs.shared_bytes + launch->dynamic_shared_bytes;
+  unsigned most_blocks = vm_model_now()->cluster_blocks;
+  unsigned most_shared = vm_model_limits()->shared_per_block;
   grid->cluster_count = volume(grid->clusters);
   if (grid->cluster_count == 0 || grid->cluster_count == UINT64_MAX || threads == 0 ||
-      threads > VM_MAX_BLOCK_THREADS || volume(grid->cluster) > VM_MAX_CLUSTER_BLOCKS ||
-      shared > VM_MAX_SHARED_BYTES) {
+      threads > VM_MAX_BLOCK_THREADS || volume(grid->cluster) > most_blocks ||
+      shared > most_shared) {
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT,
-                     "a launch needs a grid, 1 to %d threads and at most %d bytes of shared memory "
-                     "in a block, and at most %d blocks in a cluster",
-                     VM_MAX_BLOCK_THREADS, VM_MAX_SHARED_BYTES, VM_MAX_CLUSTER_BLOCKS);
+                     "a launch needs a grid, 1 to %d threads and at most %u bytes of shared memory "
+                     "in a block, and at most %u blocks in a cluster",
+                     VM_MAX_BLOCK_THREADS, most_shared, most_blocks);
   }
   grid->cluster_blocks = (uint32_t)volume(grid->cluster);
   grid->block_threads = (uint32_t)threads;
@@ -78,26 +79,16 @@ static void number_threads(vm_grid *grid) {
   }
 }
 
-static ptxvm_status set_limits(vm_grid *grid) {
+static void set_limits(vm_grid *grid) {
   const vm_launch *launch = grid->launch;
   uint64_t stack = launch->stack_bytes != 0 ? launch->stack_bytes : DEFAULT_STACK_BYTES;
   grid->stack_limit = min_u64(grid->image->ir->stack_bytes, VM_MAX_STACK_BYTES) +
                       STACK_ALLOWANCE * min_u64(stack, VM_MAX_STACK_BYTES);
 
   const double longest = 1e9;
-  const char *setting = getenv("PTXVM_TIMEOUT");
   double seconds = launch->timeout_seconds;
-  if (seconds == 0 && setting != NULL && setting[0] != '\0') {
-    char *end = NULL;
-    seconds = strtod(setting, &end);
-    if (*end != '\0' || !(seconds >= 0)) {
-      return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "PTXVM_TIMEOUT must be a number of seconds");
-    }
-  }
-  grid->timeout_seconds = seconds;
   if (seconds > 0 && seconds < longest)
     grid->deadline_ns = clock_now_ns() + (uint64_t)(seconds * 1e9);
-  return PTXVM_OK;
 }
 
 static void gather_observers(const vm_launch *launch, vm_observers *all) {
@@ -160,7 +151,7 @@ static ptxvm_status set_up_and_run(vm_grid *grid, vm_kernel *kernel) {
   static _Atomic uint64_t launches;
   TRY(vm_kernel_image(kernel, grid->watching.lowering, &grid->image));
   TRY(measure(grid));
-  TRY(set_limits(grid));
+  set_limits(grid);
   number_threads(grid);
   size_t parameter_bytes = vm_kernel_function(kernel)->parameter_bytes;
   if (parameter_bytes > 0) memcpy(grid->parameters, grid->launch->parameters, parameter_bytes);

@@ -5,14 +5,10 @@
 
 #include <stdatomic.h>
 
+#include "vm/device/model.h"
 #include "vm/ir/program.h"
 
 enum {
-  VM_MULTIPROCESSORS = 132, // What %nsmid says. This many times 2,048 threads can be resident.
-  VM_MAX_BLOCK_THREADS = 1024,
-  VM_MAX_CLUSTER_BLOCKS = 16,
-  VM_MAX_SHARED_BYTES = 227 * 1024, // Static and dynamic together.
-  VM_MAX_STACK_BYTES = 512 * 1024,
   VM_MAX_OBSERVERS = 4,
   VM_FAULT_MESSAGE_BYTES = 1536,
 };
@@ -65,7 +61,7 @@ typedef struct vm_launch {
   uint32_t stack_bytes;      // For each thread, where calls recurse or use alloca; 0 means 1,024.
   vm_heap *heap;             // With NULL, malloc fails.
   uint64_t peer_devices;     // A bit for each other device whose memory the kernel may touch.
-  double timeout_seconds;    // 0 means that of PTXVM_TIMEOUT, or else none.
+  double timeout_seconds;    // 0 means none.
   const atomic_bool *cancel; // Ends the launch soon after it is set. May be NULL.
   vm_print_function *print;  // With NULL, output is dropped.
   void *print_user;
@@ -73,7 +69,7 @@ typedef struct vm_launch {
 } vm_launch;
 
 // FAULT, with `*fault` filled in, if the kernel did not finish. Before it starts: INVALID_ARGUMENT
-// for a shape past the limits above, or a failure of vm_kernel_prepare.
+// for a shape past the model's limits, or a failure of vm_kernel_prepare.
 ptxvm_status vm_kernel_launch(vm_kernel *kernel, const vm_launch *launch, vm_fault *fault);
 
 // Ends the helper threads, which the next launch starts again. No launch may be running.

@@ -1,6 +1,5 @@
 // The row functions for processors with AVX2, and the test of whether this is one.
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "vm/ops/handler.h"
 
@@ -9,6 +8,7 @@
 #if defined(__x86_64__)
 #define ROW_AVX2
 #endif
+#include "base/settings.h"
 #include "vm/interpret/rows_body.h"
 
 static bool processor_is_able(void) {
@@ -25,9 +25,8 @@ bool vm_fast_target_usable(void) {
   enum { UNKNOWN, USABLE, UNUSABLE };
   static atomic_int answer;
   if (atomic_load_explicit(&answer, memory_order_relaxed) == UNKNOWN) {
-    const char *portable = getenv("PTXVM_VM_PORTABLE");
-    bool forbidden = portable != NULL && portable[0] != '\0' && portable[0] != '0';
-    atomic_store(&answer, !forbidden && processor_is_able() ? USABLE : UNUSABLE);
+    atomic_store(&answer,
+                 !setting_is_on("PTXVM_VM_PORTABLE") && processor_is_able() ? USABLE : UNUSABLE);
   }
   return atomic_load_explicit(&answer, memory_order_relaxed) == USABLE;
 }

@@ -5,7 +5,7 @@
 #include "vm/device/windows.h"
 #include "vm/interpret/registers.h"
 
-enum { WARPS_PER_MULTIPROCESSOR = 64, COOPERATIVE_SCRATCH_BYTES = 288 };
+enum { COOPERATIVE_SCRATCH_BYTES = 288 };
 
 static uint64_t axis_of(const uint32_t values[3], uint64_t axis) {
   return axis < 3 ? values[axis] : 0;
@@ -31,7 +31,7 @@ static uint64_t environment(const vm_grid *grid, uint64_t number) {
 static uint64_t multiprocessor(const vm_grid *grid, const vm_block *block) {
   const uint32_t *size = grid->launch->grid;
   uint64_t row = block->index[1] + (uint64_t)size[1] * block->index[2];
-  return (block->index[0] + size[0] * row) % VM_MULTIPROCESSORS;
+  return (block->index[0] + size[0] * row) % vm_model_now()->multiprocessors;
 }
 
 static uint64_t shared_origin(const vm_bundle *bundle) {
@@ -45,9 +45,9 @@ static uint64_t uniform_value(const vm_bundle *bundle, ptx_special special, uint
   case PTX_SPECIAL_NTID: return axis_of(grid->launch->block, axis);
   case PTX_SPECIAL_CTAID: return axis_of(block->index, axis);
   case PTX_SPECIAL_NCTAID: return axis_of(grid->launch->grid, axis);
-  case PTX_SPECIAL_NWARPID: return WARPS_PER_MULTIPROCESSOR;
+  case PTX_SPECIAL_NWARPID: return vm_model_limits()->max_warps;
   case PTX_SPECIAL_SMID: return multiprocessor(grid, block);
-  case PTX_SPECIAL_NSMID: return VM_MULTIPROCESSORS;
+  case PTX_SPECIAL_NSMID: return vm_model_now()->multiprocessors;
   case PTX_SPECIAL_GRIDID: return grid->serial;
   case PTX_SPECIAL_IS_EXPLICIT_CLUSTER: return grid->has_clusters;
   case PTX_SPECIAL_CLUSTERID: return axis_of(block->cluster->index, axis);

@@ -51,7 +51,6 @@ typedef struct vm_grid {
   uint64_t serial;
   uint64_t workspace;   // Of a cooperative launch.
   uint64_t deadline_ns; // Or 0.
-  double timeout_seconds;
   uint64_t cluster_count;
   uint32_t batch; // How many clusters a worker claims at a time.
 

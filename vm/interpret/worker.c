@@ -14,8 +14,6 @@
 #endif
 
 enum {
-  RESIDENT_THREADS = VM_MULTIPROCESSORS * 2048,
-  RESIDENT_BLOCKS = VM_MULTIPROCESSORS * 32,
   ROUNDS_BEFORE_ADMITTING = 128,
   ROUNDS_BETWEEN_YIELDS = 8,
   DOZE_NS = 20000,
@@ -81,7 +79,9 @@ static uint32_t run_round(shift *s) {
 
 static uint64_t room(const shift *s) {
   const vm_grid *grid = s->worker->grid;
-  uint64_t blocks = min_u64(RESIDENT_BLOCKS, RESIDENT_THREADS / grid->block_threads);
+  const occupancy_request request = {.block_threads = grid->block_threads};
+  uint64_t blocks = (uint64_t)vm_model_now()->multiprocessors *
+                    occupancy_calculate(vm_model_limits(), &request).blocks;
   uint64_t most = grid->launch->cooperative ? grid->cluster_count : blocks / grid->cluster_blocks;
   return most - min_u64(most, s->resident_count);
 }

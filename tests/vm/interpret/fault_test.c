@@ -73,12 +73,9 @@ Test(faults, recursion_is_bounded_by_the_stack_limit) {
 Test(faults, a_runaway_kernel_is_timed_out_or_cancelled) {
   machine m;
   REQUIRE_OK(machine_open(&m, PTX_HEADER KERNEL("again: bra again;"), NULL));
-  setenv("PTXVM_TIMEOUT", "0.05", true);
-  REQUIRE_ERROR(machine_launch(&m, SHAPE(1000, 64)), PTXVM_ERROR_FAULT, "timeout after 0.05 s");
+  REQUIRE_ERROR(machine_launch(&m, SHAPE(1000, 64, .timeout_seconds = 0.05)), PTXVM_ERROR_FAULT,
+                "timeout after 0.05 s");
   cr_expect_eq(m.fault.kind, VM_FAULT_TIMEOUT);
-  setenv("PTXVM_TIMEOUT", "soon", true);
-  REQUIRE_ERROR(machine_launch(&m, SHAPE(1, 1)), PTXVM_ERROR_INVALID_ARGUMENT, "PTXVM_TIMEOUT");
-  unsetenv("PTXVM_TIMEOUT");
   const atomic_bool cancel = true;
   REQUIRE_ERROR(machine_launch(&m, SHAPE(4, 64, .cancel = &cancel)), PTXVM_ERROR_FAULT,
                 "cancelled");

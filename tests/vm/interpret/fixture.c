@@ -32,6 +32,8 @@ static void collect(void *user, bool is_error, const char *text, size_t length) 
 ptxvm_status machine_launch(machine *m, vm_launch launch) {
   launch.parameters = &m->out;
   launch.heap = m->heap;
+  // Only against a hang: a sanitizer on a busy host is slow.
+  if (launch.timeout_seconds == 0) launch.timeout_seconds = 200;
   launch.print = collect;
   launch.print_user = &m->printed;
   return vm_kernel_launch(vm_program_find_kernel(m->program, "k"), &launch, &m->fault);

@@ -59,7 +59,6 @@ static void run_case(ptxvm_context context, ptxvm_module module, const kernel_ca
 static void run_cases(const char *file, const kernel_case *cases, size_t count) {
   char path[128];
   snprintf(path, sizeof path, "tests/vm/interpret/%s.ptx", file);
-  setenv("PTXVM_TIMEOUT", "200", false); // Only against a hang: a sanitizer on a busy host is slow.
   ptxvm_context context;
   ptxvm_module module;
   const ptxvm_context_info *info = NULL;

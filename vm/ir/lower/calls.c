@@ -1,7 +1,7 @@
 // Lowers calls, and lays out a function's variables. Arguments and results travel in registers: a
 // .param variable is a run of cells, and has a copy in local memory only if its address is needed.
+#include "vm/device/model.h"
 #include "vm/device/windows.h"
-#include "vm/interpret/launch.h"
 #include "vm/ir/lower/builder.h"
 
 enum { CELL_BYTES = 8, MAX_CELL_VARIABLE_BYTES = 64 * 1024 };

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "vm/interpret/launch.h"
+#include "vm/device/model.h"
 #include "vm/ir/liveness.h"
 #include "vm/ir/lower/builder.h"
 #include "vm/ir/lower/order.h"

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "vm/device/model.h"
 #include "vm/device/windows.h"
-#include "vm/interpret/launch.h"
 #include "vm/ir/lower/builder.h"
 
 enum { DYNAMIC_SHARED_ALIGNMENT = 16, MAX_CHAIN_LENGTH = 256 };
@@ -111,9 +111,9 @@ static ptxvm_status lay_out_shared(vm_builder *b, const vm_kernel *kernel) {
   ir->shared = vm_builder_array(b, &ir->pool, count, sizeof *ir->shared);
   if (ir->shared == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
   uint64_t end = round_up(place_shared(b, VM_SHARED_RESERVED_BYTES, false), dynamic_alignment);
-  if (end - VM_SHARED_RESERVED_BYTES > VM_MAX_SHARED_BYTES) {
-    return error_set(PTXVM_ERROR_LIMIT, "'%s' needs more than %d bytes of shared memory",
-                     kernel->entry->function->name, VM_MAX_SHARED_BYTES);
+  if (end - VM_SHARED_RESERVED_BYTES > vm_model_limits()->shared_per_block) {
+    return error_set(PTXVM_ERROR_LIMIT, "'%s' needs more than %u bytes of shared memory",
+                     kernel->entry->function->name, vm_model_limits()->shared_per_block);
   }
   place_shared(b, end, true);
   ir->dynamic_shared_offset = (uint32_t)end;
