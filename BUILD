@@ -67,6 +67,8 @@ filegroup(
         ":libptxvm.so.0",
         "//runtime/cudart:libcudart.so.13",
         "//tools:ptxvm",
+        "//tools/exec/audit:libptxvm-audit.so",
+        "//tools/exec/hooks:libptxvm-hooks.so",
         "//vm/libcuda:libcuda.so.1",
     ],
 )

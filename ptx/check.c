@@ -42,8 +42,9 @@ bool ptx_check_declared(ptx_parser *parser, const ptx_raw_operand *raw) {
   if (range && range->range.count > 0)
     return ptx_fail(parser, at, "'%.96s' is not declared: %.96s<%u> ends at %.96s%u", name->text,
                     name->stem->text, range->range.count, name->stem->text, range->range.count - 1);
-  return ptx_fail(parser, at, "%s'%.96s' is not declared", name->text[0] == '%' ? "register " : "",
-                  name->text);
+  if (name->text[0] == '%')
+    return ptx_unknown(parser, at, "register '%.96s' is not declared", name->text);
+  return ptx_fail(parser, at, "'%.96s' is not declared", name->text);
 }
 
 static bool reject_type(ptx_parser *parser, const ptx_operand_rule *rule,

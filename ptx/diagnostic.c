@@ -67,6 +67,17 @@ static void describe_place(const ptx_parser *parser, const char *at, const char 
            error->line, error->column, error->reason, excerpt, indent, "");
 }
 
+ptx_error_kind ptx_unknown_kind(const ptx_parser *parser) {
+  return parser->module->version > PTX_KNOWN_VERSION ? PTX_ERROR_VERSION : PTX_ERROR_INVALID;
+}
+
+static void name_versions(ptx_error *error, uint32_t version) {
+  const size_t used = strlen(error->reason);
+  snprintf(error->reason + used, sizeof error->reason - used,
+           " (the module is PTX %u.%u, and ptxvm knows all of PTX %d.%d)", version / 10,
+           version % 10, PTX_KNOWN_VERSION / 10, PTX_KNOWN_VERSION % 10);
+}
+
 void ptx_report(ptx_parser *parser, ptx_error_kind kind, const char *at, const char *format, ...) {
   ptx_error *error = parser->error;
   if (error->kind != PTX_ERROR_NONE || parser->probing) return;
@@ -75,6 +86,8 @@ void ptx_report(ptx_parser *parser, ptx_error_kind kind, const char *at, const c
   va_start(arguments, format);
   vsnprintf(error->reason, sizeof error->reason, format, arguments);
   va_end(arguments);
+  if (kind == PTX_ERROR_VERSION && parser->module->version)
+    name_versions(error, parser->module->version);
   make_printable(error->reason);
 
   // Of a long path, the end says most.
@@ -96,6 +109,7 @@ void ptx_report_expected(ptx_parser *parser, const char *what) {
     ptx_report(parser, PTX_ERROR_INVALID, token->previous_end,
                "expected %s, but the text ends here", what);
   else
-    ptx_report(parser, PTX_ERROR_INVALID, token->text.start, "expected %s, but found '%.*s'", what,
+    ptx_report(parser, token->kind == PTX_TOKEN_WORD ? ptx_unknown_kind(parser) : PTX_ERROR_INVALID,
+               token->text.start, "expected %s, but found '%.*s'", what,
                PTX_SPAN_ARGS(token->text));
 }

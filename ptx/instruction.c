@@ -37,7 +37,7 @@ static bool match_mnemonic(ptx_parser *parser, ptx_mnemonic *mnemonic, ptx_span 
   if (!mnemonic->candidates) {
     char reason[sizeof parser->error->reason];
     ptx_explain_mismatch(&spelling, reason, sizeof reason);
-    return ptx_fail(parser, at, "%s", reason);
+    return ptx_unknown(parser, at, "%s", reason);
   }
   const char *broken = ptx_broken_rule(mnemonic->opcode, &spelling, parser->module);
   if (broken) return ptx_fail(parser, at, "'%.*s' is not allowed: %s", PTX_SPAN_ARGS(text), broken);

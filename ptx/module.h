@@ -23,7 +23,9 @@
 #define PTX_MAX_PARAMETER_BYTES 32764                 // of one kernel
 #define PTX_MAX_NESTING 256                           // of braces, or of an expression
 
-#define PTX_NEWEST_VERSION 90
+// The tables know the instructions of one version. Later ones are read, as far as they use no more.
+#define PTX_KNOWN_VERSION 90
+#define PTX_NEWEST_VERSION 109
 #define PTX_NO_REGISTER UINT32_MAX
 
 typedef struct ptx_variable ptx_variable;
@@ -270,7 +272,7 @@ typedef struct ptx_module {
 typedef enum {
   PTX_ERROR_NONE,
   PTX_ERROR_INVALID, // the text is wrong
-  PTX_ERROR_VERSION, // its .version is newer than PTX_NEWEST_VERSION
+  PTX_ERROR_VERSION, // it is newer than PTX_NEWEST_VERSION, or uses what a later version may have
   PTX_ERROR_LIMIT,
   PTX_ERROR_MEMORY,
 } ptx_error_kind;

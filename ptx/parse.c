@@ -29,16 +29,17 @@ static bool parse_version(ptx_parser *parser) {
   snprintf(copy, sizeof copy, "%.*s", text.length < sizeof copy ? (int)text.length : 0, text.start);
   char *end = NULL;
   unsigned long major = strtoul(copy, &end, 10);
-  if (parser->token.kind != PTX_TOKEN_NUMBER || major == 0 || end[0] != '.' || end[1] < '0' ||
-      end[1] > '9' || end[2])
+  const size_t digits = *end == '.' ? strspn(end + 1, "0123456789") : 0;
+  if (parser->token.kind != PTX_TOKEN_NUMBER || major == 0 || digits == 0 || end[1 + digits] ||
+      digits > (major < PTX_KNOWN_VERSION / 10 ? 1U : 2U))
     return ptx_expected(parser, "a version, such as 8.0");
-  if (major * 10 + (unsigned)(end[1] - '0') > PTX_NEWEST_VERSION) {
+  if (major > PTX_NEWEST_VERSION / 10) {
     ptx_report(parser, PTX_ERROR_VERSION, text.start,
-               "PTX %s is newer than %d.%d, the newest that ptxvm reads", copy,
-               PTX_NEWEST_VERSION / 10, PTX_NEWEST_VERSION % 10);
+               "PTX %s is newer than %d.x, the newest that ptxvm reads", copy,
+               PTX_NEWEST_VERSION / 10);
     return false;
   }
-  parser->module->version = (uint32_t)major * 10 + (uint32_t)(end[1] - '0');
+  parser->module->version = (uint32_t)(major * 10 + min_u64(strtoul(end + 1, NULL, 10), 9));
   ptx_advance(parser);
   return true;
 }
@@ -52,7 +53,9 @@ static bool check_architecture(ptx_parser *parser, ptx_target target, const char
     return parser->module->version >= needed ||
            ptx_fail(parser, at, "%s needs .version %u.%u or newer", name, needed / 10, needed % 10);
   }
-  return ptx_fail(parser, at, "unknown target '%.96s'", name);
+  const bool may_be_new = parser->module->version > PTX_KNOWN_VERSION && target.sm >= 100;
+  return (may_be_new && strchr("af", target.suffix)) ||
+         ptx_fail(parser, at, "unknown target '%.96s'", name);
 }
 
 static bool parse_architecture(ptx_parser *parser) {

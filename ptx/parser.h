@@ -231,6 +231,10 @@ void ptx_report(ptx_parser *parser, ptx_error_kind kind, const char *at, const c
     PRINTF_LIKE(4, 5);
 #define ptx_fail(parser, ...) (ptx_report((parser), PTX_ERROR_INVALID, __VA_ARGS__), false)
 #define ptx_refuse(parser, ...) (ptx_report((parser), PTX_ERROR_LIMIT, __VA_ARGS__), false)
+// For an instruction, directive or special register that a later version of PTX may have.
+#define ptx_unknown(parser, ...)                                                                   \
+  (ptx_report((parser), ptx_unknown_kind(parser), __VA_ARGS__), false)
+ptx_error_kind ptx_unknown_kind(const ptx_parser *parser);
 #define ptx_expected(parser, what) (ptx_report_expected((parser), (what)), false)
 #define ptx_no_memory(parser)                                                                      \
   (ptx_report((parser), PTX_ERROR_MEMORY, NULL, "out of host memory"), false)

@@ -36,6 +36,8 @@ install_tree() {
   ln -sf libcuda.so.1 "$prefix/lib/ptxvm/libcuda.so"
   install -CD -t "$prefix/lib/ptxvm/cudart" "$bin/runtime/cudart/libcudart.so.13"
   ln -sf libcudart.so.13 "$prefix/lib/ptxvm/cudart/libcudart.so"
+  install -CD -t "$prefix/lib/ptxvm/exec" "$bin/tools/exec/audit/libptxvm-audit.so" \
+    "$bin/tools/exec/hooks/libptxvm-hooks.so"
   install -CDm644 -t "$prefix/include/ptxvm" "$root"/include/ptxvm/*.h
   install_template "$root/scripts/packaging/ptxvm.pc" "$prefix/lib/pkgconfig/ptxvm.pc"
   for file in "$root"/scripts/packaging/cmake/*.cmake; do

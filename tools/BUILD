@@ -24,6 +24,8 @@ ptxvm_library(
         "//:library",
         "//base",
         "//loader/image",
+        "//loader/jit",
+        "//tools/exec/audit:site",
     ],
 )
 

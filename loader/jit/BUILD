@@ -10,7 +10,7 @@ ptxvm_library(
         "//bench/jit:__pkg__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
-        "//runtime/tune:__pkg__",
+        "//tools:__pkg__",
     ],
     deps = [
         "//base",

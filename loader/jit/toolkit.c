@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/path.h"
 #include "base/settings.h"
 #include "base/shutdown.h"
 
@@ -294,4 +295,18 @@ ptxvm_status jit_library_load(jit_library *library, const jit_tool *tool, const 
   }
   pthread_mutex_unlock(&library->lock);
   return status;
+}
+
+static bool find_program_in(const char *folder, const char *origin, void *state) {
+  (void)origin;
+  char *path = state; // It holds "bin/NAME" until the program is found.
+  char candidate[PATH_MAX];
+  if (!path_join(candidate, folder, path) || !path_is_program(candidate)) return false;
+  memcpy(path, candidate, PATH_MAX);
+  return true;
+}
+
+bool jit_toolkit_find_program(const char *name, char path[PATH_MAX]) {
+  return path_find_program(name, path) ||
+         (path_join(path, "bin", name) && visit_places(find_program_in, path));
 }

@@ -28,6 +28,9 @@ ptxvm_status jit_tool_find(jit_tool_kind kind, const jit_tool **tool);
 // Whether PTXVM_CUDA_HOME is set, so that no other place is searched.
 bool jit_toolkit_is_pinned(void);
 
+// Finds one of the toolkit's programs: on PATH, or else in the bin/ of a place that is searched.
+bool jit_toolkit_find_program(const char *name, char path[PATH_MAX]);
+
 // Appends the places that are searched, one on each line.
 void jit_toolkit_describe_search(strbuf *out);
 

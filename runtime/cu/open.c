@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "base/shutdown.h"
 #include "runtime/cu/table.h"
 
@@ -117,9 +118,12 @@ static ptxvm_status open_gpu(driver_table *driver) {
   return PTXVM_OK;
 }
 
-// A stand-in that the process has loaded already is the machine, so that there is only one.
+// A stand-in that the process has loaded already is the machine, so that there is only one. Under
+// `ptxvm exec` the process may load it at any time.
 static ptxvm_status open_vm(driver_table *driver) {
-  driver->library = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+  const char *exec_device = setting_text("PTXVM_EXEC");
+  const int if_loaded = exec_device && strcmp(exec_device, "vm") == 0 ? 0 : RTLD_NOLOAD;
+  driver->library = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_LOCAL | if_loaded);
   if (driver->library && !find_extras(driver)) driver->library = NULL;
   driver->extras = find_extras(driver);
   return start(driver);

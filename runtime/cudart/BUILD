@@ -26,4 +26,5 @@ ptxvm_shared_library(
 cc_library(
     name = "calls",
     textual_hdrs = ["calls.def"],
+    visibility = ["//tools/exec/audit:__pkg__"],
 )

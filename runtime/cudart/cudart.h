@@ -64,6 +64,11 @@ static inline cudaError_t cudart_leave(const char *call, cudaError_t result) {
   return result == cudaSuccess ? result : cudart_record_failure(call, result);
 }
 
+// Gives the machine the name of the call that is running, or NULL after it, for its refusals.
+static inline void cudart_tell_as(const char *call) {
+  if (cudart_driver->extras) cudart_driver->extras->tell_as(call);
+}
+
 // An error code has no room for a reason, so those that only ptxvm knows go to standard error.
 void cudart_explain(const char *format, ...) PRINTF_LIKE(1, 2) COLD;
 

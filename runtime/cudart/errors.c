@@ -8,8 +8,6 @@
 #include "runtime/cudart/cudart.h"
 #include "runtime/trace/trace.h"
 
-enum { MOST_EXPLANATIONS = 20 };
-
 static _Thread_local cudaError_t last_error;
 
 void cudart_explain(const char *format, ...) {
@@ -25,19 +23,13 @@ void cudart_explain(const char *format, ...) {
   strbuf_free(&text);
 }
 
-// These are the failures that a GPU would not have had, or would not have explained. A failed
-// assert has printed its own line.
+// The machine itself tells of what it refuses, and a failed assert has printed its own line.
 static bool deserves_explanation(cudaError_t error) {
   static atomic_flag fault_was_explained = ATOMIC_FLAG_INIT;
-  static atomic_uint refusals_explained;
   const char *setting = getenv("PTXVM_VM_LOG");
   if (setting && strcmp(setting, "0") == 0) return false;
-  if (driver_result_is_sticky((CUresult)error))
-    return error != cudaErrorAssert && !atomic_flag_test_and_set(&fault_was_explained);
-  bool is_refusal = error == cudaErrorNotSupported || error == cudaErrorInvalidPtx ||
-                    error == cudaErrorUnsupportedPtxVersion ||
-                    error == cudaErrorNoKernelImageForDevice;
-  return is_refusal && refusals_explained++ < MOST_EXPLANATIONS;
+  return driver_result_is_sticky((CUresult)error) && error != cudaErrorAssert &&
+         !atomic_flag_test_and_set(&fault_was_explained);
 }
 
 cudaError_t cudart_record_failure(const char *call, cudaError_t error) {

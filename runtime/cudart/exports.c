@@ -46,8 +46,10 @@ static cudaError_t refuse(const char *name, atomic_flag *was_named) {
     trace_begin(&call.trace, #name);                                                               \
     call.result = cudart_enter(needs);                                                             \
     if (call.result == cudaSuccess) {                                                              \
+      if ((needs) != NEEDS_NOTHING) cudart_tell_as(#name);                                         \
       do call.result = impl_##name arguments;                                                      \
       while (call.result == cudaErrorContextIsDestroyed && cudart_revive_context());               \
+      if ((needs) != NEEDS_NOTHING) cudart_tell_as(NULL);                                          \
     }                                                                                              \
     cudart_leave(#name, call.result);                                                              \
     if (trace_is_on()) cudart_trace_end AFTER_CALL arguments;                                      \

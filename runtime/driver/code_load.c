@@ -5,7 +5,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "loader/image/cubin.h"
-#include "loader/image/fatbin.h"
+#include "loader/image/find_ptx.h"
 #include "ptx/module.h"
 #include "runtime/driver/code.h"
 #include "runtime/trace/trace.h"
@@ -165,11 +165,6 @@ static ptxvm_status list_kernels(rt_code *code, const cubin *binary, const signa
 
 static ptxvm_status check_cubin_fits(const rt_code *code, const cubin *binary, const char *name) {
   const ptxvm_device_info *device = code->base.context->info.device;
-  if (device->is_vm)
-    return error_set(PTXVM_ERROR_UNSUPPORTED,
-                     "%s is a cubin for %s, but the built-in machine runs only PTX: compile to PTX "
-                     "(ptxvm compile -o FILE.ptx, or nvcc -ptx)",
-                     name, image_arch_format(binary->arch).text);
   if (!image_cubin_runs_on(binary->arch, sm_of(code)))
     return error_set(PTXVM_ERROR_UNSUPPORTED,
                      "%s is a cubin for %s, which %s (%s) cannot run: compile for %s, or to PTX",
@@ -227,8 +222,7 @@ static ptxvm_status load_best_entry(rt_code *code, const image_source *source, c
                                     const code_input *input) {
   char why[512];
   const fatbin_entry *text = fatbin_pick(bin, sm_of(code), FATBIN_PICK_PTX, why, sizeof why);
-  const fatbin_entry *best =
-      runs_ptx_only(code) ? text : fatbin_pick(bin, sm_of(code), FATBIN_PICK_ANY, why, sizeof why);
+  const fatbin_entry *best = fatbin_pick(bin, sm_of(code), FATBIN_PICK_ANY, why, sizeof why);
   if (!best)
     return error_set(PTXVM_ERROR_UNSUPPORTED, "%s has no code for %s: %s", input->name,
                      code->base.context->device->id, why);
@@ -256,16 +250,32 @@ static ptxvm_status load_fatbin(rt_code *code, const code_input *input) {
   return status;
 }
 
+static ptxvm_status load_ptx_within(rt_code *code, const code_input *input) {
+  if (input->ptx) return load_ptx(code, input->ptx, strlen(input->ptx), input);
+  image_buffer ptx = {0};
+  image_fault fault;
+  ptxvm_status status;
+  if (!image_find_ptx(input->data, input->size, sm_of(code), &ptx, &fault))
+    status = image_fault_raise(&fault, input->name);
+  else if (ptx.size == 0)
+    status = error_set(PTXVM_ERROR_UNSUPPORTED, "%s has no code for %s: %s; " IMAGE_PTX_REMEDY,
+                       input->name, code->base.context->device->id, fault.reason);
+  else
+    status = load_ptx(code, (char *)ptx.bytes, ptx.size, input);
+  image_buffer_free(&ptx);
+  return status;
+}
+
 ptxvm_status code_load(rt_code *code, const code_input *input) {
   code->owns_raw = true;
   switch (image_recognise(input->data, input->size)) {
   case IMAGE_PTX:
     TRY(check_no_inner_nul(input->data, input->size, input->name));
     return load_ptx(code, input->data, input->size, input);
-  case IMAGE_FATBIN: return load_fatbin(code, input);
+  case IMAGE_FATBIN:
+    return runs_ptx_only(code) ? load_ptx_within(code, input) : load_fatbin(code, input);
   case IMAGE_CUBIN:
-    if (input->ptx && runs_ptx_only(code))
-      return load_ptx(code, input->ptx, strlen(input->ptx), input);
+    if (runs_ptx_only(code)) return load_ptx_within(code, input);
     return load_cubin(code, input->data, input->size, input->ptx, input);
   case IMAGE_LTOIR:
     return error_set(PTXVM_ERROR_UNSUPPORTED, "%s is LTO IR, which must be linked first",

@@ -1,4 +1,5 @@
 // The mistakes that people make by hand, and input past the limits: the place and the words.
+#include <stdio.h>
 #include <string.h>
 
 #include "base/mem.h"
@@ -124,7 +125,22 @@ Test(error, shows_the_line_with_a_caret_and_no_control_codes) {
 }
 
 Test(error, tells_a_newer_version_from_a_mistake) {
-  cr_assert_eq(parse_error(".version 9.1\n.target sm_90").kind, PTX_ERROR_VERSION);
+  cr_assert_eq(parse_error(".version 11.0\n.target sm_90").kind, PTX_ERROR_VERSION);
+  cr_assert_eq(parse_error(".version 9.4\n.target sm_90\n.entry k() { bra out; }").kind,
+               PTX_ERROR_INVALID);
+  static const char *const UNKNOWN[] = {".entry k() { frob; }", ".entry k() { ret.soon; }",
+                                        ".frob 3", ".entry k() .frob { ret; }",
+                                        ".entry k() { .reg .b32 r; mov.b32 r, %frob; }"};
+  for (size_t i = 0; i < COUNT_OF(UNKNOWN); i++) {
+    char text[128];
+    snprintf(text, sizeof text, ".version 10.2\n.target sm_130f\n%s", UNKNOWN[i]);
+    const ptx_error error = parse_error(text);
+    cr_assert_eq(error.kind, PTX_ERROR_VERSION, "%s", error.message);
+    cr_assert(strstr(error.reason, "the module is PTX 10.2") && error.line == 3, "%s",
+              error.message);
+    snprintf(text, sizeof text, ".version 9.0\n.target sm_90\n%s", UNKNOWN[i]);
+    cr_assert_eq(parse_error(text).kind, PTX_ERROR_INVALID);
+  }
   cr_assert_eq(parse_error("").kind, PTX_ERROR_INVALID);
 }
 

@@ -180,16 +180,9 @@ def test_an_rpath_to_nvidias_runtime_loses_from_an_oddly_named_prefix(
     assert (done.stdout.count("hello from"), done.stderr) == (8, "")
 
 
-@pytest.mark.parametrize(
-    ("name", "flags", "reasons"),
-    [
-        ("static", ["-cudart=static"], ["static runtime", "nvcc -cudart shared"]),
-        ("cubin", ["-arch=compute_90", "-code=sm_90"], ["no PTX", "code=compute_90"]),
-        ("newer", ["-arch=sm_100", "-cudart=static"], ["no PTX", "static runtime", "compute_90"]),
-    ],
-)
-def test_what_the_machine_cannot_run_is_not_started(on_machine, nvcc, name, flags, reasons):
-    done = on_machine(nvcc(name, HELLO, *flags), code=1)
+def test_a_program_with_no_ptx_is_not_started(on_machine, nvcc):
+    done = on_machine(nvcc("cubin", HELLO, "-arch=compute_90", "-code=sm_90"), code=1)
     assert done.stdout == ""
-    assert len(done.stderr.splitlines()) == 1
-    assert all(reason in done.stderr for reason in reasons), done.stderr
+    (line,) = done.stderr.splitlines()
+    assert "no PTX" in line
+    assert "code=compute_90" in line

@@ -5,11 +5,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/mem.h"
+#include "base/path.h"
 #include "base/settings.h"
 #include "base/strbuf.h"
 #include "base/watching.h"
@@ -17,25 +17,6 @@
 #include "tools/device.h"
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 }; // The exit codes that shells use.
-
-static bool is_runnable(const char *path) {
-  struct stat file;
-  return stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0;
-}
-
-// The file that a shell would run, for mem_free; NULL if there is none.
-static char *find_program(const char *name) {
-  if (strchr(name, '/')) return mem_strdup(name);
-  const char *folders = getenv("PATH");
-  for (const char *folder = folders ? folders : "/bin:/usr/bin";; folder++) {
-    const int length = (int)strcspn(folder, ":");
-    char *path = length ? mem_format("%.*s/%s", length, folder, name) : mem_format("./%s", name);
-    if (!path || is_runnable(path)) return path;
-    mem_free(path);
-    folder += length;
-    if (!*folder) return NULL;
-  }
-}
 
 // The trace is the program's, so this process's own calls must stay out of it. The file's path is
 // made absolute, since the program may change its folder.
@@ -74,18 +55,25 @@ static ptxvm_status pass_on_device(const ptxvm_device_info *device) {
   return PTXVM_OK;
 }
 
-static ptxvm_status prepare(const char *program, bool is_watched) {
-  const ptxvm_device_info *device = NULL;
-  TRY(find_device_untraced(&device));
+// On a GPU a program needs no stand-in, but the tracer cannot see into NVIDIA's runtime.
+static ptxvm_status prepare(const cli_args *args, bool is_watched,
+                            const ptxvm_device_info **found) {
+  TRY(find_device_untraced(found));
+  const ptxvm_device_info *device = *found;
   if (is_watched && !device->is_vm) return refuse_to_watch_gpu(device->id);
-  TRY(exec_check_program(program, device));
-  TRY(exec_choose_libraries(device->is_vm));
-  cli_announce_device(device);
+  if (cli_flag(args, "host-memory")) {
+    if (!device->is_vm)
+      return error_set(PTXVM_ERROR_UNSUPPORTED,
+                       "--host-memory needs the built-in machine, and %s is a GPU: use --device vm",
+                       device->id);
+    setenv("PTXVM_VM_HOST_MEMORY", "1", 1);
+  }
+  if (device->is_vm || setting_is_on("PTXVM_TRACE")) TRY(exec_choose_libraries(device->is_vm));
   return pass_on_device(device);
 }
 
 static int refuse_unknown(const char *name) {
-  if (is_runnable(name))
+  if (path_is_program(name))
     cli_note("%s is not on PATH; write ./%s for the one in this folder", name, name);
   else
     cli_note("there is no program %s on PATH", name);
@@ -104,40 +92,50 @@ int exec_become(const char *program, char **arguments) {
   return refuse_unrunnable(program);
 }
 
-static int start(const cli_args *args, const char *program) {
+static int start(const cli_args *args, const char *program, bool is_source) {
   const exec_watch watch = {watching_read(args), cli_flag(args, "json")};
   bool is_watched = watching_is_on(&watch.flags);
   if (watch.json && !is_watched) return cli_usage_error(args, "--json needs --check or --profile");
-  if (access(program, X_OK) != 0) return refuse_unrunnable(program);
-  ptxvm_status status = prepare(program, is_watched);
+  if (access(program, is_source ? R_OK : X_OK) != 0) return refuse_unrunnable(program);
+  const ptxvm_device_info *device = NULL;
+  char built[PATH_MAX];
+  ptxvm_status status = prepare(args, is_watched, &device);
+  if (status == PTXVM_OK && is_source) status = exec_build(program, device, built);
+  if (status == PTXVM_OK && !is_source && device->is_vm)
+    status = exec_check_program(program, device);
   if (status != PTXVM_OK) return cli_report(status);
+  cli_announce_device(device);
+  if (is_source) program = built;
   return is_watched ? exec_watched(&watch, program, args->operands)
                     : exec_become(program, args->operands);
 }
 
 static int run_exec(const cli_args *args) {
-  char *program = find_program(args->operands[0]);
-  if (!program) return refuse_unknown(args->operands[0]);
-  int code = start(args, program);
-  mem_free(program);
-  return code;
+  const char *name = args->operands[0];
+  const bool is_source = exec_is_source(name);
+  char path[PATH_MAX];
+  if (is_source || strchr(name, '/')) return start(args, name, is_source);
+  return path_find_program(name, path) ? start(args, path, false) : refuse_unknown(name);
 }
 
 const cli_command exec_command = {
     .name = "exec",
     .synopsis = "PROGRAM [ARGS...]",
     .summary = "run an unmodified CUDA program on the GPU or the built-in machine",
-    .description =
-        "PROGRAM uses CUDA's runtime API or its driver API, or starts programs that do. Options\n"
-        "go before it. Its exit code is passed on. Build it with the shared runtime:\n"
-        "\n"
-        "  nvcc -cudart shared add.cu -o add\n"
-        "  ptxvm exec --device vm ./add\n"
-        "  ptxvm exec --trace ./add\n",
+    .description = "PROGRAM uses CUDA's runtime API or its driver API, or starts programs that do. "
+                   "A .cu file\n"
+                   "is first built with nvcc. Options go before it. Its exit code is passed on.\n"
+                   "\n"
+                   "  ptxvm exec hello.cu\n"
+                   "  ptxvm exec --device vm --check ./add\n"
+                   "  ptxvm exec --device vm python -m pytest\n"
+                   "  ptxvm exec --trace ./add\n",
     .options =
         (const cli_option[]){
             WATCHING_FLAGS,
             {"json", 0, NULL, "print the report as JSON, and the program's output on stderr",
+             false},
+            {"host-memory", 0, NULL, "let kernels on the machine reach ordinary host memory",
              false},
             {0},
         },

@@ -2,17 +2,30 @@
 #ifndef TOOLS_EXEC_EXEC_H
 #define TOOLS_EXEC_EXEC_H
 
+#include <limits.h>
 #include <ptxvm/driver.h>
 
 #include "tools/watching.h"
 
-// Fails, with the nvcc flags that help, if the way that the file was built keeps it from running
-// on `device`. What it cannot read, such as a script, passes.
-ptxvm_status exec_check_program(const char *path, const ptxvm_device_info *device);
+// Fails, with the remedy, if none of the file's kernels has PTX. What it cannot read, such as a
+// script, passes.
+ptxvm_status exec_check_program(const char *path, const ptxvm_device_info *machine);
 
-// Sets up the environment so that programs load the stand-in runtime and, for the built-in
-// machine, the stand-in driver.
+// PREFIX/lib/ptxvm, for PREFIX/bin/ptxvm.
+ptxvm_status exec_find_folder(char folder[PATH_MAX]);
+
+// Sets up the environment so that programs use the stand-in runtime and, for the built-in
+// machine, all the other stand-ins.
 ptxvm_status exec_choose_libraries(bool on_machine);
+
+// Whether the program is CUDA C++. exec_build gives a path to what nvcc makes of it, which is good
+// in this process and its forks.
+bool exec_is_source(const char *name);
+ptxvm_status exec_build(const char *source, const ptxvm_device_info *device,
+                        char program[PATH_MAX]);
+
+// Makes an empty folder for temporary files.
+ptxvm_status exec_make_folder(char folder[PATH_MAX]);
 
 // Replaces this process with the program, or else says why not and gives the exit code.
 int exec_become(const char *program, char **arguments);

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/mem.h"
+#include "base/path.h"
 #include "base/settings.h"
 #include "tools/exec/exec.h"
 
@@ -69,20 +70,27 @@ static int collect(const exec_watch *watch, const char *folder, int program_code
   return code;
 }
 
+ptxvm_status exec_make_folder(char folder[PATH_MAX]) {
+  const char *parent = setting_text("TMPDIR");
+  if (!parent || parent[0] != '/') parent = "/tmp";
+  errno = ENAMETOOLONG;
+  return path_join(folder, parent, "ptxvm-XXXXXX") && mkdtemp(folder)
+             ? PTXVM_OK
+             : error_from_errno(errno, "cannot make a folder in %s", parent);
+}
+
 int exec_watched(const exec_watch *watch, const char *program, char **arguments) {
-  const char *parent_folder = setting_text("TMPDIR");
-  char *folder = mem_format("%s/ptxvm-report-XXXXXX",
-                            parent_folder && parent_folder[0] == '/' ? parent_folder : "/tmp");
-  if (!folder) return cli_report(PTXVM_ERROR_OUT_OF_MEMORY);
+  char folder[PATH_MAX];
+  ptxvm_status status = exec_make_folder(folder);
+  if (status != PTXVM_OK) return cli_report(status);
   pid_t parent = getpid();
-  pid_t child = mkdtemp(folder) ? fork() : -1;
+  pid_t child = fork();
   if (child == 0) {
     start_child(watch, folder, parent);
     _exit(exec_become(program, arguments));
   }
-  int code = child < 0 ? cli_fail("cannot start the program under %s: %s", folder, strerror(errno))
+  int code = child < 0 ? cli_fail("cannot start the program: %s", strerror(errno))
                        : collect(watch, folder, wait_for(child));
   rmdir(folder);
-  mem_free(folder);
   return code;
 }

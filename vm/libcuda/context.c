@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "vm/libcuda/graphs/capture.h"
 #include "vm/libcuda/memory/memory.h"
+#include "vm/libcuda/tell.h"
 
 enum { STACK_ENTRIES = 256, API_VERSION = 3020, FAULT_DELAY_NS = 200000000 };
 
@@ -119,7 +120,7 @@ void vmd_context_fail(vmd_context *context, CUresult result, const vm_fault *det
                        .time_ns = clock_now_ns(),
                        .detail = *detail,
                        .kernel = kernel != NULL ? mem_strdup(kernel) : NULL};
-  if (result != CUDA_ERROR_ASSERT) vmd_tell_user(detail->message);
+  vmd_tell_fault(result, detail->message);
   cancel_all_on(context->device);
   atomic_store(&context->cancel, true); // It has no handle if it is being destroyed.
 }

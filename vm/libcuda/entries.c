@@ -4,6 +4,7 @@
 
 #include "vm/libcuda/extras.h"
 #include "vm/libcuda/gate.h"
+#include "vm/libcuda/tell.h"
 
 #define CALL(symbol, version, needs, parameters, arguments)                                        \
   static CUresult entry_##symbol parameters {                                                      \

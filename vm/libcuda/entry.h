@@ -51,6 +51,10 @@ typedef struct vm_extras {
   /* Lends the machine a report, or takes it back once its launches have ended. False if another
    * is watching. */
   bool (*watch)(struct vm_report *report, bool begin);
+
+  /* Until it is given NULL, what the machine refuses the calling thread goes to standard error
+   * under this static name, unless PTXVM_VM_LOG is 0. */
+  void (*tell_as)(const char *call);
 } vm_extras;
 
 typedef const vm_extras *vm_extras_function(void);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "vm/libcuda/code/module.h"
+#include "vm/libcuda/tell.h"
 #include "vm/libcuda/watch.h"
 
 static bool context_fault(CUcontext handle, vm_fault_report *report) {
@@ -35,6 +36,7 @@ const vm_extras *vmd_extras(void) {
                                    .context_fault = context_fault,
                                    .module_load = module_load,
                                    .shutdown = vmd_shutdown,
-                                   .watch = vmd_watch};
+                                   .watch = vmd_watch,
+                                   .tell_as = vmd_tell_as};
   return &extras;
 }

@@ -3,18 +3,13 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "base/settings.h"
 #include "base/shutdown.h"
-#include "base/text.h"
 #include "vm/libcuda/context.h"
 #include "vm/libcuda/device.h"
 #include "vm/libcuda/graphs/graph.h"
+#include "vm/libcuda/tell.h"
 #include "vm/libcuda/watch.h"
-
-enum { MOST_TOLD = 10 };
 
 pthread_mutex_t vmd_mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -38,35 +33,9 @@ const char *vmd_message(void) { return caller.message; }
 bool vmd_default_is_per_thread(void) { return caller.per_thread; }
 void vmd_set_in_callback(bool inside) { caller.in_callback = inside; }
 
-static bool log_setting_is(const char *wanted) {
-  const char *setting = setting_text("PTXVM_VM_LOG");
-  return setting != NULL && strcmp(setting, wanted) == 0;
-}
-
-static void print_line(const char *line) {
-  strbuf text = {0};
-  text_append_printable_lines(&text, line);
-  (void)fprintf(stderr, "ptxvm: %s\n", strbuf_text(&text));
-  strbuf_free(&text);
-}
-
-void vmd_tell_user(const char *message) {
-  static atomic_size_t told;
-  if (!vmd_program_can_ask && log_setting_is("faults") && told++ < MOST_TOLD) print_line(message);
-}
-
-static void log_failure(const char *symbol, CUresult result) {
-  if (!log_setting_is("1")) return;
-  const char *name = "?";
-  (void)vm_cuGetErrorName(result, &name);
-  char line[2 * VMD_MESSAGE_BYTES];
-  (void)snprintf(line, sizeof line, "%s: %s: %s", symbol, name, caller.message);
-  print_line(line);
-}
-
 CUresult vmd_lacking(const char *symbol) {
   vmd_explain("the built-in machine lacks %s", symbol);
-  log_failure(symbol, CUDA_ERROR_NOT_SUPPORTED);
+  vmd_tell_failure(symbol, CUDA_ERROR_NOT_SUPPORTED, caller.message);
   return CUDA_ERROR_NOT_SUPPORTED;
 }
 
@@ -89,11 +58,8 @@ CUresult vmd_enter(vmd_needs needs, bool per_thread) {
 
 CUresult vmd_leave(const char *symbol, CUresult result) {
   vmd_unlock();
-  if (result == CUDA_SUCCESS || caller.message[0] == '\0') return result;
-  log_failure(symbol, result);
-  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_INVALID_PTX ||
-      result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
-    vmd_tell_user(caller.message);
+  if (result != CUDA_SUCCESS && caller.message[0] != '\0')
+    vmd_tell_failure(symbol, result, caller.message);
   return result;
 }
 
@@ -142,15 +108,4 @@ CUresult vm_cuDriverGetVersion(int *version) {
   if (version == NULL) return CUDA_ERROR_INVALID_VALUE;
   *version = VMD_DRIVER_VERSION;
   return CUDA_SUCCESS;
-}
-
-// The tables are NVIDIA's private interface to its own libraries, which get by without them or
-// stop.
-CUresult vm_cuGetExportTable(const void **table, const CUuuid *id) {
-  if (table == NULL || id == NULL) return CUDA_ERROR_INVALID_VALUE;
-  *table = NULL;
-  if (memcmp(id, &(CUuuid){0}, sizeof *id) == 0) return CUDA_ERROR_INVALID_VALUE;
-  return vmd_fail(CUDA_ERROR_NOT_SUPPORTED,
-                  "the built-in machine has no export tables; NVIDIA's own runtime needs them, so "
-                  "link with 'nvcc -cudart shared' and use 'ptxvm exec'");
 }

@@ -49,14 +49,6 @@ void vmd_set_in_callback(bool inside);
 void vmd_explain(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *vmd_message(void);
 
-// Whether the program can ask why a call failed: libptxvm can, and so can whoever has fetched the
-// machine's extra symbol.
-extern atomic_bool vmd_program_can_ask;
-
-// For refused code and faults. For a program that cannot ask, it prints the first few if
-// PTXVM_VM_LOG is "faults". It needs no lock.
-void vmd_tell_user(const char *message);
-
 // The result for a status from a lower layer, whose message it takes over: `otherwise` for a
 // failure that has no result of its own.
 static inline CUresult vmd_from_status(ptxvm_status status, CUresult otherwise) {

@@ -6,10 +6,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "loader/image/fatbin.h"
+#include "loader/image/find_ptx.h"
 #include "vm/libcuda/device.h"
-
-#define PTX_ADVICE "compile to PTX, as with 'nvcc -arch=compute_90' or 'ptxvm compile -o k.ptx'"
+#include "vm/libcuda/tell.h"
 
 static CUresult read_option(CUjit_option option, void **value, vmd_jit *jit) {
   const unsigned number = (unsigned)(uintptr_t)*value;
@@ -66,20 +65,8 @@ CUresult vmd_jit_report(const vmd_jit *jit, CUresult result, const vmd_code *cod
 static CUresult from_image_fault(const image_fault *fault) {
   bool no_memory = fault->kind == IMAGE_FAULT_NO_MEMORY;
   return vmd_fail(no_memory ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_IMAGE,
-                  "the fatbin cannot be read at offset %llu: %s", (unsigned long long)fault->offset,
+                  "the image cannot be read at offset %llu: %s", (unsigned long long)fault->offset,
                   fault->reason);
-}
-
-static CUresult expand_best_ptx(const image_source *source, fatbin *bin, image_buffer *expanded) {
-  image_fault fault;
-  char why[512];
-  if (!fatbin_read(source, 0, source->size, bin, &fault)) return from_image_fault(&fault);
-  const fatbin_entry *entry =
-      fatbin_pick(bin, vm_model_now()->sm, FATBIN_PICK_PTX, why, sizeof why);
-  if (entry == NULL) return vmd_fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "%s; " PTX_ADVICE, why);
-  if (!fatbin_expand(source, entry, FATBIN_EXPANSION_LIMIT, expanded, &fault))
-    return from_image_fault(&fault);
-  return CUDA_SUCCESS;
 }
 
 CUresult vmd_image_text(const void *image, size_t size, image_buffer *expanded, const char **text,
@@ -88,28 +75,35 @@ CUresult vmd_image_text(const void *image, size_t size, image_buffer *expanded, 
   *text = image;
   *length = size;
   if (format == IMAGE_PTX) return CUDA_SUCCESS;
-  if (format == IMAGE_CUBIN)
-    return vmd_fail(CUDA_ERROR_NO_BINARY_FOR_GPU,
-                    "the built-in machine cannot run a cubin; " PTX_ADVICE);
-  if (format != IMAGE_FATBIN)
+  if (format != IMAGE_FATBIN && format != IMAGE_CUBIN)
     return vmd_fail(CUDA_ERROR_INVALID_IMAGE,
-                    "the image is neither a fatbin nor PTX, which starts with .version");
-  const image_source source = image_source_of_memory(image, size);
-  fatbin bin = {0};
-  CUresult result = expand_best_ptx(&source, &bin, expanded);
-  fatbin_free(&bin);
+                    "the image is not a fatbin, a cubin or PTX, which starts with .version");
+  image_fault fault;
+  if (!image_find_ptx(image, size, vm_model_now()->sm, expanded, &fault))
+    return from_image_fault(&fault);
+  if (expanded->size == 0)
+    return vmd_fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "%s; " IMAGE_PTX_REMEDY, fault.reason);
   *text = (const char *)expanded->bytes;
   *length = expanded->size;
-  return result;
+  return CUDA_SUCCESS;
 }
 
-static CUresult check_target(const ptx_module *ptx) {
-  const image_arch arch = {ptx->target.sm, ptx->target.suffix};
-  if (!image_ptx_runs_on(arch, vm_model_now()->sm))
-    return vmd_fail(CUDA_ERROR_INVALID_PTX, "%s is for %s, and the built-in machine is sm_%u",
-                    ptx->name, image_arch_format(arch).text, vm_model_now()->sm);
+// Unless the machine is to be one GPU exactly, PTX for a later one loads, and a kernel is refused
+// only for an instruction that the machine lacks. `misfit` is the GPU's result.
+static CUresult check_target(const ptx_module *ptx, CUresult misfit) {
   if (ptx->address_size != 64)
     return vmd_fail(CUDA_ERROR_INVALID_PTX, "%s needs '.address_size 64'", ptx->name);
+  const image_arch arch = {ptx->target.sm, ptx->target.suffix};
+  const unsigned sm = vm_model_now()->sm;
+  if (image_ptx_runs_on(arch, sm)) return CUDA_SUCCESS;
+  if (vm_model_is_named())
+    return vmd_fail(misfit, "%s is for %s, and the built-in machine is sm_%u", ptx->name,
+                    image_arch_format(arch).text, sm);
+  char remark[128];
+  (void)snprintf(remark, sizeof remark,
+                 "running PTX for %s on the built-in machine, though a GPU of its sm_%u would not",
+                 image_arch_format(arch).text, sm);
+  vmd_tell_remark(remark);
   return CUDA_SUCCESS;
 }
 
@@ -121,7 +115,9 @@ static CUresult parse(const void *image, size_t size, const char *name, ptx_modu
   if (result == CUDA_SUCCESS) {
     ptx_error error;
     *ptx = ptx_parse(text, length, name != NULL ? name : "<ptx>", &error);
-    result = *ptx != NULL ? check_target(*ptx) : vmd_from_ptx_error(&error, CUDA_ERROR_INVALID_PTX);
+    const CUresult misfit = text == image ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_NO_BINARY_FOR_GPU;
+    result = *ptx != NULL ? check_target(*ptx, misfit)
+                          : vmd_from_ptx_error(&error, CUDA_ERROR_INVALID_PTX);
     // NVIDIA's driver knows PTX by this word.
     if (result == CUDA_ERROR_INVALID_PTX && memmem(text, length, ".version", 8) == NULL)
       result = CUDA_ERROR_INVALID_IMAGE;

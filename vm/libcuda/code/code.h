@@ -33,8 +33,8 @@ CUresult vmd_jit_read(unsigned count, const CUjit_option *options, void **values
 // `code` may be NULL. Gives `result`.
 CUresult vmd_jit_report(const vmd_jit *jit, CUresult result, const vmd_code *code);
 
-// The PTX of an image, in `text`: the image itself, or a fatbin's best entry in `expanded`, which
-// the caller frees.
+// The PTX of an image, in `text`: the image itself, or what a fatbin or a cubin holds, in
+// `expanded`, which the caller frees.
 CUresult vmd_image_text(const void *image, size_t size, image_buffer *expanded, const char **text,
                         size_t *length);
 

@@ -114,10 +114,7 @@ static CUresult find_runnable(CUfunction handle, vmd_context *context, vmd_funct
   if (context != NULL && (*function)->object.context != context)
     return vmd_fail(CUDA_ERROR_INVALID_HANDLE, "the function belongs to another context");
   if ((*function)->runnable) return CUDA_SUCCESS;
-  CUresult refusal =
-      vmd_from_status(vm_kernel_prepare((*function)->kernel, NULL), CUDA_ERROR_NOT_SUPPORTED);
-  vmd_tell_user(vmd_message());
-  return refusal;
+  return vmd_from_status(vm_kernel_prepare((*function)->kernel, NULL), CUDA_ERROR_NOT_SUPPORTED);
 }
 
 CUresult vmd_kernel_work_new(vmd_context *context, const CUlaunchConfig *config, CUfunction handle,

@@ -1,0 +1,4 @@
+{
+  global: ptxvm_hook_*;
+  local: *;
+};

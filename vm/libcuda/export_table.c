@@ -1,0 +1,41 @@
+// NVIDIA's private interface to its own libraries, which the machine refuses. The compilers get by
+// without it. CUDA's runtime does not, and asks at its first call.
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <string.h>
+
+#include "vm/libcuda/gate.h"
+
+// The first table that the runtime asks for.
+static const unsigned char RUNTIME_TABLE[sizeof(CUuuid)] = {
+    0x6b, 0xd5, 0xfb, 0x6c, 0x5b, 0xf4, 0xe7, 0x4a, 0x89, 0x87, 0xd9, 0x39, 0x12, 0xfd, 0x9d, 0xf9};
+
+// The nearest caller outside the machine's own file.
+static const char *calling_file(void) {
+  void *frames[16];
+  const int count = backtrace(frames, COUNT_OF(frames));
+  Dl_info own;
+  Dl_info caller;
+  bool was_inside = false;
+  for (int i = 0; i < count && dladdr(RUNTIME_TABLE, &own) && dladdr(frames[i], &caller); i++) {
+    if (was_inside && caller.dli_fbase != own.dli_fbase) return caller.dli_fname;
+    was_inside = caller.dli_fbase == own.dli_fbase;
+  }
+  return "the program";
+}
+
+CUresult vm_cuGetExportTable(const void **table, const CUuuid *id) {
+  if (table == NULL || id == NULL) return CUDA_ERROR_INVALID_VALUE;
+  *table = NULL;
+  if (memcmp(id, &(CUuuid){0}, sizeof *id) == 0) return CUDA_ERROR_INVALID_VALUE;
+  if (memcmp(id, RUNTIME_TABLE, sizeof *id) != 0) return CUDA_ERROR_NOT_SUPPORTED;
+  vmd_unlock(); // A library's constructor may hold the dynamic linker's lock, and want ours.
+  const char *file = calling_file();
+  vmd_lock();
+  return vmd_fail(
+      CUDA_ERROR_NOT_SUPPORTED,
+      "%s has CUDA's static runtime, which cannot start on the built-in machine; "
+      "'ptxvm exec' replaces that of CUDA 12 or 13 unless the file is stripped, so keep "
+      "its symbols or build it with 'nvcc -cudart shared'",
+      file);
+}
