@@ -203,6 +203,12 @@ PTXVM_API ptxvm_status ptxvm_module_adopt(ptxvm_context context, void *raw, ptxv
 // keep the old. If the new code lacks a kernel that was looked up, nothing changes.
 PTXVM_API ptxvm_status ptxvm_module_reload(ptxvm_module module, ptxvm_module replacement);
 
+// The same, but it waits for the context's work and carries the module's variables across: each
+// keeps its contents unless its size or initialiser was edited, and its buffers and their views
+// move to the new code's. If a variable that has a buffer is gone or resized, nothing changes.
+PTXVM_API ptxvm_status ptxvm_module_reload_keeping_globals(ptxvm_module module,
+                                                           ptxvm_module replacement);
+
 PTXVM_API ptxvm_status ptxvm_module_release(ptxvm_module module);
 PTXVM_API ptxvm_status ptxvm_module_get_info(ptxvm_module module, const ptxvm_module_info **info);
 
@@ -307,6 +313,21 @@ static inline ptxvm_arg ptxvm_arg_buffer(ptxvm_buffer buffer) {
 static inline ptxvm_arg ptxvm_arg_pointer(const void *device_pointer) {
   return ptxvm_arg_scalar(PTXVM_ARG_POINTER, 8, (uintptr_t)device_pointer);
 }
+static inline ptxvm_arg ptxvm_arg_bool(bool value) {
+  return ptxvm_arg_scalar(PTXVM_ARG_INTEGER, 1, value);
+}
+static inline ptxvm_arg ptxvm_arg_i8(int8_t value) {
+  return ptxvm_arg_scalar(PTXVM_ARG_INTEGER, 1, (uint8_t)value);
+}
+static inline ptxvm_arg ptxvm_arg_u8(uint8_t value) {
+  return ptxvm_arg_scalar(PTXVM_ARG_INTEGER, 1, value);
+}
+static inline ptxvm_arg ptxvm_arg_i16(int16_t value) {
+  return ptxvm_arg_scalar(PTXVM_ARG_INTEGER, 2, (uint16_t)value);
+}
+static inline ptxvm_arg ptxvm_arg_u16(uint16_t value) {
+  return ptxvm_arg_scalar(PTXVM_ARG_INTEGER, 2, value);
+}
 static inline ptxvm_arg ptxvm_arg_i32(int32_t value) {
   return ptxvm_arg_scalar(PTXVM_ARG_INTEGER, 4, (uint32_t)value);
 }
@@ -319,6 +340,9 @@ static inline ptxvm_arg ptxvm_arg_i64(int64_t value) {
 static inline ptxvm_arg ptxvm_arg_u64(uint64_t value) {
   return ptxvm_arg_scalar(PTXVM_ARG_INTEGER, 8, value);
 }
+// A __half and a __nv_bfloat16: the nearest to `value`.
+PTXVM_API ptxvm_arg ptxvm_arg_f16(double value);
+PTXVM_API ptxvm_arg ptxvm_arg_bf16(double value);
 static inline ptxvm_arg ptxvm_arg_f32(float value) {
   uint32_t bits;
   memcpy(&bits, &value, sizeof bits);

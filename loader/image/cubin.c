@@ -6,6 +6,7 @@
 
 #include "base/mem.h"
 #include "loader/image/bytes.h"
+#include "loader/image/cubin_addresses.h"
 #include "loader/image/cubin_elf.h"
 #include "loader/image/cubin_origin.h"
 #include <string.h>
@@ -86,7 +87,8 @@ static void add_variable(reader *in, const cubin_symbol *symbol) {
   in->module->variables[in->module->variable_count++] =
       (cubin_variable){.name = symbol->name,
                        .space = constant ? CUBIN_CONSTANT : CUBIN_GLOBAL,
-                       .size = symbol->size};
+                       .size = symbol->size,
+                       .initializer = cubin_symbol_bytes(&in->elf, symbol)};
 }
 
 static bool read_symbols(reader *in) {
@@ -264,7 +266,7 @@ static bool read_module(reader *in) {
   for (size_t i = 0; i < in->elf.file.section_count; i++) {
     if (!read_section(in, &in->elf.file.sections[i])) return false;
   }
-  return true;
+  return cubin_mark_addresses(&in->elf, in->module) || image_no_memory(in->fault);
 }
 
 bool cubin_read(const void *bytes, size_t size, cubin *out, image_fault *fault) {

@@ -43,6 +43,8 @@ typedef struct cubin_variable {
   const char *name;
   cubin_space space;
   uint64_t size;
+  const uint8_t *initializer; // `size` bytes, or NULL for zeros
+  bool holds_addresses;       // the loader patches its initializer
 } cubin_variable;
 
 typedef struct cubin {

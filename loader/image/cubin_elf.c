@@ -86,6 +86,13 @@ static bool occupies_file(const GElf_Shdr *header) {
   }
 }
 
+const uint8_t *cubin_symbol_bytes(const cubin_elf *elf, const cubin_symbol *symbol) {
+  const GElf_Shdr *header = &elf->file.sections[symbol->section].header;
+  if (!occupies_file(header) || !image_range_fits(symbol->offset, symbol->size, header->sh_size))
+    return NULL;
+  return elf->bytes + header->sh_offset + symbol->offset;
+}
+
 static bool check_sections(const cubin_elf *elf, image_fault *fault) {
   size_t count = elf->file.section_count;
   if (count == 0) return image_damaged(fault, 0, "the cubin has no sections");
@@ -165,6 +172,7 @@ static bool read_symbols(cubin_elf *elf, image_fault *fault) {
       return image_damaged(fault, at, "the name or the section of symbol %zu does not exist", i);
     elf->symbols[i] = (cubin_symbol){
         .name = (const char *)elf->bytes + names->sh_offset + symbol.st_name,
+        .offset = symbol.st_value,
         .size = symbol.st_size,
         .section = section,
         .type = ELF64_ST_TYPE(symbol.st_info),

@@ -17,6 +17,7 @@ enum {
 
 typedef struct cubin_symbol {
   const char *name; // points into the cubin
+  uint64_t offset;  // in its section
   uint64_t size;
   uint32_t section; // 0 if it is not defined in one
   uint8_t type;
@@ -35,6 +36,9 @@ typedef struct cubin_elf {
 // Call cubin_elf_free() either way.
 bool cubin_elf_read(const void *bytes, size_t size, cubin_elf *elf, image_fault *fault);
 void cubin_elf_free(cubin_elf *elf);
+
+// The symbol's bytes in the file, or NULL if it has none there.
+const uint8_t *cubin_symbol_bytes(const cubin_elf *elf, const cubin_symbol *symbol);
 
 // One record of a .nv.info or .nv.compat section.
 typedef struct cubin_attribute {

@@ -191,7 +191,7 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *statu
        (CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, \
         const CUgraphNode **nodes, size_t *count), \
        (stream, status, id, graph, nodes, count), "tIZppp") \
-  CALL(cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, CALL_OPTIONAL, \
+  CALL(cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, CALL_REQUIRED, \
        (CUstreamCaptureMode *mode), (mode), "I") \
   CALL(cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, CALL_REQUIRED, \
        (CUgraphExec *executable, CUgraph graph, unsigned long long flags), \
@@ -201,6 +201,14 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *statu
   CALL(cuGraphDestroy, cuGraphDestroy, CALL_RELEASES, (CUgraph graph), (graph), "p") \
   CALL(cuGraphExecDestroy, cuGraphExecDestroy, CALL_RELEASES, \
        (CUgraphExec executable), (executable), "p") \
+  CALL(cuUserObjectCreate, cuUserObjectCreate, CALL_REQUIRED, \
+       (CUuserObject *object, void *user, CUhostFn destroy, unsigned count, unsigned flags), \
+       (object, user, destroy, count, flags), "Pppuu") \
+  CALL(cuUserObjectRelease, cuUserObjectRelease, CALL_RELEASES, \
+       (CUuserObject object, unsigned count), (object, count), "pu") \
+  CALL(cuGraphRetainUserObject, cuGraphRetainUserObject, CALL_REQUIRED, \
+       (CUgraph graph, CUuserObject object, unsigned count, unsigned flags), \
+       (graph, object, count, flags), "ppuu") \
   /* Only the stand-in for CUDA's runtime makes these. */ \
   CALL(cuGetProcAddress, cuGetProcAddress_v2, CALL_OPTIONAL, \
        (const char *symbol, void **function, int version, cuuint64_t flags, \

@@ -22,6 +22,7 @@ bool driver_result_is_sticky(CUresult result) {
   case CUDA_ERROR_INVALID_ADDRESS_SPACE:
   case CUDA_ERROR_INVALID_PC:
   case CUDA_ERROR_LAUNCH_FAILED:
+  case CUDA_ERROR_MPS_CLIENT_TERMINATED:
   case CUDA_ERROR_TENSOR_MEMORY_LEAK:
   case CUDA_ERROR_EXTERNAL_DEVICE: return true;
   default: return false;

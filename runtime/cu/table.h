@@ -37,6 +37,13 @@ const char *driver_gpu_absence(void);
 // The function that the driver exports under exactly this symbol, or NULL.
 void *driver_symbol(const driver_table *driver, const char *symbol);
 
+// Sets which calls a capture forbids to this thread, and gives the earlier mode. It is not traced.
+static inline CUstreamCaptureMode driver_swap_capture_mode(const driver_table *driver,
+                                                           CUstreamCaptureMode mode) {
+  driver->cuThreadExchangeStreamCaptureMode_raw(&mode);
+  return mode;
+}
+
 // True in a child that was forked after a driver was opened, where no driver call can work.
 extern atomic_bool driver_is_forked;
 ptxvm_status driver_refuse_fork(void);

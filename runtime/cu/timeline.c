@@ -38,13 +38,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static lane *lanes;
 static unsigned spans_queued;
 
-// Event queries would otherwise invalidate a capture that is open on another stream.
-static CUstreamCaptureMode swap_capture_mode(const driver_table *driver, CUstreamCaptureMode mode) {
-  if (driver->cuThreadExchangeStreamCaptureMode_raw)
-    driver->cuThreadExchangeStreamCaptureMode_raw(&mode);
-  return mode;
-}
-
 static CUevent record_event(const driver_table *driver, CUstream stream) {
   CUevent event = NULL;
   if (driver->cuEventCreate_raw(&event, CU_EVENT_DEFAULT) != CUDA_SUCCESS) return NULL;
@@ -136,14 +129,15 @@ static char *name_of(const driver_table *driver, CUfunction kernel) {
   return image_demangle(symbol);
 }
 
-// Makes sure of the lane, whose origin must come before the span, and collects finished work.
+// Makes sure of the lane, whose origin must come before the span, and collects finished work. The
+// queries would spoil a capture that is open on another stream, in any mode but the relaxed one.
 static void prepare_lane(const timeline_span *span) {
-  CUstreamCaptureMode mode = swap_capture_mode(span->driver, CU_STREAM_CAPTURE_MODE_RELAXED);
+  CUstreamCaptureMode mode = driver_swap_capture_mode(span->driver, CU_STREAM_CAPTURE_MODE_RELAXED);
   pthread_mutex_lock(&lock);
   lane *row = lane_of(span);
   if (row && ++spans_queued % POLL_EVERY == 0) collect(row, false);
   pthread_mutex_unlock(&lock);
-  swap_capture_mode(span->driver, mode);
+  driver_swap_capture_mode(span->driver, mode);
 }
 
 timeline_span *timeline_begin(const driver_table *driver, const timeline_work *work) {

@@ -7,31 +7,44 @@
 
 static const char *const kind_names[] = {"device", "pinned", "managed", "pooled"};
 
-static bool may_be_in_use(resource *object) {
-  const rt_buffer *buffer = (rt_buffer *)object;
-  if (!buffer->owns_memory) return false;
-  return !buffer->pooled || buffer->left_home || object->context->capture_count;
+static bool owns_memory(resource *object) { return ((rt_buffer *)object)->owns_memory; }
+
+static bool can_free_in_order(const rt_buffer *buffer) {
+  CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
+  const driver_table *driver = buffer->base.context->driver;
+  return !buffer->left_home &&
+         driver->cuStreamIsCapturing_raw(stream_raw(buffer->home), &state) == CUDA_SUCCESS &&
+         state == CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-static ptxvm_status free_memory(rt_context *context, const rt_buffer *buffer) {
-  if (buffer->pooled)
-    return CU(context, cuMemFreeAsync, buffer->info.address, stream_raw(buffer->home));
+// The driver waits for the device before it frees any memory but a pool's.
+static ptxvm_status free_memory(resource *object) {
+  const rt_buffer *buffer = (rt_buffer *)object;
+  rt_context *context = object->context;
   if (buffer->info.kind == PTXVM_MEMORY_PINNED)
     return CU(context, cuMemFreeHost, buffer->info.host);
-  return CU(context, cuMemFree, buffer->info.address);
+  if (buffer->pooled && can_free_in_order(buffer))
+    return CU(context, cuMemFreeAsync, buffer->info.address, stream_raw(buffer->home));
+  ptxvm_status waited = buffer->pooled ? resource_wait(object) : PTXVM_OK;
+  TRY(CU(context, cuMemFree, buffer->info.address));
+  return waited;
 }
 
 static ptxvm_status destroy_buffer(resource *object) {
   rt_buffer *buffer = (rt_buffer *)object;
-  ptxvm_status status = buffer->owns_memory ? free_memory(object->context, buffer) : PTXVM_OK;
+  pthread_mutex_lock(&object->context->lock);
+  buffer->variable = 0; // So that no reload moves it now.
+  pthread_mutex_unlock(&object->context->lock);
+  resource_drop(buffer->moved_to);
   resource_drop(buffer->keeper);
   resource_drop((resource *)buffer->home);
-  return status;
+  return PTXVM_OK;
 }
 
 static const resource_type buffer_type = {.kind = HANDLE_BUFFER,
                                           .size = sizeof(rt_buffer),
-                                          .must_wait = may_be_in_use,
+                                          .is_on_device = owns_memory,
+                                          .withdraw = free_memory,
                                           .destroy = destroy_buffer};
 
 // The context has a pool of its own, which keeps what is freed. The device's default pool gives
@@ -58,7 +71,6 @@ static ptxvm_status allocate_pooled(rt_context *context, rt_buffer *buffer, CUde
     if (!atomic_compare_exchange_strong(&context->pool, &none, pool))
       drv_cuMemPoolDestroy(context->driver, pool);
   }
-  buffer->pooled = buffer;
   return CU(context, cuMemAllocFromPoolAsync, address, buffer->info.size, context->pool,
             stream_raw(buffer->home));
 }
@@ -71,9 +83,9 @@ static ptxvm_status allocate_pinned(rt_context *context, rt_buffer *buffer, CUde
 }
 
 static ptxvm_status allocate_kind(rt_context *context, rt_buffer *buffer, CUdeviceptr *address) {
+  if (buffer->pooled) return allocate_pooled(context, buffer, address);
   switch (buffer->info.kind) {
   case PTXVM_MEMORY_PINNED: return allocate_pinned(context, buffer, address);
-  case PTXVM_MEMORY_POOLED: return allocate_pooled(context, buffer, address);
   case PTXVM_MEMORY_MANAGED:
     return CU(context, cuMemAllocManaged, address, buffer->info.size, CU_MEM_ATTACH_GLOBAL);
   default: return CU(context, cuMemAlloc, address, buffer->info.size);
@@ -81,9 +93,11 @@ static ptxvm_status allocate_kind(rt_context *context, rt_buffer *buffer, CUdevi
 }
 
 static bool empty_the_pool(rt_context *context) {
-  bool waited = false;
-  return context->pool && context_wait_unless_capturing(context, &waited) == PTXVM_OK &&
-         drv_cuMemPoolTrimTo(context->driver, context->pool, 0) == CUDA_SUCCESS;
+  if (!context->pool) return false;
+  bool emptied = capture_exclude(context) && context_wait(context) == PTXVM_OK &&
+                 drv_cuMemPoolTrimTo(context->driver, context->pool, 0) == CUDA_SUCCESS;
+  capture_allow(context);
+  return emptied;
 }
 
 static ptxvm_status allocate(rt_context *context, rt_buffer *buffer) {
@@ -101,31 +115,36 @@ static ptxvm_status allocate(rt_context *context, rt_buffer *buffer) {
   return PTXVM_OK;
 }
 
-// Either would become part of the graph, and the buffer would not be ready on return.
-static ptxvm_status check_not_capturing(const api_call *call, const ptxvm_buffer_options *options) {
-  if (options->kind != PTXVM_MEMORY_POOLED && !options->data && !options->zeroed) return PTXVM_OK;
-  struct capture *open = NULL;
-  TRY(capture_find(call->context, call->stream, &open));
-  if (open)
-    return error_set(PTXVM_ERROR_INVALID_STATE,
-                     "cannot take pooled memory, or set a new buffer's contents, on a stream that "
-                     "is capturing a graph");
-  return PTXVM_OK;
+// A copy or a wait would become part of the graph, and the buffer would not be ready on return. In
+// other code's capture, ordinary memory that the graph keeps stands in for the pool's.
+static ptxvm_status check_capture(const api_call *call, const ptxvm_buffer_options *options,
+                                  capture_id *open) {
+  bool is_pooled = options->kind == PTXVM_MEMORY_POOLED;
+  if (!is_pooled && !options->data && !options->zeroed) return PTXVM_OK;
+  TRY(capture_find(call->context, call->stream, open));
+  if (!*open || (is_pooled && !options->data && !capture_is_own(call->context, *open)))
+    return PTXVM_OK;
+  return error_set(PTXVM_ERROR_INVALID_STATE,
+                   "cannot take pooled memory, or set a new buffer's contents, on a stream that "
+                   "is capturing a graph");
 }
 
 static ptxvm_status create_buffer(api_call *call, size_t size, const ptxvm_buffer_options *options,
                                   ptxvm_buffer *handle) {
   if (options->kind != PTXVM_MEMORY_POOLED) resource_catch_up(call->context);
   TRY(call_add_stream(call, options->stream));
-  TRY(check_not_capturing(call, options));
+  capture_id open = 0;
+  TRY(check_capture(call, options, &open));
   rt_buffer *buffer = resource_create(call->context, &buffer_type);
   if (!buffer) return PTXVM_ERROR_OUT_OF_MEMORY;
   buffer->info = (ptxvm_buffer_info){context_handle(call->context), options->kind, size, 0, NULL};
-  if (options->kind == PTXVM_MEMORY_POOLED && call->stream) {
+  if (options->kind == PTXVM_MEMORY_POOLED && !open) buffer->pooled = buffer;
+  if (buffer->pooled && call->stream) {
     buffer->home = call->stream;
     resource_retain(&call->stream->base);
   }
   ptxvm_status status = size ? allocate(call->context, buffer) : PTXVM_OK;
+  if (status == PTXVM_OK) status = buffer_note_use(buffer, call->stream, open);
   if (status == PTXVM_OK && size && (options->data || options->zeroed))
     status = buffer_set_contents(buffer, options->data, call->stream);
   return resource_publish(&buffer->base, status, &handle->bits);
@@ -154,10 +173,11 @@ static rt_buffer *create_borrower(rt_context *context, const ptxvm_buffer_info *
   return buffer;
 }
 
-ptxvm_status buffer_wrap(rt_context *context, const ptxvm_buffer_info *info, resource *keeper,
+static ptxvm_status wrap(rt_context *context, const ptxvm_buffer_info *info, resource *code,
                          ptxvm_buffer *handle) {
-  rt_buffer *buffer = create_borrower(context, info, keeper);
+  rt_buffer *buffer = create_borrower(context, info, code);
   if (!buffer) return PTXVM_ERROR_OUT_OF_MEMORY;
+  if (code) buffer->variable = info->address;
   return resource_publish(&buffer->base, PTXVM_OK, &handle->bits);
 }
 
@@ -186,13 +206,16 @@ ptxvm_status buffer_is_pageable(rt_context *context, const void *host, bool *pag
   return PTXVM_OK;
 }
 
-ptxvm_status buffer_describe_global(rt_context *context, ptxvm_buffer_info *info) {
+ptxvm_status buffer_wrap_variable(resource *code, uint64_t address, size_t size,
+                                  ptxvm_buffer *handle) {
+  ptxvm_buffer_info info = {.address = address, .size = size};
   pointer_facts facts;
-  TRY(read_pointer(context, info->address, &facts));
-  if (!facts.is_managed) return PTXVM_OK;
-  info->kind = PTXVM_MEMORY_MANAGED;
-  info->host = (void *)(uintptr_t)info->address;
-  return PTXVM_OK;
+  TRY(read_pointer(code->context, address, &facts));
+  if (facts.is_managed) {
+    info.kind = PTXVM_MEMORY_MANAGED;
+    info.host = (void *)(uintptr_t)address;
+  }
+  return wrap(code->context, &info, code, handle);
 }
 
 // Both ends are checked, not the allocation's size: allocators that map pages on demand spread one
@@ -233,7 +256,7 @@ ptxvm_status ptxvm_buffer_adopt(ptxvm_context context, uint64_t address, size_t 
   TRY(call_begin(&call, HANDLE_CONTEXT, context.bits));
   ptxvm_buffer_info info = {.address = address, .size = size};
   ptxvm_status status = describe_range(call.context, &info);
-  if (status == PTXVM_OK) status = buffer_wrap(call.context, &info, NULL, buffer);
+  if (status == PTXVM_OK) status = wrap(call.context, &info, NULL, buffer);
   return call_end(&call, status);
 }
 
@@ -254,10 +277,12 @@ static ptxvm_status create_view(rt_buffer *parent, size_t offset, size_t size,
   info.size = size;
   info.address += offset;
   if (info.host) info.host = (char *)info.host + offset;
-  rt_buffer *view = create_borrower(parent->base.context, &info,
-                                    parent->owns_memory ? &parent->base : parent->keeper);
+  resource *keeper = parent->moved_to ? parent->moved_to : parent->keeper;
+  rt_buffer *view =
+      create_borrower(parent->base.context, &info, parent->owns_memory ? &parent->base : keeper);
   if (!view) return PTXVM_ERROR_OUT_OF_MEMORY;
   view->pooled = parent->pooled;
+  if (parent->variable) view->variable = parent->variable;
   return resource_publish(&view->base, PTXVM_OK, &handle->bits);
 }
 
@@ -267,6 +292,7 @@ ptxvm_status ptxvm_buffer_view(ptxvm_buffer buffer, size_t offset, size_t size,
   TRY(call_check_thread());
   api_call call;
   TRY(call_pin(&call, HANDLE_BUFFER, buffer.bits));
+  call_share(&call, &call.context->reload_gate);
   return call_end(&call, create_view(call.subject, offset, size, view));
 }
 
@@ -283,6 +309,13 @@ ptxvm_status ptxvm_buffer_get_info(ptxvm_buffer buffer, const ptxvm_buffer_info 
   return PTXVM_OK;
 }
 
+uint64_t buffer_address(const rt_buffer *buffer) {
+  pthread_mutex_lock(&buffer->base.context->lock);
+  uint64_t address = buffer->info.address;
+  pthread_mutex_unlock(&buffer->base.context->lock);
+  return address;
+}
+
 ptxvm_status ptxvm_buffer_get_range(ptxvm_buffer buffer, ptxvm_context *context, uint64_t *address,
                                     size_t *size) {
   REQUIRE_OUTPUT(context);
@@ -291,7 +324,7 @@ ptxvm_status ptxvm_buffer_get_range(ptxvm_buffer buffer, ptxvm_context *context,
   const rt_buffer *found = resource_pin(HANDLE_BUFFER, buffer.bits);
   if (!found) return PTXVM_ERROR_INVALID_HANDLE;
   *context = found->info.context;
-  *address = found->info.address;
+  *address = buffer_address(found);
   *size = found->info.size;
   resource_unpin(&found->base);
   return PTXVM_OK;

@@ -12,14 +12,24 @@ typedef struct rt_buffer {
   struct rt_buffer *pooled; // The buffer that took this memory from the pool, or NULL.
   rt_stream *home;          // A pooled buffer's stream.
   atomic_bool left_home;    // It was used elsewhere, so stream order alone cannot free it safely.
+
+  // Over a module's variable, which a reload may move: the variable's address, and the code that
+  // has it if that is no longer `keeper`. A move holds the reload gate and the context's lock.
+  uint64_t variable;
+  resource *moved_to;
 } rt_buffer;
 
-// Publishes a buffer over memory that it does not own. It retains `keeper`, which may be NULL.
-ptxvm_status buffer_wrap(rt_context *context, const ptxvm_buffer_info *info, resource *keeper,
-                         ptxvm_buffer *handle);
+// Publishes a buffer over a variable of `code`, which it retains.
+ptxvm_status buffer_wrap_variable(resource *code, uint64_t address, size_t size,
+                                  ptxvm_buffer *handle);
 
-// Sets `kind` and `host` if the module's variable at `address` is a __managed__ one.
-ptxvm_status buffer_describe_global(rt_context *context, ptxvm_buffer_info *info);
+// The object if it is a buffer, or NULL.
+static inline rt_buffer *buffer_cast(resource *object) {
+  return object->type->kind == HANDLE_BUFFER ? (rt_buffer *)object : NULL;
+}
+
+// For a call that does not hold the reload gate of the buffer's context.
+uint64_t buffer_address(const rt_buffer *buffer);
 
 // Whether the driver knows nothing of this host memory, so that it cannot copy it directly.
 ptxvm_status buffer_is_pageable(rt_context *context, const void *host, bool *pageable);
@@ -30,13 +40,15 @@ ptxvm_status buffer_check_range(const rt_buffer *buffer, size_t offset, size_t s
 
 // Call this for each buffer that work on `stream` uses; `open` is from capture_find.
 static inline ptxvm_status buffer_note_use(rt_buffer *buffer, const rt_stream *stream,
-                                           struct capture *open) {
+                                           capture_id open) {
   if (buffer->pooled && (open || buffer->pooled->home != stream))
     atomic_store_explicit(&buffer->pooled->left_home, true, memory_order_relaxed);
-  return open ? capture_keep(buffer->base.context, open, &buffer->base) : PTXVM_OK;
+  if (!open) return PTXVM_OK;
+  if (buffer->moved_to) TRY(capture_keep(stream, open, buffer->moved_to));
+  return capture_keep(stream, open, &buffer->base);
 }
 
-// Queues a copy of host memory to the buffer, or a fill, on a stream that is not capturing.
+// Copies host memory to a new buffer, or zeroes it. Only pooled memory's zeros are merely queued.
 ptxvm_status buffer_set_contents(rt_buffer *buffer, const void *data, const rt_stream *stream);
 
 #endif

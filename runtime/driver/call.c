@@ -17,7 +17,7 @@ ptxvm_status call_wrong_context(const api_call *call, const resource *object, co
 
 ptxvm_status call_enter(api_call *call) {
   if (fault_is_dead(&call->context->faults)) return fault_raise(call->context);
-  return context_enter(call->context, &call->pushed);
+  return context_enter(call->context, &call->visit);
 }
 
 ptxvm_status call_begin(api_call *call, handle_kind kind, uint64_t handle) {

@@ -31,8 +31,9 @@ typedef struct api_call {
   void *subject;     // The first handle's object.
   rt_stream *stream; // From call_add_stream; NULL for the default stream.
   resource *pinned[4];
-  unsigned pinned_count;
-  bool pushed;
+  pthread_rwlock_t *held[3];
+  unsigned pinned_count, held_count;
+  context_visit visit;
   bool catches_up; // The call may block anyway, so it ends with resource_catch_up.
 } api_call;
 
@@ -86,18 +87,22 @@ static inline ptxvm_status call_add(api_call *call, handle_kind kind, uint64_t h
   return added->context == call->context ? PTXVM_OK : call_wrong_context(call, added, role);
 }
 
-static inline ptxvm_status call_add_stream(api_call *call, ptxvm_stream handle) {
-  void *stream = NULL;
-  if (handle.bits) TRY(call_add(call, HANDLE_STREAM, handle.bits, "the stream", &stream));
-  call->stream = stream;
-  return PTXVM_OK;
+// Holds one of the gates that context.h lists, until the call ends: with other calls, or alone.
+static inline void call_share(api_call *call, pthread_rwlock_t *gate) {
+  pthread_rwlock_rdlock(call->held[call->held_count++] = gate);
+}
+
+static inline void call_own(api_call *call, pthread_rwlock_t *gate) {
+  pthread_rwlock_wrlock(call->held[call->held_count++] = gate);
 }
 
 // Undoes all of the above but the context's pin, and passes on the first failure.
 static inline ptxvm_status call_unwind(api_call *call, ptxvm_status status) {
+  while (call->held_count) pthread_rwlock_unlock(call->held[--call->held_count]);
   for (unsigned i = 0; i < call->pinned_count; i++) resource_unpin(call->pinned[i]);
   if (UNLIKELY(call->catches_up)) resource_catch_up(call->context);
-  return UNLIKELY(call->pushed) ? context_leave(call->context, true, status) : status;
+  return UNLIKELY(call->visit.is_inside) ? context_leave(call->context, call->visit, status)
+                                         : status;
 }
 
 static inline ptxvm_status call_end(api_call *call, ptxvm_status status) {

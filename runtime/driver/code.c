@@ -8,21 +8,31 @@
 enum { NAMES_IN_MESSAGE = 24 };
 
 // Adopted code waits too: the record of launches points into its arena.
-static bool may_be_running(resource *object) { return ((rt_code *)object)->kernels != NULL; }
+static bool may_be_running(resource *object) {
+  const rt_code *code = (rt_code *)object;
+  return code->owns_raw ? code->info.raw != NULL : code->kernels != NULL;
+}
+
+static ptxvm_status withdraw_code(resource *object) {
+  const rt_code *code = (rt_code *)object;
+  ptxvm_status waited = resource_wait(object);
+  if (code->owns_raw) TRY(CU(object->context, cuModuleUnload, code->info.raw));
+  return waited;
+}
 
 static ptxvm_status destroy_code(resource *object) {
   rt_code *code = (rt_code *)object;
-  ptxvm_status status = PTXVM_OK;
-  if (code->owns_raw && code->info.raw)
-    status = CU(object->context, cuModuleUnload, code->info.raw);
   fault_forget_owner(object->context, code);
   mem_free(code->signatures.items);
+  mem_free(code->image);
   arena_free(&code->pool);
-  return status;
+  return PTXVM_OK;
 }
 
-static const resource_type code_type = {
-    .size = sizeof(rt_code), .must_wait = may_be_running, .destroy = destroy_code};
+static const resource_type code_type = {.size = sizeof(rt_code),
+                                        .is_on_device = may_be_running,
+                                        .withdraw = withdraw_code,
+                                        .destroy = destroy_code};
 
 rt_code *code_create(rt_context *context) {
   rt_code *code = resource_create(context, &code_type);

@@ -31,6 +31,8 @@ struct rt_code {
   name_pair *lowered;  // The C++ names that the compiler was asked for.
   size_t lowered_count;
   const char *source; // Or NULL.
+  char *image;        // The PTX, or a cubin that has variables: for their initial values.
+  size_t image_size;
   rt_code *next_retired;
 };
 

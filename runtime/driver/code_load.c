@@ -131,7 +131,8 @@ static ptxvm_status load_ptx(rt_code *code, const char *data, size_t size,
     explain_bad_ptx(text, input->name);
     status = error_current_status();
   }
-  mem_free(text);
+  code->image = text;
+  code->image_size = size - mark;
   return status;
 }
 
@@ -174,7 +175,7 @@ static ptxvm_status check_cubin_fits(const rt_code *code, const cubin *binary, c
 }
 
 static ptxvm_status load_checked_cubin(rt_code *code, const cubin *binary, const void *bytes,
-                                       const char *ptx, const code_input *input) {
+                                       size_t size, const char *ptx, const code_input *input) {
   TRY(check_cubin_fits(code, binary, input->name));
   signature_list typed = {0};
   ptxvm_status status = ptx ? signature_scan_ptx(ptx, &code->pool, &typed) : PTXVM_OK;
@@ -182,6 +183,11 @@ static ptxvm_status load_checked_cubin(rt_code *code, const cubin *binary, const
   if (status == PTXVM_OK) status = list_kernels(code, binary, &typed);
   mem_free(typed.items);
   TRY(status);
+  if (binary->variable_count) {
+    code->image = mem_dup(bytes, size);
+    code->image_size = size;
+    if (!code->image) return PTXVM_ERROR_OUT_OF_MEMORY;
+  }
   CUmodule raw = NULL;
   if (CU(code->base.context, cuModuleLoadDataEx, &raw, bytes, 0, NULL, NULL))
     return error_prefix(binary->relocatable ? "%s, which is relocatable and must be linked first"
@@ -202,7 +208,7 @@ static ptxvm_status load_cubin(rt_code *code, const void *data, size_t size, con
   cubin binary;
   image_fault fault;
   ptxvm_status status = cubin_read(data, size, &binary, &fault)
-                            ? load_checked_cubin(code, &binary, data, ptx, input)
+                            ? load_checked_cubin(code, &binary, data, size, ptx, input)
                             : image_fault_raise(&fault, input->name);
   cubin_free(&binary);
   mem_free(aligned);

@@ -18,34 +18,42 @@ typedef struct attachment {
   struct attachment *next;
 } attachment;
 
-ptxvm_status context_enter(rt_context *context, bool *pushed) {
+ptxvm_status context_enter(rt_context *context, context_visit *visit) {
   CUcontext current = NULL;
-  *pushed = false;
+  *visit = (context_visit){0};
   TRY(CU(context, cuCtxGetCurrent, &current));
-  if (current == context->raw) return PTXVM_OK;
-  TRY(CU(context, cuCtxPushCurrent, context->raw));
-  *pushed = true;
+  if (current != context->raw) TRY(CU(context, cuCtxPushCurrent, context->raw));
+  *visit = (context_visit){
+      .is_inside = true,
+      .pushed = current != context->raw,
+      .capture_mode = driver_swap_capture_mode(context->driver, CU_STREAM_CAPTURE_MODE_RELAXED)};
   return PTXVM_OK;
 }
 
-ptxvm_status context_leave(rt_context *context, bool pushed, ptxvm_status status) {
-  if (!pushed) return status;
+ptxvm_status context_leave(rt_context *context, context_visit visit, ptxvm_status status) {
+  if (visit.is_inside) driver_swap_capture_mode(context->driver, visit.capture_mode);
+  if (!visit.pushed) return status;
   CUcontext popped = NULL;
   CUresult result = drv_cuCtxPopCurrent(context->driver, &popped);
   return status != PTXVM_OK ? status : context_check(context, "cuCtxPopCurrent", result);
 }
 
-ptxvm_status context_wait_unless_capturing(rt_context *context, bool *waited) {
-  ptxvm_status status = PTXVM_OK;
-  pthread_rwlock_rdlock(&context->capture_gate);
-  *waited = context->capture_count == 0;
-  if (*waited) {
-    uint64_t launches = fault_launch_count(&context->faults);
-    status = CU(context, cuCtxSynchronize);
-    if (status == PTXVM_OK) fault_note_idle(&context->faults, launches);
-  }
-  pthread_rwlock_unlock(&context->capture_gate);
-  return status;
+static ptxvm_status synchronize(rt_context *context) {
+  uint64_t launches = fault_launch_count(&context->faults);
+  TRY(CU(context, cuCtxSynchronize));
+  fault_note_idle(&context->faults, launches);
+  return PTXVM_OK;
+}
+
+// cuCtxSynchronize spoils every capture in the context, and nothing tells whether other code has
+// one open on a stream of its own. Freeing memory waits for the same work, and spoils none.
+ptxvm_status context_wait(rt_context *context) {
+  uint64_t launches = fault_launch_count(&context->faults);
+  CUdeviceptr byte = 0;
+  if (drv_cuMemAlloc(context->driver, &byte, 1) != CUDA_SUCCESS) return synchronize(context);
+  TRY(CU(context, cuMemFree, byte));
+  fault_note_idle(&context->faults, launches);
+  return PTXVM_OK;
 }
 
 ptxvm_status context_forgive(ptxvm_status status) {
@@ -57,6 +65,8 @@ static void free_context(rt_context *context) {
   pthread_mutex_destroy(&context->lock);
   pthread_mutex_destroy(&context->attachment_lock);
   pthread_mutex_destroy(&context->staging_lock);
+  pthread_rwlock_destroy(&context->reload_gate);
+  pthread_rwlock_destroy(&context->default_stream_gate);
   pthread_rwlock_destroy(&context->capture_gate);
   mem_free(context);
 }
@@ -72,7 +82,8 @@ static ptxvm_status release_raw(const rt_device *device, CUcontext raw, context_
 static ptxvm_status finish_work(rt_context *context) {
   bool was_dead = fault_is_dead(&context->faults);
   capture_abandon(context, NULL);
-  ptxvm_status status = CU(context, cuCtxSynchronize);
+  ptxvm_status status =
+      context->origin == CONTEXT_NEW ? synchronize(context) : context_wait(context);
   // A fault that no call has reported yet would be lost with the context.
   return status == PTXVM_ERROR_FAULT && !was_dead ? status : context_forgive(status);
 }
@@ -89,8 +100,8 @@ static void destroy_attachments(rt_context *context) {
 // Everything is freed whatever fails, so entering gets a second try rather than an early return.
 static ptxvm_status destroy_context(rt_context *context) {
   resource_stop_launches(context);
-  bool pushed = false;
-  if (context_enter(context, &pushed) != PTXVM_OK) context_enter(context, &pushed);
+  context_visit visit;
+  if (context_enter(context, &visit) != PTXVM_OK) context_enter(context, &visit);
   ptxvm_status status = finish_work(context);
   error_hold();
   timeline_flush();
@@ -98,7 +109,7 @@ static ptxvm_status destroy_context(rt_context *context) {
   resource_destroy_all(context);
   staging_free(context);
   if (context->pool) drv_cuMemPoolDestroy(context->driver, context->pool);
-  context_leave(context, pushed, PTXVM_OK);
+  context_leave(context, visit, PTXVM_OK);
   if (status != PTXVM_OK) release_raw(context->device, context->raw, context->origin);
   error_unhold();
   if (status == PTXVM_OK)
@@ -135,7 +146,9 @@ static ptxvm_status publish(const rt_device *device, CUcontext raw, context_orig
                           .origin = origin,
                           .synchronous = synchronous || setting_is_on("PTXVM_SYNC"),
                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .capture_gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                          .reload_gate = GATE_INITIALIZER,
+                          .default_stream_gate = GATE_INITIALIZER,
+                          .capture_gate = GATE_INITIALIZER,
                           .attachment_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
                           .staging_lock = PTHREAD_MUTEX_INITIALIZER};
   handle_table *table = resource_table(HANDLE_CONTEXT);
@@ -223,14 +236,30 @@ ptxvm_status ptxvm_context_get_memory(ptxvm_context context, size_t *free_bytes,
   return call_end(&call, CU(call.context, cuMemGetInfo, free_bytes, total_bytes));
 }
 
+// Other code may be capturing on a stream that it gave to ptxvm, or took from it.
+static bool any_stream_captures(rt_context *context) {
+  handle_table *streams = resource_table(HANDLE_STREAM);
+  capture_id open = 0;
+  error_hold();
+  for (uint64_t bits = handle_next(streams, 0); bits && !open; bits = handle_next(streams, bits)) {
+    const rt_stream *stream = resource_pin(HANDLE_STREAM, bits);
+    if (!stream) continue;
+    if (stream->base.context == context) capture_find(context, stream, &open);
+    resource_unpin(&stream->base);
+  }
+  error_unhold();
+  return open != 0;
+}
+
 ptxvm_status ptxvm_context_synchronize(ptxvm_context context) {
   api_call call;
   TRY(call_begin(&call, HANDLE_CONTEXT, context.bits));
-  bool waited = false;
-  ptxvm_status status = context_wait_unless_capturing(call.context, &waited);
-  if (!waited)
-    status = error_set(PTXVM_ERROR_INVALID_STATE,
-                       "cannot wait for a context while one of its streams is capturing a graph");
+  ptxvm_status status =
+      capture_exclude(call.context) && !any_stream_captures(call.context)
+          ? synchronize(call.context)
+          : error_set(PTXVM_ERROR_INVALID_STATE,
+                      "cannot wait for a context while one of its streams is capturing a graph");
+  capture_allow(call.context);
   call.catches_up = true;
   return call_end(&call, status);
 }

@@ -8,6 +8,9 @@
 
 typedef enum context_origin { CONTEXT_NEW, CONTEXT_PRIMARY, CONTEXT_ADOPTED } context_origin;
 
+// A waiting writer goes first, so no thread may take a gate twice.
+#define GATE_INITIALIZER PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
+
 struct rt_context {
   ptxvm_context_info info;
   const driver_table *driver;
@@ -23,12 +26,15 @@ struct rt_context {
   pthread_mutex_t lock;
   resource *resources;
   _Atomic(resource *) put_off;
-  struct capture *captures;
+  struct rt_graph *captures;
   _Atomic(CUmemoryPool) pool;
 
-  // Waiting for the whole device would break a capture, so it excludes the start of one.
-  pthread_rwlock_t capture_gate;
-  atomic_uint capture_count;
+  // Most calls share these gates, and the few that change what they guard take them alone. They are
+  // taken in this order, with a stream's own gate after the first. Host callbacks take none.
+  pthread_rwlock_t reload_gate;         // Where modules' variables are.
+  pthread_rwlock_t default_stream_gate; // Whether using that stream would spoil a capture.
+  pthread_rwlock_t capture_gate;        // Whether a capture may begin.
+  atomic_uint capture_count;            // Of ptxvm's own.
 
   pthread_mutex_t attachment_lock; // Recursive: one attachment may ask for another.
   struct attachment *attachments;
@@ -56,12 +62,20 @@ static inline ptxvm_context context_handle(const rt_context *context) {
 
 static inline void context_unpin(const rt_context *context) { handle_unpin_slot(context->slot); }
 
-// Makes the context current until context_leave, which passes on the first failure.
-ptxvm_status context_enter(rt_context *context, bool *pushed);
-ptxvm_status context_leave(rt_context *context, bool pushed, ptxvm_status status);
+// What context_enter changed for its thread.
+typedef struct context_visit {
+  bool is_inside, pushed;
+  CUstreamCaptureMode capture_mode;
+} context_visit;
 
-// Waits for all of the context's work, unless one of its streams is capturing.
-ptxvm_status context_wait_unless_capturing(rt_context *context, bool *waited);
+// Makes the context current until context_leave, which passes on the first failure. Meanwhile the
+// thread may allocate, free and wait, even while other code captures in a mode that forbids it.
+ptxvm_status context_enter(rt_context *context, context_visit *visit);
+ptxvm_status context_leave(rt_context *context, context_visit visit, ptxvm_status status);
+
+// Waits for all of the context's work, and spoils no capture of other code's. Call it between
+// capture_exclude and capture_allow.
+ptxvm_status context_wait(rt_context *context);
 
 // For releases, which succeed in a dead context and once the driver has shut down at exit.
 ptxvm_status context_forgive(ptxvm_status status);

@@ -6,7 +6,7 @@
 
 // Pins the stream and checks the range that the work will touch. Sets *open as capture_find does.
 static ptxvm_status prepare(api_call *call, ptxvm_stream stream, size_t offset, size_t size,
-                            struct capture **open) {
+                            capture_id *open) {
   TRY(call_add_stream(call, stream));
   TRY(buffer_check_range(call->subject, offset, size, "the buffer"));
   TRY(capture_find(call->context, call->stream, open));
@@ -38,11 +38,11 @@ static ptxvm_status transfer_checked(ptxvm_buffer handle, size_t offset, host_tr
   api_call call;
   TRY(call_begin(&call, HANDLE_BUFFER, handle.bits));
   const rt_buffer *buffer = call.subject;
-  struct capture *open = NULL;
-  transfer.address = buffer->info.address + offset;
+  capture_id open = 0;
   ptxvm_status status = prepare(&call, stream, offset, transfer.size, &open);
-  if (status == PTXVM_OK) status = move(buffer, &transfer, call.stream, open != NULL);
-  return finish(&call, status);
+  if (status != PTXVM_OK) return call_end(&call, status);
+  transfer.address = buffer->info.address + offset;
+  return finish(&call, move(buffer, &transfer, call.stream, open != 0));
 }
 
 ptxvm_status ptxvm_buffer_write(ptxvm_buffer buffer, size_t offset, const void *data, size_t size,
@@ -65,7 +65,7 @@ ptxvm_status buffer_set_contents(rt_buffer *buffer, const void *data, const rt_s
     TRY(move(buffer, &transfer, stream, false));
   } else {
     TRY(CU(context, cuMemsetD8Async, info->address, 0, info->size, stream_raw(stream)));
-    if (buffer->pooled) return PTXVM_OK;
+    if (info->kind == PTXVM_MEMORY_POOLED) return PTXVM_OK;
   }
   return stream_synchronize(context, stream);
 }
@@ -96,7 +96,7 @@ ptxvm_status ptxvm_buffer_fill(ptxvm_buffer buffer, size_t offset, size_t size, 
   api_call call;
   TRY(call_begin(&call, HANDLE_BUFFER, buffer.bits));
   const rt_buffer *target = call.subject;
-  struct capture *open = NULL;
+  capture_id open = 0;
   ptxvm_status status = prepare(&call, stream, offset, size, &open);
   if (status == PTXVM_OK)
     status = fill(&call, target->info.address + offset, size, pattern, pattern_size);
@@ -108,17 +108,16 @@ static ptxvm_status refuse_overlap(void) {
 }
 
 static ptxvm_status copy_within(api_call *call, const buffer_copy *copy, ptxvm_stream stream) {
-  struct capture *open = NULL;
+  capture_id open = 0;
   TRY(call_add_stream(call, stream));
   TRY(capture_find(call->context, call->stream, &open));
   TRY(buffer_note_use(copy->to, call->stream, open));
   TRY(buffer_note_use(copy->from, call->stream, open));
   if (copy->size == 0) return PTXVM_OK;
-  if (max_u64(copy->to_address, copy->from_address) <
-      min_u64(copy->to_address, copy->from_address) + copy->size)
-    return refuse_overlap();
-  TRY(CU(call->context, cuMemcpyAsync, copy->to_address, copy->from_address, copy->size,
-         stream_raw(call->stream)));
+  uint64_t to = copy->to->info.address + copy->to_offset;
+  uint64_t from = copy->from->info.address + copy->from_offset;
+  if (max_u64(to, from) < min_u64(to, from) + copy->size) return refuse_overlap();
+  TRY(CU(call->context, cuMemcpyAsync, to, from, copy->size, stream_raw(call->stream)));
   return call->stream ? PTXVM_OK : stream_synchronize(call->context, NULL);
 }
 
@@ -127,13 +126,10 @@ static ptxvm_status copy_checked(api_call *call, size_t to_offset, rt_buffer *fr
   rt_buffer *to = call->subject;
   TRY(buffer_check_range(to, to_offset, size, "the destination"));
   TRY(buffer_check_range(from, from_offset, size, "the source"));
-  buffer_copy copy = {.to = to,
-                      .to_address = to->info.address + to_offset,
-                      .from = from,
-                      .from_address = from->info.address + from_offset,
-                      .size = size};
+  buffer_copy copy = {
+      .to = to, .to_offset = to_offset, .from = from, .from_offset = from_offset, .size = size};
   return to->base.context == from->base.context ? copy_within(call, &copy, stream)
-                                                : peer_copy(&copy, stream);
+                                                : peer_copy(call, &copy, stream);
 }
 
 ptxvm_status ptxvm_buffer_copy(ptxvm_buffer to, size_t to_offset, ptxvm_buffer from,
@@ -159,7 +155,7 @@ typedef struct rows {
 } rows;
 
 static ptxvm_status resolve_rows(api_call *call, rows *side, const ptxvm_copy_2d *copy,
-                                 struct capture *open) {
+                                 capture_id open) {
   if (!side->handle.bits == !side->address)
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "%s must be either a buffer or host memory",
                      side->role);
@@ -208,7 +204,7 @@ static ptxvm_status copy_rows(api_call *call, const ptxvm_copy_2d *copy, ptxvm_s
              copy->to_offset,   copy->to_pitch, CU_MEMORYTYPE_HOST};
   rows from = {"the source",      copy->from,       (uintptr_t)copy->from_host,
                copy->from_offset, copy->from_pitch, CU_MEMORYTYPE_HOST};
-  struct capture *open = NULL;
+  capture_id open = 0;
   TRY(call_add_stream(call, stream));
   TRY(capture_find(call->context, call->stream, &open));
   TRY(resolve_rows(call, &to, copy, open));

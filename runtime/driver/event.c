@@ -1,6 +1,6 @@
 // Events, and the time between two of them.
 #include "base/options.h"
-#include "runtime/driver/stream.h"
+#include "runtime/driver/capture.h"
 
 static ptxvm_status destroy_event(resource *object) {
   const rt_event *event = (rt_event *)object;
@@ -58,13 +58,17 @@ ptxvm_status ptxvm_event_get_info(ptxvm_event event, const ptxvm_event_info **in
 
 static CUevent raw_of(const rt_event *event) { return event->info.raw; }
 
+static ptxvm_status record(api_call *call, ptxvm_stream stream) {
+  capture_id open = 0;
+  TRY(call_add_stream(call, stream));
+  if (!call->stream) TRY(capture_find(call->context, NULL, &open));
+  return CU(call->context, cuEventRecord, raw_of(call->subject), stream_raw(call->stream));
+}
+
 ptxvm_status ptxvm_event_record(ptxvm_event event, ptxvm_stream stream) {
   api_call call;
   TRY(call_begin(&call, HANDLE_EVENT, event.bits));
-  ptxvm_status status = call_add_stream(&call, stream);
-  if (status == PTXVM_OK)
-    status = CU(call.context, cuEventRecord, raw_of(call.subject), stream_raw(call.stream));
-  return call_end(&call, status);
+  return call_end(&call, record(&call, stream));
 }
 
 ptxvm_status ptxvm_event_synchronize(ptxvm_event event) {

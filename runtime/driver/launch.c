@@ -1,7 +1,8 @@
 // Checks a launch's shape and arguments against the kernel, and queues it. This is the hot path:
-// it takes no lock and, up to ARGS_ON_STACK arguments, allocates nothing. The driver's own work
-// pushes this code out of the processor's caches between one launch and the next, so what counts is
-// how much of it there is: the usual case is one straight run, and all else is out of line.
+// it takes locks only to share them and, up to ARGS_ON_STACK arguments, allocates nothing. The
+// driver's own work pushes this code out of the processor's caches between one launch and the next,
+// so what counts is how much of it there is: the usual case is one straight run, and all else is
+// out of line.
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -140,7 +141,7 @@ static ptxvm_status bind_buffer(launch *work, const ptxvm_arg *arg, bound_arg *b
                      "offset %" PRIu64 " is past the end of the buffer, which has %zu bytes",
                      arg->offset, buffer->info.size);
   bound->value = buffer->info.address + arg->offset;
-  return buffer_note_use(buffer, work->call.stream, NULL);
+  return buffer_note_use(buffer, work->call.stream, 0);
 }
 
 static ptxvm_status bind_arg(launch *work, const ptxvm_arg *arg, const ptxvm_param *param) {
@@ -227,13 +228,13 @@ OUT_OF_LINE ptxvm_status explain_refusal(const launch *work, ptxvm_status status
 static __attribute__((noinline)) ptxvm_status queue_in_context(launch *work) {
   rt_context *context = work->call.context;
   rt_kernel *kernel = work->kernel;
-  struct capture *open = NULL;
+  capture_id open = 0;
   TRY(call_enter(&work->call));
   TRY(kernel_allow_shared(kernel, work->shape.shared_bytes));
   TRY(capture_find(context, work->call.stream, &open));
   for (size_t i = 0; open && i < work->bound_count; i++)
     if (work->bound[i].buffer) TRY(buffer_note_use(work->bound[i].buffer, work->call.stream, open));
-  if (open) TRY(capture_keep(context, open, &kernel->code->base));
+  TRY(capture_keep(work->call.stream, open, &kernel->code->base));
   ptxvm_status status = queue(work);
   if (status != PTXVM_OK) return explain_refusal(work, status);
   if (open) return PTXVM_OK;
@@ -244,7 +245,7 @@ static __attribute__((noinline)) ptxvm_status queue_in_context(launch *work) {
 static bool is_ordinary(const launch *work) {
   const rt_context *context = work->call.context;
   const ptxvm_launch_options *shape = &work->shape;
-  return !(shape->cluster.x | shape->cooperative | context->synchronous | context->capture_count) &&
+  return !(shape->cluster.x | shape->cooperative | context->synchronous) &&
          shape->shared_bytes <= work->kernel->dynamic_shared_limit &&
          !fault_is_dead(&context->faults) && !driver_is_observed();
 }
@@ -259,17 +260,20 @@ static bool launch_directly(const launch *work) {
   if (!work->call.stream && driver->cuCtxGetCurrent_raw(&current) != CUDA_SUCCESS) return false;
   bool must_push = current != context->raw;
   if (must_push && driver->cuCtxPushCurrent_raw(context->raw) != CUDA_SUCCESS) return false;
-  CUresult result = driver->cuLaunchKernel_raw(work->kernel->info.raw, shape->grid.x, shape->grid.y,
-                                               shape->grid.z, shape->block.x, shape->block.y,
-                                               shape->block.z, (unsigned)shape->shared_bytes,
-                                               stream_raw(work->call.stream), work->pointers, NULL);
+  CUstream stream = stream_raw(work->call.stream);
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  bool launched = driver->cuStreamIsCapturing_raw(stream, &capture) == CUDA_SUCCESS &&
+                  capture == CU_STREAM_CAPTURE_STATUS_NONE &&
+                  driver->cuLaunchKernel_raw(work->kernel->info.raw, shape->grid.x, shape->grid.y,
+                                             shape->grid.z, shape->block.x, shape->block.y,
+                                             shape->block.z, (unsigned)shape->shared_bytes, stream,
+                                             work->pointers, NULL) == CUDA_SUCCESS;
   if (must_push) driver->cuCtxPopCurrent_raw(&current);
-  return result == CUDA_SUCCESS;
+  return launched;
 }
 
 static ptxvm_status check_and_queue(launch *work, const ptxvm_arg *args, size_t count) {
   const rt_kernel *kernel = work->kernel;
-  TRY(call_add_stream(&work->call, work->shape.stream));
   TRY(check_shape(work));
   TRY(bind_args(work, args, count));
   if (UNLIKELY(!is_ordinary(work) || !launch_directly(work))) return queue_in_context(work);
@@ -320,13 +324,15 @@ __attribute__((flatten)) ptxvm_status ptxvm_function_launch(ptxvm_function funct
   rt_function *pinned = resource_pin(HANDLE_FUNCTION, function.bits);
   if (!pinned) return PTXVM_ERROR_INVALID_HANDLE;
   work.call = (api_call){.context = pinned->base.context};
-  work.kernel = pinned->kernel;
   work.bound = bound;
   work.pointers = pointers;
   work.bound_count = 0;
-  ptxvm_status status = work.kernel->info.param_count <= ARGS_ON_STACK
-                            ? run(&work, args, arg_count)
-                            : run_with_many_args(&work, args, arg_count);
+  ptxvm_status status = call_add_stream(&work.call, work.shape.stream);
+  work.kernel = pinned->kernel;
+  if (LIKELY(status == PTXVM_OK))
+    status = work.kernel->info.param_count <= ARGS_ON_STACK
+                 ? run(&work, args, arg_count)
+                 : run_with_many_args(&work, args, arg_count);
   status = call_unwind(&work.call, status);
   resource_unpin(&pinned->base);
   return status;

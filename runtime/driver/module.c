@@ -3,6 +3,7 @@
 
 #include "base/strbuf.h"
 #include "runtime/driver/buffer.h"
+#include "runtime/driver/variables.h"
 
 typedef struct rt_module {
   resource base;
@@ -158,9 +159,7 @@ static ptxvm_status wrap_global(rt_code *code, const char *name, ptxvm_buffer *h
   if (result == CUDA_ERROR_NOT_FOUND)
     return error_set(PTXVM_ERROR_NOT_FOUND, "the module has no global variable '%s'", name);
   TRY(context_check(context, "cuModuleGetGlobal", result));
-  ptxvm_buffer_info info = {.address = address, .size = size};
-  TRY(buffer_describe_global(context, &info));
-  return buffer_wrap(context, &info, &code->base, handle);
+  return buffer_wrap_variable(&code->base, address, size, handle);
 }
 
 ptxvm_status ptxvm_module_get_global(ptxvm_module module, const char *name, ptxvm_buffer *buffer) {
@@ -169,6 +168,7 @@ ptxvm_status ptxvm_module_get_global(ptxvm_module module, const char *name, ptxv
   api_call call;
   TRY(call_begin(&call, HANDLE_MODULE, module.bits));
   rt_module *owner = call.subject;
+  call_share(&call, &call.context->reload_gate);
   pthread_mutex_lock(&owner->lock);
   ptxvm_status status = wrap_global(owner->code, name, buffer);
   pthread_mutex_unlock(&owner->lock);
@@ -182,7 +182,7 @@ static ptxvm_status find_successors(rt_module *module, rt_code *code) {
     ptxvm_status status = code_find_kernel(code, old->info.symbol, &function->successor);
     if (status == PTXVM_ERROR_NOT_FOUND)
       status = code_find_kernel(code, function->name, &function->successor);
-    if (status != PTXVM_OK) return error_prefix("the module keeps its old code");
+    TRY(status);
   }
   return PTXVM_OK;
 }
@@ -206,25 +206,37 @@ static rt_code *switch_code(rt_module *module, rt_code *code) {
 }
 
 // The two locks are taken in order of address, so that two reloads cannot deadlock.
-static ptxvm_status reload(rt_module *module, rt_module *replacement) {
+static ptxvm_status reload(rt_module *module, rt_module *replacement, bool keeps_globals) {
   if (module == replacement)
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "a module cannot replace itself");
   pthread_mutex_lock(module < replacement ? &module->lock : &replacement->lock);
   pthread_mutex_lock(module < replacement ? &replacement->lock : &module->lock);
   ptxvm_status status = find_successors(module, replacement->code);
+  if (status == PTXVM_OK && keeps_globals)
+    status = variables_carry(module->code, replacement->code);
   rt_code *unused = status == PTXVM_OK ? switch_code(module, replacement->code) : NULL;
   pthread_mutex_unlock(&replacement->lock);
   pthread_mutex_unlock(&module->lock);
   drop_retired(unused);
-  return status;
+  return status == PTXVM_OK ? PTXVM_OK : error_prefix("the module keeps its old code");
+}
+
+static ptxvm_status replace_code(ptxvm_module module, ptxvm_module replacement,
+                                 bool keeps_globals) {
+  api_call call;
+  TRY(call_begin(&call, HANDLE_MODULE, module.bits));
+  if (keeps_globals) call_own(&call, &call.context->reload_gate);
+  void *donor = NULL;
+  ptxvm_status status = call_add(&call, HANDLE_MODULE, replacement.bits, "the replacement", &donor);
+  if (status == PTXVM_OK) status = reload(call.subject, donor, keeps_globals);
+  TRY(call_end(&call, status));
+  return ptxvm_module_release(replacement);
 }
 
 ptxvm_status ptxvm_module_reload(ptxvm_module module, ptxvm_module replacement) {
-  api_call call;
-  TRY(call_begin(&call, HANDLE_MODULE, module.bits));
-  void *donor = NULL;
-  ptxvm_status status = call_add(&call, HANDLE_MODULE, replacement.bits, "the replacement", &donor);
-  if (status == PTXVM_OK) status = reload(call.subject, donor);
-  TRY(call_end(&call, status));
-  return ptxvm_module_release(replacement);
+  return replace_code(module, replacement, false);
+}
+
+ptxvm_status ptxvm_module_reload_keeping_globals(ptxvm_module module, ptxvm_module replacement) {
+  return replace_code(module, replacement, true);
 }

@@ -5,6 +5,8 @@
 
 enum { BOUNCE_BYTES = 4 << 20 };
 
+static const char BETWEEN_CONTEXTS[] = "copy between two contexts on a stream";
+
 // A place in one context's order of work.
 typedef struct queue {
   rt_context *context;
@@ -12,18 +14,19 @@ typedef struct queue {
 } queue;
 
 static ptxvm_status record_mark(queue place, CUevent *mark) {
-  bool pushed = false;
-  TRY(context_enter(place.context, &pushed));
-  ptxvm_status status = CU(place.context, cuEventCreate, mark, CU_EVENT_DISABLE_TIMING);
+  context_visit visit;
+  TRY(context_enter(place.context, &visit));
+  ptxvm_status status = capture_refuse(place.context, place.stream, BETWEEN_CONTEXTS);
+  if (status == PTXVM_OK) status = CU(place.context, cuEventCreate, mark, CU_EVENT_DISABLE_TIMING);
   if (status == PTXVM_OK)
     status = CU(place.context, cuEventRecord, *mark, stream_raw(place.stream));
-  return context_leave(place.context, pushed, status);
+  return context_leave(place.context, visit, status);
 }
 
 static ptxvm_status wait_for_mark(queue place, CUevent mark) {
-  bool pushed = false;
-  TRY(context_enter(place.context, &pushed));
-  return context_leave(place.context, pushed,
+  context_visit visit;
+  TRY(context_enter(place.context, &visit));
+  return context_leave(place.context, visit,
                        CU(place.context, cuStreamWaitEvent, stream_raw(place.stream), mark, 0));
 }
 
@@ -35,27 +38,35 @@ static ptxvm_status make_follow(queue later, queue earlier) {
   return status;
 }
 
+static bool is_on_host(const rt_buffer *buffer) {
+  return buffer->info.kind == PTXVM_MEMORY_PINNED || buffer->info.kind == PTXVM_MEMORY_MANAGED;
+}
+
 // The second fence is also what orders a release in the other context after the copy.
 static ptxvm_status copy_by_driver(const buffer_copy *copy, queue own, queue other) {
   CUstream stream = stream_raw(own.stream);
+  uint64_t to = buffer_address(copy->to) + copy->to_offset;
+  uint64_t from = buffer_address(copy->from) + copy->from_offset;
   TRY(make_follow(own, other));
-  if (copy->to->info.host || copy->from->info.host)
-    TRY(CU(own.context, cuMemcpyAsync, copy->to_address, copy->from_address, copy->size, stream));
+  if (is_on_host(copy->to) || is_on_host(copy->from))
+    TRY(CU(own.context, cuMemcpyAsync, to, from, copy->size, stream));
   else
-    TRY(CU(own.context, cuMemcpyPeerAsync, copy->to_address, copy->to->base.context->raw,
-           copy->from_address, copy->from->base.context->raw, copy->size, stream));
+    TRY(CU(own.context, cuMemcpyPeerAsync, to, copy->to->base.context->raw, from,
+           copy->from->base.context->raw, copy->size, stream));
   TRY(make_follow(other, own));
   return own.stream ? PTXVM_OK : stream_synchronize(own.context, NULL);
 }
 
 static ptxvm_status bounce(queue place, uint64_t address, void *host, size_t size, bool to_host) {
-  bool pushed = false;
+  context_visit visit;
   CUstream stream = stream_raw(place.stream);
-  TRY(context_enter(place.context, &pushed));
-  ptxvm_status status = to_host ? CU(place.context, cuMemcpyDtoHAsync, host, address, size, stream)
-                                : CU(place.context, cuMemcpyHtoDAsync, address, host, size, stream);
+  TRY(context_enter(place.context, &visit));
+  ptxvm_status status = capture_refuse(place.context, place.stream, BETWEEN_CONTEXTS);
+  if (status == PTXVM_OK)
+    status = to_host ? CU(place.context, cuMemcpyDtoHAsync, host, address, size, stream)
+                     : CU(place.context, cuMemcpyHtoDAsync, address, host, size, stream);
   if (status == PTXVM_OK) status = stream_synchronize(place.context, place.stream);
-  return context_leave(place.context, pushed, status);
+  return context_leave(place.context, visit, status);
 }
 
 // Between a GPU and the built-in machine. It blocks, even on a stream.
@@ -64,8 +75,9 @@ static ptxvm_status copy_through_host(const buffer_copy *copy, queue to, queue f
   ptxvm_status status = chunk ? PTXVM_OK : PTXVM_ERROR_OUT_OF_MEMORY;
   for (size_t done = 0; status == PTXVM_OK && done < copy->size; done += BOUNCE_BYTES) {
     size_t size = min_u64(copy->size - done, BOUNCE_BYTES);
-    status = bounce(from, copy->from_address + done, chunk, size, true);
-    if (status == PTXVM_OK) status = bounce(to, copy->to_address + done, chunk, size, false);
+    status = bounce(from, buffer_address(copy->from) + copy->from_offset + done, chunk, size, true);
+    if (status == PTXVM_OK)
+      status = bounce(to, buffer_address(copy->to) + copy->to_offset + done, chunk, size, false);
   }
   mem_free(chunk);
   return status;
@@ -75,24 +87,25 @@ static ptxvm_status copy_on(const buffer_copy *copy, queue own) {
   rt_context *to = copy->to->base.context;
   rt_context *from = copy->from->base.context;
   queue other = {own.context == to ? from : to, NULL};
-  struct capture *open = NULL;
   if (own.context != to && own.context != from)
     return error_set(PTXVM_ERROR_WRONG_CONTEXT, "the stream belongs to neither buffer's context");
   if (fault_is_dead(&other.context->faults)) return fault_raise(other.context);
-  TRY(capture_find(own.context, own.stream, &open));
-  if (open)
-    return error_set(PTXVM_ERROR_INVALID_STATE, "a graph cannot hold a copy between two contexts");
-  TRY(buffer_note_use(copy->to, own.stream, NULL));
-  TRY(buffer_note_use(copy->from, own.stream, NULL));
+  TRY(capture_refuse(own.context, own.stream, BETWEEN_CONTEXTS));
+  TRY(buffer_note_use(copy->to, own.stream, 0));
+  TRY(buffer_note_use(copy->from, own.stream, 0));
   if (copy->size == 0) return PTXVM_OK;
   if (to->driver == from->driver) return copy_by_driver(copy, own, other);
   return own.context == to ? copy_through_host(copy, own, other)
                            : copy_through_host(copy, other, own);
 }
 
-ptxvm_status peer_copy(const buffer_copy *copy, ptxvm_stream stream) {
-  if (!stream.bits) return copy_on(copy, (queue){copy->to->base.context, NULL});
-  api_call call;
-  TRY(call_begin(&call, HANDLE_STREAM, stream.bits));
-  return call_end(&call, copy_on(copy, (queue){call.context, call.subject}));
+ptxvm_status peer_copy(api_call *call, const buffer_copy *copy, ptxvm_stream stream) {
+  if (!stream.bits) {
+    call_hold_stream(call, NULL);
+    return copy_on(copy, (queue){call->context, NULL});
+  }
+  api_call on_stream;
+  TRY(call_begin(&on_stream, HANDLE_STREAM, stream.bits));
+  call_hold_stream(&on_stream, on_stream.subject);
+  return call_end(&on_stream, copy_on(copy, (queue){on_stream.context, on_stream.subject}));
 }

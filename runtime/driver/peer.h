@@ -7,14 +7,14 @@
 // Both buffers and their contexts are pinned, and the ranges are checked.
 typedef struct buffer_copy {
   rt_buffer *to;
-  uint64_t to_address;
+  size_t to_offset;
   rt_buffer *from;
-  uint64_t from_address;
+  size_t from_offset;
   size_t size;
 } buffer_copy;
 
 // The copy follows the earlier work of `stream` and of the other context's default stream, and
-// the later work of both follows it.
-ptxvm_status peer_copy(const buffer_copy *copy, ptxvm_stream stream);
+// the later work of both follows it. `call` began on the destination.
+ptxvm_status peer_copy(api_call *call, const buffer_copy *copy, ptxvm_stream stream);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "base/log.h"
-#include "runtime/driver/call.h"
+#include "runtime/driver/capture.h"
 
 handle_table resource_tables[] = {
     [HANDLE_CONTEXT] = HANDLE_TABLE(HANDLE_CONTEXT),
@@ -56,10 +56,11 @@ static void put_off(resource *object) {
 static ptxvm_status destroy(resource *object) {
   const resource_type *type = object->type;
   ptxvm_status status = PTXVM_OK;
-  if (!object->context->closing && type->must_wait && type->must_wait(object)) {
-    bool waited = false;
-    status = context_wait_unless_capturing(object->context, &waited);
-    if (!waited) {
+  if (type->is_on_device && type->is_on_device(object)) {
+    bool is_allowed = capture_exclude(object->context) || object->context->closing;
+    if (is_allowed) status = type->withdraw(object);
+    capture_allow(object->context);
+    if (!is_allowed) {
       put_off(object);
       return PTXVM_OK;
     }
@@ -94,6 +95,10 @@ ptxvm_status resource_kill(resource *object) {
   return resource_drop_checked(object);
 }
 
+ptxvm_status resource_wait(resource *object) {
+  return object->context->closing ? PTXVM_OK : context_wait(object->context);
+}
+
 void resource_catch_up(rt_context *context) {
   if (!atomic_load_explicit(&context->put_off, memory_order_relaxed)) return;
   pthread_mutex_lock(&context->lock);
@@ -110,15 +115,15 @@ void resource_catch_up(rt_context *context) {
 // Without the context current nothing can be freed, so that too is left for later.
 static ptxvm_status finish_release(resource *object) {
   rt_context *context = object->context;
-  bool pushed = false;
-  ptxvm_status status = call_is_in_callback ? PTXVM_OK : context_enter(context, &pushed);
+  context_visit visit = {0};
+  ptxvm_status status = call_is_in_callback ? PTXVM_OK : context_enter(context, &visit);
   if (call_is_in_callback || status != PTXVM_OK) {
     put_off(object);
     return context_forgive(status);
   }
   status = resource_kill(object);
   resource_catch_up(context);
-  return context_forgive(context_leave(context, pushed, status));
+  return context_forgive(context_leave(context, visit, status));
 }
 
 ptxvm_status resource_release(handle_kind kind, uint64_t handle) {

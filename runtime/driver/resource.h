@@ -16,10 +16,11 @@ typedef struct resource resource;
 // The hooks run with the context current, and any may be NULL.
 typedef struct resource_type {
   handle_kind kind;
-  size_t size;                               // Of the struct that starts with the resource.
-  void (*on_release)(resource *object);      // Its handle has just died.
-  bool (*must_wait)(resource *object);       // Whether queued work could still be using it.
-  ptxvm_status (*destroy)(resource *object); // Frees what it holds, even if half built.
+  size_t size;                                // Of the struct that starts with the resource.
+  void (*on_release)(resource *object);       // Its handle has just died.
+  bool (*is_on_device)(resource *object);     // Whether queued work could still be using it.
+  ptxvm_status (*withdraw)(resource *object); // If so, ends that, with captures excluded.
+  ptxvm_status (*destroy)(resource *object);  // Frees what it holds, even if half built.
 } resource_type;
 
 struct resource {
@@ -70,6 +71,9 @@ ptxvm_status resource_release(handle_kind kind, uint64_t handle);
 
 // Kills the handle and drops its reference. The thread must not have the object pinned.
 ptxvm_status resource_kill(resource *object);
+
+// A `withdraw` hook that only waits for the context's work.
+ptxvm_status resource_wait(resource *object);
 
 // Carries out what was put off, as far as is allowed now. The thread must have no resource pinned.
 void resource_catch_up(rt_context *context);

@@ -112,6 +112,7 @@ static void run_lane(lane *worker) {
 
 static void *run_thread(void *argument) {
   lane *worker = argument;
+  driver_swap_capture_mode(worker->owner->context->driver, CU_STREAM_CAPTURE_MODE_RELAXED);
   if (WORKER_CALL(worker->owner, cuCtxSetCurrent, worker->owner->context->raw)) run_lane(worker);
   return NULL;
 }
@@ -184,10 +185,7 @@ ptxvm_status staging_try_copy(rt_context *context, const host_transfer *transfer
   bool pageable = false;
   TRY(buffer_is_pageable(context, transfer->from_host ? transfer->from_host : transfer->to_host,
                          &pageable));
-  // A stream that other code is capturing must get the copy itself.
-  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-  if (pageable && stream) TRY(CU(context, cuStreamIsCapturing, stream_raw(stream), &capture));
-  if (!pageable || capture != CU_STREAM_CAPTURE_STATUS_NONE) return PTXVM_OK;
+  if (!pageable) return PTXVM_OK;
   TRY(stream_synchronize(context, stream));
   pthread_mutex_lock(&context->staging_lock);
   ptxvm_status status = copy_in_lanes(context, transfer, lane_count, staged);

@@ -29,10 +29,12 @@ ptxvm_test(
     srcs = [
         "context_test.c",
         "fault_test.c",
+        "foreign_capture_test.c",
         "launch_test.c",
         "memory_test.c",
         "module_test.c",
         "peer_test.c",
+        "reload_test.c",
         "runtime_test.c",
         "stream_test.c",
     ],

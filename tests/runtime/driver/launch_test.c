@@ -177,3 +177,25 @@ Test(launch, structs_and_long_parameter_lists_arrive) {
   REQUIRE_OK(ptxvm_function_launch(k, SHAPE(1, 1), args, COUNT));
   cr_assert_eq(read_int(out, 0), 299142);
 }
+
+Test(launch, narrow_arguments_keep_their_values) {
+  ptxvm_function take = compile_kernel(
+      "#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n"
+      "__global__ void take(float *out, bool a, signed char b, unsigned char c, short d,\n"
+      "                     unsigned short e, __half f, __nv_bfloat16 g) {\n"
+      "  out[0] = a; out[1] = b; out[2] = c; out[3] = d; out[4] = e; out[5] = f; out[6] = g;\n"
+      "}",
+      "take");
+  const float expected[] = {1, -5, 250, -300, 60000, 0x1.554p-2F, -0x1.56p-2F};
+  float got[COUNT_OF(expected)];
+  ptxvm_buffer out = new_ints(COUNT_OF(expected), PTXVM_MEMORY_DEVICE);
+  ptxvm_arg args[] = {ptxvm_arg_buffer(out),  ptxvm_arg_bool(true),    ptxvm_arg_i8(-5),
+                      ptxvm_arg_u8(250),      ptxvm_arg_i16(-300),     ptxvm_arg_u16(60000),
+                      ptxvm_arg_f16(1.0 / 3), ptxvm_arg_bf16(-1.0 / 3)};
+  REQUIRE_OK(ptxvm_function_launch(take, SHAPE(1, 1), args, COUNT_OF(args)));
+  REQUIRE_OK(ptxvm_buffer_read(out, 0, got, sizeof got, PTXVM_NO_STREAM));
+  for (size_t i = 0; i < COUNT_OF(expected); i++) cr_assert_eq(got[i], expected[i], "%zu", i);
+  args[4] = ptxvm_arg_f16(1);
+  REQUIRE_ERROR(ptxvm_function_launch(take, SHAPE(1, 1), args, COUNT_OF(args)),
+                PTXVM_ERROR_INVALID_ARGUMENT, "a float of 16 bits");
+}
