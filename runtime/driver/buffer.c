@@ -4,29 +4,21 @@
 #include <inttypes.h>
 
 #include "base/options.h"
+#include "runtime/driver/wait.h"
 
 static const char *const kind_names[] = {"device", "pinned", "managed", "pooled"};
 
 static bool owns_memory(resource *object) { return ((rt_buffer *)object)->owns_memory; }
 
-static bool can_free_in_order(const rt_buffer *buffer) {
-  CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
-  const driver_table *driver = buffer->base.context->driver;
-  return !buffer->left_home &&
-         driver->cuStreamIsCapturing_raw(stream_raw(buffer->home), &state) == CUDA_SUCCESS &&
-         state == CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 // The driver waits for the device before it frees any memory but a pool's.
 static ptxvm_status free_memory(resource *object) {
   const rt_buffer *buffer = (rt_buffer *)object;
   rt_context *context = object->context;
-  if (buffer->info.kind == PTXVM_MEMORY_PINNED)
-    return CU(context, cuMemFreeHost, buffer->info.host);
-  if (buffer->pooled && can_free_in_order(buffer))
+  if (buffer->pooled && !buffer->left_home && !capture_is_near(context, buffer->home))
     return CU(context, cuMemFreeAsync, buffer->info.address, stream_raw(buffer->home));
-  ptxvm_status waited = buffer->pooled ? resource_wait(object) : PTXVM_OK;
-  TRY(CU(context, cuMemFree, buffer->info.address));
+  ptxvm_status waited = buffer->pooled ? resource_wait(object) : wait_for_own_streams(context);
+  TRY(buffer->info.kind == PTXVM_MEMORY_PINNED ? CU(context, cuMemFreeHost, buffer->info.host)
+                                               : CU(context, cuMemFree, buffer->info.address));
   return waited;
 }
 
@@ -94,7 +86,7 @@ static ptxvm_status allocate_kind(rt_context *context, rt_buffer *buffer, CUdevi
 
 static bool empty_the_pool(rt_context *context) {
   if (!context->pool) return false;
-  bool emptied = capture_exclude(context) && context_wait(context) == PTXVM_OK &&
+  bool emptied = capture_exclude(context) && wait_for_context(context) == PTXVM_OK &&
                  drv_cuMemPoolTrimTo(context->driver, context->pool, 0) == CUDA_SUCCESS;
   capture_allow(context);
   return emptied;

@@ -24,10 +24,8 @@ ptxvm_status capture_refuse(rt_context *context, const rt_stream *stream, const 
 }
 
 bool capture_exclude(rt_context *context) {
-  CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
   pthread_rwlock_rdlock(&context->capture_gate);
-  return context->capture_count == 0 && context->driver->cuStreamIsCapturing_raw(NULL, &state) !=
-                                            CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  return context->capture_count == 0 && !capture_is_near(context, NULL);
 }
 
 void capture_allow(rt_context *context) { pthread_rwlock_unlock(&context->capture_gate); }

@@ -12,6 +12,13 @@ typedef cuuint64_t capture_id; // The driver's; 0 for none.
 // stream. For the default stream it fails if using that would spoil a capture.
 ptxvm_status capture_find(rt_context *context, const rt_stream *stream, capture_id *open);
 
+// Whether work on the stream would go into a capture, or spoil one.
+static inline bool capture_is_near(const rt_context *context, const rt_stream *stream) {
+  CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
+  CUresult result = context->driver->cuStreamIsCapturing_raw(stream_raw(stream), &state);
+  return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || state != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 // Fails with "cannot `action` while it is capturing a graph". The driver would refuse too, but
 // would also spoil the capture.
 ptxvm_status capture_refuse(rt_context *context, const rt_stream *stream, const char *action);

@@ -11,6 +11,7 @@
 #include "runtime/driver/call.h"
 #include "runtime/driver/capture.h"
 #include "runtime/driver/staging.h"
+#include "runtime/driver/wait.h"
 
 typedef struct attachment {
   const ptxvm_attachment_type *type;
@@ -36,24 +37,6 @@ ptxvm_status context_leave(rt_context *context, context_visit visit, ptxvm_statu
   CUcontext popped = NULL;
   CUresult result = drv_cuCtxPopCurrent(context->driver, &popped);
   return status != PTXVM_OK ? status : context_check(context, "cuCtxPopCurrent", result);
-}
-
-static ptxvm_status synchronize(rt_context *context) {
-  uint64_t launches = fault_launch_count(&context->faults);
-  TRY(CU(context, cuCtxSynchronize));
-  fault_note_idle(&context->faults, launches);
-  return PTXVM_OK;
-}
-
-// cuCtxSynchronize spoils every capture in the context, and nothing tells whether other code has
-// one open on a stream of its own. Freeing memory waits for the same work, and spoils none.
-ptxvm_status context_wait(rt_context *context) {
-  uint64_t launches = fault_launch_count(&context->faults);
-  CUdeviceptr byte = 0;
-  if (drv_cuMemAlloc(context->driver, &byte, 1) != CUDA_SUCCESS) return synchronize(context);
-  TRY(CU(context, cuMemFree, byte));
-  fault_note_idle(&context->faults, launches);
-  return PTXVM_OK;
 }
 
 ptxvm_status context_forgive(ptxvm_status status) {
@@ -83,7 +66,7 @@ static ptxvm_status finish_work(rt_context *context) {
   bool was_dead = fault_is_dead(&context->faults);
   capture_abandon(context, NULL);
   ptxvm_status status =
-      context->origin == CONTEXT_NEW ? synchronize(context) : context_wait(context);
+      context->origin == CONTEXT_NEW ? wait_spoiling_captures(context) : wait_for_context(context);
   // A fault that no call has reported yet would be lost with the context.
   return status == PTXVM_ERROR_FAULT && !was_dead ? status : context_forgive(status);
 }
@@ -234,34 +217,6 @@ ptxvm_status ptxvm_context_get_memory(ptxvm_context context, size_t *free_bytes,
   TRY(call_begin(&call, HANDLE_CONTEXT, context.bits));
   resource_catch_up(call.context);
   return call_end(&call, CU(call.context, cuMemGetInfo, free_bytes, total_bytes));
-}
-
-// Other code may be capturing on a stream that it gave to ptxvm, or took from it.
-static bool any_stream_captures(rt_context *context) {
-  handle_table *streams = resource_table(HANDLE_STREAM);
-  capture_id open = 0;
-  error_hold();
-  for (uint64_t bits = handle_next(streams, 0); bits && !open; bits = handle_next(streams, bits)) {
-    const rt_stream *stream = resource_pin(HANDLE_STREAM, bits);
-    if (!stream) continue;
-    if (stream->base.context == context) capture_find(context, stream, &open);
-    resource_unpin(&stream->base);
-  }
-  error_unhold();
-  return open != 0;
-}
-
-ptxvm_status ptxvm_context_synchronize(ptxvm_context context) {
-  api_call call;
-  TRY(call_begin(&call, HANDLE_CONTEXT, context.bits));
-  ptxvm_status status =
-      capture_exclude(call.context) && !any_stream_captures(call.context)
-          ? synchronize(call.context)
-          : error_set(PTXVM_ERROR_INVALID_STATE,
-                      "cannot wait for a context while one of its streams is capturing a graph");
-  capture_allow(call.context);
-  call.catches_up = true;
-  return call_end(&call, status);
 }
 
 static ptxvm_status find_or_attach(rt_context *context, const ptxvm_attachment_type *type,

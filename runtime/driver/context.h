@@ -73,10 +73,6 @@ typedef struct context_visit {
 ptxvm_status context_enter(rt_context *context, context_visit *visit);
 ptxvm_status context_leave(rt_context *context, context_visit visit, ptxvm_status status);
 
-// Waits for all of the context's work, and spoils no capture of other code's. Call it between
-// capture_exclude and capture_allow.
-ptxvm_status context_wait(rt_context *context);
-
 // For releases, which succeed in a dead context and once the driver has shut down at exit.
 ptxvm_status context_forgive(ptxvm_status status);
 

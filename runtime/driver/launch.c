@@ -261,9 +261,7 @@ static bool launch_directly(const launch *work) {
   bool must_push = current != context->raw;
   if (must_push && driver->cuCtxPushCurrent_raw(context->raw) != CUDA_SUCCESS) return false;
   CUstream stream = stream_raw(work->call.stream);
-  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-  bool launched = driver->cuStreamIsCapturing_raw(stream, &capture) == CUDA_SUCCESS &&
-                  capture == CU_STREAM_CAPTURE_STATUS_NONE &&
+  bool launched = !capture_is_near(context, work->call.stream) &&
                   driver->cuLaunchKernel_raw(work->kernel->info.raw, shape->grid.x, shape->grid.y,
                                              shape->grid.z, shape->block.x, shape->block.y,
                                              shape->block.z, (unsigned)shape->shared_bytes, stream,

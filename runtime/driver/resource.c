@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "runtime/driver/capture.h"
+#include "runtime/driver/wait.h"
 
 handle_table resource_tables[] = {
     [HANDLE_CONTEXT] = HANDLE_TABLE(HANDLE_CONTEXT),
@@ -96,7 +97,7 @@ ptxvm_status resource_kill(resource *object) {
 }
 
 ptxvm_status resource_wait(resource *object) {
-  return object->context->closing ? PTXVM_OK : context_wait(object->context);
+  return object->context->closing ? PTXVM_OK : wait_for_context(object->context);
 }
 
 void resource_catch_up(rt_context *context) {

@@ -8,6 +8,7 @@ struct rt_stream {
   resource base;
   ptxvm_stream_info info;
   pthread_rwlock_t gate;
+  atomic_bool was_used; // Since wait_for_own_streams last saw it.
   bool adopted;
   bool non_blocking; // False where that is not known.
 };
@@ -28,6 +29,7 @@ static inline CUstream stream_raw(const rt_stream *stream) {
 static inline void call_hold_stream(api_call *call, rt_stream *stream) {
   call_share(call, &call->context->reload_gate);
   call_share(call, stream ? &stream->gate : &call->context->default_stream_gate);
+  if (stream) atomic_store_explicit(&stream->was_used, true, memory_order_relaxed);
 }
 
 // For a call that changes whether the stream captures, and so whether the default one may be used.

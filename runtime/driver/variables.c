@@ -8,6 +8,7 @@
 #include "loader/image/image.h"
 #include "ptx/module.h"
 #include "runtime/driver/buffer.h"
+#include "runtime/driver/wait.h"
 
 typedef struct variable {
   const char *symbol;
@@ -134,7 +135,7 @@ static bool keeps_contents(const variable *old) {
 }
 
 static ptxvm_status copy_contents(rt_context *context, const inventory *old) {
-  TRY(context_wait(context));
+  TRY(wait_for_context(context));
   for (const variable *each = old->by_symbol; each; each = each->by_symbol.next)
     if (keeps_contents(each))
       TRY(CU(context, cuMemcpyAsync, each->successor->address, each->address, each->size, NULL));

@@ -42,16 +42,22 @@ static void report_failure(void) {
   (void)fprintf(stderr, "ptxvm: PTXVM_TRACE: %s\n", ptxvm_last_error()->message);
 }
 
+// Errors are held here, so errno gives the cause.
 static void write_out(strbuf *text) {
-  if (!output.failed && output.process == getpid())
-    output.failed = text->failed || output_write(&output.file, text->data, text->length);
+  if (!output.failed && output.process == getpid() &&
+      (text->failed || output_write(&output.file, text->data, text->length))) {
+    output.failed = true;
+    (void)fprintf(stderr, "ptxvm: PTXVM_TRACE: %s: %s\n",
+                  output.file.direct ? "the trace is cut short, since it could not be written"
+                                     : "the timeline could not be written",
+                  strerror(text->failed ? ENOMEM : errno));
+  }
   strbuf_free(text);
 }
 
 static void finish_timeline(void) {
   strbuf_puts(&output.unwritten, "\n]}\n");
   write_out(&output.unwritten);
-  if (output.failed) (void)fputs("ptxvm: PTXVM_TRACE: the timeline could not be written\n", stderr);
   if (!output.failed && output_commit(&output.file) != PTXVM_OK) report_failure();
   output_discard(&output.file);
 }

@@ -2,6 +2,7 @@
 
 import random
 import re
+import subprocess
 
 import pytest
 
@@ -83,3 +84,30 @@ def test_ptxvms_layers(run, root, prefix, tmp_path, layer):
     flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lptxvm"]
     run("cc", "-Wall", "-Wextra", "-Werror", root / f"examples/layers/{layer}.c", *flags)
     assert run(tmp_path / "a.out").stdout == SAXPY
+
+
+def test_hot_reload(run, prefix, root, tmp_path):
+    folder = root / "examples/hot_reload"
+    source = (folder / "ball.cu").read_text()
+    flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
+    run("cc", "-std=c11", "-Wall", "-Werror", folder / "hot_reload.c", *flags, "-lptxvm")
+
+    def save(text):
+        (tmp_path / "saving").write_text(text)
+        (tmp_path / "saving").replace(tmp_path / "ball.cu")
+
+    def time_after(start):
+        next(line for line in program.stdout if line.startswith(start))
+        return float(next(line for line in program.stdout if line.endswith(" o\n")).split()[0])
+
+    save(source)
+    command = ["timeout", "300", "./a.out"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as program:
+        try:
+            first = time_after("   0.10 s")
+            save(source + "oops")
+            second = time_after("not reloaded: ")
+            save(source.replace("time += time_step", "time += 2000 * time_step"))
+            assert first < second < time_after("reloaded") - 100 < 100
+        finally:
+            program.terminate()

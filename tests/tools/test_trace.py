@@ -74,3 +74,11 @@ def test_the_timeline_has_calls_by_thread_and_work_by_stream(traced, tmp_path):
 
 def test_a_trace_that_cannot_be_written_is_reported_and_harmless(traced):
     assert "missing/trace.json" in traced("missing/trace.json")
+
+
+@pytest.mark.parametrize("name", ["calls.txt", "calls.json"])
+def test_a_full_disk_is_reported_once(traced, tmp_path, name):
+    (tmp_path / name).symlink_to("/dev/full")
+    [line] = traced(name).splitlines()
+    assert "PTXVM_TRACE: the trace is cut short" in line
+    assert line.endswith("No space left on device")
