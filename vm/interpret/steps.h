@@ -33,6 +33,7 @@
   X(PRINTF, printf)                                                                                \
   X(MALLOC, malloc)                                                                                \
   X(FREE, free)                                                                                    \
+  X(RUNTIME, runtime)                                                                              \
   X(JUMP, jump)                                                                                    \
   X(BRANCH, branch)                                                                                \
   X(LOOP, loop)                                                                                    \

@@ -17,8 +17,8 @@ static vm_builtin builtin_named(const char *name) {
   for (size_t i = 0; i < COUNT_OF(builtins); i++) {
     if (strcmp(name, builtins[i].name) == 0) return builtins[i].builtin;
   }
-  bool is_device_runtime = strncmp(name + strspn(name, "_"), "cuda", strlen("cuda")) == 0;
-  return is_device_runtime ? VM_BUILTIN_UNSUPPORTED : VM_BUILTIN_NONE;
+  if (vm_runtime_call_named(name) != VM_RUNTIME_CALL_COUNT) return VM_BUILTIN_RUNTIME;
+  return vm_runtime_owns(name) ? VM_BUILTIN_UNSUPPORTED : VM_BUILTIN_NONE;
 }
 
 static void visit_operand(const ptx_instruction *instruction, const ptx_operand *operand,

@@ -15,7 +15,8 @@ typedef enum vm_builtin {
   VM_BUILTIN_ASSERT,
   VM_BUILTIN_MALLOC,
   VM_BUILTIN_FREE,
-  VM_BUILTIN_UNSUPPORTED, // The device runtime, as for launches from the device.
+  VM_BUILTIN_RUNTIME,     // A request to the device runtime.
+  VM_BUILTIN_UNSUPPORTED, // Another of its functions.
 } vm_builtin;
 
 typedef struct vm_linked_module {
@@ -48,6 +49,7 @@ struct vm_kernel {
 
 struct vm_program {
   vm_program_options options;
+  ptx_module *runtime; // The last of the modules, if the program needs it; else NULL.
   vm_linked_module *modules;
   vm_linked_function *functions;
   vm_linked_variable *variables;

@@ -14,17 +14,19 @@ enum { MAX_CONSTANT_BYTES = 64 * 1024 };
 
 static ptxvm_status list_modules(vm_program *program, const ptx_module *const *modules,
                                  size_t count) {
-  program->modules = mem_calloc(count, sizeof *program->modules);
+  TRY(vm_runtime_module(modules, count, &program->runtime));
+  program->modules = mem_calloc(count + 1, sizeof *program->modules);
   if (program->modules == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
-  for (size_t i = 0; i < count; i++) {
-    if (modules[i]->address_size != 64) {
+  for (size_t i = 0; i < count + (program->runtime != NULL); i++) {
+    const ptx_module *module = i < count ? modules[i] : program->runtime;
+    if (module->address_size != 64) {
       return error_set(PTXVM_ERROR_UNSUPPORTED, "%s: the machine needs .address_size 64",
-                       modules[i]->name);
+                       module->name);
     }
     program->modules[program->module_count++] =
-        (vm_linked_module){modules[i], program->function_count, program->variable_count};
-    program->function_count += modules[i]->function_count;
-    program->variable_count += modules[i]->variable_count;
+        (vm_linked_module){module, program->function_count, program->variable_count};
+    program->function_count += module->function_count;
+    program->variable_count += module->variable_count;
   }
   return PTXVM_OK;
 }
@@ -193,6 +195,7 @@ void vm_program_free(vm_program *program) {
   mem_free(program->variables);
   mem_free(program->functions);
   mem_free(program->modules);
+  ptx_module_free(program->runtime);
   mem_free(program);
 }
 
@@ -217,6 +220,14 @@ vm_kernel *vm_program_find_kernel(const vm_program *program, const char *name) {
     if (kernel != NULL) return kernel;
   }
   return NULL;
+}
+
+const ptx_function *vm_program_kernel_named_by(const vm_program *program, uint64_t address) {
+  uint64_t index = (address - VM_FUNCTION_WINDOW) / VM_FUNCTION_SPACING;
+  if (index >= program->function_count || vm_function_address((uint32_t)index) != address)
+    return NULL;
+  const ptx_function *function = program->functions[index].function;
+  return function->kind == PTX_FUNCTION_KERNEL ? function : NULL;
 }
 
 const ptx_variable *vm_program_find_variable(const vm_program *program, const char *name,

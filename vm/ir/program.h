@@ -5,6 +5,7 @@
 
 #include "ptx/module.h"
 #include "vm/device/memory.h"
+#include "vm/ir/device_runtime.h"
 
 typedef struct vm_program vm_program;
 typedef struct vm_kernel vm_kernel; // Owned by its program.
@@ -32,6 +33,9 @@ vm_kernel *vm_program_kernel_at(const vm_program *program, size_t index);
 
 // NULL where there is no such kernel.
 vm_kernel *vm_program_find_kernel(const vm_program *program, const char *name);
+
+// The kernel that device code knows by this address, or NULL.
+const ptx_function *vm_program_kernel_named_by(const vm_program *program, uint64_t address);
 
 // A .global or .const variable at module scope, with its device address; NULL if there is none.
 const ptx_variable *vm_program_find_variable(const vm_program *program, const char *name,
@@ -61,7 +65,8 @@ typedef struct vm_kernel_needs {
   uint32_t shared_bytes; // Static.
   uint32_t local_bytes;  // For each thread, along the deepest chain of calls, recursion apart.
   uint32_t constant_bytes;
-  uint32_t registers; // The most 32-bit registers live at once in one function; may pass 255.
+  uint32_t registers;     // The most 32-bit registers live at once in one function; may pass 255.
+  uint64_t runtime_calls; // A bit for each vm_runtime_call that it may make.
 } vm_kernel_needs;
 
 // Lowers the kernel, the first time. UNSUPPORTED, with the instruction and its line in the message,

@@ -129,6 +129,7 @@ bool vm_lower_call(vm_builder *b);   // calls.c
 void vm_lay_out_frame(vm_builder *b);
 void vm_emit_entry(vm_builder *b);
 void vm_emit_return(vm_builder *b);
+void vm_set_request(vm_builder *b, vm_ir_op *op, vm_runtime_call call); // Of a RUNTIME.
 void vm_lower_cell_access(vm_builder *b, const ptx_operand *address, const ptx_operand *values);
 
 // ---- sync.c ----

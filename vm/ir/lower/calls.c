@@ -192,12 +192,18 @@ static void add_call_operands(vm_builder *b, vm_values *list, const ptx_operand 
 
 static vm_op_kind call_kind(const vm_builder *b, const ptx_operand *callee) {
   static const vm_op_kind kinds[] = {
-      [VM_BUILTIN_NONE] = VM_OP_CALL,     [VM_BUILTIN_PRINTF] = VM_OP_PRINTF,
-      [VM_BUILTIN_ASSERT] = VM_OP_ASSERT, [VM_BUILTIN_MALLOC] = VM_OP_MALLOC,
-      [VM_BUILTIN_FREE] = VM_OP_FREE,     [VM_BUILTIN_UNSUPPORTED] = VM_OP_UNSUPPORTED,
+      [VM_BUILTIN_NONE] = VM_OP_CALL,       [VM_BUILTIN_PRINTF] = VM_OP_PRINTF,
+      [VM_BUILTIN_ASSERT] = VM_OP_ASSERT,   [VM_BUILTIN_MALLOC] = VM_OP_MALLOC,
+      [VM_BUILTIN_FREE] = VM_OP_FREE,       [VM_BUILTIN_UNSUPPORTED] = VM_OP_UNSUPPORTED,
+      [VM_BUILTIN_RUNTIME] = VM_OP_RUNTIME,
   };
   if (callee->kind != PTX_OPERAND_FUNCTION) return VM_OP_CALL;
   return kinds[b->program->functions[b->home->first_function + callee->function->index].builtin];
+}
+
+void vm_set_request(vm_builder *b, vm_ir_op *op, vm_runtime_call call) {
+  op->detail = call;
+  b->ir->needs.runtime_calls |= UINT64_C(1) << call;
 }
 
 bool vm_lower_call(vm_builder *b) {
@@ -215,7 +221,9 @@ bool vm_lower_call(vm_builder *b) {
   while (kind != VM_OP_CALL && sources.count < MOST_BUILTIN_ARGUMENTS && !b->failed) {
     vm_values_add(b, &sources, vm_constant(b, 0, true));
   }
-  vm_emit(b, kind, &results, &sources);
+  vm_ir_op *op = vm_emit(b, kind, &results, &sources);
+  if (kind == VM_OP_RUNTIME)
+    vm_set_request(b, op, vm_runtime_call_named(operands[1].function->name));
   for (uint32_t i = 0; i < operands[0].count; i++) {
     const ptx_operand *result = &operands[0].elements[i];
     if (is_passed_whole(result)) sync_with_memory(b, result->variable, VM_OP_STORE);

@@ -47,6 +47,10 @@ static vm_value special_value(vm_builder *b, const ptx_operand *operand, bool wi
     b->ir->uses_reserved_shared = true;
   }
   vm_value result = 0;
+  if (operand->index == PTX_SPECIAL_CURRENT_GRAPH_EXEC) {
+    vm_set_request(b, emit_temporary(b, VM_OP_RUNTIME, wide, &result), VM_RUNTIME_CURRENT_GRAPH);
+    return result;
+  }
   vm_ir_op *op = emit_temporary(b, VM_OP_SPECIAL, wide, &result);
   op->variant = (uint8_t)operand->index;
   op->detail = operand->component;

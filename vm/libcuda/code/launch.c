@@ -6,6 +6,7 @@
 
 #include "base/settings.h"
 #include "vm/libcuda/graphs/capture.h"
+#include "vm/libcuda/nested/nested.h"
 #include "vm/libcuda/watch.h"
 
 static CUresult fault_result(vm_fault_kind kind) {
@@ -30,10 +31,9 @@ static ptxvm_status make_heap(vmd_context *context) {
   return vm_heap_create(&where, context->limits[CU_LIMIT_MALLOC_HEAP_SIZE], &context->heap);
 }
 
-static ptxvm_status execute(const vmd_work *work, vmd_context *context, vm_fault *fault) {
-  const vmd_function *function = work->subject;
+static ptxvm_status execute(const vmd_function *function, vm_launch launch, vmd_context *context,
+                            vm_fault *fault) {
   TRY(make_heap(context));
-  vm_launch launch = work->kernel.launch;
   launch.stack_bytes = (uint32_t)context->limits[CU_LIMIT_STACK_SIZE];
   launch.heap = context->heap;
   launch.peer_devices = context->peer_devices | vmd.devices[context->device].granted_devices;
@@ -43,11 +43,15 @@ static ptxvm_status execute(const vmd_work *work, vmd_context *context, vm_fault
   return vmd_watched_launch(function->kernel, &launch, fault);
 }
 
-static void run_kernel(const vmd_work *work, vmd_context *context) {
+void vmd_kernel_run(const vmd_work *work, vmd_context *context, vm_runtime_function *runtime,
+                    void *user) {
   const vmd_function *function = work->subject;
+  vm_launch launch = work->kernel.launch;
+  launch.runtime = runtime;
+  launch.runtime_user = user;
   vm_fault fault;
   fault.kind = VM_FAULT_NONE; // The rest is long, and is filled only on a fault.
-  ptxvm_status status = execute(work, context, &fault);
+  ptxvm_status status = execute(function, launch, context, &fault);
   if (status == PTXVM_OK || (status == PTXVM_ERROR_FAULT && fault.kind == VM_FAULT_CANCELLED))
     return;
   if (status != PTXVM_ERROR_FAULT) {
@@ -56,6 +60,10 @@ static void run_kernel(const vmd_work *work, vmd_context *context) {
     (void)snprintf(fault.message, sizeof fault.message, "%s", ptxvm_last_error()->message);
   }
   vmd_context_fail(context, fault_result(fault.kind), &fault, function->ptx->name);
+}
+
+static void run_kernel(const vmd_work *work, vmd_context *context) {
+  vmd_run_family(work, context, NULL);
 }
 
 // `extra` may give the parameters already packed.
@@ -162,6 +170,11 @@ CUresult vm_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, 
   CUresult result =
       vmd_kernel_work_new(stream->object.context, config, function, parameters, extra, &work);
   if (result != CUDA_SUCCESS) return vmd_capture_spoil(stream->capture, result);
+  const vmd_function *launched = work->subject;
+  if (stream->capture == NULL && (launched->needs.runtime_calls >> VM_RUNTIME_LAUNCH_GRAPH & 1)) {
+    vmd_release(work);
+    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a kernel that launches graphs must be in a graph");
+  }
   CHECK(vmd_stream_submit(stream, work));
   return record_events(config);
 }

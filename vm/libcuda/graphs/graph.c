@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "vm/libcuda/graphs/capture.h"
+#include "vm/libcuda/graphs/conditional.h"
 
 void vmd_content_free(vmd_content *content) {
   vmd_release(content->work);
@@ -36,6 +37,7 @@ static void retire_graph(void *object) {
 static void destroy_graph(void *object) {
   vmd_graph *graph = object;
   vmd_keepsakes_drop(graph);
+  vmd_conditions_drop(graph);
   mem_free(graph->nodes);
 }
 
@@ -115,6 +117,7 @@ CUresult vmd_graph_add(vmd_graph *graph, vmd_content content, const CUgraphNode 
   node->graph = graph;
   node->index = graph->node_count;
   node->content = content;
+  if (content.child != NULL) content.child->holder = node;
   node->hints = VMD_DEFAULT_HINTS;
   CUresult result = connect_after(node, after, data, count);
   if (result != CUDA_SUCCESS) {
@@ -157,7 +160,9 @@ CUresult vm_cuGraphDestroyNode(CUgraphNode handle) {
 static CUresult copy_node(vmd_graph *clone, const vmd_node *node) {
   vmd_content content = {.work = vmd_retain(node->content.work)};
   if (node->content.child != NULL) {
-    CHECK(vmd_graph_clone(node->content.child, &content.child));
+    CUresult result = vmd_graph_clone(node->content.child, &content.child);
+    if (result != CUDA_SUCCESS) vmd_release(content.work);
+    CHECK(result);
     content.child->is_private = true;
   }
   CUgraphNode handle = NULL;
@@ -193,6 +198,7 @@ CUresult vm_cuGraphClone(CUgraph *handle, CUgraph original) {
   if (handle == NULL) return CUDA_ERROR_INVALID_VALUE;
   CHECK(vmd_find(&vmd_graph_class, original, &graph));
   CHECK(check_no_memory_nodes(graph));
+  CHECK(vmd_check_unconditional(graph));
   CHECK(vmd_graph_clone(graph, &clone));
   *handle = vmd_handle(clone);
   return CUDA_SUCCESS;

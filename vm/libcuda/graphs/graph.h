@@ -11,7 +11,7 @@ typedef struct vmd_edge {
   CUgraphEdgeData data; // Kept, and treated as a full dependency.
 } vmd_edge;
 
-// What a node does. A child graph has no work.
+// What a node does. A child graph has no work, and only a conditional node has both.
 typedef struct vmd_content {
   vmd_work *work;   // Counted.
   vmd_graph *child; // Owned.
@@ -39,6 +39,8 @@ struct vmd_graph {
   struct vmd_capture *capture; // While streams are captured into it.
   CUgraphExec instance;        // Its latest. A graph with memory nodes has one at a time.
   struct vmd_keepsake *keepsakes;
+  const vmd_node *holder;           // Whose child it is, or NULL.
+  struct vmd_condition *conditions; // Counted.
 };
 
 extern const vmd_class vmd_graph_class;
@@ -64,6 +66,12 @@ bool vmd_graph_has_memory_nodes(const vmd_graph *graph);
 // cooperative, unless `attribute`, which may be NULL, changes one.
 CUresult vmd_node_change(vmd_node *node, CUgraphNodeParams *params,
                          const CUlaunchAttribute *attribute);
+
+// The nodes' indexes, each after those that it follows. The caller frees them, also on failure.
+CUresult vmd_graph_order(const vmd_graph *graph, size_t **order);
+
+// The graph of an executable graph that kernels may launch, or NULL.
+vmd_graph *vmd_exec_launchable_graph(CUgraphExec handle);
 
 // The executable graph's copy of a node.
 CUresult vmd_exec_find_node(CUgraphExec handle, CUgraphNode original, vmd_node **node);

@@ -1,7 +1,8 @@
 // Executable graphs. Each keeps a private copy of its graph, and a launch makes a task of each
 // node, so branches run side by side.
 #include "vm/libcuda/graphs/capture.h"
-#include "vm/libcuda/graphs/graph.h"
+#include "vm/libcuda/graphs/conditional.h"
+#include "vm/libcuda/graphs/plan.h"
 #include "vm/libcuda/memory/memory.h"
 
 typedef struct executable {
@@ -47,7 +48,7 @@ static bool sort(const vmd_graph *graph, size_t *order) {
   return true;
 }
 
-static CUresult make_order(const vmd_graph *graph, size_t **order) {
+CUresult vmd_graph_order(const vmd_graph *graph, size_t **order) {
   *order = mem_calloc(graph->node_count, 3 * sizeof **order);
   if (*order == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
   if (sort(graph, *order)) return CUDA_SUCCESS;
@@ -56,7 +57,7 @@ static CUresult make_order(const vmd_graph *graph, size_t **order) {
 
 static CUresult check_acyclic(const vmd_graph *graph) {
   size_t *order = NULL;
-  CUresult result = make_order(graph, &order);
+  CUresult result = vmd_graph_order(graph, &order);
   mem_free(order);
   for (size_t i = 0; i < graph->node_count && result == CUDA_SUCCESS; i++)
     if (graph->nodes[i]->content.child != NULL)
@@ -73,18 +74,26 @@ static CUresult adopt_copy(executable *exec, const vmd_graph *graph) {
   return CUDA_SUCCESS;
 }
 
+static CUgraphInstantiateResult judge(const vmd_graph *graph, cuuint64_t flags) {
+  const bool runs_on_device = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0;
+  if (runs_on_device && graph->node_count == 0) return CUDA_GRAPH_INSTANTIATE_ERROR;
+  if (check_acyclic(graph) == CUDA_ERROR_INVALID_VALUE)
+    return CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE;
+  return vmd_graph_judge(graph, runs_on_device);
+}
+
 static CUresult instantiate(CUgraphExec *handle, CUgraph from, cuuint64_t flags) {
   vmd_graph *graph = NULL;
   if (handle == NULL || flags >= 2 * CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
     return CUDA_ERROR_INVALID_VALUE;
   CHECK(vmd_find(&vmd_graph_class, from, &graph));
-  if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
-    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "kernels cannot launch graphs on this machine");
+  if (judge(graph, flags) != CUDA_GRAPH_INSTANTIATE_SUCCESS) return CUDA_ERROR_INVALID_VALUE;
+  if (vmd_graph_is_body(graph) || vmd_lookup(&executable_class, graph->instance) != NULL)
+    CHECK(vmd_check_unconditional(graph));
   if (graph->capture != NULL)
     return vmd_capture_spoil(graph->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   if (vmd_lookup(&executable_class, graph->instance) != NULL && vmd_graph_has_memory_nodes(graph))
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a graph that allocates has one instance at a time");
-  CHECK(check_acyclic(graph));
   executable *exec = vmd_new_published(&executable_class, vmd_current());
   if (exec == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
   exec->flags = flags & ~(cuuint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
@@ -110,10 +119,10 @@ CUresult vm_cuGraphInstantiateWithParams(CUgraphExec *handle, CUgraph graph,
   const vmd_graph *found = vmd_lookup(&vmd_graph_class, graph);
   params->hErrNode_out = NULL;
   params->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
-  if (result != CUDA_SUCCESS)
-    params->result_out = found != NULL && check_acyclic(found) == CUDA_ERROR_INVALID_VALUE
-                             ? CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE
-                             : CUDA_GRAPH_INSTANTIATE_ERROR;
+  if (result == CUDA_SUCCESS) return result;
+  if (found != NULL) params->result_out = judge(found, params->flags);
+  if (params->result_out == CUDA_GRAPH_INSTANTIATE_SUCCESS)
+    params->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
   return result;
 }
 
@@ -148,10 +157,16 @@ CUresult vmd_exec_find_node(CUgraphExec handle, CUgraphNode original, vmd_node *
   return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the executable graph was not made from this node");
 }
 
-// ---- Launching ----
+vmd_graph *vmd_exec_launchable_graph(CUgraphExec handle) {
+  const executable *exec = vmd_lookup(&executable_class, handle);
+  bool is_launchable = exec != NULL && (exec->flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
+  return is_launchable ? exec->graph : NULL;
+}
 
-static CUresult queue_graph(const vmd_graph *graph, vmd_stream *stream, vmd_task *start,
-                            vmd_task *end);
+// ---- Launching. `plan` is NULL unless kernels steer the graph. ----
+
+static CUresult queue_graph(const vmd_graph *graph, vmd_plan *plan, vmd_stream *stream,
+                            vmd_task *start, vmd_task *end);
 
 // Memory nodes and event nodes take effect now, as the calls that they stand for would.
 static CUresult apply(const vmd_work *work, vmd_task *task) {
@@ -185,17 +200,22 @@ static vmd_context *context_for(const vmd_work *work, const vmd_stream *stream) 
 }
 
 // Leaves in tasks[node->index] the task that ends the node. Nothing runs before `start` does.
-static CUresult queue_node(const vmd_node *node, vmd_stream *stream, vmd_task *start,
-                           vmd_task **tasks) {
+static CUresult queue_node(const vmd_node *node, vmd_plan *plan, vmd_stream *stream,
+                           vmd_task *start, vmd_task **tasks) {
   vmd_work *work = node->disabled ? NULL : node->content.work;
   vmd_context *context = context_for(work, stream);
   CHECK(vmd_context_status(context));
-  vmd_task *task = tasks[node->index] = vmd_task_new(context, work);
+  vmd_work *step = NULL;
+  if (work != NULL && vmd_content_is_steered(&node->content))
+    CHECK(vmd_plan_step_work(plan, node->index, &step));
+  vmd_task *task = tasks[node->index] = vmd_task_new(context, step != NULL ? step : work);
+  vmd_release(step);
   if (task == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
   CUresult result = order_node(node, task, start, tasks);
-  if (result == CUDA_SUCCESS && node->content.child != NULL) {
+  if (result == CUDA_SUCCESS && vmd_content_type(&node->content) == CU_GRAPH_NODE_TYPE_GRAPH) {
+    vmd_plan *inner = plan != NULL ? plan->steps[node->index].inner : NULL;
     vmd_task *end = tasks[node->index] = vmd_task_new(context, NULL);
-    result = end != NULL ? queue_graph(node->content.child, stream, task, end)
+    result = end != NULL ? queue_graph(node->content.child, inner, stream, task, end)
                          : CUDA_ERROR_OUT_OF_MEMORY;
     if (end != NULL) vmd_task_start(end, false);
   }
@@ -203,14 +223,14 @@ static CUresult queue_node(const vmd_node *node, vmd_stream *stream, vmd_task *s
   return result;
 }
 
-static CUresult queue_graph(const vmd_graph *graph, vmd_stream *stream, vmd_task *start,
-                            vmd_task *end) {
+static CUresult queue_graph(const vmd_graph *graph, vmd_plan *plan, vmd_stream *stream,
+                            vmd_task *start, vmd_task *end) {
   size_t *order = NULL;
   vmd_task **tasks = mem_calloc(graph->node_count, sizeof(vmd_task *));
-  CUresult result = tasks != NULL ? make_order(graph, &order) : CUDA_ERROR_OUT_OF_MEMORY;
+  CUresult result = tasks != NULL ? vmd_graph_order(graph, &order) : CUDA_ERROR_OUT_OF_MEMORY;
   if (result == CUDA_SUCCESS) result = vmd_task_follow(end, start);
   for (size_t i = 0; i < graph->node_count && result == CUDA_SUCCESS; i++) {
-    result = queue_node(graph->nodes[order[i]], stream, start, tasks);
+    result = queue_node(graph->nodes[order[i]], plan, stream, start, tasks);
     if (result == CUDA_SUCCESS) result = vmd_task_follow(end, tasks[order[i]]);
   }
   mem_free(order);
@@ -229,30 +249,46 @@ static CUresult check_memory(const executable *exec) {
 }
 
 // `start` is held back until every task exists. `end` keeps the graph's user objects alive.
-static CUresult launch(executable *exec, vmd_stream *stream, vmd_task *start, vmd_task *end) {
+static CUresult launch(executable *exec, vmd_plan *plan, vmd_stream *stream, vmd_task *start,
+                       vmd_task *end) {
   CHECK(vmd_stream_order(stream, start));
   CHECK(vmd_task_follow(start, exec->end));
-  CHECK(queue_graph(exec->graph, stream, start, end));
+  CHECK(queue_graph(exec->graph, plan, stream, start, end));
   vmd_stream_set_last(stream, end);
   vmd_assign(&exec->end, end);
   return CUDA_SUCCESS;
 }
 
+// The work before and after the nodes, which the caller releases, also on failure.
+static CUresult make_ends(const executable *exec, vmd_plan **plan, vmd_work **opener,
+                          vmd_work **keeper) {
+  if (!vmd_graph_is_steered(exec->graph))
+    return vmd_work_new(CU_GRAPH_NODE_TYPE_EMPTY, exec->graph, keeper);
+  CUgraphExec handle = vmd_handle(exec);
+  CHECK(vmd_plan_new(exec->graph, vmd_exec_launchable_graph(handle) ? handle : NULL, plan));
+  CHECK(vmd_plan_start_work(*plan, opener));
+  return vmd_plan_end_work(*plan, keeper);
+}
+
 CUresult vm_cuGraphLaunch(CUgraphExec handle, CUstream on) {
   executable *exec = NULL;
   vmd_stream *stream = NULL;
+  vmd_plan *plan = NULL;
+  vmd_work *opener = NULL;
   vmd_work *keeper = NULL;
   CHECK(vmd_find(&executable_class, handle, &exec));
   CHECK(vmd_stream_find(on, &stream));
   CHECK(vmd_capture_forbid_on(stream));
   CHECK(vmd_capture_check_implicit(stream));
   CHECK(check_memory(exec));
-  CHECK(vmd_work_new(CU_GRAPH_NODE_TYPE_EMPTY, exec->graph, &keeper));
+  bool has_ends = make_ends(exec, &plan, &opener, &keeper) == CUDA_SUCCESS;
   vmd_context *context = stream->object.context;
-  vmd_task *start = vmd_task_new(context, NULL);
+  vmd_task *start = has_ends ? vmd_task_new(context, opener) : NULL;
   vmd_task *end = start != NULL ? vmd_task_new(context, keeper) : NULL;
+  vmd_release(plan);
+  vmd_release(opener);
   vmd_release(keeper);
-  CUresult result = end != NULL ? launch(exec, stream, start, end) : CUDA_ERROR_OUT_OF_MEMORY;
+  CUresult result = end != NULL ? launch(exec, plan, stream, start, end) : CUDA_ERROR_OUT_OF_MEMORY;
   if (result != CUDA_SUCCESS && start != NULL) vmd_task_cancel_followers(start);
   if (end != NULL) vmd_task_start(end, false);
   if (start != NULL) vmd_task_start(start, false);
@@ -282,6 +318,9 @@ static CUgraphExecUpdateResult compare_nodes(const vmd_node *old, const vmd_node
   }
   if (vmd_content_type(&old->content) != vmd_content_type(&new->content))
     return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
+  if (vmd_content_type(&new->content) == CU_GRAPH_NODE_TYPE_CONDITIONAL &&
+      old->content.work->conditional != new->content.work->conditional)
+    return CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED;
   info->errorNode = NULL;
   return new->content.child != NULL ? compare(old->content.child, new->content.child, info)
                                     : CU_GRAPH_EXEC_UPDATE_SUCCESS;

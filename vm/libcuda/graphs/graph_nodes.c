@@ -1,6 +1,6 @@
 // What nodes do. Every typed call becomes a CUgraphNodeParams, which is checked in one place.
 #include "vm/libcuda/code/module.h"
-#include "vm/libcuda/graphs/graph.h"
+#include "vm/libcuda/graphs/conditional.h"
 #include "vm/libcuda/memory/memory.h"
 
 static CUresult kernel_content(const CUDA_KERNEL_NODE_PARAMS_v3 *kernel,
@@ -27,6 +27,7 @@ static CUresult child_content(CUDA_CHILD_GRAPH_NODE_PARAMS *params, vmd_graph **
   CHECK(vmd_find(&vmd_graph_class, params->graph, &graph));
   if (vmd_graph_has_memory_nodes(graph))
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a graph that allocates or frees cannot be a child");
+  CHECK(vmd_check_unconditional(graph));
   CHECK(vmd_graph_clone(graph, child));
   (*child)->is_private = true;
   return CUDA_SUCCESS;
@@ -74,8 +75,7 @@ static CUresult content_new(CUgraphNodeParams *params, vmd_content *content) {
     return vmd_operations_work_new(params->memOp.paramArray, params->memOp.count, work);
   case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
   case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
-  case CU_GRAPH_NODE_TYPE_CONDITIONAL:
-    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "the machine lacks semaphore and conditional nodes");
+    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "the machine lacks semaphore nodes");
   default: return CUDA_ERROR_INVALID_VALUE;
   }
 }
@@ -84,12 +84,16 @@ CUresult vm_cuGraphAddNode_v2(CUgraphNode *handle, CUgraph in, const CUgraphNode
                               const CUgraphEdgeData *data, size_t count,
                               CUgraphNodeParams *params) {
   vmd_graph *graph = NULL;
-  vmd_content content;
+  vmd_content content = {0};
   if (handle == NULL || params == NULL) return CUDA_ERROR_INVALID_VALUE;
   CHECK(vmd_find(&vmd_graph_class, in, &graph));
   if (params->type == CU_GRAPH_NODE_TYPE_GRAPH && params->graph.graph == in)
     return CUDA_ERROR_INVALID_VALUE;
-  CHECK(content_new(params, &content));
+  CUresult result = params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL
+                        ? vmd_conditional_content(graph, &params->conditional, &content)
+                        : content_new(params, &content);
+  if (result != CUDA_SUCCESS) vmd_content_free(&content);
+  CHECK(result);
   return vmd_graph_add(graph, content, after, data, count, handle);
 }
 
@@ -121,6 +125,7 @@ CUresult vmd_node_change(vmd_node *node, CUgraphNodeParams *params,
             : content_new(params, &content));
   vmd_content_free(&node->content);
   node->content = content;
+  if (content.child != NULL) content.child->holder = node;
   return CUDA_SUCCESS;
 }
 

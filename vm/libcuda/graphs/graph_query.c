@@ -129,6 +129,7 @@ static const char *label(const vmd_content *content) {
       [CU_GRAPH_NODE_TYPE_MEM_ALLOC] = "MEM_ALLOC",
       [CU_GRAPH_NODE_TYPE_MEM_FREE] = "MEM_FREE",
       [CU_GRAPH_NODE_TYPE_BATCH_MEM_OP] = "MEM_OP",
+      [CU_GRAPH_NODE_TYPE_CONDITIONAL] = "CONDITIONAL",
   };
   CUgraphNodeType type = vmd_content_type(content);
   if (type != CU_GRAPH_NODE_TYPE_KERNEL) return names[type];

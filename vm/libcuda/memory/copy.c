@@ -86,7 +86,7 @@ static bool hold(vmd_context *context, const vmd_box *box, void **held) {
   return !box->known_memory || *held != NULL;
 }
 
-static void run_copy(const vmd_work *work, vmd_context *context) {
+void vmd_run_copy(const vmd_work *work, vmd_context *context) {
   void *source = NULL;
   void *target = NULL;
   if (hold(context, &work->copy.from, &source) && hold(context, &work->copy.to, &target)) {
@@ -110,7 +110,7 @@ CUresult vmd_copy_work_new(const CUDA_MEMCPY3D *copy, vmd_work **work) {
   CHECK(check_side(&from, copy, &checked.from));
   CHECK(check_side(&to, copy, &checked.to));
   CHECK(vmd_work_new(CU_GRAPH_NODE_TYPE_MEMCPY, NULL, work));
-  (*work)->run = run_copy;
+  (*work)->run = vmd_run_copy;
   (*work)->copy = checked;
   return CUDA_SUCCESS;
 }

@@ -28,7 +28,7 @@ static void fill_row(unsigned char *row, size_t bytes, const unsigned *value, si
   }
 }
 
-static void run_fill(const vmd_work *work, vmd_context *context) {
+void vmd_run_fill(const vmd_work *work, vmd_context *context) {
   const area *fill = &work->fill;
   uint64_t span = 0;
   (void)measure(fill, &span);
@@ -57,7 +57,7 @@ CUresult vmd_fill_work_new(const area *fill, vmd_work **work) {
   if (!measure(fill, &span)) return CUDA_ERROR_INVALID_VALUE;
   CHECK(vmd_check_range(fill->dst, span, &region));
   CHECK(vmd_work_new(CU_GRAPH_NODE_TYPE_MEMSET, NULL, work));
-  (*work)->run = run_fill;
+  (*work)->run = vmd_run_fill;
   (*work)->fill = *fill;
   return CUDA_SUCCESS;
 }

@@ -108,7 +108,8 @@ void *vmd_hold_range(vmd_context *context, uint64_t address, uint64_t size) {
     return vmd_retain(region.owner);
   vm_fault fault = {.kind = VM_FAULT_ILLEGAL_ADDRESS, .address = address};
   (void)snprintf(fault.message, sizeof fault.message,
-                 "the memory at 0x%" PRIx64 " was freed before a copy or fill of it ran", address);
+                 "the memory at 0x%" PRIx64 " is not allocated when a copy or fill of it runs",
+                 address);
   vmd_context_fail(context, CUDA_ERROR_ILLEGAL_ADDRESS, &fault, NULL);
   return NULL;
 }

@@ -50,6 +50,8 @@ struct vmd_work {
     CUDA_MEMSET_NODE_PARAMS fill;
     vmd_host_work host;
     unsigned operation_count;
+    CUgraphConditionalNodeType conditional;
+    const struct vmd_step *step; // Of the plan that is its subject.
   };
 };
 
@@ -62,6 +64,10 @@ CUresult vmd_fill_work_new(const CUDA_MEMSET_NODE_PARAMS *fill, vmd_work **work)
 CUresult vmd_host_work_new(CUhostFn function, void *user, vmd_work **work);
 CUresult vmd_operations_work_new(const CUstreamBatchMemOpParams *steps, unsigned count,
                                  vmd_work **work);
+
+// How copies and fills run.
+void vmd_run_copy(const vmd_work *work, vmd_context *context);
+void vmd_run_fill(const vmd_work *work, vmd_context *context);
 
 // The function may be a library's kernel, which is then loaded into `context`.
 CUresult vmd_kernel_work_new(vmd_context *context, const CUlaunchConfig *config, CUfunction handle,
