@@ -1,6 +1,8 @@
 // Hands a registered fatbin to the driver. After a device link (nvcc -rdc) the fatbin holds only
 // cubins, and the PTX is in the fatbins of the objects that went in; for the built-in machine, that
 // PTX is linked here.
+#include <string.h>
+
 #include "loader/image/find_ptx.h"
 #include "ptx/link.h"
 #include "runtime/cudart/registry.h"
@@ -10,7 +12,7 @@ static cudaError_t load_image(const void *image, CUlibrary *library) {
   return DRIVER(cuLibraryLoadData, library, image, NULL, NULL, 0, NULL, NULL, 0);
 }
 
-// Leaves `ptx` empty where the object has none that suits, as with NVIDIA's device runtime.
+// Leaves `ptx` empty where the object has none that suits.
 static cudaError_t expand_ptx(const void *object, unsigned sm, image_buffer *ptx) {
   const void *bytes = NULL;
   size_t size = 0;
@@ -31,6 +33,12 @@ static cudaError_t link_and_load(const ptx_link_input *inputs, size_t count, CUl
   return result;
 }
 
+// NVIDIA's device runtime calls into its driver, by names like this one. The machine has its own.
+static bool is_device_runtime(const image_buffer *ptx) {
+  static const char name[] = "cnpGetLastError";
+  return memmem(ptx->bytes, ptx->size, name, sizeof name - 1) != NULL;
+}
+
 static cudaError_t gather_ptx(const void *const *objects, image_buffer *texts,
                               ptx_link_input *inputs, size_t *count) {
   const rt_device *device = NULL;
@@ -38,7 +46,7 @@ static cudaError_t gather_ptx(const void *const *objects, image_buffer *texts,
   const int sm = device->info.compute_major * 10 + device->info.compute_minor;
   for (size_t i = 0; objects[i]; i++) {
     CHECK(expand_ptx(objects[i], (unsigned)sm, &texts[i]));
-    if (texts[i].size)
+    if (texts[i].size && !is_device_runtime(&texts[i]))
       inputs[(*count)++] = (ptx_link_input){"<ptx>", (const char *)texts[i].bytes, texts[i].size};
   }
   return cudaSuccess;

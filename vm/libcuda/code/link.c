@@ -94,6 +94,10 @@ static CUresult add(linker *state, CUjitInputType type, const void *data, size_t
                     const char *name) {
   if (type == CU_JIT_INPUT_CUBIN && image_recognise(data, size) == IMAGE_PTX)
     return vmd_fail(CUDA_ERROR_INVALID_IMAGE, "PTX was given as a cubin");
+  // The machine has its own device runtime, so it needs nothing from libcudadevrt.a.
+  static const char runtime[] = "cuda_device_runtime.o/";
+  if (type == CU_JIT_INPUT_LIBRARY && memmem(data, size, runtime, sizeof runtime - 1) != NULL)
+    return CUDA_SUCCESS;
   if (type > CU_JIT_INPUT_FATBINARY)
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "the built-in machine links only PTX and fatbins");
   input added = {0};

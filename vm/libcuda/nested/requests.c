@@ -163,7 +163,6 @@ static uint64_t perform(vmd_parent *parent, const vm_runtime_request *request) {
   case VM_RUNTIME_GET_DEVICE_COUNT: return answer_int(request, vmd.device_count);
   case VM_RUNTIME_GET_VERSION: return answer_int(request, RUNTIME_VERSION);
   case VM_RUNTIME_GET_ATTRIBUTE: return give_attribute(request);
-  case VM_RUNTIME_GET_LIMIT: return give_limit(parent, request);
   case VM_RUNTIME_GET_CACHE_CONFIG: return answer_int(request, (int)context->cache_config);
   case VM_RUNTIME_GET_SHARED_CONFIG: return answer_int(request, (int)context->shared_config);
   case VM_RUNTIME_DESCRIBE_KERNEL:
@@ -197,6 +196,7 @@ static uint64_t serve(vmd_parent *parent, const vm_runtime_request *request) {
   case VM_RUNTIME_PEEK_AT_LAST_ERROR: return give_last_error(parent, request);
   case VM_RUNTIME_GET_ERROR_NAME:
   case VM_RUNTIME_GET_ERROR_STRING: return give_text(parent, request);
+  case VM_RUNTIME_GET_LIMIT: return give_limit(parent, request); // A GPU does not keep its error.
   case VM_RUNTIME_CURRENT_GRAPH: return parent->graph ? (uintptr_t)parent->graph->launchable : 0;
   case VM_RUNTIME_GET_BUFFER:
   case VM_RUNTIME_GET_BUFFER_V2:
