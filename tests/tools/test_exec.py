@@ -23,7 +23,7 @@ STAND_IN = "lib/ptxvm/cudart/libcudart.so.13"
 
 @pytest.fixture(scope="module")
 def calls(nvcc):
-    names = ("devices", "memory", "launches", "graphs", "textures")
+    names = ("sections", "devices", "memory", "launches", "graphs", "textures")
     return nvcc("calls", *(PROGRAMS / f"{name}.cu" for name in names))
 
 

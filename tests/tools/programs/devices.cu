@@ -5,16 +5,6 @@
 
 #include "report.cuh"
 
-int main(int argc, char **argv) {
-  setvbuf(stdout, nullptr, _IOLBF, 0);
-  for (const section *each = section::first; each; each = each->next) {
-    if (argc == 1)
-      puts(each->name);
-    else if (strcmp(argv[1], each->name) == 0)
-      each->run();
-  }
-}
-
 static __global__ void store(int *to, int value) { *to = value; }
 static __global__ void stop() { __trap(); }
 static __global__ void insist(int value) { assert(value == 1); }
