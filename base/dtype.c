@@ -2,11 +2,10 @@
 #include "base/dtype.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/text.h"
 
 typedef struct dtype_facts {
   const char *name;
@@ -140,14 +139,16 @@ static void append_float(strbuf *out, ptxvm_dtype dtype, const void *element) {
     strbuf_printf(out, "%.0f", value);
     return;
   }
-  char text[40];
-  for (int digits = FEWEST_DIGITS; digits <= MOST_DIGITS; digits++) {
-    snprintf(text, sizeof text, "%.*g", digits, value);
+  size_t start = out->length;
+  for (int digits = FEWEST_DIGITS; digits <= MOST_DIGITS && !out->failed; digits++) {
+    out->length = start;
+    strbuf_printf(out, "%.*g", digits, value);
+    double read = 0;
     double stored;
-    dtype_store(dtype, &stored, strtod(text, NULL));
+    (void)text_to_real(strbuf_text(out) + start, &read);
+    dtype_store(dtype, &stored, read);
     if (dtype_load(dtype, &stored) == value) break;
   }
-  strbuf_puts(out, text);
 }
 
 void dtype_append(strbuf *out, ptxvm_dtype dtype, const void *element) {

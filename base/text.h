@@ -4,6 +4,10 @@
 
 #include "base/strbuf.h"
 
+static inline bool text_starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 // The length of the UTF-8 byte order mark that `text` starts with: 3 or 0.
 size_t text_bom_length(const char *text, size_t length);
 

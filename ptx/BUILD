@@ -8,7 +8,10 @@ _PUBLIC = [
     "match.h",
     "module.h",
     "opcodes.h",
+    "outline.h",
     "print.h",
+    "printer.h",
+    "span.h",
 ]
 
 ptxvm_library(

@@ -42,9 +42,8 @@
 #ifndef PTX_FORMS_H
 #define PTX_FORMS_H
 
-#include <string.h>
-
 #include "ptx/module.h"
+#include "ptx/span.h"
 
 typedef struct {
   ptx_opcode opcode;
@@ -62,28 +61,6 @@ extern const ptx_form ptx_forms[];
 extern const size_t ptx_form_count;
 extern const ptx_form_set ptx_form_sets[];
 extern const size_t ptx_form_set_count;
-
-// Part of a longer string.
-typedef struct {
-  const char *start;
-  size_t length;
-} ptx_span;
-
-// For "%.*s". Long names are cut, to leave room for the rest of a message.
-#define PTX_SPAN_ARGS(span) (int)((span).length < 96 ? (span).length : 96), (span).start
-
-static inline ptx_span ptx_span_of(const char *text) { return (ptx_span){text, strlen(text)}; }
-
-static inline bool ptx_span_equal(ptx_span a, ptx_span b) {
-  return a.length == b.length && (a.length == 0 || memcmp(a.start, b.start, a.length) == 0);
-}
-
-static inline bool ptx_span_is(ptx_span span, const char *text) {
-  return ptx_span_equal(span, ptx_span_of(text));
-}
-
-// Removes from `*rest` and returns what precedes its first `separator`, or all of it.
-ptx_span ptx_span_split(ptx_span *rest, char separator);
 
 typedef struct {
   ptx_span choices;

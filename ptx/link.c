@@ -48,8 +48,6 @@ typedef struct {
   ptx_error *error;
 } linker;
 
-static int length_of(ptx_span span) { return (int)(span.end - span.start); }
-
 PRINTF_LIKE(3, 4)
 static bool fail(linker *l, ptx_error_kind kind, const char *format, ...) {
   *l->error = (ptx_error){.kind = kind};
@@ -73,7 +71,7 @@ static bool out_of_memory(linker *l) { return fail(l, PTX_ERROR_MEMORY, "out of 
 
 static symbol *find(symbol *table, ptx_span name) {
   symbol *found = NULL;
-  HASH_FIND(hh, table, name.start, (size_t)length_of(name), found);
+  HASH_FIND(hh, table, name.start, name.length, found);
   return found;
 }
 
@@ -81,7 +79,7 @@ static bool add(linker *l, symbol **table, ptx_span name, statement *by) {
   symbol *added = arena_alloc(&l->pool, sizeof *added);
   if (!added) return out_of_memory(l);
   *added = (symbol){.name = name, .statement = by};
-  HASH_ADD_KEYPTR(hh, *table, name.start, (size_t)length_of(name), added);
+  HASH_ADD_KEYPTR(hh, *table, name.start, name.length, added);
   return HASH_ADDED(added) || out_of_memory(l);
 }
 
@@ -103,10 +101,8 @@ static strength strength_of(const ptx_item *item) {
 
 // Each unit may declare dynamic shared memory in its own way.
 static bool is_internal(const ptx_item *item) {
-  const char *head = item->head.start;
   return item->linkage == PTX_LINKAGE_INTERNAL ||
-         (item->linkage == PTX_LINKAGE_EXTERN && item->is_shared &&
-          memmem(head, (size_t)length_of(item->head), "[]", 2));
+         (item->linkage == PTX_LINKAGE_EXTERN && item->is_shared && ptx_span_has(item->head, "[]"));
 }
 
 static bool declare(linker *l, statement *by, ptx_span name) {
@@ -115,7 +111,7 @@ static bool declare(linker *l, statement *by, ptx_span name) {
   if (!known) return add(l, table, name, by);
   strength before = strength_of(&known->statement->item);
   if (before == DEFINED && strength_of(&by->item) == DEFINED)
-    return fail(l, PTX_ERROR_INVALID, "'%.*s' is defined in both %s and %s", length_of(name),
+    return fail(l, PTX_ERROR_INVALID, "'%.*s' is defined in both %s and %s", (int)name.length,
                 name.start, known->statement->unit->input->name, by->unit->input->name);
   if (strength_of(&by->item) > before) known->statement = by;
   return true;
@@ -123,8 +119,7 @@ static bool declare(linker *l, statement *by, ptx_span name) {
 
 // .loc refers to the names of inlined functions by their labels in this section.
 static bool is_string_section(const ptx_item *item) {
-  return item->kind == PTX_ITEM_SECTION &&
-         memmem(item->head.start, (size_t)length_of(item->head), ".debug_str", 10);
+  return item->kind == PTX_ITEM_SECTION && ptx_span_has(item->head, ".debug_str");
 }
 
 static bool declare_labels(linker *l, statement *section) {
@@ -182,7 +177,7 @@ static bool read_unit(linker *l, unit *u) {
   bool merged = module && merge_header(l, u, module);
   ptx_module_free(module);
   if (!merged) return false;
-  ptx_span rest = {input->text, input->text + strnlen(input->text, input->size)};
+  ptx_span rest = {input->text, strnlen(input->text, input->size)};
   for (ptx_item item; ptx_outline_next(&rest, &item);) {
     statement *s = arena_alloc(&l->pool, sizeof *s);
     if (!s) return out_of_memory(l);
@@ -211,7 +206,7 @@ static bool check_references(linker *l, const statement *s) {
     const symbol *target = resolve(l, s->unit, token);
     if (target && target->statement != s && target->statement->item.linkage == PTX_LINKAGE_EXTERN &&
         !is_internal(&target->statement->item) && !is_supplied_by_driver(token))
-      return fail(l, PTX_ERROR_INVALID, "undefined reference to '%.*s' in %s", length_of(token),
+      return fail(l, PTX_ERROR_INVALID, "undefined reference to '%.*s' in %s", (int)token.length,
                   token.start, s->unit->input->name);
   }
   return true;
@@ -231,15 +226,15 @@ static void write_text(linker *l, const unit *from, ptx_span text) {
     if (is_file_number) {
       strbuf_append(&l->out, copied, (size_t)(token.start - copied));
       strbuf_printf(&l->out, "%lu", strtoul(token.start, NULL, 0) + from->first_file);
-      copied = token.end;
+      copied = rest.start;
     } else if (internal && internal->suffix) {
-      strbuf_append(&l->out, copied, (size_t)(token.end - copied));
+      strbuf_append(&l->out, copied, (size_t)(rest.start - copied));
       strbuf_puts(&l->out, internal->suffix);
-      copied = token.end;
+      copied = rest.start;
     }
-    is_file_number = precedes_file_number(token) && token.end < text.end;
+    is_file_number = precedes_file_number(token) && rest.length > 0;
   }
-  strbuf_append(&l->out, copied, (size_t)(text.end - copied));
+  strbuf_append(&l->out, copied, (size_t)(ptx_span_end(text) - copied));
 }
 
 static void write_prototype(linker *l, symbol *function) {
@@ -248,8 +243,8 @@ static void write_prototype(linker *l, symbol *function) {
   const statement *s = function->statement;
   ptx_span head = s->item.head;
   // A kernel's performance directives belong to its definition alone.
-  const char *closer = memrchr(head.start, ')', (size_t)length_of(head));
-  if (s->item.kind == PTX_ITEM_KERNEL && closer) head.end = closer + 1;
+  const char *closer = memrchr(head.start, ')', head.length);
+  if (s->item.kind == PTX_ITEM_KERNEL && closer) head = ptx_span_between(head.start, closer + 1);
   write_text(l, s->unit, head);
   strbuf_puts(&l->out, ";\n\n");
 }

@@ -1,9 +1,8 @@
 // Reads the number that starts at a given place: an integer in base 2, 8, 10 or 16, a decimal
 // fraction, or the bits of a float (0f3F800000) or of a double (0d3FF0000000000000).
-#include <locale.h>
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/text.h"
 #include "ptx/parser.h"
 
 enum { NOT_A_DIGIT = 99, LONGEST_FRACTION = 1024 };
@@ -52,7 +51,6 @@ static const char *scan_float_bits(ptx_parser *parser, const char *start, int di
   return stop;
 }
 
-// The host program may have chosen a locale whose decimal point is a comma.
 static void convert_fraction(ptx_parser *parser, ptx_span text, ptx_constant *value) {
   char copy[LONGEST_FRACTION + 1];
   if (text.length > LONGEST_FRACTION) {
@@ -62,13 +60,8 @@ static void convert_fraction(ptx_parser *parser, ptx_span text, ptx_constant *va
   }
   memcpy(copy, text.start, text.length);
   copy[text.length] = '\0';
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  if (!plain) {
-    (void)ptx_no_memory(parser);
-    return;
-  }
-  double number = strtod_l(copy, NULL, plain);
-  freelocale(plain);
+  double number = 0;
+  (void)text_to_real(copy, &number);
   if (isinf(number)) (void)ptx_fail(parser, text.start, "this number is too large for a double");
   value->kind = PTX_CONSTANT_DOUBLE;
   memcpy(&value->bits, &number, sizeof number);

@@ -13,36 +13,36 @@ static const char *after(const char *at, const char *end, const char *closer) {
   return found ? found + strlen(closer) : end;
 }
 
+// Where the comment, line marker or string that starts at `at` ends; `at` if none does.
+static const char *skip_non_code(const char *at, const char *end) {
+  if (*at == '#') return after(at, end, "\n");
+  if (*at == '"') return after(at + 1, end, "\"");
+  bool opens_comment = at + 1 < end && at[0] == '/' && (at[1] == '/' || at[1] == '*');
+  return opens_comment ? after(at + 2, end, at[1] == '/' ? "\n" : "*/") : at;
+}
+
 static const char *skip_space(const char *at, const char *end) {
-  while (at < end) {
-    bool opens_comment = at + 1 < end && at[0] == '/' && (at[1] == '/' || at[1] == '*');
-    if (opens_comment)
-      at = after(at + 2, end, at[1] == '/' ? "\n" : "*/");
-    else if ((unsigned char)*at <= ' ' || (unsigned char)*at >= 0x80) // a byte order mark too
-      at++;
-    else
-      break;
+  while (at < end && *at != '"') {
+    bool is_blank =
+        (unsigned char)*at <= ' ' || (unsigned char)*at >= 0x80; // a byte order mark too
+    const char *next = is_blank ? at + 1 : skip_non_code(at, end);
+    if (next == at) break;
+    at = next;
   }
   return at;
 }
 
 bool ptx_span_next(ptx_span *text, ptx_span *token) {
-  const char *at = skip_space(text->start, text->end);
-  if (at == text->end) return false;
-  token->start = at++;
-  if (*token->start == '"')
-    at = after(at, text->end, "\"");
-  else if (*token->start == '.') // directives may be run together, as in ".extern.func"
-    while (at < text->end && is_word_character(*at) && *at != '.') at++;
-  else if (is_word_character(*token->start))
-    while (at < text->end && is_word_character(*at)) at++;
-  token->end = text->start = at;
+  const char *end = ptx_span_end(*text);
+  const char *start = skip_space(text->start, end);
+  if (start == end) return false;
+  const char *at = *start == '"' ? skip_non_code(start, end) : start + 1;
+  // Directives may be run together, as in ".extern.func".
+  if (is_word_character(*start))
+    while (at < end && is_word_character(*at) && (*at != '.' || *start != '.')) at++;
+  *token = ptx_span_between(start, at);
+  *text = ptx_span_between(at, end);
   return true;
-}
-
-bool ptx_span_is(ptx_span span, const char *text) {
-  size_t length = (size_t)(span.end - span.start);
-  return strlen(text) == length && memcmp(span.start, text, length) == 0;
 }
 
 bool ptx_span_is_name(ptx_span token) {
@@ -61,9 +61,17 @@ static void take_operands(ptx_span *text) {
 }
 
 static void take_body(ptx_span *text) {
-  ptx_span token;
-  for (int depth = 1; depth > 0 && ptx_span_next(text, &token);)
-    depth += (*token.start == '{') - (*token.start == '}');
+  static const bool matters[256] = {
+      ['{'] = true, ['}'] = true, ['/'] = true, ['"'] = true, ['#'] = true};
+  const char *at = text->start;
+  const char *end = ptx_span_end(*text);
+  for (size_t depth = 1; depth > 0 && at < end;) {
+    while (at + 1 < end && !matters[(unsigned char)*at]) at++;
+    depth += (size_t)((*at == '{') - (*at == '}'));
+    const char *next = skip_non_code(at, end);
+    at = next > at ? next : at + 1;
+  }
+  *text = ptx_span_between(at, end);
 }
 
 static void classify(ptx_span token, ptx_item *item) {
@@ -84,13 +92,13 @@ static void take_statement(ptx_span *text, ptx_span token, ptx_item *item) {
   bool in_pragma = false; // one may stand between a kernel's parameters and its body
   do {
     classify(token, item);
-    item->head.end = token.start;
+    item->head = ptx_span_between(item->head.start, token.start);
     if (*token.start == ';' && !in_pragma) return;
     if (*token.start == ';') in_pragma = false;
     in_pragma |= item->kind != PTX_ITEM_OTHER && ptx_span_is(token, ".pragma");
     item->has_body = *token.start == '{' && item->kind != PTX_ITEM_VARIABLE;
+    if (*token.start == '{') take_body(text); // or an initialiser
   } while (!item->has_body && ptx_span_next(text, &token));
-  if (item->has_body) take_body(text);
 }
 
 bool ptx_outline_next(ptx_span *text, ptx_item *item) {
@@ -105,7 +113,7 @@ bool ptx_outline_next(ptx_span *text, ptx_item *item) {
   } else {
     take_statement(text, first, item);
   }
-  item->text.end = text->start;
+  item->text = ptx_span_between(first.start, text->start);
   return true;
 }
 

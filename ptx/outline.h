@@ -1,18 +1,15 @@
-// The statements at a module's top level, as spans of its text. For text that ptx_parse accepts.
+// The statements at a module's top level, as spans of its text. It accepts any text, so it serves
+// PTX that is newer than the parser. By bench/ptx it is over ten times as fast as ptx_parse, which
+// keeps loading a cached kernel quick.
 #ifndef PTX_OUTLINE_H
 #define PTX_OUTLINE_H
 
 #include "ptx/module.h"
+#include "ptx/span.h"
 
-typedef struct {
-  const char *start;
-  const char *end;
-} ptx_span;
-
-// Takes the first token off `text`: a word with its dots, a string or one character. Comments and
-// space are skipped. False at the end.
+// Takes the first token off `text`: a directive, a word with its dots, a string or one character.
+// Comments and space are skipped. False at the end.
 bool ptx_span_next(ptx_span *text, ptx_span *token);
-bool ptx_span_is(ptx_span span, const char *text);
 bool ptx_span_is_name(ptx_span token);
 
 typedef enum {

@@ -1,4 +1,4 @@
-// Turns a module, or one instruction, back into PTX text. Thread-safe.
+// Turns an instruction back into PTX text. Thread-safe.
 #ifndef PTX_PRINT_H
 #define PTX_PRINT_H
 
@@ -8,10 +8,5 @@
 // "@%p1 ld.global.f32 %f1, [%rd1+4];". What does not fit in `size` bytes is cut off.
 void ptx_format_instruction(const ptx_function *function, const ptx_instruction *instruction,
                             char *buffer, size_t size);
-
-// Returns text that parses to an equal module, or NULL when memory runs out. Scopes are flattened,
-// so names within functions change, and DWARF sections are left out. Free it with ptx_print_free.
-char *ptx_print_module(const ptx_module *module);
-void ptx_print_free(char *text);
 
 #endif

@@ -1,4 +1,4 @@
-// What the printers of instructions and of whole modules share.
+// The printer of instructions, on which the tests' printer of whole modules is built.
 #ifndef PTX_PRINTER_H
 #define PTX_PRINTER_H
 

@@ -143,10 +143,7 @@ bool cli_extent(const cli_args *args, const char *name, ptxvm_dim3 *extent) {
 
 bool cli_real(const cli_args *args, const char *name, double *value) {
   const char *text = cli_value(args, name);
-  if (!text) return true;
-  char *end;
-  *value = strtod(text, &end);
-  if (end != text && *end == '\0' && !isnan(*value)) return true;
+  if (!text || (text_to_real(text, value) && !isnan(*value))) return true;
   cli_usage_error(args, "--%s takes a number, not '%s'", name, text);
   return false;
 }

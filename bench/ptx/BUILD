@@ -5,6 +5,7 @@ ptxvm_binary(
     srcs = ["parse_bench.c"],
     deps = [
         "//base",
+        "//loader/inspect",
         "//ptx",
     ],
 )

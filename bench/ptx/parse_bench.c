@@ -1,4 +1,4 @@
-// Measures how fast PTX is parsed and checked.
+// Measures how fast PTX is parsed and checked, and how fast the two lighter readers pass over it.
 //
 //   parse_bench            texts of several kinds, each at 1, 4 and 16 MB to show linear time
 //   parse_bench FILE...    these files, such as those that `ptxvm inspect --extract` writes
@@ -7,9 +7,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/mem.h"
 #include "base/strbuf.h"
+#include "loader/inspect/ptx_digest.h"
 #include "ptx/module.h"
+#include "ptx/outline.h"
 
 enum { REPEATS = 5 };
 
@@ -46,26 +47,45 @@ static const struct shape {
     {"table of bytes", ".global .b8 table[] = {", "0};", add_value},
 };
 
+static void parse(const strbuf *text) {
+  ptx_error error;
+  ptx_module *module = ptx_parse(text->data, text->length, "the text", &error);
+  if (!module) {
+    fprintf(stderr, "%s\n", error.message);
+    exit(1);
+  }
+  ptx_module_free(module);
+}
+
+static void outline(const strbuf *text) {
+  ptx_span rest = {text->data, text->length};
+  for (ptx_item item; ptx_outline_next(&rest, &item);) continue;
+}
+
+static void digest(const strbuf *text) {
+  static ptx_digest kept;
+  ptx_digest_read(&kept, &(image_buffer){.bytes = (uint8_t *)text->data, .size = text->length});
+}
+
 // The best of several runs, freeing included.
-static double seconds_to_parse(const char *name, const char *text, size_t size) {
+static double megabytes_a_second(void (*read)(const strbuf *), const strbuf *text) {
   double best = 1e9;
   for (int i = 0; i < REPEATS; i++) {
-    ptx_error error;
     uint64_t start = clock_now_ns();
-    ptx_module *module = ptx_parse(text, size, name, &error);
-    if (!module) {
-      fprintf(stderr, "%s\n", error.message);
-      exit(1);
-    }
-    ptx_module_free(module);
+    read(text);
     double elapsed = clock_seconds_since(start);
     if (elapsed < best) best = elapsed;
   }
-  return best;
+  return (double)text->length / 1e6 / best;
 }
 
-static void report(const char *name, size_t bytes, double seconds) {
-  printf("%-16s %7.1f MB %7.0f MB/s\n", name, (double)bytes / 1e6, (double)bytes / 1e6 / seconds);
+// Frees the text.
+static void report(const char *name, strbuf *text) {
+  if (!strbuf_grow(text, IMAGE_BUFFER_PADDING)) exit(1);
+  printf("%-16s %7.1f MB; in MB/s, parse %4.0f, outline %4.0f, digest %4.0f\n", name,
+         (double)text->length / 1e6, megabytes_a_second(parse, text),
+         megabytes_a_second(outline, text), megabytes_a_second(digest, text));
+  strbuf_free(text);
 }
 
 static void measure_shape(const struct shape *shape, size_t bytes) {
@@ -73,25 +93,19 @@ static void measure_shape(const struct shape *shape, size_t bytes) {
   strbuf_printf(&text, ".version 9.0\n.target sm_90\n.address_size 64\n%s", shape->start);
   for (unsigned n = 0; text.length < bytes && !text.failed; n++) shape->add(&text, n);
   strbuf_puts(&text, shape->end);
-  report(shape->name, text.length, seconds_to_parse(shape->name, text.data, text.length));
-  strbuf_free(&text);
+  report(shape->name, &text);
 }
 
 static int measure_files(char **paths, int count) {
-  size_t bytes = 0;
-  double seconds = 0;
   for (int i = 0; i < count; i++) {
-    char *text = NULL;
-    size_t size = 0;
-    if (file_read(paths[i], PTX_MAX_TEXT_BYTES, &text, &size) != PTXVM_OK) {
+    strbuf text = {0};
+    if (file_read(paths[i], PTX_MAX_TEXT_BYTES, &text.data, &text.length) != PTXVM_OK) {
       fprintf(stderr, "%s\n", ptxvm_last_error()->message);
       return 1;
     }
-    bytes += size;
-    seconds += seconds_to_parse(paths[i], text, size);
-    mem_free(text);
+    text.capacity = text.length + 1;
+    report(paths[i], &text);
   }
-  report("files", bytes, seconds);
   return 0;
 }
 

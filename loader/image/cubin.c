@@ -5,6 +5,7 @@
 #include "loader/image/cubin.h"
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "loader/image/bytes.h"
 #include "loader/image/cubin_addresses.h"
 #include "loader/image/cubin_elf.h"
@@ -52,10 +53,6 @@ typedef struct reader {
   image_fault *fault;
 } reader;
 
-static bool starts_with(const char *text, const char *prefix) {
-  return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 // Functions that were merged into a kernel's section are named "$kernel$function".
 static bool defines_function(const cubin_symbol *symbol) {
   return symbol->type == STT_FUNC && symbol->section != SHN_UNDEF &&
@@ -83,7 +80,7 @@ static void add_function(reader *in, uint32_t symbol_index) {
 static void add_variable(reader *in, const cubin_symbol *symbol) {
   const char *section = in->elf.file.sections[symbol->section].name;
   bool constant = strcmp(section, ".nv.constant3") == 0;
-  if (!constant && !starts_with(section, ".nv.global")) return;
+  if (!constant && !text_starts_with(section, ".nv.global")) return;
   in->module->variables[in->module->variable_count++] =
       (cubin_variable){.name = symbol->name,
                        .space = constant ? CUBIN_CONSTANT : CUBIN_GLOBAL,
@@ -209,16 +206,16 @@ static void read_module_info(const reader *in, const elf_section *section) {
 static void count_function_memory(const cubin *module, const elf_section *section,
                                   cubin_function *function) {
   uint64_t size = section->header.sh_size;
-  if (starts_with(section->name, ".nv.shared.")) {
+  if (text_starts_with(section->name, ".nv.shared.")) {
     function->shared_bytes = size;
     if (module->arch.sm >= FIRST_SM_THAT_COUNTS_RESERVED && !module->relocatable &&
         size >= RESERVED_SHARED_BYTES)
       function->reserved_shared_bytes = RESERVED_SHARED_BYTES;
-  } else if (starts_with(section->name, ".nv.local.")) {
+  } else if (text_starts_with(section->name, ".nv.local.")) {
     function->local_bytes = size;
-  } else if (starts_with(section->name, ".nv.constant0.")) {
+  } else if (text_starts_with(section->name, ".nv.constant0.")) {
     function->constant_bytes = size;
-  } else if (starts_with(section->name, ".nv.constant")) {
+  } else if (text_starts_with(section->name, ".nv.constant")) {
     function->other_constant_bytes += size;
   }
 }
@@ -232,7 +229,7 @@ static bool read_section(reader *in, const elf_section *section) {
     if (owner == 0) read_module_info(in, section);
   } else if (function) {
     count_function_memory(in->module, section, function);
-  } else if (starts_with(section->name, ".nv.global")) {
+  } else if (text_starts_with(section->name, ".nv.global")) {
     in->module->global_bytes += section->header.sh_size;
   } else if (strcmp(section->name, ".nv.constant3") == 0) {
     in->module->constant_bytes += section->header.sh_size;
@@ -284,12 +281,4 @@ void cubin_free(cubin *module) {
   mem_free(module->variables);
   mem_free(module->param_storage);
   *module = (cubin){0};
-}
-
-const cubin_function *cubin_find_kernel(const cubin *module, const char *name) {
-  for (size_t i = 0; i < module->function_count; i++) {
-    const cubin_function *function = &module->functions[i];
-    if (function->is_kernel && strcmp(function->name, name) == 0) return function;
-  }
-  return NULL;
 }

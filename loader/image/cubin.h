@@ -68,7 +68,4 @@ typedef struct cubin {
 bool cubin_read(const void *bytes, size_t size, cubin *out, image_fault *fault);
 void cubin_free(cubin *module);
 
-// The kernel with exactly this symbol, or NULL.
-const cubin_function *cubin_find_kernel(const cubin *module, const char *name);
-
 #endif

@@ -7,11 +7,13 @@ ptxvm_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//:__pkg__",
+        "//bench/ptx:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [
         "//base",
         "//loader/image",
+        "//loader/jit",
         "//ptx",
     ],
 )

@@ -35,7 +35,7 @@ static const char *skip_kind(const char *at, unsigned kind) {
 }
 
 static bool is_word(const char *start, const char *end, const char *word) {
-  return (size_t)(end - start) == strlen(word) && memcmp(start, word, strlen(word)) == 0;
+  return ptx_span_is(ptx_span_between(start, end), word);
 }
 
 // Steps over the comment or string at `at`, or else over one character.

@@ -1,20 +1,15 @@
 // Thins PTX down to its declarations, counting the instructions on the way.
 //
-// A library can hold hundreds of megabytes of PTX, nearly all of it instructions. Checking each of
-// them would take many times longer than listing the library's cubins, so only the declarations go
-// to the parser. That also lets a file with a bad instruction, or a newer one, be listed.
+// A library can hold hundreds of megabytes of PTX, nearly all of it instructions. By bench/ptx this
+// counts them over ten times as fast as ptx_parse checks them, so only the declarations go to the
+// parser. That also lets a file with a bad instruction, or a newer one, be listed.
 #ifndef LOADER_INSPECT_PTX_DIGEST_H
 #define LOADER_INSPECT_PTX_DIGEST_H
 
 #include "base/strbuf.h"
 #include "loader/image/source.h"
 #include "loader/inspect/mix.h"
-
-// A stretch of the digested text.
-typedef struct ptx_span {
-  const char *start;
-  size_t length;
-} ptx_span;
+#include "ptx/span.h"
 
 typedef struct ptx_body {
   ptx_span name;

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <spawn.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -15,29 +13,16 @@
 #include "loader/image/cubin.h"
 #include "loader/inspect/artifact.h"
 #include "loader/inspect/names.h"
+#include "loader/jit/toolkit.h"
 
 enum { STREAM_COUNT = 3 }; // The child's input, output and error.
 
-static bool is_program_in(const char *folder, size_t length, const char *suffix,
-                          char path[PATH_MAX]) {
-  if (length == 0) return false;
-  int size = snprintf(path, PATH_MAX, "%.*s%s/nvdisasm", (int)length, folder, suffix);
-  return size < PATH_MAX && access(path, X_OK) == 0;
-}
-
 static ptxvm_status find_nvdisasm(char path[PATH_MAX]) {
-  for (const char *folder = getenv("PATH"); folder && *folder != '\0';) {
-    size_t length = strcspn(folder, ":");
-    if (is_program_in(folder, length, "", path)) return PTXVM_OK;
-    folder += length + (folder[length] == ':');
-  }
-  const char *homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
-  for (size_t i = 0; i < COUNT_OF(homes); i++)
-    if (homes[i] && is_program_in(homes[i], strlen(homes[i]), "/bin", path)) return PTXVM_OK;
+  if (jit_toolkit_find_program("nvdisasm", path)) return PTXVM_OK;
   return error_set(
       PTXVM_ERROR_UNAVAILABLE,
-      "machine code is shown by NVIDIA's nvdisasm, which is not on PATH, nor in the bin "
-      "folder of CUDA_HOME, CUDA_PATH or /usr/local/cuda. It comes with the CUDA toolkit; "
+      "machine code is shown by NVIDIA's nvdisasm, which is neither on PATH nor in a toolkit's bin "
+      "folder. It comes with the CUDA toolkit; "
       "or run 'pip install nvidia-cuda-nvdisasm' and add its nvidia/cu13/bin folder to PATH");
 }
 

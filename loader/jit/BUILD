@@ -8,6 +8,7 @@ ptxvm_library(
     visibility = [
         "//:__pkg__",
         "//bench/jit:__pkg__",
+        "//loader/inspect:__pkg__",
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
         "//tools:__pkg__",

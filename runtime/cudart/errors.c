@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/settings.h"
 #include "base/strbuf.h"
 #include "base/text.h"
 #include "runtime/cudart/cudart.h"
@@ -26,7 +27,7 @@ void cudart_explain(const char *format, ...) {
 // The machine itself tells of what it refuses, and a failed assert has printed its own line.
 static bool deserves_explanation(cudaError_t error) {
   static atomic_flag fault_was_explained = ATOMIC_FLAG_INIT;
-  const char *setting = getenv("PTXVM_VM_LOG");
+  const char *setting = setting_text("PTXVM_VM_LOG");
   if (setting && strcmp(setting, "0") == 0) return false;
   return driver_result_is_sticky((CUresult)error) && error != cudaErrorAssert &&
          !atomic_flag_test_and_set(&fault_was_explained);

@@ -24,5 +24,5 @@ ptxvm_fuzz_test(
     name = "ptx_fuzz",
     srcs = ["ptx_fuzz.c"],
     corpus = ["//tests/ptx:data/syntax.ptx"],
-    deps = ["//ptx"],
+    deps = ["//tests/ptx:print_module"],
 )

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "ptx/cfg.h"
-#include "ptx/print.h"
+#include "tests/ptx/print_module.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

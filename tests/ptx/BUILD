@@ -17,6 +17,15 @@ nvcc_output(
 )
 
 ptxvm_library(
+    name = "print_module",
+    testonly = True,
+    srcs = ["print_module.c"],
+    hdrs = ["print_module.h"],
+    visibility = ["//tests/fuzz:__pkg__"],
+    deps = ["//ptx"],
+)
+
+ptxvm_library(
     name = "helpers",
     testonly = True,
     srcs = [
@@ -28,6 +37,7 @@ ptxvm_library(
         "parsing.h",
     ],
     deps = [
+        ":print_module",
         "//base",
         "//ptx",
         "//tests/support",

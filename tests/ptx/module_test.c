@@ -7,6 +7,7 @@
 #include "ptx/cfg.h"
 #include "ptx/print.h"
 #include "tests/ptx/parsing.h"
+#include "tests/ptx/print_module.h"
 #include "tests/support/support.h"
 
 static char *sample;

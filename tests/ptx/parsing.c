@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/mem.h"
-#include "ptx/print.h"
+#include "tests/ptx/print_module.h"
 #include "tests/support/support.h"
 
 // Criterion is slow to record a passing assertion, and these number millions.

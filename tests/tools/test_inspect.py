@@ -174,11 +174,8 @@ def test_cfg_shows_a_loop(ptxvm, built):
 
 
 def test_sass_runs_nvdisasm_or_says_how_to_get_it(ptxvm, built, tmp_path):
-    if not os.path.exists("/usr/local/cuda/bin/nvdisasm"):
-        bare = {"PATH": "", "CUDA_HOME": "", "CUDA_PATH": ""}
-        assert (
-            "pip install" in ptxvm("inspect", built / "k.cubin", "--sass", code=1, env=bare).stderr
-        )
+    bare = {"PATH": tmp_path, "PTXVM_CUDA_HOME": tmp_path}
+    assert "pip install" in ptxvm("inspect", built / "k.cubin", "--sass", code=1, env=bare).stderr
     stand_in = tmp_path / "nvdisasm"
     stand_in.write_text(f'#!/bin/sh\ncmp "$2" {built}/k.cubin && printf "same\\033\\n"\n')
     stand_in.chmod(0o755)

@@ -28,14 +28,10 @@ static const struct {
     {"uint64_t", PTXVM_DTYPE_U64},  {"dim3", PTXVM_DTYPE_U32},
 };
 
-static bool starts_with(const char *text, const char *prefix) {
-  return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static const char *skip_qualifiers(const char *type) {
   static const char *const QUALIFIERS[] = {" ", "const", "volatile"};
   for (size_t i = 0; i < COUNT_OF(QUALIFIERS); i++)
-    if (starts_with(type, QUALIFIERS[i])) return skip_qualifiers(type + strlen(QUALIFIERS[i]));
+    if (text_starts_with(type, QUALIFIERS[i])) return skip_qualifiers(type + strlen(QUALIFIERS[i]));
   return type;
 }
 
@@ -43,7 +39,7 @@ ptxvm_dtype run_dtype_of_cxx(const char *type, size_t length) {
   const char *end = type + length;
   type = skip_qualifiers(type);
   for (size_t i = 0; i < COUNT_OF(CXX_TYPES); i++) {
-    if (!starts_with(type, CXX_TYPES[i].name)) continue;
+    if (!text_starts_with(type, CXX_TYPES[i].name)) continue;
     const char *rest = type + strlen(CXX_TYPES[i].name);
     rest += *rest >= '1' && *rest <= '4';
     if (skip_qualifiers(rest) == end) return CXX_TYPES[i].dtype;
@@ -104,7 +100,7 @@ static ptxvm_status store_integer(const char *text, ptxvm_dtype dtype, bool eith
 // The type that a number has when it names none.
 static ptxvm_dtype natural_dtype(const char *text, const ptxvm_param *param) {
   // PTX's .b32 holds either kind, so there the number's own form decides.
-  if (starts_with(param->type, ".b") && param->kind == PTXVM_PARAM_UNKNOWN)
+  if (text_starts_with(param->type, ".b") && param->kind == PTXVM_PARAM_UNKNOWN)
     return dtype_with(strchr(text, '.') ? DTYPE_KIND_FLOAT : DTYPE_KIND_SIGNED, param->size);
   if (strcmp(param->type, "bool") == 0) return PTXVM_DTYPE_BOOL;
   switch (param->kind) {

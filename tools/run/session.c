@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/mem.h"
+#include "base/settings.h"
 #include "tools/device.h"
 
 static ptxvm_status add_context(run_session *session, const char *device) {
@@ -21,7 +22,7 @@ static ptxvm_status open_devices(run_session *session, const run_plan *plan) {
     session->context_count = 1;
     return PTXVM_OK;
   }
-  const char *chosen = getenv("PTXVM_DEVICE");
+  const char *chosen = setting_text("PTXVM_DEVICE");
   if (add_context(session, chosen && strncmp(chosen, "gpu", 3) == 0 ? chosen : "gpu") != PTXVM_OK)
     return error_prefix("--compare needs a GPU beside the built-in machine");
   return add_context(session, "vm");

@@ -16,6 +16,13 @@ enum {
   VM_PORTABLE_CLUSTER_BLOCKS = 8,
 };
 
+// The threads or blocks in a shape, or UINT64_MAX where there are more.
+static inline uint64_t vm_volume(const uint32_t shape[3]) {
+  uint64_t count;
+  return __builtin_mul_overflow((uint64_t)shape[0] * shape[1], shape[2], &count) ? UINT64_MAX
+                                                                                 : count;
+}
+
 typedef struct vm_model {
   const char *gpu;  // "T4".
   const char *name; // What the driver calls the device.

@@ -20,17 +20,12 @@ enum {
 // Frames here hold what PTX declares, and ptxas may have kept part of that in registers.
 enum { STACK_ALLOWANCE = 2 };
 
-static uint64_t volume(const uint32_t shape[3]) {
-  uint64_t area = (uint64_t)shape[0] * shape[1];
-  return shape[2] != 0 && area > INT64_MAX / shape[2] ? UINT64_MAX : area * shape[2];
-}
-
 static ptxvm_status measure(vm_grid *grid) {
   const vm_launch *launch = grid->launch;
   const uint32_t *cluster = launch->cluster;
-  if (volume(cluster) == 0)
+  if (vm_volume(cluster) == 0)
     cluster = grid->image->entry->ir->function->directives.reqnctapercluster;
-  grid->has_clusters = volume(cluster) != 0;
+  grid->has_clusters = vm_volume(cluster) != 0;
   for (unsigned axis = 0; axis < 3; axis++) {
     grid->cluster[axis] = grid->has_clusters ? cluster[axis] : 1;
     grid->clusters[axis] = launch->grid[axis] / grid->cluster[axis];
@@ -38,20 +33,20 @@ static ptxvm_status measure(vm_grid *grid) {
       return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "the grid is not a whole number of clusters");
     }
   }
-  uint64_t threads = volume(launch->block);
+  uint64_t threads = vm_volume(launch->block);
   uint64_t shared = (uint64_t)grid->image->ir->needs.shared_bytes + launch->dynamic_shared_bytes;
   unsigned most_blocks = vm_model_now()->cluster_blocks;
   unsigned most_shared = vm_model_limits()->shared_per_block;
-  grid->cluster_count = volume(grid->clusters);
+  grid->cluster_count = vm_volume(grid->clusters);
   if (grid->cluster_count == 0 || grid->cluster_count == UINT64_MAX || threads == 0 ||
-      threads > VM_MAX_BLOCK_THREADS || volume(grid->cluster) > most_blocks ||
+      threads > VM_MAX_BLOCK_THREADS || vm_volume(grid->cluster) > most_blocks ||
       shared > most_shared) {
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT,
                      "a launch needs a grid, 1 to %d threads and at most %u bytes of shared memory "
                      "in a block, and at most %u blocks in a cluster",
                      VM_MAX_BLOCK_THREADS, most_shared, most_blocks);
   }
-  grid->cluster_blocks = (uint32_t)volume(grid->cluster);
+  grid->cluster_blocks = (uint32_t)vm_volume(grid->cluster);
   grid->block_threads = (uint32_t)threads;
   grid->bundle_count = (uint32_t)ceil_div(threads, VM_BUNDLE_LANES);
   grid->shared_bytes = (uint32_t)round_up(VM_SHARED_RESERVED_BYTES + shared, SHARED_GRANULE);

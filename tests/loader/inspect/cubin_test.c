@@ -15,6 +15,14 @@ static cubin read_cubin(sample file) {
   return module;
 }
 
+static const cubin_function *cubin_find_kernel(const cubin *module, const char *name) {
+  for (size_t i = 0; i < module->function_count; i++) {
+    const cubin_function *function = &module->functions[i];
+    if (function->is_kernel && strcmp(function->name, name) == 0) return function;
+  }
+  return NULL;
+}
+
 Test(cubin, tells_its_origin_and_variables) {
   sample file = sample_load("sample.cubin");
   cubin module = read_cubin(file);

@@ -6,11 +6,6 @@
 #define SHAPE_FORMAT "%u x %u x %u"
 #define SHAPE(shape) (shape)[0], (shape)[1], (shape)[2]
 
-static uint64_t volume(const uint32_t shape[3]) {
-  uint64_t area = (uint64_t)shape[0] * shape[1];
-  return area > UINT32_MAX ? area : area * shape[2];
-}
-
 static bool same_shape(const uint32_t a[3], const uint32_t b[3]) {
   return memcmp(a, b, 3 * sizeof *a) == 0;
 }
@@ -44,12 +39,12 @@ static CUresult read_attribute(const CUlaunchAttribute *attribute, vm_launch *la
 static CUresult check_block(const vmd_function *function, uint32_t block[3]) {
   const uint32_t *required = function->ptx->directives.reqntid;
   // A block of one thread asks for the shape that the kernel requires.
-  if (required[0] != 0 && volume(block) == 1) memcpy(block, required, 3 * sizeof *block);
+  if (required[0] != 0 && vm_volume(block) == 1) memcpy(block, required, 3 * sizeof *block);
   if (required[0] != 0 && !same_shape(block, required))
     return vmd_fail(CUDA_ERROR_INVALID_VALUE, "%s requires a block of " SHAPE_FORMAT,
                     function->ptx->name, SHAPE(required));
   int most = vmd_function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-  if (!fits(block, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X) || volume(block) > (uint64_t)most)
+  if (!fits(block, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X) || vm_volume(block) > (uint64_t)most)
     return vmd_fail(CUDA_ERROR_INVALID_VALUE,
                     "a block of " SHAPE_FORMAT " is not from 1 to %d threads, with z at most 64",
                     SHAPE(block), most);
@@ -68,11 +63,11 @@ static CUresult check_cluster(const vmd_function *function, vm_launch *launch) {
   if (!same_shape(required, none) && !same_shape(cluster, required))
     return vmd_fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "%s requires a cluster of " SHAPE_FORMAT,
                     function->ptx->name, SHAPE(required));
-  if (volume(cluster) > 1 && vm_model_now()->cluster_blocks == 1)
+  if (vm_volume(cluster) > 1 && vm_model_now()->cluster_blocks == 1)
     return vmd_fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "the %s has no clusters: they need sm_90",
                     vm_model_now()->gpu);
   unsigned most = vmd_function_largest_cluster(function);
-  if (volume(cluster) == 0 || volume(cluster) > most)
+  if (vm_volume(cluster) == 0 || vm_volume(cluster) > most)
     return vmd_fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "%s needs a cluster of 1 to %u blocks",
                     function->ptx->name, most);
   for (int axis = 0; axis < 3; axis++) {
@@ -86,9 +81,9 @@ static CUresult check_cluster(const vmd_function *function, vm_launch *launch) {
 
 static CUresult check_cooperative(const vmd_function *function, const vm_launch *launch) {
   unsigned most = vm_model_now()->multiprocessors *
-                  vmd_function_resident_blocks(function, (unsigned)volume(launch->block),
+                  vmd_function_resident_blocks(function, (unsigned)vm_volume(launch->block),
                                                launch->dynamic_shared_bytes);
-  if (volume(launch->grid) <= most) return CUDA_SUCCESS;
+  if (vm_volume(launch->grid) <= most) return CUDA_SUCCESS;
   return vmd_fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
                   "at most %u such blocks can be resident together", most);
 }

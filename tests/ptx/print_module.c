@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/mem.h"
-#include "ptx/print.h"
 #include "ptx/printer.h"
+#include "tests/ptx/print_module.h"
 
 static const char *const linkages[] = {"", ".visible ", ".extern ", ".weak ", ".common "};
 
