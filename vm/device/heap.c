@@ -100,3 +100,28 @@ bool vm_heap_release(vm_heap *heap, uint64_t address) {
   pthread_mutex_unlock(&heap->lock);
   return is_block;
 }
+
+struct vm_heap_state {
+  size_t cursor;
+  uint8_t granules[];
+};
+
+ptxvm_status vm_heap_save(vm_heap *heap, vm_heap_state **state) {
+  pthread_mutex_lock(&heap->lock);
+  bool is_used = heap->granules != NULL;
+  *state = is_used ? mem_alloc(sizeof **state + heap->granule_count) : NULL;
+  if (*state != NULL) {
+    (*state)->cursor = heap->cursor;
+    memcpy((*state)->granules, heap->granules, heap->granule_count);
+  }
+  pthread_mutex_unlock(&heap->lock);
+  return is_used && *state == NULL ? PTXVM_ERROR_OUT_OF_MEMORY : PTXVM_OK;
+}
+
+void vm_heap_restore(vm_heap *heap, const vm_heap_state *state) {
+  pthread_mutex_lock(&heap->lock);
+  heap->cursor = state != NULL ? state->cursor : 0;
+  if (state != NULL) memcpy(heap->granules, state->granules, heap->granule_count);
+  if (state == NULL && heap->granules != NULL) memset(heap->granules, FREE, heap->granule_count);
+  pthread_mutex_unlock(&heap->lock);
+}

@@ -95,7 +95,9 @@ static void report_start(const vm_grid *grid, vm_block *block) {
   const uint32_t *index = block->index;
   vm_block_event event = {.index = {index[0], index[1], index[2]},
                           .number = index[0] + size[0] * (index[1] + (uint64_t)size[1] * index[2]),
+                          .block = block,
                           .cluster_rank = block->rank};
+  if (grid->watching.stepper != NULL) vm_scrub_block(grid, block);
   VM_FOR_EACH_OBSERVER(i, grid->observers, block_begin) {
     event.launch_state = grid->observers->launch_states[i];
     block->states[i] = grid->observers->list[i]->block_begin(&event);

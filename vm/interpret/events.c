@@ -258,8 +258,13 @@ static bool survey_row(const vm_bundle *bundle, const vm_row_address *at, uint64
 void vm_report_row(const vm_bundle *bundle, const vm_op *op, const vm_row_address *at,
                    vm_access_event *event) {
   if (bundle->observers == NULL) return;
+  bool only_writes = bundle->observers->only_writes;
+  if (only_writes && event->kind == VM_ACCESS_LOAD) return;
   uint64_t first = vm_get(bundle, at->base, vm_first_lane(&bundle->active)) + at->offset;
   if (!vm_is_wide(at->base)) first = at->window + (uint32_t)first;
+  if (only_writes && first - VM_LOCAL_WINDOW < VM_WINDOW_BYTES &&
+      vm_register_at(bundle, at->base)->shape == VM_UNIFORM)
+    return;
   zone within = zone_of(bundle, first, event);
   uint64_t *seen = bundle->worker->scratch[0];
   event->addresses = seen;

@@ -27,7 +27,7 @@ static void append_position(vm_fault *fault, const vm_code *code,
   if (file != NULL) append(fault, ", from %.200s:%u", file, source->line);
 }
 
-static void record(vm_worker *worker, const vm_bundle *bundle, const vm_op *op, uint32_t lane,
+static void record(vm_worker *worker, vm_bundle *bundle, const vm_op *op, uint32_t lane,
                    vm_fault *fault) {
   vm_grid *grid = worker->grid;
   append(fault, " in kernel '%.400s'", grid->image->entry->ir->function->name);
@@ -40,6 +40,7 @@ static void record(vm_worker *worker, const vm_bundle *bundle, const vm_op *op, 
            fault->block[2], fault->thread[0], fault->thread[1], fault->thread[2]);
     if (op != NULL && op->instruction != NULL)
       append_position(fault, bundle->frame->code, op->instruction);
+    if (op != NULL && !worker->stopped) vm_report_fault(bundle, op, lane, fault);
   }
   worker->stopped = true;
   pthread_mutex_lock(&grid->lock);

@@ -87,11 +87,13 @@ static void set_limits(vm_grid *grid) {
 }
 
 static void gather_observers(const vm_launch *launch, vm_observers *all) {
-  *all = (vm_observers){.parallel = true, .takes_forms = true};
+  *all = (vm_observers){.parallel = true, .takes_forms = true, .only_writes = true};
   for (; all->count < VM_MAX_OBSERVERS && launch->observers[all->count] != NULL; all->count++) {
     const vm_observer *observer = all->list[all->count] = launch->observers[all->count];
     all->lowering |= VM_LOWER_OBSERVED | observer->lowering;
     all->survive_faults |= observer->survive_faults;
+    if (observer->stepper != NULL) all->stepper = observer->stepper;
+    all->only_writes &= observer->only_writes;
     all->parallel &= observer->parallel;
     all->takes_forms &= observer->takes_forms;
   }
@@ -151,6 +153,11 @@ static ptxvm_status set_up_and_run(vm_grid *grid, vm_kernel *kernel) {
   size_t parameter_bytes = vm_kernel_function(kernel)->parameter_bytes;
   if (parameter_bytes > 0) memcpy(grid->parameters, grid->launch->parameters, parameter_bytes);
   grid->serial = atomic_fetch_add(&launches, 1) + 1;
+  if (grid->watching.stepper != NULL) {
+    const vm_resumption *start = &grid->watching.stepper->start;
+    grid->next_cluster = start->cluster;
+    if (start->grid_id != 0) grid->serial = start->grid_id;
+  }
   return run_with_workspace(grid, kernel);
 }
 

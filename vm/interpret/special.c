@@ -75,10 +75,10 @@ static uint64_t uniform_value(const vm_bundle *bundle, ptx_special special, uint
   }
 }
 
-static uint32_t lane_value(const vm_bundle *bundle, const vm_op *op, uint32_t warp, uint32_t lane) {
+static inline uint32_t special_of_lane(const vm_bundle *bundle, ptx_special special, uint32_t warp,
+                                       uint32_t lane) {
   uint32_t own = 1U << lane;
-  if (op->kind == VM_OP_ACTIVE_MASK) return bundle->active.lanes[warp];
-  switch (op->variant) {
+  switch (special) {
   case PTX_SPECIAL_LANEID: return lane;
   case PTX_SPECIAL_WARPID: return bundle->first_warp + warp;
   case PTX_SPECIAL_LANEMASK_EQ: return own;
@@ -86,6 +86,30 @@ static uint32_t lane_value(const vm_bundle *bundle, const vm_op *op, uint32_t wa
   case PTX_SPECIAL_LANEMASK_LE: return own | (own - 1);
   case PTX_SPECIAL_LANEMASK_GE: return ~(own - 1);
   default: return ~(own | (own - 1));
+  }
+}
+
+static uint32_t lane_value(const vm_bundle *bundle, const vm_op *op, uint32_t warp, uint32_t lane) {
+  if (op->kind == VM_OP_ACTIVE_MASK) return bundle->active.lanes[warp];
+  return special_of_lane(bundle, op->variant, warp, lane);
+}
+
+static bool differs_by_lane(ptx_special special) {
+  return special == PTX_SPECIAL_LANEID || special == PTX_SPECIAL_WARPID ||
+         (special >= PTX_SPECIAL_LANEMASK_EQ && special <= PTX_SPECIAL_LANEMASK_GT);
+}
+
+void vm_probe_special(const vm_probe *probe, ptx_special special, uint32_t component,
+                      uint32_t first, uint32_t count, uint64_t *values) {
+  const vm_bundle *bundle = probe->bundle;
+  if (special == PTX_SPECIAL_TID && component < 3) {
+    for (uint32_t i = 0; i < count; i++) values[i] = bundle->geometry->tids[component][first + i];
+  } else if (differs_by_lane(special)) {
+    for (uint32_t i = 0, lane = first; i < count; i++, lane++)
+      values[i] = special_of_lane(bundle, special, lane / VM_WARP_LANES, lane % VM_WARP_LANES);
+  } else {
+    uint64_t value = uniform_value(bundle, special, component);
+    for (uint32_t i = 0; i < count; i++) values[i] = value;
   }
 }
 
@@ -101,25 +125,16 @@ static const vm_op *write_by_lane(vm_bundle *bundle, const vm_op *op) {
 }
 
 const vm_op *vm_step_special(vm_bundle *bundle, const vm_op *op) {
-  switch (op->variant) {
-  case PTX_SPECIAL_TID: {
+  if (differs_by_lane(op->variant)) return write_by_lane(bundle, op);
+  if (op->variant == PTX_SPECIAL_TID) {
     bool varies = axis_of(bundle->worker->grid->launch->block, op->detail) > 1;
     vm_form form = {
         0, {varies && op->detail == 0, varies && op->detail == 1, varies && op->detail == 2}};
     vm_write_form(bundle, op, 0, form);
-    return op + 1;
-  }
-  case PTX_SPECIAL_LANEID:
-  case PTX_SPECIAL_WARPID:
-  case PTX_SPECIAL_LANEMASK_EQ:
-  case PTX_SPECIAL_LANEMASK_LT:
-  case PTX_SPECIAL_LANEMASK_LE:
-  case PTX_SPECIAL_LANEMASK_GE:
-  case PTX_SPECIAL_LANEMASK_GT: return write_by_lane(bundle, op);
-  default:
+  } else {
     vm_write_uniform(bundle, op, 0, uniform_value(bundle, op->variant, op->detail));
-    return op + 1;
   }
+  return op + 1;
 }
 
 const vm_op *vm_step_active_mask(vm_bundle *bundle, const vm_op *op) {

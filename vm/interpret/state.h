@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "vm/interpret/rows.h"
+#include "vm/interpret/stepper.h"
 #include "vm/interpret/steps.h"
 
 enum {
@@ -22,6 +23,8 @@ typedef struct vm_observers {
   void *launch_states[VM_MAX_OBSERVERS];
   uint32_t count;
   vm_lowering lowering;
+  vm_stepper *stepper; // Or NULL.
+  bool only_writes;
   bool survive_faults;
   bool parallel;
   bool takes_forms;
@@ -238,6 +241,11 @@ void vm_cluster_destroy(const vm_grid *grid, vm_cluster *cluster);
 void vm_cluster_start(vm_worker *worker, vm_cluster *cluster, uint64_t number);
 bool vm_cluster_run(vm_worker *worker, vm_cluster *cluster); // One turn; true when it has finished.
 void vm_cluster_end(const vm_grid *grid, vm_cluster *cluster);
+
+// ---- stepper.c ----
+
+void vm_report_fault(vm_bundle *bundle, const vm_op *op, uint32_t lane, const vm_fault *fault);
+void vm_scrub_block(const vm_grid *grid, vm_block *block); // Zeroes its memory and registers.
 
 // ---- worker.c ----
 

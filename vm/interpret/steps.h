@@ -8,6 +8,7 @@
 #define VM_STEPS(X)                                                                                \
   X(ENTRY, nothing)                                                                                \
   X(OBSERVE, observe)                                                                              \
+  X(STEP, step)                                                                                    \
   X(LANES, lanes)                                                                                  \
   X(MOVE, move)                                                                                    \
   X(RESIZE, resize)                                                                                \

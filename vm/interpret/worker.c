@@ -134,6 +134,8 @@ static void run_isolated(vm_worker *worker) {
 
 void vm_work(void *grid) {
   vm_worker worker = {.grid = grid};
+  const vm_stepper *stepper = worker.grid->watching.stepper;
+  if (stepper != NULL) worker.ticks = stepper->start.ticks;
   worker.spare_frames = mem_calloc(worker.grid->image->ir->reached_count, sizeof(vm_frame *));
   if (worker.spare_frames == NULL) {
     vm_raise_out_of_memory(&worker);

@@ -29,7 +29,8 @@ typedef struct vm_launch_event {
 typedef struct vm_block_event {
   void *launch_state;
   uint32_t index[3];
-  uint64_t number;       // x + grid.x * (y + grid.y * z).
+  uint64_t number;              // x + grid.x * (y + grid.y * z).
+  const struct vm_block *block; // For vm/interpret/stepper.h.
   uint32_t cluster_rank; // The blocks of a cluster all begin before any runs, and end together.
 } vm_block_event;
 
@@ -160,7 +161,10 @@ typedef struct vm_async_event {
 
 typedef struct vm_observer {
   void *user;
-  vm_lowering lowering; // What it needs beside VM_LOWER_OBSERVED.
+  vm_lowering lowering;       // What it needs beside VM_LOWER_OBSERVED.
+  struct vm_stepper *stepper; // With VM_LOWER_STEPPED, for one observer of a launch.
+  // It may be spared loads, and accesses to local memory.
+  bool only_writes;
 
   // A wild or misaligned access is dropped, a load giving zero, and the launch goes on.
   bool survive_faults;

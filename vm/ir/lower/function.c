@@ -60,8 +60,10 @@ static bool lower_by_family(const flow *f) {
   case PTX_OP_CALL: return vm_lower_call(b);
   case PTX_OP_RET: vm_emit_return(b); return true;
   case PTX_OP_EXIT: vm_emit(b, VM_OP_EXIT, NULL, NULL); return true;
-  case PTX_OP_TRAP:
-  case PTX_OP_BRKPT: vm_emit(b, VM_OP_TRAP, NULL, NULL); return true;
+  case PTX_OP_TRAP: vm_emit(b, VM_OP_TRAP, NULL, NULL); return true;
+  case PTX_OP_BRKPT:
+    if ((b->ir->lowering & VM_LOWER_WHOLE) == 0) vm_emit(b, VM_OP_TRAP, NULL, NULL);
+    return true;
   case PTX_OP_NANOSLEEP:
     vm_emit(b, VM_OP_SLEEP, NULL, &VM_VALUES(vm_source(b, b->instruction->operands)));
     return true;
@@ -120,6 +122,17 @@ static uint32_t emit_observation(vm_builder *b, const ptx_instruction *last) {
   return (uint32_t)op->detail;
 }
 
+static void emit_step(vm_builder *b, vm_step_side side) {
+  const ptx_instruction *instruction = b->instruction;
+  bool is_last = side == VM_AFTER && ptx_instruction_class(instruction) == PTX_CLASS_CONTROL;
+  if ((b->ir->lowering & VM_LOWER_STEPPED) == 0 || is_last) return;
+  bool has_guard = instruction->guard != PTX_NO_REGISTER;
+  vm_value guard = has_guard ? vm_ptx_register(b, instruction->guard, 0) : 0;
+  vm_ir_op *op = vm_emit_op(b, VM_OP_STEP, NULL, 0, &guard, has_guard);
+  op->variant = (uint8_t)side;
+  op->detail = b->code->first_serial + (uint64_t)(instruction - b->code->function->instructions);
+}
+
 static void lower_block(const flow *f) {
   vm_builder *b = f->b;
   const ptx_block *block = &f->cfg->blocks[f->block];
@@ -128,7 +141,9 @@ static void lower_block(const flow *f) {
     b->instruction = &b->code->function->instructions[i];
     if ((b->ir->lowering & VM_LOWER_OBSERVED) != 0 && i == unreported)
       unreported += emit_observation(b, last);
+    emit_step(b, VM_BEFORE);
     if (b->instruction->opcode != PTX_OP_BRA) lower_instruction(f);
+    emit_step(b, VM_AFTER);
   }
   bool has_guard = last->guard != PTX_NO_REGISTER;
   if (last->opcode == PTX_OP_BRA && has_guard) {
@@ -219,6 +234,20 @@ static ptxvm_status count_registers(vm_builder *b) {
   return PTXVM_OK;
 }
 
+static ptxvm_status keep_registers(vm_ir_function *code) {
+  enum { MOST_KEPT_REGISTERS = 1 << 18 };
+  if (code->function->register_count > MOST_KEPT_REGISTERS) {
+    return error_set(PTXVM_ERROR_LIMIT, "%s:%u: '%s' has more than %d registers, too many to debug",
+                     code->module->name, code->function->line, code->function->name,
+                     MOST_KEPT_REGISTERS);
+  }
+  for (uint32_t number = 0; number < 2 * code->function->register_count; number++) {
+    code->lifetimes[number].start = 0;
+    code->lifetimes[number].end = 2 * code->op_count - 1;
+  }
+  return PTXVM_OK;
+}
+
 ptxvm_status vm_lower_function(vm_builder *b, const vm_linked_function *function,
                                vm_ir_function *code) {
   start_function(b, function, code);
@@ -235,5 +264,6 @@ ptxvm_status vm_lower_function(vm_builder *b, const vm_linked_function *function
   if (b->failed || !vm_finish_flow(b)) return error_no_memory();
   TRY(vm_find_lifetimes(code, &b->ir->pool));
   note_waits(b);
-  return count_registers(b);
+  TRY(count_registers(b));
+  return (b->ir->lowering & VM_LOWER_WHOLE) != 0 ? keep_registers(code) : PTXVM_OK;
 }
