@@ -3,7 +3,8 @@
 
 static bool is_octal(char c) { return c >= '0' && c <= '7'; }
 
-// Compilers write a backslash as two, and bytes that are not ASCII as three octal digits.
+// Compilers write a backslash or a quote after a backslash, and bytes that are not ASCII as three
+// octal digits.
 static void unescape(char *text) {
   char *out = text;
   for (const char *in = text; *in; out++) {
@@ -12,8 +13,8 @@ static void unescape(char *text) {
       *out = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
       in += 4;
     } else {
-      *out = *in;
-      in += is_escape && in[1] == '\\' ? 2 : 1;
+      in += is_escape && (in[1] == '\\' || in[1] == '"');
+      *out = *in++;
     }
   }
   *out = '\0';

@@ -89,8 +89,15 @@ static const char *scan_word(ptx_parser *parser, const char *dot) {
 }
 
 static const char *scan_string(ptx_parser *parser, const char *start) {
-  for (const char *at = start + 1; at < parser->end && *at != parser->newline; at++)
-    if (*at == '"') return at + 1;
+  // Compilers write a quote as \". A name that ends in a backslash has no later quote on its line.
+  const char *last = NULL;
+  bool is_escaped = false;
+  for (const char *at = start + 1; at < parser->end && *at != parser->newline; at++) {
+    if (*at == '"' && !is_escaped) return at + 1;
+    if (*at == '"') last = at + 1;
+    is_escaped = *at == '\\' && !is_escaped;
+  }
+  if (last) return last;
   (void)ptx_fail(parser, start, "this string is never closed");
   return parser->end;
 }

@@ -25,6 +25,7 @@ install_manuals() {
 install_tree() {
   local prefix=$1 bin=$root/bazel-bin progress=--show_progress file
   need_build_tools
+  need_nvrtc_for_driver
   [[ -e $bin/tools/ptxvm ]] || say "building, which takes a few minutes the first time"
   [[ -t 2 ]] || progress=--noshow_progress
   bazel build --ui_event_filters=-info "$progress" //:installed >&2

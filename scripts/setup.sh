@@ -98,6 +98,36 @@ need_cuda() {
   export CUDA_HOME=${home:-$data/cuda}
 }
 
+# install_release FOLDER RELEASE: that release's NVRTC, nvJitLink and headers, as pip lays them out.
+install_release() {
+  [[ -d $1 ]] && return
+  local wheels
+  case $2 in
+    12.1) wheels=({cuda-nvrtc,nvjitlink,cuda-nvcc,cuda-runtime}-cu12==12.1.105 cuda-cccl-cu12==12.1.109) ;;
+    12.9) wheels=({cuda-nvrtc,nvjitlink,cuda-nvcc}-cu12==12.9.86 cuda-runtime-cu12==12.9.79 cuda-cccl-cu12==12.9.27) ;;
+    13.0) wheels=({cuda-nvrtc,nvjitlink,cuda-crt}==13.0.88 cuda-runtime==13.0.96 cuda-cccl==13.0.85) ;;
+    13.5) wheels=({cuda-nvrtc,nvjitlink,cuda-crt}==13.5.79 cuda-runtime==13.5.76 cuda-cccl==13.3.5.0.6) ;;
+  esac
+  say "installing NVRTC $2 from NVIDIA's wheels in $1"
+  need_venv
+  rm -rf "$1.partial"
+  "$venv/bin/pip" install -q --no-deps --no-compile --target "$1.partial" "${wheels[@]/#/nvidia-}" >&2
+  mv "$1.partial" "$1"
+}
+
+# Building takes CUDA 13's headers on any machine, but an older driver or GPU needs NVRTC 12 to run.
+need_nvrtc_for_driver() {
+  need_venv
+  local needed home
+  needed=$("$venv/bin/python" "$root/scripts/needed_cuda.py")
+  ((${needed:-13} < 13)) || return 0
+  ((needed == 12)) || say "this driver is for CUDA $needed: kernels need 525 or later, or --device vm"
+  for home in "${CUDA_PATH:-}" /usr/local/cuda*; do
+    [[ -n $home && -e $home/lib64/libnvrtc.so.12 ]] && return
+  done
+  install_release "$data/cuda12" 12.9
+}
+
 need_build_tools() {
   need_packages build-essential uthash-dev libdlpack-dev libelf-dev libjansson-dev liblz4-dev \
     libxxhash-dev libzstd-dev pkg-config

@@ -26,6 +26,10 @@ size_t npy_element_size(const npy_header *header) {
   return header->element_size ? header->element_size : ptxvm_dtype_size(header->dtype);
 }
 
+bool npy_is_rounded(const npy_header *header) {
+  return npy_element_size(header) > ptxvm_dtype_size(header->dtype);
+}
+
 static ptxvm_status read_at(int fd, uint64_t offset, void *data, size_t size) {
   for (size_t done = 0; done < size;) {
     ssize_t count = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
@@ -184,8 +188,8 @@ ptxvm_status npy_load(const char *path, npy_header *header, void **data) {
   TRY(npy_open(&reader, path));
   ptxvm_status status = read_whole(&reader, data);
   npy_close(&reader);
-  *header = (npy_header){.dtype = reader.header.dtype, .rank = reader.header.rank};
-  memcpy(header->shape, reader.header.shape, sizeof header->shape);
+  *header = reader.header;
+  header->fortran_order = false;
   if (status != PTXVM_OK) {
     mem_free(*data);
     *data = NULL;
@@ -203,5 +207,16 @@ ptxvm_status npy_create(output_file *file, const char *path, const npy_header *h
   if (status == PTXVM_OK) status = output_write(file, text.data, text.length);
   strbuf_free(&text);
   if (status != PTXVM_OK) output_discard(file);
+  return status;
+}
+
+ptxvm_status npy_write(output_file *file, const npy_header *header, const void *data) {
+  size_t bytes = npy_count(header) * npy_element_size(header);
+  if (header->descr[0] != '>') return output_write(file, data, bytes);
+  void *swapped = mem_dup(data, bytes);
+  if (!swapped) return PTXVM_ERROR_OUT_OF_MEMORY;
+  npy_make_native(header, swapped, npy_count(header));
+  ptxvm_status status = output_write(file, swapped, bytes);
+  mem_free(swapped);
   return status;
 }

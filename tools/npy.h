@@ -19,9 +19,15 @@ typedef struct npy_header {
 uint64_t npy_count(const npy_header *header);
 size_t npy_element_size(const npy_header *header);
 
-// Reads a whole array in C order and the host's byte order, and describes it so. The caller frees
-// `*data` with mem_free.
+// Whether reading rounds its elements, which are long doubles.
+bool npy_is_rounded(const npy_header *header);
+
+// Reads a whole array in C order, as the host's `dtype`. `descr` and `element_size` still say how
+// it was stored. The caller frees `*data` with mem_free.
 ptxvm_status npy_load(const char *path, npy_header *header, void **data);
+
+// Appends all the elements of an array that is not rounded, in the byte order that `header` names.
+ptxvm_status npy_write(output_file *file, const npy_header *header, const void *data);
 
 // Opens `file` and writes the header, which ends at `*data_offset` (may be NULL). The caller writes
 // the elements, then commits or discards the file.

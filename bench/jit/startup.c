@@ -88,7 +88,7 @@ static bool compile_bare(const jit_tool *tool, const char *source) {
 
 static ptxvm_status time_nvrtc(const char *source, double *seconds) {
   const jit_tool *tool = NULL;
-  TRY(jit_tool_find(JIT_TOOL_NVRTC, &tool));
+  TRY(jit_tool_find(JIT_TOOL_NVRTC, "sm_90", &tool));
   uint64_t start = clock_now_ns();
   if (!compile_bare(tool, source)) return error_set(PTXVM_ERROR_COMPILE, "NVRTC failed");
   *seconds = clock_seconds_since(start);
@@ -106,7 +106,7 @@ static ptxvm_status time_mode(const char *mode, const char *path) {
   mem_free(source);
   TRY(status);
   const jit_tool *tool = NULL;
-  TRY(jit_tool_find(JIT_TOOL_NVRTC, &tool));
+  TRY(jit_tool_find(JIT_TOOL_NVRTC, "sm_90", &tool));
   printf("%.4f %d\n", seconds * 1e3, dlopen(tool->path, RTLD_LAZY | RTLD_NOLOAD) != NULL);
   return PTXVM_OK;
 }

@@ -15,6 +15,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "loader/jit/directives.h"
+#include "loader/jit/raw_flags.h"
+#include "loader/jit/std_additions.h"
 #include "loader/jit/std_headers.h"
 
 _Static_assert(JIT_STD_HEADER_COUNT <= 64, "replaced_std_headers has a bit for each");
@@ -213,6 +215,8 @@ static void try_everywhere(scan *s, const char *name, bool quoted) {
   if (std >= 0 && user_has_it) s->result->replaced_std_headers |= UINT64_C(1) << std;
   if (std >= 0 && !user_has_it) {
     use_memory_header(s, &jit_std_headers[std]);
+    if (first_sight(s, tagged("added", &std, sizeof std)))
+      jit_std_additions_digest(std, &s->result->digest);
     return;
   }
   for (size_t i = 0; i < s->nvrtc->include_dir_count; i++)
@@ -330,7 +334,7 @@ ptxvm_status jit_dependencies_find(const char *source, const jit_settings *setti
                                    const jit_tool *nvrtc, jit_dependencies *result) {
   *result = (jit_dependencies){0};
   jit_preprocessing preprocessing;
-  ptxvm_status status = jit_preprocessing_read(settings, &preprocessing);
+  ptxvm_status status = jit_preprocessing_read(&settings->options, &preprocessing);
   const scan start = {.options = &settings->options,
                       .preprocessing = &preprocessing,
                       .nvrtc = nvrtc,

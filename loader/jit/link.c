@@ -64,7 +64,7 @@ static void adopt_ptx_target(link_work *work) {
 static ptxvm_status compile_sources(link_work *work) {
   work->settings.options.lto &= can_use_lto(work);
   jit_settings settings = work->settings;
-  settings.options.relocatable = true;
+  settings.options.relocatable = settings.is_for_link = true;
   if (settings.options.lto) settings.options.output = PTXVM_OUTPUT_LTO_IR;
   for (jit_link_input *input = work->inputs; input < work->inputs + work->count; input++) {
     if (!is_source(input)) continue;
@@ -72,6 +72,7 @@ static ptxvm_status compile_sources(link_work *work) {
     work->compiled_afresh |= !input->record.info.from_cache;
     settings.options.name_count = 0;
   }
+  work->settings.options.lto &= can_use_lto(work); // A source may have come out as PTX.
   return PTXVM_OK;
 }
 
@@ -177,8 +178,9 @@ static ptxvm_status make_key(const link_work *work, jit_digest *key) {
   *key = jit_cache_new_key("link");
   if (work->settings.options.output == PTXVM_OUTPUT_CUBIN || is_all_lto(work)) {
     const jit_tool *linker = NULL;
-    TRY(jit_tool_find(JIT_TOOL_NVJITLINK, &linker));
+    TRY(jit_tool_find(JIT_TOOL_NVJITLINK, work->settings.arch.text, &linker));
     jit_digest_add(key, &linker->identity, sizeof linker->identity);
+    TRY(jit_nvjitlink_digest(work->parts, work->count, &work->settings, key));
   }
   jit_settings_digest(&work->settings, key);
   for (const jit_link_input *input = work->inputs; input < work->inputs + work->count; input++) {

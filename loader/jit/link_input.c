@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "loader/image/fatbin.h"
 #include "loader/jit/image.h"
+#include "loader/jit/quoted_paths.h"
 #include "loader/jit/source.h"
 
 static void use_record(jit_link_input *input) {
@@ -39,9 +40,9 @@ static ptxvm_status read_bytes(const ptxvm_link_input *given, jit_link_input *in
 
 // ptxas refuses a byte order mark, and any other byte past ASCII even in a comment.
 static ptxvm_status use_ptx(jit_link_input *input) {
-  char *text = input->bytes;
-  TRY(jit_source_check_text(input->part.name, text, input->part.size));
-  text += text_bom_length(text, input->part.size);
+  TRY(jit_source_check_text(input->part.name, input->bytes, input->part.size));
+  TRY(jit_mend_quoted_paths(&input->bytes));
+  char *text = input->bytes + text_bom_length(input->bytes, input->part.size);
   for (char *at = text; *at; at++)
     if ((unsigned char)*at >= 0x80) *at = '?';
   text_mend_line_ends(text);

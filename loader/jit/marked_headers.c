@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/strbuf.h"
 
 typedef struct marked_file {
   jit_digest file;
@@ -23,7 +24,8 @@ typedef struct header_name {
 
 void jit_marked_add_file(jit_marked_headers *marked, jit_digest file, const char *path,
                          const char *text) {
-  if (strpbrk(path, "\"\\\n")) return; // No directive could name it.
+  if (strchr(path, '\n') || (strchr(path, '"') && strchr(path, '>')))
+    return; // No directive could name it.
   marked_file *added = arena_alloc(&marked->pool, sizeof *added);
   if (added) {
     added->file = file;
@@ -55,14 +57,21 @@ static const char *odd_prefix(const char *path) { return path[0] == '/' ? "/././
 static void add_overrides(const jit_marked_headers *marked, jit_overrides *overrides) {
   for (const marked_file *file = marked->files; file; file = file->hh.next) {
     jit_list_printf(&overrides->names, "%s%s", odd_prefix(file->path), file->path);
-    jit_list_printf(&overrides->texts, "#line 1 \"%s\"\n%s", file->path, file->text);
+    strbuf path = {0};
+    for (const char *at = file->path; *at; at++)
+      strbuf_printf(&path, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
+    jit_list_printf(&overrides->texts, "#line 1 \"%s\"\n%s", strbuf_text(&path), file->text);
+    overrides->texts.failed |= path.failed;
+    strbuf_free(&path);
   }
   for (const header_name *name = marked->names; name; name = name->hh.next) {
     marked_file *file = NULL;
     HASH_FIND(hh, marked->files, &name->file, sizeof name->file, file);
     if (!file || name->is_ambiguous) continue;
     jit_list_add(&overrides->names, name->name);
-    jit_list_printf(&overrides->texts, "#include \"%s%s\"\n", odd_prefix(file->path), file->path);
+    jit_list_printf(&overrides->texts,
+                    strchr(file->path, '"') ? "#include <%s%s>\n" : "#include \"%s%s\"\n",
+                    odd_prefix(file->path), file->path);
   }
 }
 

@@ -2,12 +2,13 @@
 #include "loader/jit/nvjitlink.h"
 
 #include <nvJitLink.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/mem.h"
 #include "loader/jit/diagnostics.h"
+#include "loader/jit/raw_flags.h"
+#include "loader/jit/release.h"
 
 #define NVJITLINK_FUNCTIONS(FUNCTION)                                                              \
   FUNCTION(Create)                                                                                 \
@@ -25,16 +26,12 @@
 
 // The first releases of version 12 export versioned names only.
 #define DECLARE_POINTER(name) __typeof__(nvJitLink##name) *(name);
-#define DESCRIBE_SYMBOL(name) {"nvJitLink" #name, "__nvJitLink" #name "_12_0", (void *)&api.name},
+#define DESCRIBE_SYMBOL(name)                                                                      \
+  {"nvJitLink" #name, "__nvJitLink" #name "_12_0", (void *)&job->api.name},
 
-static struct { NVJITLINK_FUNCTIONS(DECLARE_POINTER) } api;
-
-static ptxvm_status load_once(const jit_tool **tool) {
-  static jit_library library = {.lock = PTHREAD_MUTEX_INITIALIZER};
-  const jit_symbol symbols[] = {NVJITLINK_FUNCTIONS(DESCRIBE_SYMBOL)};
-  TRY(jit_tool_find(JIT_TOOL_NVJITLINK, tool));
-  return jit_library_load(&library, *tool, symbols, COUNT_OF(symbols), NULL);
-}
+typedef struct nvjitlink_api {
+  NVJITLINK_FUNCTIONS(DECLARE_POINTER)
+} nvjitlink_api;
 
 typedef struct link_job {
   const jit_link_part *parts;
@@ -42,15 +39,38 @@ typedef struct link_job {
   const jit_settings *settings;
   ptxvm_output kind;
   const jit_tool *tool;
+  nvjitlink_api api;
   jit_list flags;
   nvJitLinkHandle handle;
   const char *adding; // The name of the part that is being added.
 } link_job;
 
-static bool has_lto_input(const link_job *job) {
+static ptxvm_status load(link_job *job) {
+  const jit_symbol symbols[] = {NVJITLINK_FUNCTIONS(DESCRIBE_SYMBOL)};
+  image_arch arch = {0};
+  image_arch_parse(job->settings->arch.text, &arch);
+  TRY(jit_tool_find(JIT_TOOL_NVJITLINK, job->settings->arch.text, &job->tool));
+  if (!jit_release_compiles_for(job->tool->release, arch))
+    return error_set(PTXVM_ERROR_UNSUPPORTED, "%s cannot link for %s: %s", job->tool->path,
+                     job->settings->arch.text, jit_release_remedy(arch, jit_toolkit_driver()));
+  return jit_tool_load(job->tool, symbols, COUNT_OF(symbols));
+}
+
+static bool uses_lto(const link_job *job) {
   for (size_t i = 0; i < job->count; i++)
     if (job->parts[i].format == IMAGE_LTOIR) return true;
-  return false;
+  return job->settings->options.lto;
+}
+
+ptxvm_status jit_nvjitlink_digest(const jit_link_part *parts, size_t count,
+                                  const jit_settings *settings, jit_digest *digest) {
+  jit_list flags = {0};
+  if (uses_lto(&(link_job){.parts = parts, .count = count, .settings = settings}))
+    jit_flags_for_linker(&settings->options, &flags);
+  for (size_t i = 0; i < flags.count; i++) jit_digest_add_text(digest, flags.items[i]);
+  ptxvm_status status = jit_list_status(&flags);
+  jit_list_free(&flags);
+  return status;
 }
 
 static void add_flags(const link_job *job, jit_list *flags) {
@@ -58,7 +78,10 @@ static void add_flags(const link_job *job, jit_list *flags) {
   jit_list_printf(flags, "-arch=%s_%s", job->kind == PTXVM_OUTPUT_PTX ? "compute" : "sm",
                   job->settings->arch.text + strlen("sm_"));
   jit_list_add(flags, "-Xptxas=-v");
-  if (options->lto || has_lto_input(job)) jit_list_add(flags, "-lto");
+  if (uses_lto(job)) {
+    jit_list_add(flags, "-lto");
+    jit_flags_for_linker(options, flags);
+  }
   if (job->kind == PTXVM_OUTPUT_PTX) jit_list_add(flags, "-ptx");
   if (options->max_registers) jit_list_printf(flags, "-maxrregcount=%u", options->max_registers);
   if (jit_optimization_level(job->settings) >= 0 && !options->debug)
@@ -66,7 +89,7 @@ static void add_flags(const link_job *job, jit_list *flags) {
   if (options->debug) jit_list_add(flags, "-g");
   if (options->line_info && !options->debug) jit_list_add(flags, "-lineinfo");
   // Its cache would load the driver. Early versions do not recover from an option that they lack.
-  if (!strstr(job->tool->path, ".so.12")) jit_list_add(flags, "-no-cache");
+  if (job->tool->release >= 1300) jit_list_add(flags, "-no-cache");
 }
 
 static void append_log(nvJitLinkHandle handle,
@@ -91,7 +114,7 @@ static void append_naming_input(strbuf *out, const char *log, const char *name) 
 // Some errors, such as a symbol that is defined twice, show only in the log.
 static ptxvm_status check(const link_job *job, nvJitLinkResult result) {
   strbuf raw = {0};
-  append_log(job->handle, api.GetErrorLogSize, api.GetErrorLog, &raw);
+  append_log(job->handle, job->api.GetErrorLogSize, job->api.GetErrorLog, &raw);
   ptxvm_status status = PTXVM_OK;
   if (result != NVJITLINK_SUCCESS || strstr(strbuf_text(&raw), "error   :")) {
     strbuf log = {0};
@@ -109,7 +132,8 @@ static ptxvm_status check(const link_job *job, nvJitLinkResult result) {
 static ptxvm_status create(link_job *job) {
   add_flags(job, &job->flags);
   TRY(jit_list_status(&job->flags));
-  return check(job, api.Create(&job->handle, (uint32_t)job->flags.count, (void *)job->flags.items));
+  return check(job,
+               job->api.Create(&job->handle, (uint32_t)job->flags.count, (void *)job->flags.items));
 }
 
 static nvJitLinkInputType input_type(image_format format) {
@@ -127,11 +151,12 @@ static nvJitLinkInputType input_type(image_format format) {
 static ptxvm_status fetch_code(const link_job *job, strbuf *code) {
   bool is_ptx = job->kind == PTXVM_OUTPUT_PTX;
   size_t size = 0;
-  TRY(check(job, (is_ptx ? api.GetLinkedPtxSize : api.GetLinkedCubinSize)(job->handle, &size)));
+  TRY(check(
+      job, (is_ptx ? job->api.GetLinkedPtxSize : job->api.GetLinkedCubinSize)(job->handle, &size)));
   char *bytes = mem_calloc(size + 1, 1);
   if (!bytes) return PTXVM_ERROR_OUT_OF_MEMORY;
-  ptxvm_status status = check(job, is_ptx ? api.GetLinkedPtx(job->handle, bytes)
-                                          : api.GetLinkedCubin(job->handle, bytes));
+  ptxvm_status status = check(job, is_ptx ? job->api.GetLinkedPtx(job->handle, bytes)
+                                          : job->api.GetLinkedCubin(job->handle, bytes));
   if (status == PTXVM_OK) strbuf_append(code, bytes, is_ptx ? strlen(bytes) : size);
   mem_free(bytes);
   TRY(status);
@@ -144,13 +169,13 @@ static ptxvm_status run(link_job *job, strbuf *code, strbuf *log) {
   for (const jit_link_part *part = job->parts; part < job->parts + job->count; part++) {
     job->adding = part->name;
     size_t size = part->size + (part->format == IMAGE_PTX);
-    TRY(check(job,
-              api.AddData(job->handle, input_type(part->format), part->data, size, part->name)));
+    TRY(check(job, job->api.AddData(job->handle, input_type(part->format), part->data, size,
+                                    part->name)));
   }
   job->adding = NULL;
-  TRY(check(job, api.Complete(job->handle)));
+  TRY(check(job, job->api.Complete(job->handle)));
   TRY(fetch_code(job, code));
-  append_log(job->handle, api.GetInfoLogSize, api.GetInfoLog, log);
+  append_log(job->handle, job->api.GetInfoLogSize, job->api.GetInfoLog, log);
   return strbuf_status(log);
 }
 
@@ -158,9 +183,9 @@ ptxvm_status jit_nvjitlink_link(const jit_link_part *parts, size_t count,
                                 const jit_settings *settings, ptxvm_output kind, strbuf *code,
                                 strbuf *log) {
   link_job job = {.parts = parts, .count = count, .settings = settings, .kind = kind};
-  TRY(load_once(&job.tool));
+  TRY(load(&job));
   ptxvm_status status = run(&job, code, log);
-  if (job.handle) api.Destroy(&job.handle);
+  if (job.handle) job.api.Destroy(&job.handle);
   jit_list_free(&job.flags);
   return status;
 }

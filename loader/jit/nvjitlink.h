@@ -19,4 +19,8 @@ ptxvm_status jit_nvjitlink_link(const jit_link_part *parts, size_t count,
                                 const jit_settings *settings, ptxvm_output kind, strbuf *code,
                                 strbuf *log);
 
+// Adds the linker's flags that follow from the settings, where there are any, to a link's key.
+ptxvm_status jit_nvjitlink_digest(const jit_link_part *parts, size_t count,
+                                  const jit_settings *settings, jit_digest *digest);
+
 #endif

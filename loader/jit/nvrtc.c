@@ -1,9 +1,9 @@
 // Loads NVRTC, turns settings into its command line, and collects what it makes.
 #include "loader/jit/nvrtc.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <nvrtc.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -11,6 +11,9 @@
 #include "base/mem.h"
 #include "base/text.h"
 #include "loader/jit/diagnostics.h"
+#include "loader/jit/quoted_paths.h"
+#include "loader/jit/release.h"
+#include "loader/jit/std_additions.h"
 #include "loader/jit/std_folder.h"
 #include "loader/jit/std_headers.h"
 
@@ -36,22 +39,18 @@
   FUNCTION(GetLTOIR)
 
 #define DECLARE_POINTER(name) __typeof__(nvrtc##name) *(name);
-#define DESCRIBE_SYMBOL(name) {"nvrtc" #name, NULL, (void *)&api.name},
+#define DESCRIBE_SYMBOL(name) {"nvrtc" #name, NULL, (void *)&api->name},
 
-// Versions as 100 * major + minor.
-enum { FIRST_WITH_PCH = 1208, FIRST_WITH_NO_CACHE = 1209, FIRST_WITHOUT_STD_FOLDER = 1300 };
+enum { FIRST_WITH_NO_CACHE = 1209, FIRST_WITHOUT_STD_FOLDER = 1300 };
 
-static struct { NVRTC_FUNCTIONS(DECLARE_POINTER) } api;
-
-static _Atomic int version; // 0 until loaded.
+typedef struct nvrtc_api {
+  NVRTC_FUNCTIONS(DECLARE_POINTER)
+  int version; // 100 * major + minor
+} nvrtc_api;
 
 // NVRTC asks the loader for its builtins by name alone, which fails unless their folder is on the
 // loader's path or they are loaded already.
-static ptxvm_status load_builtins(const jit_tool *nvrtc) {
-  int major = 0;
-  int minor = 0;
-  api.Version(&major, &minor);
-  version = 100 * major + minor;
+static ptxvm_status load_builtins(const jit_tool *nvrtc, int major, int minor) {
   char name[64];
   char path[PATH_MAX + sizeof name];
   snprintf(name, sizeof name, "libnvrtc-builtins.so.%d.%d", major, minor);
@@ -66,18 +65,20 @@ static ptxvm_status load_builtins(const jit_tool *nvrtc) {
                    ptxvm_last_error()->message);
 }
 
-static ptxvm_status load_once(const jit_tool *nvrtc) {
-  static jit_library library = {.lock = PTHREAD_MUTEX_INITIALIZER};
+static ptxvm_status load(const jit_tool *nvrtc, nvrtc_api *api) {
   const jit_symbol symbols[] = {NVRTC_FUNCTIONS(DESCRIBE_SYMBOL)};
-  return jit_library_load(&library, nvrtc, symbols, COUNT_OF(symbols), load_builtins);
+  TRY(jit_tool_load(nvrtc, symbols, COUNT_OF(symbols)));
+  int major = 0;
+  int minor = 0;
+  api->Version(&major, &minor);
+  api->version = 100 * major + minor;
+  return load_builtins(nvrtc, major, minor);
 }
 
-bool jit_nvrtc_has_pch(void) { return version >= FIRST_WITH_PCH; }
-
-static ptxvm_status check(nvrtcResult result) {
+static ptxvm_status check(const nvrtc_api *api, nvrtcResult result) {
   if (result == NVRTC_SUCCESS) return PTXVM_OK;
   if (result == NVRTC_ERROR_OUT_OF_MEMORY) return error_no_memory();
-  return error_set(PTXVM_ERROR_COMPILE, "NVRTC failed with %s", api.GetErrorString(result));
+  return error_set(PTXVM_ERROR_COMPILE, "NVRTC failed with %s", api->GetErrorString(result));
 }
 
 // ---- The command line ----
@@ -99,7 +100,14 @@ static void add_target_flags(const jit_settings *settings, jit_list *flags) {
   if (options->fast_math) jit_list_add(flags, "--use_fast_math");
 }
 
-static ptxvm_status build_flags(const jit_job *job, const char *std_folder, jit_list *flags) {
+// NVRTC would drop the white space that a folder's name ends in.
+static void add_include_dir(jit_list *flags, const char *folder) {
+  bool ends_in_space = isspace((unsigned char)folder[strlen(folder) - 1]);
+  jit_list_printf(flags, "--include-path=%s%s", folder, ends_in_space ? "/" : "");
+}
+
+static ptxvm_status build_flags(const jit_job *job, int version, const char *std_folder,
+                                jit_list *flags) {
   const ptxvm_compile_options *options = &job->settings->options;
   add_target_flags(job->settings, flags);
   // For a cache of its own, NVRTC would otherwise load and initialise the driver.
@@ -110,11 +118,11 @@ static ptxvm_status build_flags(const jit_job *job, const char *std_folder, jit_
   for (size_t i = 0; i < options->define_count; i++)
     jit_list_printf(flags, "--define-macro=%s", options->defines[i]);
   for (size_t i = 0; i < options->include_dir_count; i++)
-    jit_list_printf(flags, "--include-path=%s", options->include_dirs[i]);
+    add_include_dir(flags, options->include_dirs[i]);
   jit_list_add_all(flags, options->flags, options->flag_count);
-  if (std_folder) jit_list_printf(flags, "--include-path=%s", std_folder);
+  if (std_folder) add_include_dir(flags, std_folder);
   for (size_t i = 0; i < job->nvrtc->include_dir_count; i++)
-    jit_list_printf(flags, "--include-path=%s", job->nvrtc->include_dirs[i]);
+    add_include_dir(flags, job->nvrtc->include_dirs[i]);
   return jit_list_status(flags);
 }
 
@@ -127,7 +135,7 @@ static const char *without_bom(const char *text) {
 typedef struct memory_headers {
   const char **names, **texts;
   int count;
-  jit_list mended; // Copies of the user's texts.
+  jit_list mended; // Copies of the texts that are not given as they are.
 } memory_headers;
 
 // NVRTC refuses a byte order mark, and a header with no text at all.
@@ -137,12 +145,20 @@ static void add_header(memory_headers *headers, const char *name, const char *te
   headers->texts[headers->count++] = text[0] ? text : "\n";
 }
 
-static void add_user_header(memory_headers *headers, const ptxvm_header *header) {
+static void add_copy(memory_headers *headers, const ptxvm_header *header) {
   jit_list_add(&headers->mended, header->text);
   if (headers->mended.failed) return;
   char *text = headers->mended.items[headers->mended.count - 1];
   text_mend_line_ends(text);
   add_header(headers, header->name, text);
+}
+
+static void add_std_header(memory_headers *headers, int index) {
+  strbuf whole = {0};
+  jit_std_header_write(index, &whole);
+  headers->mended.failed |= whole.failed;
+  add_copy(headers, &(ptxvm_header){jit_std_headers[index].name, strbuf_text(&whole)});
+  strbuf_free(&whole);
 }
 
 static void list_headers(const jit_job *job, bool with_std, memory_headers *headers) {
@@ -152,15 +168,16 @@ static void list_headers(const jit_job *job, bool with_std, memory_headers *head
   for (size_t i = 0; i < options->header_count; i++) {
     int std = jit_std_header_find(options->headers[i].name);
     if (std >= 0) replaced |= UINT64_C(1) << std;
-    add_user_header(headers, &options->headers[i]);
+    add_copy(headers, &options->headers[i]);
   }
   for (size_t i = 0; i < overrides->names.count; i++)
     add_header(headers, overrides->names.items[i], overrides->texts.items[i]);
   for (int i = 0; i < JIT_STD_HEADER_COUNT; i++)
-    if (!(replaced >> i & 1)) add_header(headers, jit_std_headers[i].name, jit_std_headers[i].text);
+    if (!(replaced >> i & 1)) add_std_header(headers, i);
 }
 
-static ptxvm_status create_program(const jit_job *job, bool with_std, nvrtcProgram *program) {
+static ptxvm_status create_program(const nvrtc_api *api, const jit_job *job, bool with_std,
+                                   nvrtcProgram *program) {
   const ptxvm_compile_options *options = &job->settings->options;
   size_t most =
       options->header_count + job->dependencies->overrides.names.count + JIT_STD_HEADER_COUNT;
@@ -170,8 +187,8 @@ static ptxvm_status create_program(const jit_job *job, bool with_std, nvrtcProgr
   list_headers(job, with_std, &headers);
   ptxvm_status status = jit_list_status(&headers.mended);
   if (status == PTXVM_OK)
-    status = check(api.CreateProgram(program, without_bom(job->source), options->file_name,
-                                     headers.count, headers.texts, headers.names));
+    status = check(api, api->CreateProgram(program, without_bom(job->source), options->file_name,
+                                           headers.count, headers.texts, headers.names));
   jit_list_free(&headers.mended);
   mem_free((void *)both);
   return status;
@@ -182,31 +199,36 @@ typedef struct product {
   size_t size;
 } product;
 
-static ptxvm_status fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
-                          nvrtcResult (*get)(nvrtcProgram, char *), product *out) {
-  TRY(check(get_size(program, &out->size)));
-  out->bytes = mem_calloc(out->size + 1, 1);
-  if (!out->bytes) return PTXVM_ERROR_OUT_OF_MEMORY;
-  return out->size > 0 ? check(get(program, out->bytes)) : PTXVM_OK;
-}
-
 typedef struct compilation {
+  const nvrtc_api *api;
   nvrtcProgram program;
   jit_list flags;
   jit_list lowered_names;
   product log, ptx, binary;
 } compilation;
 
-static ptxvm_status unsupported_arch(const jit_job *job) {
+static ptxvm_status fetch(const compilation *c, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                          nvrtcResult (*get)(nvrtcProgram, char *), product *out) {
+  TRY(check(c->api, get_size(c->program, &out->size)));
+  out->bytes = mem_calloc(out->size + 1, 1);
+  if (!out->bytes) return PTXVM_ERROR_OUT_OF_MEMORY;
+  return out->size > 0 ? check(c->api, get(c->program, out->bytes)) : PTXVM_OK;
+}
+
+static ptxvm_status unsupported_arch(const nvrtc_api *api, const jit_job *job) {
   int archs[128];
   int count = 0;
-  if (api.GetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > (int)COUNT_OF(archs) ||
-      api.GetSupportedArchs(archs) != NVRTC_SUCCESS)
+  if (api->GetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > (int)COUNT_OF(archs) ||
+      api->GetSupportedArchs(archs) != NVRTC_SUCCESS)
     count = 0;
   strbuf known = {0};
   for (int i = 0; i < count; i++) strbuf_printf(&known, " sm_%d", archs[i]);
-  error_record(PTXVM_ERROR_UNSUPPORTED, "NVRTC %d.%d cannot compile for %s; it knows%s",
-               version / 100, version % 100, job->settings->arch.text, strbuf_text(&known));
+  image_arch arch = {0};
+  image_arch_parse(job->settings->arch.text, &arch);
+  error_record(PTXVM_ERROR_UNSUPPORTED,
+               "NVRTC %d.%d cannot compile for %s; it knows%s. For that GPU, %s",
+               api->version / 100, api->version % 100, job->settings->arch.text,
+               strbuf_text(&known), jit_release_remedy(arch, jit_toolkit_driver()));
   strbuf_free(&known);
   return PTXVM_ERROR_UNSUPPORTED;
 }
@@ -221,14 +243,16 @@ static bool shows_host_code(const char *log) {
   return false;
 }
 
-static ptxvm_status explain_failure(const jit_job *job, nvrtcResult result, const char *log) {
-  if (result == NVRTC_ERROR_OUT_OF_MEMORY || !log[0]) return check(result);
+static ptxvm_status explain_failure(const nvrtc_api *api, const jit_job *job, nvrtcResult result,
+                                    const char *log) {
+  if (result == NVRTC_ERROR_OUT_OF_MEMORY || !log[0]) return check(api, result);
   if (result == NVRTC_ERROR_INVALID_OPTION && strstr(log, "--gpu-architecture"))
-    return unsupported_arch(job);
+    return unsupported_arch(api, job);
   strbuf text = {0};
   strbuf_puts(&text, log);
   if (job->nvrtc->include_dir_count == 0 && strstr(log, "open source file")) {
-    strbuf_puts(&text, "CUDA's own headers were not found. Looked in:");
+    strbuf_printf(
+        &text, "CUDA's own headers were not found, of release %d. Looked in:", api->version / 100);
     jit_toolkit_describe_search(&text);
   }
   if (shows_host_code(log))
@@ -244,32 +268,33 @@ static ptxvm_status explain_failure(const jit_job *job, nvrtcResult result, cons
 static ptxvm_status run_compiler(const jit_job *job, compilation *c) {
   const ptxvm_compile_options *options = &job->settings->options;
   char folder[PATH_MAX];
-  bool has_folder = version < FIRST_WITHOUT_STD_FOLDER && jit_std_folder_prepare(folder);
-  TRY(build_flags(job, has_folder ? folder : NULL, &c->flags));
-  TRY(create_program(job, !has_folder, &c->program));
+  bool has_folder = c->api->version < FIRST_WITHOUT_STD_FOLDER && jit_std_folder_prepare(folder);
+  TRY(build_flags(job, c->api->version, has_folder ? folder : NULL, &c->flags));
+  TRY(create_program(c->api, job, !has_folder, &c->program));
   for (size_t i = 0; i < options->name_count; i++)
-    TRY(check(api.AddNameExpression(c->program, options->names[i])));
+    TRY(check(c->api, c->api->AddNameExpression(c->program, options->names[i])));
   nvrtcResult result =
-      api.CompileProgram(c->program, (int)c->flags.count, jit_list_items(&c->flags));
-  TRY(fetch(c->program, api.GetProgramLogSize, api.GetProgramLog, &c->log));
+      c->api->CompileProgram(c->program, (int)c->flags.count, jit_list_items(&c->flags));
+  TRY(fetch(c, c->api->GetProgramLogSize, c->api->GetProgramLog, &c->log));
   jit_log_drop_redefinitions(c->log.bytes);
-  return result == NVRTC_SUCCESS ? PTXVM_OK : explain_failure(job, result, c->log.bytes);
+  return result == NVRTC_SUCCESS ? PTXVM_OK : explain_failure(c->api, job, result, c->log.bytes);
 }
 
 static ptxvm_status fetch_products(const ptxvm_compile_options *options, compilation *c) {
   for (size_t i = 0; i < options->name_count; i++) {
     const char *lowered = NULL;
-    if (api.GetLoweredName(c->program, options->names[i], &lowered) != NVRTC_SUCCESS)
+    if (c->api->GetLoweredName(c->program, options->names[i], &lowered) != NVRTC_SUCCESS)
       return error_set(PTXVM_ERROR_COMPILE, "'%s' names no kernel or variable", options->names[i]);
     jit_list_add(&c->lowered_names, lowered);
   }
   TRY(jit_list_status(&c->lowered_names));
   if (options->output == PTXVM_OUTPUT_LTO_IR)
-    return fetch(c->program, api.GetLTOIRSize, api.GetLTOIR, &c->binary);
-  TRY(fetch(c->program, api.GetPTXSize, api.GetPTX, &c->ptx));
+    return fetch(c, c->api->GetLTOIRSize, c->api->GetLTOIR, &c->binary);
+  TRY(fetch(c, c->api->GetPTXSize, c->api->GetPTX, &c->ptx));
+  TRY(jit_mend_quoted_paths(&c->ptx.bytes));
   c->ptx.size = strlen(c->ptx.bytes);
   if (options->output == PTXVM_OUTPUT_PTX) return PTXVM_OK;
-  return fetch(c->program, api.GetCUBINSize, api.GetCUBIN, &c->binary);
+  return fetch(c, c->api->GetCUBINSize, c->api->GetCUBIN, &c->binary);
 }
 
 static ptxvm_status compile_to_record(const jit_job *job, compilation *c, jit_record *record) {
@@ -298,29 +323,37 @@ static ptxvm_status compile_to_record(const jit_job *job, compilation *c, jit_re
 }
 
 static void compilation_free(compilation *c) {
-  if (c->program) api.DestroyProgram(&c->program);
+  if (c->program) c->api->DestroyProgram(&c->program);
   jit_list_free(&c->flags);
   jit_list_free(&c->lowered_names);
   mem_free(c->log.bytes);
   mem_free(c->ptx.bytes);
   mem_free(c->binary.bytes);
-  *c = (compilation){0};
+  *c = (compilation){.api = c->api};
 }
 
 // Many kernels include <cuda.h>, for its types or from habit, and NVRTC refuses the host functions
 // that it declares. They do no harm when they are taken for the device's.
-static bool refused_driver_header(const char *log) {
-  const char *place = log ? strstr(log, "/cuda.h(") : NULL;
-  return place && strstr(place, HOST_FUNCTION_ERROR);
+static const char *flag_for_driver_header(const char *log) {
+  const char *place = strstr(log, "/cuda.h(");
+  return place && strstr(place, HOST_FUNCTION_ERROR) ? "--device-as-default-execution-space" : NULL;
 }
 
+// Each looks for one kind of failure in a log, and gives the flag that cures it, or NULL.
+static const char *(*const CURES[])(const char *log) = {flag_for_driver_header,
+                                                        jit_std_flag_for_failure};
+
 ptxvm_status jit_nvrtc_compile(const jit_job *job, jit_record *record) {
-  TRY(load_once(job->nvrtc));
-  compilation c = {0};
+  nvrtc_api api;
+  TRY(load(job->nvrtc, &api));
+  compilation c = {.api = &api};
+  const char *cures[COUNT_OF(CURES)];
+  size_t cure_count = 0;
   ptxvm_status status = compile_to_record(job, &c, record);
-  if (status == PTXVM_ERROR_COMPILE && refused_driver_header(c.log.bytes)) {
+  for (size_t i = 0; i < COUNT_OF(CURES) && status == PTXVM_ERROR_COMPILE && c.log.bytes; i++) {
+    if (!(cures[cure_count] = CURES[i](c.log.bytes))) continue;
     compilation_free(&c);
-    jit_list_add(&c.flags, "--device-as-default-execution-space");
+    jit_list_add_all(&c.flags, cures, ++cure_count);
     status = compile_to_record(job, &c, record);
   }
   compilation_free(&c);

@@ -16,7 +16,4 @@ typedef struct jit_job {
 
 ptxvm_status jit_nvrtc_compile(const jit_job *job, jit_record *record);
 
-// False until NVRTC has been loaded.
-bool jit_nvrtc_has_pch(void);
-
 #endif

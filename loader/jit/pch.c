@@ -17,11 +17,12 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/mem.h"
+#include "base/settings.h"
 #include "base/shutdown.h"
 #include "base/text.h"
 #include "loader/jit/directives.h"
 
-enum { SLOT_COUNT = 8, NO_FILE = -1 };
+enum { SLOT_COUNT = 8, NO_FILE = -1, FIRST_RELEASE_WITH_PCH = 1208 };
 
 // Faster compilations than this gain too little.
 static const double SLOW_SECONDS = 0.25;
@@ -99,9 +100,9 @@ static int compile_header(jit_job includes, const char *path) {
 }
 
 static int make_header(const jit_job *includes) {
-  const char *temporary = getenv("TMPDIR");
+  const char *temporary = setting_text("TMPDIR");
   char folder[PATH_MAX - 16];
-  snprintf(folder, sizeof folder, "%s/ptxvm-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+  snprintf(folder, sizeof folder, "%s/ptxvm-XXXXXX", temporary ? temporary : "/tmp");
   if (!mkdtemp(folder)) return NO_FILE;
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s/includes.pch", folder);
@@ -130,7 +131,7 @@ static bool compile_with_header(jit_job job, int file, jit_record *record, ptxvm
 static ptxvm_status compile_and_time(const jit_job *job, jit_digest key, jit_record *record) {
   uint64_t start = clock_now_ns();
   ptxvm_status status = jit_nvrtc_compile(job, record);
-  if (clock_seconds_since(start) > SLOW_SECONDS && jit_nvrtc_has_pch())
+  if (clock_seconds_since(start) > SLOW_SECONDS && job->nvrtc->release >= FIRST_RELEASE_WITH_PCH)
     set_slot(key, SLOT_WANTED, NO_FILE);
   return status;
 }

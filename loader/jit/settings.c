@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "loader/jit/raw_flags.h"
 
 enum { MOST_REGISTERS = 255 };
 
@@ -35,19 +36,6 @@ static ptxvm_status check_headers(const ptxvm_header *headers, size_t count) {
   return PTXVM_OK;
 }
 
-// An image says what it is and what it is for, so a raw flag must not change either.
-static ptxvm_status check_flags(const char *const *flags, size_t count) {
-  static const char *const RESERVED[] = {"-arch", "--gpu-architecture", "-dlto",
-                                         "--dlink-time-opt"};
-  TRY(check_strings(flags, count, "flags"));
-  for (size_t i = 0; i < count; i++)
-    for (size_t r = 0; r < COUNT_OF(RESERVED); r++)
-      if (starts_with(flags[i], RESERVED[r]))
-        return error_set(PTXVM_ERROR_INVALID_ARGUMENT,
-                         "%s cannot be a raw flag: use the arch or lto option", flags[i]);
-  return PTXVM_OK;
-}
-
 static ptxvm_status check_values(const ptxvm_compile_options *options) {
   if ((unsigned)options->output > PTXVM_OUTPUT_LTO_IR)
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "%d is not a ptxvm_output",
@@ -62,7 +50,8 @@ static ptxvm_status check_values(const ptxvm_compile_options *options) {
   TRY(check_strings(options->defines, options->define_count, "defines"));
   TRY(check_strings(options->include_dirs, options->include_dir_count, "include_dirs"));
   TRY(check_strings(options->names, options->name_count, "names"));
-  TRY(check_flags(options->flags, options->flag_count));
+  TRY(check_strings(options->flags, options->flag_count, "flags"));
+  TRY(jit_flags_check(options));
   return check_headers(options->headers, options->header_count);
 }
 
@@ -81,6 +70,7 @@ static ptxvm_status settle_target(jit_settings *settings) {
 
 ptxvm_status jit_settings_read(const ptxvm_compile_options *given, jit_settings *settings) {
   ptxvm_compile_options *options = &settings->options;
+  settings->is_for_link = false;
   TRY(OPTIONS_READ(options, given, ptxvm_compile_options, no_cache));
   TRY(check_values(options));
   if (!options->file_name || !options->file_name[0]) options->file_name = "kernel.cu";
@@ -102,55 +92,4 @@ void jit_settings_digest(const jit_settings *settings, jit_digest *digest) {
   char folder[PATH_MAX];
   if ((o->line_info || o->debug || o->flag_count > 0) && getcwd(folder, sizeof folder))
     jit_digest_add_text(digest, folder);
-}
-
-// If flags[*at] is this option, gives its value: from "-Ix", "-I x", "-I=x" or the next flag.
-static const char *flag_value(const ptxvm_compile_options *options, size_t *at,
-                              const char *short_name, const char *long_name) {
-  const char *flag = options->flags[*at];
-  const char *name = starts_with(flag, long_name) ? long_name : short_name;
-  if (!starts_with(flag, name)) return NULL;
-  const char *value = flag + strlen(name);
-  if (!value[0] && *at + 1 < options->flag_count) value = options->flags[++*at];
-  return value + strspn(value, "= ");
-}
-
-static bool uses_other_files(const char *flag) {
-  return flag[0] == '-' && (strstr(flag, "-pch") || strstr(flag, "-options-file") ||
-                            strstr(flag, "-optf") || strstr(flag, "-time"));
-}
-
-static void read_flag(const ptxvm_compile_options *options, size_t *at, jit_preprocessing *result) {
-  const struct {
-    const char *short_name, *long_name;
-    jit_list *values;
-  } kinds[] = {
-      {"-I", "--include-path", &result->include_dirs},
-      {"-include", "--pre-include", &result->pre_includes},
-      {"-D", "--define-macro", &result->defines},
-  };
-  for (size_t k = 0; k < COUNT_OF(kinds); k++) {
-    const char *value = flag_value(options, at, kinds[k].short_name, kinds[k].long_name);
-    if (!value) continue;
-    jit_list_add(kinds[k].values, value);
-    return;
-  }
-  result->uses_other_files |= uses_other_files(options->flags[*at]);
-}
-
-ptxvm_status jit_preprocessing_read(const jit_settings *settings, jit_preprocessing *result) {
-  const ptxvm_compile_options *options = &settings->options;
-  *result = (jit_preprocessing){0};
-  jit_list_add_all(&result->include_dirs, options->include_dirs, options->include_dir_count);
-  jit_list_add_all(&result->defines, options->defines, options->define_count);
-  for (size_t i = 0; i < options->flag_count; i++) read_flag(options, &i, result);
-  TRY(jit_list_status(&result->include_dirs));
-  TRY(jit_list_status(&result->pre_includes));
-  return jit_list_status(&result->defines);
-}
-
-void jit_preprocessing_free(jit_preprocessing *preprocessing) {
-  jit_list_free(&preprocessing->include_dirs);
-  jit_list_free(&preprocessing->pre_includes);
-  jit_list_free(&preprocessing->defines);
 }

@@ -15,6 +15,7 @@
 typedef struct jit_settings {
   ptxvm_compile_options options; // `file_name` and `output` are set; see `arch` below.
   image_arch_name arch;          // "sm_90a", however the caller spelt it.
+  bool is_for_link;              // So PTX will do in place of what `output` says.
 } jit_settings;
 
 ptxvm_status jit_settings_read(const ptxvm_compile_options *given, jit_settings *settings);
@@ -26,17 +27,5 @@ void jit_settings_digest(const jit_settings *settings, jit_digest *digest);
 static inline int jit_optimization_level(const jit_settings *settings) {
   return (int)settings->options.optimization - PTXVM_OPTIMIZATION_O0;
 }
-
-// What the options, raw flags among them, tell the preprocessor.
-typedef struct jit_preprocessing {
-  jit_list include_dirs;
-  jit_list pre_includes;
-  jit_list defines;
-  bool uses_other_files; // A raw flag reads or writes a file that the cache cannot follow.
-} jit_preprocessing;
-
-// Free the result whether or not this fails.
-ptxvm_status jit_preprocessing_read(const jit_settings *settings, jit_preprocessing *result);
-void jit_preprocessing_free(jit_preprocessing *preprocessing);
 
 #endif

@@ -11,12 +11,14 @@
 #include "loader/jit/cache.h"
 #include "loader/jit/image.h"
 #include "loader/jit/pch.h"
+#include "loader/jit/quoted_paths.h"
 
 static jit_digest cache_key(const jit_job *job) {
   jit_digest key = jit_cache_new_key("compile");
   jit_digest_add(&key, &job->nvrtc->identity, sizeof job->nvrtc->identity);
   jit_digest_add(&key, &job->dependencies->digest, sizeof job->dependencies->digest);
   jit_settings_digest(job->settings, &key);
+  if (jit_has_quoted_path(job)) jit_digest_add_number(&key, job->settings->is_for_link);
   return key;
 }
 
@@ -38,7 +40,8 @@ static ptxvm_status find_or_compile(jit_job *job, jit_record *record) {
   bool use_cache = !options->no_cache && !job->dependencies->incomplete;
   job->key = cache_key(job);
   if (use_cache && jit_cache_find(job->key, record)) return PTXVM_OK;
-  TRY(jit_pch_compile(job, record));
+  TRY(jit_has_quoted_path(job) ? jit_compile_through_ptx(job, record)
+                               : jit_pch_compile(job, record));
   if (use_cache && headers_held_still(job)) jit_cache_store(record);
   return PTXVM_OK;
 }
@@ -47,7 +50,7 @@ static ptxvm_status compile_mended(const char *source, const jit_settings *setti
                                    jit_record *record) {
   jit_dependencies dependencies;
   jit_job job = {.source = source, .settings = settings, .dependencies = &dependencies};
-  TRY(jit_tool_find(JIT_TOOL_NVRTC, &job.nvrtc));
+  TRY(jit_tool_find(JIT_TOOL_NVRTC, settings->arch.text, &job.nvrtc));
   ptxvm_status status = jit_dependencies_find(source, settings, job.nvrtc, &dependencies);
   if (status == PTXVM_OK) status = find_or_compile(&job, record);
   jit_dependencies_free(&dependencies);
@@ -94,7 +97,8 @@ static ptxvm_status fingerprint_text(const char *text, size_t size, const jit_se
                                      uint64_t *fingerprint) {
   static const jit_tool NO_TOOLKIT = {0};
   const jit_tool *nvrtc = NULL;
-  if (jit_tool_find(JIT_TOOL_NVRTC, &nvrtc) != PTXVM_OK) nvrtc = &NO_TOOLKIT; // PTX needs none.
+  if (jit_tool_find(JIT_TOOL_NVRTC, settings->arch.text, &nvrtc) != PTXVM_OK)
+    nvrtc = &NO_TOOLKIT; // PTX needs none.
   jit_dependencies dependencies;
   ptxvm_status status = jit_dependencies_find(text, settings, nvrtc, &dependencies);
   jit_digest_add(&dependencies.digest, text, size); // A cubin goes on past its first NUL.

@@ -1,21 +1,22 @@
-// The search for the CUDA toolkit. A place is a folder laid out as NVIDIA's installer, conda,
-// Debian or pip lays it out; the first one that holds the library wins.
+// Chooses among the compilers that the places hold, and finds the headers of the same release.
 #include "loader/jit/toolkit.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
-#include <glob.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "base/settings.h"
 #include "base/shutdown.h"
+#include "loader/jit/places.h"
+#include "loader/jit/release.h"
 
 #if defined(__aarch64__)
 #define CUDA_TARGET "targets/sbsa-linux"
@@ -25,15 +26,12 @@
 #define MULTIARCH "x86_64-linux-gnu"
 #endif
 
-typedef struct tool_names {
-  const char *title;
-  const char *files[2]; // The newest first.
-} tool_names;
+enum { NEWEST_MAJOR = 13, OLDEST_MAJOR = 12, UNKNOWN_MINOR = 99 };
 
-static const tool_names NAMES[JIT_TOOL_COUNT] = {
-    [JIT_TOOL_NVRTC] = {"NVRTC", {"libnvrtc.so.13", "libnvrtc.so.12"}},
-    [JIT_TOOL_NVJITLINK] = {"nvJitLink", {"libnvJitLink.so.13", "libnvJitLink.so.12"}},
-};
+static const struct {
+  const char *title, *stem;
+} NAMES[JIT_TOOL_COUNT] = {[JIT_TOOL_NVRTC] = {"NVRTC", "libnvrtc.so"},
+                           [JIT_TOOL_NVJITLINK] = {"nvJitLink", "libnvJitLink.so"}};
 
 // The last of each is for CUDA 12's wheels, which have a folder each, side by side.
 static const char *const LIBRARY_DIRS[] = {"lib", "lib64", (CUDA_TARGET "/lib"), ("lib/" MULTIARCH),
@@ -42,123 +40,17 @@ static const char *const LIBRARY_DIRS[] = {"lib", "lib64", (CUDA_TARGET "/lib"),
 static const char *const INCLUDE_DIRS[] = {"include", (CUDA_TARGET "/include"),
                                            "../cuda_runtime/include"};
 
-// ---- The places ----
-
-// Called for each place in turn, until it returns true. `origin` says why the place is searched.
-typedef bool (*place_visitor)(const char *folder, const char *origin, void *state);
-
-typedef struct walk {
-  place_visitor visit;
-  void *state;
-} walk;
-
-static bool join(char path[PATH_MAX], const char *folder, const char *name) {
-  return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
-}
-
-static void drop_last_name(char *path) {
-  char *slash = strrchr(path, '/');
-  if (slash) *slash = '\0';
-}
-
-static bool visit_variable(const walk *w, const char *name) {
-  const char *folder = setting_text(name);
-  return folder && w->visit(folder, name, w->state);
-}
-
-static bool visit_own_copy(const walk *w) {
-  const char *data = setting_text("XDG_DATA_HOME");
-  const char *base = data ? data : setting_text("HOME");
-  char folder[PATH_MAX];
-  return base && join(folder, base, data ? "ptxvm/cuda" : ".local/share/ptxvm/cuda") &&
-         w->visit(folder, "where ./dev installs it", w->state);
-}
-
-// Takes the next folder from a list such as PATH.
-static bool next_in_path(const char **cursor, char folder[PATH_MAX]) {
-  while (*cursor && **cursor) {
-    const char *start = *cursor;
-    size_t length = strcspn(start, ":");
-    *cursor = start + length + (start[length] == ':');
-    if (length > 0 && snprintf(folder, PATH_MAX, "%.*s", (int)length, start) < PATH_MAX)
-      return true;
-  }
-  return false;
-}
-
-// The folder above the bin/ of a program on PATH.
-static bool find_prefix(const char *program, bool follow_links, char prefix[PATH_MAX]) {
-  char folder[PATH_MAX];
-  char path[PATH_MAX];
-  for (const char *cursor = getenv("PATH"); next_in_path(&cursor, folder);) {
-    if (!join(path, folder, program) || access(path, X_OK) != 0) continue;
-    if (!follow_links || !realpath(path, prefix)) memcpy(prefix, path, PATH_MAX);
-    drop_last_name(prefix);
-    drop_last_name(prefix);
-    return true;
-  }
-  return false;
-}
-
-static bool visit_nvcc(const walk *w) {
-  char prefix[PATH_MAX];
-  return find_prefix("nvcc", true, prefix) && w->visit(prefix, "the nvcc on PATH", w->state);
-}
-
-static bool visit_wheels_under(const walk *w, const char *prefix, const char *library_dir) {
-  static const char *const WHEELS[] = {"cu13", "cuda_nvrtc", "nvjitlink"};
-  bool done = false;
-  for (size_t i = 0; prefix && i < COUNT_OF(WHEELS) && !done; i++) {
-    char pattern[PATH_MAX];
-    snprintf(pattern, sizeof pattern, "%s/%s/python3*/*-packages/nvidia/%s", prefix, library_dir,
-             WHEELS[i]);
-    glob_t matches;
-    if (glob(pattern, 0, NULL, &matches) != 0) continue;
-    for (size_t m = 0; m < matches.gl_pathc && !done; m++)
-      done = w->visit(matches.gl_pathv[m], "a pip wheel", w->state);
-    globfree(&matches);
-  }
-  return done;
-}
-
-static bool visit_wheels(const walk *w) {
-  char python[PATH_MAX];
-  return visit_wheels_under(w, setting_text("VIRTUAL_ENV"), "lib") ||
-         visit_wheels_under(w, setting_text("CONDA_PREFIX"), "lib") ||
-         visit_wheels_under(w, setting_text("HOME"), ".local/lib") ||
-         (find_prefix("python3", false, python) && visit_wheels_under(w, python, "lib")) ||
-         visit_wheels_under(w, "/usr/local", "lib");
-}
-
-bool jit_toolkit_is_pinned(void) { return setting_text("PTXVM_CUDA_HOME") != NULL; }
-
-static bool visit_places(place_visitor visit, void *state) {
-  const walk w = {visit, state};
-  if (jit_toolkit_is_pinned()) return visit_variable(&w, "PTXVM_CUDA_HOME");
-  return visit_variable(&w, "CUDA_HOME") || visit_variable(&w, "CUDA_PATH") || visit_own_copy(&w) ||
-         visit_nvcc(&w) || visit("/usr/local/cuda", "the usual place", state) ||
-         visit_variable(&w, "CONDA_PREFIX") || visit_wheels(&w) ||
-         visit("/usr", "a distribution's package", state);
-}
-
-static bool describe_place(const char *folder, const char *origin, void *out) {
-  strbuf_printf(out, "\n  %s (%s)", folder, origin);
-  return false;
-}
-
-void jit_toolkit_describe_search(strbuf *out) {
-  visit_places(describe_place, out);
-  if (!jit_toolkit_is_pinned())
-    strbuf_puts(out, "\n  Python's site-packages, and the dynamic loader's path");
-}
-
-// ---- What a place holds ----
-
-typedef struct search {
-  const tool_names *names;
-  jit_tool *tool;
-  char place[PATH_MAX]; // Where the library is.
-} search;
+// What was asked for, and the best answer so far.
+typedef struct choice {
+  jit_tool_kind kind;
+  image_arch arch;
+  int driver;
+  int partner; // For nvJitLink: the release of NVRTC, or 0.
+  int merit;   // 0 until something is found.
+  char place[PATH_MAX];
+  jit_tool tool;
+  struct choice *next;
+} choice;
 
 static bool stamp(jit_tool *tool, const char *path) {
   struct stat info;
@@ -167,43 +59,125 @@ static bool stamp(jit_tool *tool, const char *path) {
   return true;
 }
 
-static bool try_library_dir(search *s, const char *folder) {
-  for (size_t i = 0; i < COUNT_OF(s->names->files); i++)
-    if (join(s->tool->path, folder, s->names->files[i]) && stamp(s->tool, s->tool->path))
+// ---- The library ----
+
+// NVRTC's builtins lie beside it, and have the whole release in their name.
+static int release_in(const char *folder, int major) {
+  char start[32];
+  size_t length = (size_t)snprintf(start, sizeof start, "libnvrtc-builtins.so.%d.", major);
+  long minor = -1;
+  DIR *listing = opendir(folder);
+  for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+    long named =
+        strncmp(entry->d_name, start, length) == 0 ? strtol(entry->d_name + length, NULL, 10) : -1;
+    if (named > minor && named < UNKNOWN_MINOR) minor = named;
+  }
+  if (listing) closedir(listing);
+  return 100 * major + (minor < 0 ? UNKNOWN_MINOR : (int)minor);
+}
+
+enum { SUITS_DRIVER = 1 << 12, SUITS_PARTNER = 1 << 13, SUITS_ARCH = 1 << 14, FOUND = 1 << 15 };
+enum { SUITS_ALL = FOUND | SUITS_ARCH | SUITS_PARTNER | SUITS_DRIVER };
+
+// For an architecture that is not known here, the newest release is the likeliest to know it.
+static int merit_of(const choice *wanted, int release) {
+  bool suits_partner =
+      !wanted->partner || (release / 100 == wanted->partner / 100 && release >= wanted->partner);
+  return FOUND | (jit_release_compiles_for(release, wanted->arch) ? SUITS_ARCH : 0) |
+         (suits_partner ? SUITS_PARTNER : 0) |
+         (jit_release_suits_driver(release, wanted->driver) ? SUITS_DRIVER : 0) |
+         (jit_release_first_for(wanted->arch) ? 0 : release);
+}
+
+// Returns whether the search is over.
+static bool try_library_dir(choice *best, const char *folder, const char *place) {
+  for (int major = NEWEST_MAJOR; major >= OLDEST_MAJOR && best->merit != SUITS_ALL; major--) {
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/%s.%d", folder, NAMES[best->kind].stem, major) >=
+            PATH_MAX ||
+        access(path, F_OK) != 0)
+      continue;
+    int release = release_in(folder, major);
+    if (merit_of(best, release) <= best->merit) continue;
+    best->merit = merit_of(best, release);
+    best->tool.release = release;
+    memcpy(best->tool.path, path, sizeof path);
+    snprintf(best->place, sizeof best->place, "%s", place);
+  }
+  return best->merit == SUITS_ALL;
+}
+
+static bool try_place(const char *place, const char *origin, void *best) {
+  (void)origin;
+  if (access(place, F_OK) != 0) return false;
+  char folder[PATH_MAX];
+  for (size_t i = 0; i < COUNT_OF(LIBRARY_DIRS); i++)
+    if (path_join(folder, place, LIBRARY_DIRS[i]) && try_library_dir(best, folder, place))
       return true;
   return false;
 }
 
-static bool try_place(const char *place, const char *origin, void *state) {
-  (void)origin;
-  search *s = state;
-  if (access(place, F_OK) != 0) return false;
-  snprintf(s->place, sizeof s->place, "%s", place);
-  char folder[PATH_MAX];
-  for (size_t i = 0; i < COUNT_OF(LIBRARY_DIRS); i++)
-    if (join(folder, place, LIBRARY_DIRS[i]) && try_library_dir(s, folder)) return true;
-  return false;
+static bool try_bare_folder(choice *best, const char *folder) {
+  char place[PATH_MAX];
+  return path_join(place, folder, "..") && try_library_dir(best, folder, place);
 }
 
-static bool try_library_path(search *s) {
+static void try_loader(choice *best) {
   char folder[PATH_MAX];
-  for (const char *cursor = getenv("LD_LIBRARY_PATH"); next_in_path(&cursor, folder);)
-    if (try_library_dir(s, folder)) return join(s->place, folder, "..");
-  return false;
-}
-
-// The last resort, since the loader tells where a library is only by loading it.
-static bool try_loader(search *s) {
-  for (size_t i = 0; i < COUNT_OF(s->names->files); i++) {
-    void *library = dlopen(s->names->files[i], RTLD_LAZY | RTLD_LOCAL);
+  for (const char *rest = setting_text("LD_LIBRARY_PATH"); path_next(&rest, folder);)
+    if (try_bare_folder(best, folder)) return;
+  // The last resort, since the loader tells where a library is only by loading it.
+  for (int major = NEWEST_MAJOR; major >= OLDEST_MAJOR && best->merit < SUITS_ALL; major--) {
+    snprintf(folder, sizeof folder, "%s.%d", NAMES[best->kind].stem, major);
+    void *library = dlopen(folder, RTLD_LAZY | RTLD_LOCAL);
     struct link_map *map = NULL;
     if (!library || dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) != 0) continue;
-    char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s", map->l_name);
-    drop_last_name(folder);
-    if (try_library_dir(s, folder)) return join(s->place, folder, "..");
+    path_drop_name(folder);
+    try_bare_folder(best, folder);
   }
-  return false;
+}
+
+// ---- The headers ----
+
+// 0 if they do not say.
+static int release_of_headers(const char *folder) {
+  static const char MACRO[] = "#define CUDART_VERSION";
+  char path[PATH_MAX];
+  char text[16384];
+  FILE *file = path_join(path, folder, "cuda_runtime_api.h") ? fopen(path, "re") : NULL;
+  if (!file) return 0;
+  text[fread(text, 1, sizeof text - 1, file)] = '\0';
+  fclose(file);
+  const char *at = strstr(text, MACRO);
+  int version = at ? (int)strtol(at + strlen(MACRO), NULL, 10) : 0;
+  return version / 1000 * 100 + version % 1000 / 10;
+}
+
+typedef struct header_search {
+  int release;
+  int distance; // Of the best so far, in minor releases.
+  char place[PATH_MAX];
+  const char *dir;
+} header_search;
+
+// Another major release's headers do not serve. Those that name none serve if no others do.
+static bool try_headers(const char *place, const char *origin, void *state) {
+  (void)origin;
+  header_search *best = state;
+  for (size_t i = 0; i < COUNT_OF(INCLUDE_DIRS) && best->distance > 0; i++) {
+    char folder[PATH_MAX];
+    char witness[PATH_MAX];
+    if (!path_join(folder, place, INCLUDE_DIRS[i]) || !path_join(witness, folder, "cuda_fp16.h") ||
+        access(witness, F_OK) != 0)
+      continue;
+    int release = release_of_headers(folder);
+    int distance = release ? abs(release - best->release) : UNKNOWN_MINOR + 1;
+    if ((release && release / 100 != best->release / 100) || distance >= best->distance) continue;
+    *best = (header_search){best->release, distance, .dir = INCLUDE_DIRS[i]};
+    snprintf(best->place, sizeof best->place, "%s", place);
+  }
+  return best->distance == 0;
 }
 
 // Adds `base`/`name` to the include path if it holds `witness`, whose stamp dates the whole folder.
@@ -211,66 +185,103 @@ static bool add_include_dir(jit_tool *tool, const char *base, const char *name,
                             const char *witness) {
   char folder[PATH_MAX];
   char path[PATH_MAX];
-  if (!join(folder, base, name) || !join(path, folder, witness) || !stamp(tool, path)) return false;
+  if (!path_join(folder, base, name) || !path_join(path, folder, witness) || !stamp(tool, path))
+    return false;
   memcpy(tool->include_dirs[tool->include_dir_count++], folder, sizeof folder);
   return true;
 }
 
-static bool try_headers(const char *place, const char *origin, void *state) {
-  (void)origin;
-  jit_tool *tool = state;
-  for (size_t i = 0; i < COUNT_OF(INCLUDE_DIRS); i++) {
-    if (!add_include_dir(tool, place, INCLUDE_DIRS[i], "cuda_fp16.h")) continue;
-    if (!add_include_dir(tool, tool->include_dirs[0], "cccl", "cuda/std/version")) {
-      add_include_dir(tool, place, "../cuda_cccl/include", "cuda/std/version");
-      add_include_dir(tool, place, "../cuda_nvcc/include", "crt/host_defines.h");
-    }
-    return true;
-  }
-  return false;
+static void find_headers(jit_tool *tool, const char *own_place) {
+  header_search best = {.release = tool->release, .distance = INT_MAX};
+  if (!try_headers(own_place, "", &best)) jit_visit_places(try_headers, &best);
+  if (!best.dir || !add_include_dir(tool, best.place, best.dir, "cuda_fp16.h") ||
+      add_include_dir(tool, tool->include_dirs[0], "cccl", "cuda/std/version"))
+    return;
+  add_include_dir(tool, best.place, "../cuda_cccl/include", "cuda/std/version");
+  add_include_dir(tool, best.place, "../cuda_nvcc/include", "crt/host_defines.h");
 }
 
-static ptxvm_status not_found(const tool_names *names) {
+// ---- The choices made ----
+
+static ptxvm_status not_found(const choice *wanted) {
+  const char *stem = NAMES[wanted->kind].stem;
   strbuf places = {0};
   jit_toolkit_describe_search(&places);
   error_record(PTXVM_ERROR_UNAVAILABLE,
-               "%s (%s or %s) was not found. Install CUDA's toolkit or NVIDIA's wheels, and set "
-               "PTXVM_CUDA_HOME to their folder if need be. Looked in:%s",
-               names->title, names->files[0], names->files[1], strbuf_text(&places));
+               "%s (%s.13 or %s.12) was not found: %s, and set PTXVM_CUDA_HOME to its folder if "
+               "need be. Looked in:%s",
+               NAMES[wanted->kind].title, stem, stem,
+               jit_release_remedy(wanted->arch, wanted->driver), strbuf_text(&places));
   strbuf_free(&places);
   return PTXVM_ERROR_UNAVAILABLE;
 }
 
-static ptxvm_status locate(jit_tool_kind kind, jit_tool *tool) {
-  search s = {.names = &NAMES[kind], .tool = tool};
-  tool->include_dir_count = 0;
-  tool->identity = (jit_digest){0};
-  bool found = visit_places(try_place, &s) ||
-               (!jit_toolkit_is_pinned() && (try_library_path(&s) || try_loader(&s)));
-  if (!found) return not_found(s.names);
-  if (kind == JIT_TOOL_NVRTC && !try_headers(s.place, "", tool)) visit_places(try_headers, tool);
-  log_message(PTXVM_LOG_DEBUG, "%s is %s", s.names->title, tool->path);
+// `partner` is the choice of NVRTC, or NULL.
+static ptxvm_status search(choice *best, const choice *partner) {
+  if (partner) best->partner = partner->tool.release;
+  if (!(partner && try_place(partner->place, "", best)) && !jit_visit_places(try_place, best) &&
+      !jit_toolkit_is_pinned())
+    try_loader(best);
+  if (!best->merit || !stamp(&best->tool, best->tool.path)) return not_found(best);
+  if (best->kind == JIT_TOOL_NVRTC) find_headers(&best->tool, best->place);
+  log_message(PTXVM_LOG_DEBUG, "%s is %s", NAMES[best->kind].title, best->tool.path);
   return PTXVM_OK;
 }
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static jit_tool tools[JIT_TOOL_COUNT];
-static bool located[JIT_TOOL_COUNT];
+static choice *choices;
+static atomic_int driver_version;
 
-static void forget_tools(void) { memset(located, 0, sizeof located); }
+static void forget_choices(void) {
+  for (choice *first; (first = choices); mem_free(first)) choices = first->next;
+  driver_version = 0;
+}
 
-ptxvm_status jit_tool_find(jit_tool_kind kind, const jit_tool **tool) {
-  static shutdown_hook hook = {.run = forget_tools, .stage = SHUTDOWN_REST};
+static void forget_at_shutdown(void) {
+  static shutdown_hook hook = {.run = forget_choices, .stage = SHUTDOWN_REST};
   shutdown_add(&hook);
-  pthread_mutex_lock(&lock);
-  ptxvm_status status = located[kind] ? PTXVM_OK : locate(kind, &tools[kind]);
-  located[kind] = status == PTXVM_OK;
-  pthread_mutex_unlock(&lock);
-  *tool = &tools[kind];
+}
+
+void jit_toolkit_note_driver(int version) {
+  forget_at_shutdown();
+  driver_version = version;
+}
+
+int jit_toolkit_driver(void) { return driver_version; }
+
+static ptxvm_status choose(jit_tool_kind kind, image_arch arch, const choice *partner,
+                           choice **chosen) {
+  int driver = driver_version;
+  for (*chosen = choices; *chosen; *chosen = (*chosen)->next)
+    if ((*chosen)->kind == kind && (*chosen)->driver == driver && (*chosen)->arch.sm == arch.sm &&
+        (*chosen)->arch.suffix == arch.suffix)
+      return PTXVM_OK;
+  choice *best = mem_alloc(sizeof *best);
+  if (!best) return PTXVM_ERROR_OUT_OF_MEMORY;
+  *best = (choice){.kind = kind, .arch = arch, .driver = driver, .next = choices};
+  ptxvm_status status = search(best, partner);
+  if (status == PTXVM_OK)
+    *chosen = choices = best;
+  else
+    mem_free(best);
   return status;
 }
 
-static ptxvm_status find_symbols(const jit_tool *tool, const jit_symbol *symbols, size_t count) {
+ptxvm_status jit_tool_find(jit_tool_kind kind, const char *arch, const jit_tool **tool) {
+  image_arch target = {0};
+  image_arch_parse(arch, &target);
+  choice *chosen = NULL;
+  forget_at_shutdown();
+  pthread_mutex_lock(&lock);
+  ptxvm_status status = choose(JIT_TOOL_NVRTC, target, NULL, &chosen);
+  if (kind == JIT_TOOL_NVJITLINK && status != PTXVM_ERROR_OUT_OF_MEMORY)
+    status = choose(kind, target, chosen, &chosen);
+  pthread_mutex_unlock(&lock);
+  if (status == PTXVM_OK) *tool = &chosen->tool;
+  return status;
+}
+
+ptxvm_status jit_tool_load(const jit_tool *tool, const jit_symbol *symbols, size_t count) {
   void *library = dlopen(tool->path, RTLD_LAZY | RTLD_LOCAL);
   if (!library) return error_set(PTXVM_ERROR_UNAVAILABLE, "cannot load %s", dlerror());
   for (size_t i = 0; i < count; i++) {
@@ -282,31 +293,4 @@ static ptxvm_status find_symbols(const jit_tool *tool, const jit_symbol *symbols
     memcpy(symbols[i].address_holder, (void *)&address, sizeof address);
   }
   return PTXVM_OK;
-}
-
-ptxvm_status jit_library_load(jit_library *library, const jit_tool *tool, const jit_symbol *symbols,
-                              size_t count, ptxvm_status (*prepare)(const jit_tool *tool)) {
-  ptxvm_status status = PTXVM_OK;
-  pthread_mutex_lock(&library->lock);
-  if (!jit_digest_equal(library->identity, tool->identity)) {
-    status = find_symbols(tool, symbols, count);
-    if (status == PTXVM_OK && prepare) status = prepare(tool);
-    library->identity = status == PTXVM_OK ? tool->identity : (jit_digest){0};
-  }
-  pthread_mutex_unlock(&library->lock);
-  return status;
-}
-
-static bool find_program_in(const char *folder, const char *origin, void *state) {
-  (void)origin;
-  char *path = state; // It holds "bin/NAME" until the program is found.
-  char candidate[PATH_MAX];
-  if (!path_join(candidate, folder, path) || !path_is_program(candidate)) return false;
-  memcpy(path, candidate, PATH_MAX);
-  return true;
-}
-
-bool jit_toolkit_find_program(const char *name, char path[PATH_MAX]) {
-  return path_find_program(name, path) ||
-         (path_join(path, "bin", name) && visit_places(find_program_in, path));
 }

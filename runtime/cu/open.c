@@ -12,13 +12,13 @@
 #define LIBRARY_NAME "libcuda.so.1"
 
 typedef struct table_entry {
-  const char *symbol;
+  const char *name, *symbol;
   size_t offset;
   unsigned flags;
 } table_entry;
 
 #define TABLE_ENTRY(name, symbol, flags, parameters, arguments, letters)                           \
-  {#symbol, offsetof(driver_table, name##_raw), (flags)},
+  {#name, #symbol, offsetof(driver_table, name##_raw), (flags)},
 static const table_entry entries[] = {DRIVER_CALLS(TABLE_ENTRY)};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -61,6 +61,12 @@ static ptxvm_status fill_table(driver_table *driver) {
     memcpy((char *)driver + entries[i].offset, (const void *)&function, sizeof function);
   }
   return PTXVM_OK;
+}
+
+bool driver_lacks(const driver_table *driver, const char *call) {
+  for (size_t i = 0; i < COUNT_OF(entries); i++)
+    if (strcmp(entries[i].name, call) == 0) return !driver_symbol(driver, entries[i].symbol);
+  return false;
 }
 
 static ptxvm_status check_start(const driver_table *driver, const char *call, CUresult result) {

@@ -59,6 +59,10 @@ static ptxvm_status status_of(CUresult result) {
 ptxvm_status driver_record_failure(const driver_table *driver, const char *call, CUresult result) {
   // The machine's message lasts only until the next driver call, so it is copied first.
   error_record(status_of(result), "%s", driver->extras ? driver->extras->last_message() : "");
+  if (result == CUDA_ERROR_NOT_SUPPORTED && driver_lacks(driver, call))
+    error_record(status_of(result),
+                 "the driver, which is for CUDA %d.%d, lacks this call: update it",
+                 driver->version / 1000, driver->version % 1000 / 10);
   const char *reason = ptxvm_last_error()->message;
   if (!*reason) driver->cuGetErrorString_raw(result, &reason);
   error_record(status_of(result), "%s (%s from %s)", reason ? reason : "the call failed",

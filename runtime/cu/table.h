@@ -37,6 +37,9 @@ const char *driver_gpu_absence(void);
 // The function that the driver exports under exactly this symbol, or NULL.
 void *driver_symbol(const driver_table *driver, const char *symbol);
 
+// Whether the driver is too old to have this call of the table.
+bool driver_lacks(const driver_table *driver, const char *call);
+
 // Sets which calls a capture forbids to this thread, and gives the earlier mode. It is not traced.
 static inline CUstreamCaptureMode driver_swap_capture_mode(const driver_table *driver,
                                                            CUstreamCaptureMode mode) {

@@ -124,7 +124,7 @@ static char *name_of(const driver_table *driver, CUfunction kernel) {
   const char *symbol = NULL;
   if (!kernel || !driver->cuFuncGetName_raw) return NULL;
   if (driver->cuFuncGetName_raw(&symbol, kernel) &&
-      driver->cuKernelGetName_raw(&symbol, (CUkernel)kernel))
+      (!driver->cuKernelGetName_raw || driver->cuKernelGetName_raw(&symbol, (CUkernel)kernel)))
     return NULL;
   return image_demangle(symbol);
 }

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "loader/image/cubin.h"
 #include "loader/image/find_ptx.h"
+#include "loader/jit/quoted_paths.h"
+#include "loader/jit/release.h"
 #include "ptx/module.h"
 #include "runtime/driver/code.h"
 #include "runtime/trace/trace.h"
@@ -124,15 +126,17 @@ static ptxvm_status load_ptx(rt_code *code, const char *data, size_t size,
   if (!text) return PTXVM_ERROR_OUT_OF_MEMORY;
   if (!strchr(text, '\n')) text_mend_line_ends(text);
   if (!runs_ptx_only(code)) make_ascii(text);
-  ptxvm_status status = runs_ptx_only(code) ? load_in_machine(code, text, input)
-                                            : compile_in_driver(code, text, input);
+  ptxvm_status status = jit_mend_quoted_paths(&text);
+  if (status == PTXVM_OK)
+    status = runs_ptx_only(code) ? load_in_machine(code, text, input)
+                                 : compile_in_driver(code, text, input);
   if (status == PTXVM_OK) status = signature_scan_ptx(text, &code->pool, &code->signatures);
   if (status == PTXVM_ERROR_COMPILE) {
     explain_bad_ptx(text, input->name);
     status = error_current_status();
   }
   code->image = text;
-  code->image_size = size - mark;
+  code->image_size = strlen(text);
   return status;
 }
 
@@ -171,6 +175,14 @@ static ptxvm_status check_cubin_fits(const rt_code *code, const cubin *binary, c
                      "%s is a cubin for %s, which %s (%s) cannot run: compile for %s, or to PTX",
                      name, image_arch_format(binary->arch).text, device->id, device->arch,
                      device->arch);
+  int driver = device->driver_version;
+  if (!jit_release_suits_driver((int)binary->toolkit / 10 * 100, driver))
+    return error_set(
+        PTXVM_ERROR_UNSUPPORTED,
+        "%s was compiled by CUDA %u.%u, and the driver, which is for CUDA %d.%d, cannot "
+        "load that: %s",
+        name, binary->toolkit / 10, binary->toolkit % 10, driver / 1000, driver % 1000 / 10,
+        jit_release_remedy(binary->arch, driver));
   return PTXVM_OK;
 }
 

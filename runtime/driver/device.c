@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/shutdown.h"
 #include "base/text.h"
+#include "loader/jit/toolkit.h"
 #include "runtime/driver/call.h"
 
 typedef struct device_choice {
@@ -115,6 +116,7 @@ static ptxvm_status describe(rt_device *device, const driver_table *driver, int 
                               .is_vm = driver->extras != NULL,
                               .ordinal = ordinal,
                               .driver_version = driver->version};
+  if (!info->is_vm) jit_toolkit_note_driver(driver->version);
   CUuuid uuid;
   size_t memory = 0;
   TRY(DRIVER_CALL(driver, cuDeviceGet, &device->raw, ordinal));

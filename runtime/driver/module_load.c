@@ -99,8 +99,8 @@ static ptxvm_status compile_and_load(ptxvm_context context, recipe *plan, ptxvm_
   TRY(compile_for(device, plan, &image));
   plan->compile_seconds = clock_seconds_since(start);
   // Lines in the driver's messages are the PTX's, not the source's.
-  char *name =
-      mem_format("%s.ptx", plan->options.file_name ? plan->options.file_name : "kernel.cu");
+  char *name = mem_format("%s%s", plan->options.file_name ? plan->options.file_name : "kernel.cu",
+                          device->is_vm || plan->options.output == PTXVM_OUTPUT_PTX ? ".ptx" : "");
   plan->input.name = name;
   ptxvm_status status =
       name ? load_image(context, *plan, image, module) : PTXVM_ERROR_OUT_OF_MEMORY;

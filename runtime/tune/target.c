@@ -30,7 +30,7 @@ static ptxvm_status add_text_to_key(tune_target *target, const jit_settings *set
     return PTXVM_OK;
   }
   const jit_tool *nvrtc = NULL;
-  TRY(jit_tool_find(JIT_TOOL_NVRTC, &nvrtc));
+  TRY(jit_tool_find(JIT_TOOL_NVRTC, target->device->arch, &nvrtc));
   jit_dependencies found;
   ptxvm_status status = jit_dependencies_find(target->text, settings, nvrtc, &found);
   jit_digest_add(&target->key, &found.contents, sizeof found.contents);

@@ -143,9 +143,14 @@ static ptxvm_status view_as(ptxvm_dtype dtype, run_array *array) {
   return PTXVM_OK;
 }
 
-static ptxvm_status load_file(run_array *array) {
+static ptxvm_status load_file(run_array *array, bool is_written_back) {
   ptxvm_dtype view = array->header.dtype;
   TRY(npy_load(array->path, &array->header, &array->data));
+  array->stored = array->header;
+  if (npy_is_rounded(&array->stored) && (is_written_back || view != PTXVM_DTYPE_NONE))
+    return error_set(PTXVM_ERROR_UNSUPPORTED,
+                     "%s holds long doubles, which a kernel cannot; convert it with astype",
+                     array->path);
   return view == PTXVM_DTYPE_NONE ? PTXVM_OK : view_as(view, array);
 }
 
@@ -157,7 +162,7 @@ static bool shapes_fit(const npy_header *a, const npy_header *b) {
 }
 
 static ptxvm_status load_expected(run_argument *argument) {
-  TRY(load_file(&argument->expected));
+  TRY(load_file(&argument->expected, false));
   if (shapes_fit(&argument->array.header, &argument->expected.header)) return PTXVM_OK;
   strbuf shapes = {0};
   run_append_shape(&shapes, &argument->array.header);
@@ -170,7 +175,8 @@ static ptxvm_status load_expected(run_argument *argument) {
 }
 
 ptxvm_status run_argument_load(run_argument *argument, uint64_t seed) {
-  if (argument->role == RUN_IN || argument->role == RUN_INOUT) TRY(load_file(&argument->array));
+  if (argument->role == RUN_IN || argument->role == RUN_INOUT)
+    TRY(load_file(&argument->array, argument->role == RUN_INOUT));
   if (argument->role == RUN_RANDOM)
     TRY(fill_random(&argument->array, split_mix(&seed) + argument->position));
   return argument->expected.path ? load_expected(argument) : PTXVM_OK;

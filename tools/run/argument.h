@@ -16,9 +16,10 @@ typedef enum run_role {
 } run_role;
 
 typedef struct run_array {
-  const char *path; // Or NULL.
-  npy_header header;
-  void *data; // From mem_alloc; NULL means zeros.
+  const char *path;  // Or NULL.
+  npy_header header; // As the kernel sees it.
+  npy_header stored; // As its file had it, if it was read from one.
+  void *data;        // From mem_alloc; NULL means zeros.
 } run_array;
 
 typedef struct run_argument {

@@ -30,8 +30,10 @@ static ptxvm_status open_devices(run_session *session, const run_plan *plan) {
 
 static ptxvm_status stage_output(const run_argument *argument, const run_result *result,
                                  output_file *file) {
-  TRY(npy_create(file, argument->array.path, &argument->array.header, NULL));
-  return output_write(file, result->data, run_array_bytes(&argument->array));
+  const run_array *array = &argument->array;
+  const npy_header *header = argument->role == RUN_INOUT ? &array->stored : &array->header;
+  TRY(npy_create(file, array->path, header, NULL));
+  return npy_write(file, header, result->data);
 }
 
 // No file takes its place until all are written in full.

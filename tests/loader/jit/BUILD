@@ -15,6 +15,7 @@ ptxvm_library(
 [ptxvm_test(
     name = name,
     srcs = [name + ".c"],
+    data = ["uses_std.cu"],
     tags = tags,
     deps = [
         ":fixture",

@@ -110,7 +110,7 @@ Test(cache, a_hit_from_another_process_keeps_the_log_and_loads_no_compiler) {
   REQUIRE_CONTAINS(hit.log, "look here");
   REQUIRE_CONTAINS(hit.log, "registers");
   const jit_tool *nvrtc = NULL;
-  REQUIRE_OK(jit_tool_find(JIT_TOOL_NVRTC, &nvrtc));
+  REQUIRE_OK(jit_tool_find(JIT_TOOL_NVRTC, "sm_90", &nvrtc));
   cr_assert_null(dlopen(nvrtc->path, RTLD_LAZY | RTLD_NOLOAD));
 
   ptxvm_image_info fresh = compiled(WARNS, (ptxvm_compile_options){.no_cache = true});

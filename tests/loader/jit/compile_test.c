@@ -115,7 +115,7 @@ static ptxvm_status compile_with(ptxvm_compile_options options) {
 }
 
 Test(compile, wrong_options_are_named) {
-  const char *flags[] = {"-arch=sm_80", "--no-such-flag"};
+  const char *flags[] = {" -arch=sm_80", "--no-such-flag"};
   REQUIRE_ERROR(compile_with((ptxvm_compile_options){.arch = "hopper"}),
                 PTXVM_ERROR_INVALID_ARGUMENT, "'hopper'");
   REQUIRE_ERROR(compile_with((ptxvm_compile_options){.arch = "sm_30"}), PTXVM_ERROR_UNSUPPORTED,

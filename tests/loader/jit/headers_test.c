@@ -75,6 +75,21 @@ Test(headers, the_c_headers_come_after_the_cxx_headers) {
   require_silent(&source);
 }
 
+Test(headers, they_combine_and_extend) {
+  const char *specialise = "SPECIALISE";
+  for (size_t count = 0; count < 2; count++) {
+    ptxvm_compile_options options = {
+        .output = PTXVM_OUTPUT_PTX, .defines = &specialise, .define_count = count};
+    cr_assert_str_empty(compiled("#include \"tests/loader/jit/uses_std.cu\"", options).log);
+  }
+}
+
+Test(headers, all_of_std_may_be_used_beside_complex) {
+  compiled("#include <cmath>\n#include <complex>\nusing namespace std;\n"
+           "__global__ void k(float *p) { *p = sqrt(*p) + abs(exp(complex<float>(*p, 1))); }",
+           TO_PTX);
+}
+
 Test(headers, a_users_own_redefinition_still_warns) {
   REQUIRE_CONTAINS(compiled("#define N 1\n#define N 2\n", TO_PTX).log,
                    "redefinition of macro \"N\"");

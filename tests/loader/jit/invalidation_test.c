@@ -169,3 +169,27 @@ Test(invalidation, a_fingerprint_follows_a_file_with_errors) {
   scratch_file("second/late.h", "2");
   cr_assert_neq(fingerprint(), present);
 }
+
+Test(invalidation, raw_flags_are_read_as_nvrtc_reads_them) {
+  cr_assert_eq(chdir(scratch_path("")), 0);
+  scratch_folder("inc");
+  static const char *const SPELLINGS[][2] = {
+      {" -Iinc", "-DX"}, {"-I=inc\t", "-DX"},         {"-I  inc", "-DX"},
+      {"-I ", " inc "},  {"\n--include-path", "inc"}, {"-Iinc", " -include=v.h "}};
+  options.flag_count = 2;
+  for (size_t i = 0; i < COUNT_OF(SPELLINGS); i++) {
+    const char *include = strstr(SPELLINGS[i][1], "v.h") ? "" : "#include <v.h>";
+    options.flags = SPELLINGS[i];
+    scratch_file("inc/v.h", "#define VALUE 1\n");
+    require_miss_then_hit(include, 1);
+    scratch_file("inc/v.h", "#define VALUE 2\n");
+    require_miss_then_hit(include, 2);
+  }
+}
+
+Test(invalidation, a_folder_whose_name_ends_in_a_space) {
+  include_dirs[0] = scratch_folder("first ");
+  scratch_file("first/v.h", "#define VALUE 1\n");
+  scratch_file("first /v.h", "#define VALUE 2\n");
+  require_miss_then_hit("#include <v.h>", 2);
+}
