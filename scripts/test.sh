@@ -24,7 +24,7 @@ run_all_tests() {
   need_test_tools
   bazel test --keep_going //...
   print_criterion_totals
-  run_pytest tests/tools
+  run_pytest tests/tools tests/conformance
 }
 
 run_sanitizers() {
