@@ -18,6 +18,7 @@ typedef struct statement {
   struct unit *unit;
   bool chosen; // it is the definition, or the only declaration, of some symbol
   bool written;
+  uint64_t common_bytes; // of a .common variable, of which the largest wins
   struct statement *prev, *next;
 } statement;
 
@@ -113,7 +114,9 @@ static bool declare(linker *l, statement *by, ptx_span name) {
   if (before == DEFINED && strength_of(&by->item) == DEFINED)
     return fail(l, PTX_ERROR_INVALID, "'%.*s' is defined in both %s and %s", (int)name.length,
                 name.start, known->statement->unit->input->name, by->unit->input->name);
-  if (strength_of(&by->item) > before) known->statement = by;
+  bool is_larger =
+      known->statement->common_bytes && by->common_bytes > known->statement->common_bytes;
+  if (strength_of(&by->item) > before || is_larger) known->statement = by;
   return true;
 }
 
@@ -171,21 +174,30 @@ static bool merge_header(linker *l, unit *u, const ptx_module *module) {
   return true;
 }
 
-static bool read_unit(linker *l, unit *u) {
-  const ptx_link_input *input = u->input;
-  ptx_module *module = ptx_parse(input->text, input->size, input->name, l->error);
-  bool merged = module && merge_header(l, u, module);
-  ptx_module_free(module);
-  if (!merged) return false;
-  ptx_span rest = {input->text, strnlen(input->text, input->size)};
+static bool read_statements(linker *l, unit *u, const ptx_module *module) {
+  ptx_span rest = {u->input->text, strnlen(u->input->text, u->input->size)};
   for (ptx_item item; ptx_outline_next(&rest, &item);) {
     statement *s = arena_alloc(&l->pool, sizeof *s);
     if (!s) return out_of_memory(l);
     *s = (statement){.item = item, .unit = u};
     DL_APPEND(l->statements, s);
+    ptx_span name;
+    if (item.linkage == PTX_LINKAGE_COMMON && ptx_outline_next_name(&item.head, &name)) {
+      const char *copy = arena_strndup(&l->pool, name.start, name.length);
+      if (!copy) return out_of_memory(l);
+      const ptx_variable *variable = ptx_find_variable(module, copy);
+      s->common_bytes = variable ? variable->size : 0;
+    }
     if (!declare_names(l, s)) return false;
   }
   return true;
+}
+
+static bool read_unit(linker *l, unit *u) {
+  ptx_module *module = ptx_parse(u->input->text, u->input->size, u->input->name, l->error);
+  bool read = module && merge_header(l, u, module) && read_statements(l, u, module);
+  ptx_module_free(module);
+  return read;
 }
 
 // ---- Writing ----

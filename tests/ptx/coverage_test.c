@@ -45,7 +45,7 @@ static bool machine_executes(const char *instruction) {
   vm_program_options options = {0};
   vm_program *program = NULL;
   REQUIRE_OK(vm_memory_create(&options.memory));
-  REQUIRE_OK(vm_program_load(&options, (const ptx_module *[]){module}, 1, &program));
+  REQUIRE_OK(vm_program_load(&options, module, &program));
   bool executes = vm_kernel_prepare(vm_program_kernel_at(program, 0), NULL) == PTXVM_OK;
   vm_program_free(program);
   vm_memory_destroy(options.memory);

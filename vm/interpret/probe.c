@@ -70,10 +70,7 @@ bool vm_probe_variable(const vm_probe *probe, const ptx_variable *variable, uint
     return find_placed(function->locals, function->local_count, variable,
                        VM_LOCAL_WINDOW + probe->frame->local_start, address);
   }
-  const vm_linked_module *home = program->modules;
-  while (home->module != probe->module) home++;
-  const vm_linked_variable *linked =
-      &program->variables[vm_variable_definition(program, home, variable)];
+  const vm_linked_variable *linked = &program->variables[vm_variable_number(program, variable)];
   if (variable->space == PTX_SPACE_SHARED) {
     return find_placed(ir->shared, ir->shared_count, linked->variable,
                        VM_SHARED_WINDOW + ((uint64_t)probe->block->rank << VM_RANK_SHIFT), address);

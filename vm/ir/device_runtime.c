@@ -106,14 +106,10 @@ static bool needs_text(const ptx_module *module) {
   return false;
 }
 
-ptxvm_status vm_runtime_module(const ptx_module *const *modules, size_t count,
-                               ptx_module **module) {
+ptxvm_status vm_runtime_module(const ptx_module *user, ptx_module **module) {
+  ptx_error error;
   *module = NULL;
-  for (size_t i = 0; i < count && *module == NULL; i++) {
-    ptx_error error;
-    if (!needs_text(modules[i])) continue;
-    *module = ptx_parse(text, sizeof text - 1, "<device runtime>", &error);
-    if (*module == NULL) return error_set(PTXVM_ERROR_OUT_OF_MEMORY, "%s", error.message);
-  }
-  return PTXVM_OK;
+  if (!needs_text(user)) return PTXVM_OK;
+  *module = ptx_parse(text, sizeof text - 1, "<device runtime>", &error);
+  return *module != NULL ? PTXVM_OK : error_set(PTXVM_ERROR_OUT_OF_MEMORY, "%s", error.message);
 }

@@ -74,7 +74,7 @@ bool vm_runtime_owns(const char *name);
 // VM_RUNTIME_CALL_COUNT for a function that is no request.
 vm_runtime_call vm_runtime_call_named(const char *name);
 
-// The module of the functions that are PTX, for the caller to free; NULL if `modules` need none.
-ptxvm_status vm_runtime_module(const ptx_module *const *modules, size_t count, ptx_module **module);
+// The module of the functions that are PTX, for the caller to free; NULL if `user` needs none.
+ptxvm_status vm_runtime_module(const ptx_module *user, ptx_module **module);
 
 #endif

@@ -1,11 +1,12 @@
-// The inside of a program: its modules' functions and variables in two tables, with names resolved.
+// The inside of a program: the functions and variables of its module and then those of the device
+// runtime's, in two tables.
 #ifndef VM_IR_LINKED_H
 #define VM_IR_LINKED_H
 
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/hash.h"
+#include "base/mem.h"
 #include "vm/ir/program.h"
 
 // The functions that the machine provides to a module that declares them.
@@ -19,26 +20,16 @@ typedef enum vm_builtin {
   VM_BUILTIN_UNSUPPORTED, // Another of its functions.
 } vm_builtin;
 
-typedef struct vm_linked_module {
-  const ptx_module *module;
-  uint32_t first_function; // In the program's tables.
-  uint32_t first_variable;
-} vm_linked_module;
-
 typedef struct vm_linked_function {
   const ptx_function *function;
-  const vm_linked_module *home;
+  const ptx_module *module;
   uint32_t definition; // The entry that has the body: this one, unless it is an alias or declared.
   vm_builtin builtin;
-  UT_hash_handle hh;
 } vm_linked_function;
 
 typedef struct vm_linked_variable {
   const ptx_variable *variable;
-  const vm_linked_module *home;
-  uint32_t definition;
   uint64_t address; // Of a definition in global or constant memory; else 0.
-  UT_hash_handle hh;
 } vm_linked_variable;
 
 struct vm_kernel {
@@ -49,12 +40,11 @@ struct vm_kernel {
 
 struct vm_program {
   vm_program_options options;
-  ptx_module *runtime; // The last of the modules, if the program needs it; else NULL.
-  vm_linked_module *modules;
+  const ptx_module *module;
+  ptx_module *runtime; // NULL unless the module needs it.
   vm_linked_function *functions;
   vm_linked_variable *variables;
   vm_kernel *kernels;
-  uint32_t module_count;
   uint32_t function_count;
   uint32_t variable_count;
   uint32_t kernel_count;
@@ -63,19 +53,25 @@ struct vm_program {
   pthread_mutex_t lowering_lock;
 };
 
+// Places in the tables.
+static inline uint32_t vm_function_number(const vm_program *program, const ptx_function *function) {
+  const uint32_t own = program->module->function_count;
+  bool is_own = function->index < own && program->module->functions[function->index] == function;
+  return function->index + (is_own ? 0 : own);
+}
+
+static inline uint32_t vm_variable_number(const vm_program *program, const ptx_variable *variable) {
+  const uint32_t own = program->module->variable_count;
+  bool is_own = variable->index < own && program->module->variables[variable->index] == variable;
+  return variable->index + (is_own ? 0 : own);
+}
+
 static inline uint32_t vm_function_definition(const vm_program *program,
-                                              const vm_linked_module *home,
                                               const ptx_function *function) {
-  return program->functions[home->first_function + function->index].definition;
+  return program->functions[vm_function_number(program, function)].definition;
 }
 
-static inline uint32_t vm_variable_definition(const vm_program *program,
-                                              const vm_linked_module *home,
-                                              const ptx_variable *variable) {
-  return program->variables[home->first_variable + variable->index].definition;
-}
-
-// Sets every `definition` and `builtin`. COMPILE if a name is defined twice, or used and undefined.
+// Sets every `definition` and `builtin`. COMPILE if a name is used and not defined.
 ptxvm_status vm_resolve_names(vm_program *program);
 
 // Calls `visit` for each operand of an instruction, and for the elements of its lists and vectors.

@@ -1,4 +1,4 @@
-// Loads programs: lists their modules' contents, gives variables memory and their first values, and
+// Loads programs: lists their contents, gives variables memory and their first values, and
 // keeps each kernel's lowered form.
 #include "vm/ir/program.h"
 
@@ -12,40 +12,29 @@
 
 enum { MAX_CONSTANT_BYTES = 64 * 1024 };
 
-static ptxvm_status list_modules(vm_program *program, const ptx_module *const *modules,
-                                 size_t count) {
-  TRY(vm_runtime_module(modules, count, &program->runtime));
-  program->modules = mem_calloc(count + 1, sizeof *program->modules);
-  if (program->modules == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
-  for (size_t i = 0; i < count + (program->runtime != NULL); i++) {
-    const ptx_module *module = i < count ? modules[i] : program->runtime;
-    if (module->address_size != 64) {
-      return error_set(PTXVM_ERROR_UNSUPPORTED, "%s: the machine needs .address_size 64",
-                       module->name);
-    }
-    program->modules[program->module_count++] =
-        (vm_linked_module){module, program->function_count, program->variable_count};
-    program->function_count += module->function_count;
-    program->variable_count += module->variable_count;
-  }
-  return PTXVM_OK;
+static void list_module(vm_program *program, const ptx_module *module) {
+  for (uint32_t i = 0; i < module->function_count; i++)
+    program->functions[program->function_count++] =
+        (vm_linked_function){.function = module->functions[i], .module = module};
+  for (uint32_t i = 0; i < module->variable_count; i++)
+    program->variables[program->variable_count++].variable = module->variables[i];
 }
 
 static ptxvm_status list_contents(vm_program *program) {
-  program->functions = mem_calloc(program->function_count, sizeof *program->functions);
-  program->variables = mem_calloc(program->variable_count, sizeof *program->variables);
+  static const ptx_module nothing;
+  const ptx_module *module = program->module;
+  if (module->address_size != 64)
+    return error_set(PTXVM_ERROR_UNSUPPORTED, "%s: the machine needs .address_size 64",
+                     module->name);
+  TRY(vm_runtime_module(module, &program->runtime));
+  const ptx_module *runtime = program->runtime != NULL ? program->runtime : &nothing;
+  program->functions =
+      mem_calloc(module->function_count + runtime->function_count, sizeof *program->functions);
+  program->variables =
+      mem_calloc(module->variable_count + runtime->variable_count, sizeof *program->variables);
   if (program->functions == NULL || program->variables == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
-  for (uint32_t m = 0; m < program->module_count; m++) {
-    const vm_linked_module *home = &program->modules[m];
-    for (uint32_t i = 0; i < home->module->function_count; i++) {
-      program->functions[home->first_function + i] =
-          (vm_linked_function){.function = home->module->functions[i], .home = home};
-    }
-    for (uint32_t i = 0; i < home->module->variable_count; i++) {
-      program->variables[home->first_variable + i] =
-          (vm_linked_variable){.variable = home->module->variables[i], .home = home};
-    }
-  }
+  list_module(program, module);
+  list_module(program, runtime);
   return PTXVM_OK;
 }
 
@@ -65,8 +54,7 @@ static ptxvm_status list_kernels(vm_program *program) {
 
 static bool is_defined_in(const vm_program *program, uint32_t index, ptx_space space) {
   const vm_linked_variable *entry = &program->variables[index];
-  return entry->definition == index && entry->variable->space == space &&
-         entry->variable->linkage != PTX_LINKAGE_EXTERN;
+  return entry->variable->space == space && entry->variable->linkage != PTX_LINKAGE_EXTERN;
 }
 
 static ptxvm_status allocate(const vm_program *program, vm_region region, uint64_t *address) {
@@ -108,7 +96,7 @@ static ptxvm_status place_constants(vm_program *program) {
     end = entry->address + max_u64(entry->variable->size, 1);
     if (end > MAX_CONSTANT_BYTES) {
       return error_set(PTXVM_ERROR_LIMIT, "%s:%u: with '%s', constants take more than %d bytes",
-                       entry->home->module->name, entry->variable->line, entry->variable->name,
+                       program->module->name, entry->variable->line, entry->variable->name,
                        MAX_CONSTANT_BYTES);
     }
   }
@@ -124,13 +112,12 @@ static ptxvm_status place_constants(vm_program *program) {
   return PTXVM_OK;
 }
 
-static uint64_t relocation_target(const vm_program *program, const vm_linked_module *home,
-                                  const ptx_relocation *relocation) {
+static uint64_t relocation_target(const vm_program *program, const ptx_relocation *relocation) {
   if (relocation->function != NULL) {
-    return vm_function_address(vm_function_definition(program, home, relocation->function));
+    return vm_function_address(vm_function_definition(program, relocation->function));
   }
   const vm_linked_variable *target =
-      &program->variables[vm_variable_definition(program, home, relocation->variable)];
+      &program->variables[vm_variable_number(program, relocation->variable)];
   bool is_offset = target->variable->space == PTX_SPACE_CONST && !relocation->generic;
   return target->address - (is_offset ? program->constants : 0);
 }
@@ -143,14 +130,13 @@ static void initialise(const vm_program *program, const vm_linked_variable *entr
   memcpy(bytes, variable->initializer, variable->initializer_size);
   for (uint32_t i = 0; i < variable->relocation_count; i++) {
     const ptx_relocation *relocation = &variable->relocations[i];
-    uint64_t target = relocation_target(program, entry->home, relocation);
+    uint64_t target = relocation_target(program, relocation);
     uint64_t value = (target + (uint64_t)relocation->addend) >> relocation->shift;
     memcpy(bytes + relocation->offset, &value, relocation->size);
   }
 }
 
-static ptxvm_status load(vm_program *program, const ptx_module *const *modules, size_t count) {
-  TRY(list_modules(program, modules, count));
+static ptxvm_status load(vm_program *program) {
   TRY(list_contents(program));
   TRY(vm_resolve_names(program));
   TRY(list_kernels(program));
@@ -162,13 +148,14 @@ static ptxvm_status load(vm_program *program, const ptx_module *const *modules, 
   return PTXVM_OK;
 }
 
-ptxvm_status vm_program_load(const vm_program_options *options, const ptx_module *const *modules,
-                             size_t module_count, vm_program **program) {
+ptxvm_status vm_program_load(const vm_program_options *options, const ptx_module *module,
+                             vm_program **program) {
   *program = mem_calloc(1, sizeof **program);
   if (*program == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
   (*program)->options = *options;
+  (*program)->module = module;
   pthread_mutex_init(&(*program)->lowering_lock, NULL);
-  ptxvm_status status = load(*program, modules, module_count);
+  ptxvm_status status = load(*program);
   if (status != PTXVM_OK) {
     vm_program_free(*program);
     *program = NULL;
@@ -194,7 +181,6 @@ void vm_program_free(vm_program *program) {
   mem_free(program->kernels);
   mem_free(program->variables);
   mem_free(program->functions);
-  mem_free(program->modules);
   ptx_module_free(program->runtime);
   mem_free(program);
 }
@@ -211,15 +197,10 @@ static int compare_to_kernel(const void *entry, const void *kernel) {
 }
 
 vm_kernel *vm_program_find_kernel(const vm_program *program, const char *name) {
-  for (uint32_t m = 0; m < program->module_count; m++) {
-    const ptx_function *function = ptx_find_function(program->modules[m].module, name);
-    if (function == NULL || function->kind != PTX_FUNCTION_KERNEL) continue;
-    uint32_t definition = vm_function_definition(program, &program->modules[m], function);
-    vm_kernel *kernel = bsearch(&program->functions[definition], program->kernels,
-                                program->kernel_count, sizeof(vm_kernel), compare_to_kernel);
-    if (kernel != NULL) return kernel;
-  }
-  return NULL;
+  const ptx_function *function = ptx_find_function(program->module, name);
+  if (function == NULL) return NULL;
+  return bsearch(&program->functions[function->index], program->kernels, program->kernel_count,
+                 sizeof(vm_kernel), compare_to_kernel);
 }
 
 const ptx_function *vm_program_kernel_named_by(const vm_program *program, uint64_t address) {
@@ -232,21 +213,14 @@ const ptx_function *vm_program_kernel_named_by(const vm_program *program, uint64
 
 const ptx_variable *vm_program_find_variable(const vm_program *program, const char *name,
                                              uint64_t *address) {
-  for (uint32_t m = 0; m < program->module_count; m++) {
-    const ptx_variable *variable = ptx_find_variable(program->modules[m].module, name);
-    if (variable == NULL) continue;
-    const vm_linked_variable *entry =
-        &program->variables[vm_variable_definition(program, &program->modules[m], variable)];
-    if (entry->address == 0) continue;
-    *address = entry->address;
-    return entry->variable;
-  }
-  return NULL;
+  const ptx_variable *variable = ptx_find_variable(program->module, name);
+  *address = variable != NULL ? program->variables[variable->index].address : 0;
+  return *address != 0 ? variable : NULL;
 }
 
 const ptx_function *vm_kernel_function(const vm_kernel *kernel) { return kernel->entry->function; }
 
-const ptx_module *vm_kernel_module(const vm_kernel *kernel) { return kernel->entry->home->module; }
+const ptx_module *vm_kernel_module(const vm_kernel *kernel) { return kernel->entry->module; }
 
 ptxvm_status vm_kernel_ir(vm_kernel *kernel, vm_lowering lowering, vm_ir **ir) {
   vm_ir *lowered = atomic_load(&kernel->lowered[lowering]);

@@ -1,4 +1,4 @@
-// Programs: PTX modules linked together, with their variables laid out in device memory. All of it
+// Programs: a PTX module with its variables laid out in device memory. All of it
 // is thread-safe but vm_program_free.
 #ifndef VM_IR_PROGRAM_H
 #define VM_IR_PROGRAM_H
@@ -14,16 +14,15 @@ typedef struct vm_program_options {
   vm_memory *memory;
   uint32_t device;
   void *owner; // For the regions of its variables, which only vm_program_free may release.
-  // NULL, or a program of the same modules that outlives this one, which shares its managed
+  // NULL, or a program of the same module that outlives this one, which shares its managed
   // variables.
   const vm_program *managed_from;
 } vm_program_options;
 
-// Links the modules, which must outlive the program, and initialises their variables. COMPILE for
-// an undefined or twice-defined symbol, LIMIT for over 64 KiB of constants, UNSUPPORTED for 32-bit
-// addresses, or OUT_OF_MEMORY.
-ptxvm_status vm_program_load(const vm_program_options *options, const ptx_module *const *modules,
-                             size_t module_count, vm_program **program);
+// Initialises the variables of the module, which must outlive the program. COMPILE for an undefined
+// symbol, LIMIT for over 64 KiB of constants, UNSUPPORTED for 32-bit addresses, or OUT_OF_MEMORY.
+ptxvm_status vm_program_load(const vm_program_options *options, const ptx_module *module,
+                             vm_program **program);
 
 // None of its kernels may be running. NULL is allowed.
 void vm_program_free(vm_program *program);

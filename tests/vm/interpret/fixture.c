@@ -4,24 +4,29 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/mem.h"
+#include "ptx/link.h"
 
 ptxvm_status machine_open(machine *m, const char *text, const char *other_text) {
   *m = (machine){0};
-  const char *texts[] = {text, other_text};
-  size_t count = other_text != NULL ? 2 : 1;
-  for (size_t i = 0; i < count; i++) {
-    ptx_error error;
-    m->modules[i] = ptx_parse(texts[i], strlen(texts[i]), i == 0 ? "a.ptx" : "b.ptx", &error);
-    if (m->modules[i] == NULL && error.kind == PTX_ERROR_MEMORY) return error_no_memory();
-    cr_assert_not_null(m->modules[i], "%s", error.message);
+  ptx_error error;
+  char *linked = NULL;
+  if (other_text != NULL) {
+    const ptx_link_input inputs[] = {{"a.ptx", text, strlen(text)},
+                                     {"b.ptx", other_text, strlen(other_text)}};
+    text = linked = ptx_link(inputs, 2, &error);
   }
+  if (text != NULL) m->module = ptx_parse(text, strlen(text), "a.ptx", &error);
+  mem_free(linked);
+  if (m->module == NULL && error.kind == PTX_ERROR_MEMORY) return error_no_memory();
+  if (m->module == NULL) return error_set(PTXVM_ERROR_COMPILE, "%s", error.message);
   TRY(vm_memory_create(&m->memory));
   vm_region region = {.size = OUT_WORDS * sizeof(uint32_t), .kind = VM_REGION_MANAGED};
   TRY(vm_memory_allocate(m->memory, &region));
   m->out = vm_host_pointer(region.address);
   const vm_program_options options = {.memory = m->memory};
   TRY(vm_heap_create(&options, 1 << 20, &m->heap));
-  return vm_program_load(&options, (const ptx_module *const *)m->modules, count, &m->program);
+  return vm_program_load(&options, m->module, &m->program);
 }
 
 static void collect(void *user, bool is_error, const char *text, size_t length) {
@@ -43,8 +48,7 @@ void machine_close(machine *m) {
   vm_heap_destroy(m->heap);
   vm_program_free(m->program);
   vm_memory_destroy(m->memory);
-  ptx_module_free(m->modules[0]);
-  ptx_module_free(m->modules[1]);
+  ptx_module_free(m->module);
   strbuf_free(&m->printed);
   vm_pool_stop();
 }

@@ -20,7 +20,7 @@ enum { OUT_WORDS = 16384 };
 
 typedef struct machine {
   vm_memory *memory;
-  ptx_module *modules[2];
+  ptx_module *module;
   vm_program *program;
   vm_heap *heap;
   uint32_t *out; // OUT_WORDS of device memory.

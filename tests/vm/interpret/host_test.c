@@ -30,6 +30,15 @@ Test(host, links_modules_and_names_what_is_missing) {
   machine_close(&m);
 }
 
+Test(host, the_largest_common_variable_wins) {
+  machine m;
+  uint64_t address;
+  REQUIRE_OK(machine_open(&m, PTX_HEADER ".common .global .u32 table[2];",
+                          PTX_HEADER ".common .global .u32 table[8];"));
+  cr_expect_eq(vm_program_find_variable(m.program, "table", &address)->size, 32);
+  machine_close(&m);
+}
+
 static ptxvm_status load_and_launch(void *unused) {
   (void)unused;
   machine m;

@@ -3,6 +3,7 @@
 #ifndef VM_IR_LOWER_BUILDER_H
 #define VM_IR_LOWER_BUILDER_H
 
+#include "base/hash.h"
 #include "base/macros.h"
 #include "vm/ir/ir.h"
 #include "vm/ir/linked.h"
@@ -23,7 +24,6 @@ typedef struct vm_builder {
   arena scratch;
 
   // The function in hand.
-  const vm_linked_module *home;
   vm_ir_function *code;
   const ptx_instruction *instruction;
   const ptx_instruction *unsupported; // The first.

@@ -198,7 +198,7 @@ static vm_op_kind call_kind(const vm_builder *b, const ptx_operand *callee) {
       [VM_BUILTIN_RUNTIME] = VM_OP_RUNTIME,
   };
   if (callee->kind != PTX_OPERAND_FUNCTION) return VM_OP_CALL;
-  return kinds[b->program->functions[b->home->first_function + callee->function->index].builtin];
+  return kinds[b->program->functions[vm_function_number(b->program, callee->function)].builtin];
 }
 
 void vm_set_request(vm_builder *b, vm_ir_op *op, vm_runtime_call call) {

@@ -179,9 +179,8 @@ static void lower_body(flow *f) {
 
 static void start_function(vm_builder *b, const vm_linked_function *function,
                            vm_ir_function *code) {
-  code->module = function->home->module;
+  code->module = function->module;
   code->function = function->function;
-  b->home = function->home;
   b->code = code;
   b->instruction = b->unsupported = NULL;
   b->op_count = b->label_count = 0;

@@ -19,9 +19,9 @@ typedef struct reach {
   bool calls_through_pointer;
 } reach;
 
-static void add_function(reach *r, const vm_linked_module *home, const ptx_function *function) {
+static void add_function(reach *r, const ptx_function *function) {
   if (function == NULL || function->kind != PTX_FUNCTION_DEVICE) return;
-  uint32_t index = vm_function_definition(r->b->program, home, function);
+  uint32_t index = vm_function_definition(r->b->program, function);
   if (r->is_listed[index] || !r->b->program->functions[index].function->is_defined) return;
   r->is_listed[index] = true;
   r->functions[r->count++] = index;
@@ -35,7 +35,7 @@ static void note_use(void *user, const ptx_instruction *instruction, const ptx_o
   }
   if (instruction->opcode != PTX_OP_CALL || operand != &instruction->operands[1]) return;
   if (operand->kind == PTX_OPERAND_FUNCTION) {
-    add_function(r, r->b->home, operand->function);
+    add_function(r, operand->function);
   } else {
     r->calls_through_pointer = true;
   }
@@ -44,7 +44,6 @@ static void note_use(void *user, const ptx_instruction *instruction, const ptx_o
 static void follow_calls(reach *r, uint32_t first) {
   for (uint32_t i = first; i < r->count; i++) {
     const vm_linked_function *entry = &r->b->program->functions[r->functions[i]];
-    r->b->home = entry->home;
     vm_visit_operands(entry->function, note_use, r);
   }
 }
@@ -53,7 +52,7 @@ static void note_pointer(void *user, const ptx_instruction *instruction,
                          const ptx_operand *operand) {
   reach *r = user;
   if (operand->kind == PTX_OPERAND_FUNCTION && instruction->opcode != PTX_OP_CALL) {
-    add_function(r, r->b->home, operand->function);
+    add_function(r, operand->function);
   }
 }
 
@@ -61,13 +60,12 @@ static void note_pointer(void *user, const ptx_instruction *instruction,
 static void add_pointed_to(reach *r) {
   const vm_program *program = r->b->program;
   for (uint32_t i = 0; i < program->function_count; i++) {
-    r->b->home = program->functions[i].home;
     vm_visit_operands(program->functions[i].function, note_pointer, r);
   }
   for (uint32_t i = 0; i < program->variable_count; i++) {
     const vm_linked_variable *entry = &program->variables[i];
     for (uint32_t j = 0; j < entry->variable->relocation_count; j++) {
-      add_function(r, entry->home, entry->variable->relocations[j].function);
+      add_function(r, entry->variable->relocations[j].function);
     }
   }
 }
@@ -164,8 +162,7 @@ static uint32_t chain_bytes(const vm_builder *b, uint32_t index, uint32_t *known
   for (uint32_t i = 0; i < code->function->instruction_count; i++) {
     const ptx_instruction *call = &code->function->instructions[i];
     if (call->opcode != PTX_OP_CALL || call->operands[1].kind != PTX_OPERAND_FUNCTION) continue;
-    uint32_t callee = vm_function_definition(b->program, b->program->functions[index].home,
-                                             call->operands[1].function);
+    uint32_t callee = vm_function_definition(b->program, call->operands[1].function);
     deepest = max_u64(deepest, chain_bytes(b, callee, known, length + 1));
   }
   known[index] = (uint32_t)min_u64(code->local_bytes + deepest, INT32_MAX) + 1;

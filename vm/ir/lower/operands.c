@@ -3,7 +3,7 @@
 #include "vm/ir/lower/builder.h"
 
 vm_place *vm_place_of(const vm_builder *b, const ptx_variable *variable) {
-  return &b->places[vm_variable_definition(b->program, b->home, variable)];
+  return &b->places[vm_variable_number(b->program, variable)];
 }
 
 uint64_t vm_window_of(const vm_builder *b, ptx_space space) {
@@ -25,8 +25,8 @@ static vm_ir_op *emit_temporary(vm_builder *b, vm_op_kind kind, bool wide, vm_va
 // The address of a variable within its own space.
 static vm_value variable_address(vm_builder *b, const ptx_variable *variable, uint64_t offset,
                                  bool wide) {
-  uint32_t definition = vm_variable_definition(b->program, b->home, variable);
-  uint64_t address = b->program->variables[definition].address + offset;
+  uint32_t number = vm_variable_number(b->program, variable);
+  uint64_t address = b->program->variables[number].address + offset;
   if (variable->space == PTX_SPACE_GLOBAL) return vm_constant(b, address, wide);
   if (variable->space == PTX_SPACE_CONST) {
     return vm_constant(b, address - b->program->constants, wide);
@@ -37,7 +37,7 @@ static vm_value variable_address(vm_builder *b, const ptx_variable *variable, ui
   vm_op_kind kind =
       variable->space == PTX_SPACE_SHARED ? VM_OP_SHARED_ADDRESS : VM_OP_LOCAL_ADDRESS;
   vm_value result = 0;
-  emit_temporary(b, kind, wide, &result)->detail = b->places[definition].offset + offset;
+  emit_temporary(b, kind, wide, &result)->detail = b->places[number].offset + offset;
   return result;
 }
 
@@ -72,8 +72,7 @@ vm_value vm_source_as(vm_builder *b, const ptx_operand *operand, bool wide) {
     return variable_address(b, operand->variable, (uint64_t)operand->offset, wide);
   case PTX_OPERAND_FUNCTION:
     return vm_constant(
-        b, vm_function_address(vm_function_definition(b->program, b->home, operand->function)),
-        wide);
+        b, vm_function_address(vm_function_definition(b->program, operand->function)), wide);
   default: return vm_constant(b, 0, wide);
   }
   return operand->negated && operand->type == PTX_TYPE_PRED ? vm_negated(b, value) : value;

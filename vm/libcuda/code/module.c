@@ -51,9 +51,8 @@ CUresult vmd_module_new(vmd_context *context, CUdevice device, vmd_code *code,
   vmd_assign(&module->managed_from, managed_from);
   const vm_program_options where = {vmd.memory, (uint32_t)device, module,
                                     managed_from != NULL ? managed_from->program : NULL};
-  const ptx_module *ptx = code->ptx;
   CUresult result =
-      vmd_from_status(vm_program_load(&where, &ptx, 1, &module->program), CUDA_ERROR_INVALID_PTX);
+      vmd_from_status(vm_program_load(&where, code->ptx, &module->program), CUDA_ERROR_INVALID_PTX);
   if (result == CUDA_SUCCESS) {
     *made = module;
   } else {
