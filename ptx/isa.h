@@ -299,6 +299,7 @@ typedef struct {
   bool multicast;
   bool byte_mask;  // .cp_mask
   bool reads_only; // cp.async.bulk.wait_group.read
+  bool is_paired;  // .cta_group::2
   bool sparse;     // wgmma.mma_async.sp
 } ptx_async_modifiers;
 

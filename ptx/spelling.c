@@ -129,9 +129,11 @@ static void decode_async(ptx_span word, bool follows_proxy, ptx_async_modifiers 
   if (!async->tensor_mode) async->tensor_mode = position_in(tensor_modes, word);
   if (!async->field) async->field = position_in(map_fields, word);
   if (follows_proxy && !async->proxy) async->proxy = position_in(proxies, word);
+  if (is_named(word, "async::generic")) async->proxy = PTX_PROXY_ASYNC;
   async->multicast |= is_named(word, "multicast::cluster");
   async->byte_mask |= is_named(word, "cp_mask");
   async->reads_only |= is_named(word, "read");
+  async->is_paired |= is_named(word, "cta_group::2");
   async->sparse |= is_named(word, "sp");
 }
 

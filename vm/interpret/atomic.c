@@ -1,13 +1,12 @@
-// Atomics and copies. One host thread runs a whole cluster, so only global memory needs the
+// Atomics. One host thread runs a whole cluster, so only global memory needs the
 // processor's atomic instructions.
 #include <string.h>
 
-#include "vm/interpret/address.h"
-#include "vm/interpret/events.h"
+#include "vm/interpret/async.h"
 #include "vm/interpret/paths.h"
 #include "vm/interpret/registers.h"
 
-enum { QUAD_BYTES = 16, BULK_ALIGNMENT = 16 };
+enum { QUAD_BYTES = 16 };
 
 static uint64_t load_word(const char *memory, uint32_t size) {
   switch (size) {
@@ -132,80 +131,21 @@ const vm_op *vm_step_atomic(vm_bundle *bundle, const vm_op *op) {
   return op + 1;
 }
 
-// The two sides of one lane's copy; NULL where one is not to be touched.
-typedef struct sides {
-  char *to;
-  const char *from;
-  vm_extent target;
-  vm_extent source;
-} sides;
-
-static void reach_sides(vm_bundle *bundle, const vm_op *op, uint32_t lane, vm_request to,
-                        uint32_t read, sides *copy) {
-  vm_request from = {vm_get(bundle, op->sources[1], lane), read, to.alignment, VM_ACCESS_LOAD,
-                     PTX_SPACE_GENERIC};
-  to.address = vm_get(bundle, op->sources[0], lane);
-  copy->from = read > 0 ? vm_reach(bundle, op, lane, &from, &copy->source) : NULL;
-  copy->to = bundle->worker->stopped ? NULL : vm_reach(bundle, op, lane, &to, &copy->target);
+const vm_op *vm_step_multimem_load(vm_bundle *bundle, const vm_op *op) {
+  const uint32_t lane = vm_first_lane(&bundle->active);
+  vm_raise_access(
+      bundle, op, lane, VM_FAULT_ILLEGAL_ADDRESS, vm_get(bundle, op->sources[0], lane),
+      "illegal address: it must be that of a multicast object, and the machine has none");
+  return NULL;
 }
 
-static void report_copy(const vm_bundle *bundle, const vm_op *op) {
-  uint64_t *addresses = bundle->worker->scratch[0];
-  uint32_t size = (uint32_t)op->detail;
-  for (vm_mask rest = bundle->active; rest.warps != 0;) {
-    vm_mask alike;
-    uint32_t read = (uint32_t)min_u64(vm_take_alike(bundle, op->sources[2], &rest, &alike), size);
-    VM_FOR_EACH_LANE(lane, &alike) { addresses[lane] = vm_get(bundle, op->sources[1], lane); }
-    vm_access_event event = {.kind = VM_ACCESS_LOAD, .size = read, .alignment = size};
-    if (read > 0) vm_report_accesses(bundle, op, &alike, addresses, event);
+void vm_reduce(vm_atomic_function *function, uint32_t element_bytes, char *memory,
+               const char *operands, uint32_t bytes) {
+  for (uint32_t at = 0; at < bytes; at += element_bytes) {
+    const uint64_t operand = load_word(operands + at, element_bytes);
+    uint64_t old = 0;
+    do {
+      old = load_word(memory + at, element_bytes);
+    } while (!exchange(memory + at, element_bytes, old, function(old, operand, 0)));
   }
-  vm_report_row_access(bundle, op, op->sources[0], VM_ACCESS_STORE, size);
-}
-
-const vm_op *vm_step_copy(vm_bundle *bundle, const vm_op *op) {
-  if (bundle->observers != NULL) report_copy(bundle, op);
-  uint32_t size = (uint32_t)op->detail;
-  const vm_request to = {.size = size, .alignment = size, .kind = VM_ACCESS_STORE};
-  sides copy = {0};
-  VM_FOR_EACH_LANE(lane, &bundle->active) {
-    uint32_t read = (uint32_t)min_u64(vm_get(bundle, op->sources[2], lane), size);
-    reach_sides(bundle, op, lane, to, read, &copy);
-    if (copy.to == NULL) return NULL;
-    if (copy.from != NULL) memmove(copy.to, copy.from, read);
-    if (read < size) memset(copy.to + read, 0, size - read);
-  }
-  return op + 1;
-}
-
-static void reduce_bulk(const vm_op *op, const sides *copy, uint32_t bytes) {
-  uint32_t size = vm_element_bytes(op->element);
-  batch updates = {.is_shared = copy->target.space == PTX_SPACE_SHARED, .count = 1};
-  for (uint32_t at = 0; at + size <= bytes; at += size) {
-    updates.memory = copy->to + at;
-    updates.operands[0][0] = load_word(copy->from + at, size);
-    apply(op, &updates);
-  }
-}
-
-const vm_op *vm_step_bulk_copy(vm_bundle *bundle, const vm_op *op) {
-  vm_access_kind kind = op->atomics != NULL ? VM_ACCESS_ATOMIC : VM_ACCESS_STORE;
-  sides copy = {0};
-  VM_FOR_EACH_LANE(lane, &bundle->active) {
-    uint32_t size = (uint32_t)vm_get(bundle, op->sources[2], lane);
-    if (size == 0) continue;
-    vm_access_event event = {.kind = VM_ACCESS_LOAD, .size = size, .alignment = BULK_ALIGNMENT};
-    vm_report_lane_access(bundle, op, lane, vm_get(bundle, op->sources[1], lane), event);
-    event.kind = kind;
-    vm_report_lane_access(bundle, op, lane, vm_get(bundle, op->sources[0], lane), event);
-    vm_request to = {.size = size, .alignment = BULK_ALIGNMENT, .kind = kind};
-    reach_sides(bundle, op, lane, to, size, &copy);
-    if (bundle->worker->stopped) return NULL;
-    if (copy.to == NULL || copy.from == NULL) continue;
-    if (op->atomics != NULL) {
-      reduce_bulk(op, &copy, size);
-    } else {
-      memmove(copy.to, copy.from, size);
-    }
-  }
-  return op + 1;
 }

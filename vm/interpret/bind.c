@@ -68,9 +68,7 @@ static void bind_handler(const vm_ir_op *source, vm_op *op) {
 static bool bind_meaning(vm_image *image, const vm_code *code, const vm_ir_op *source, vm_op *op) {
   if (op->target_count > 0) return bind_targets(image, code, source, op);
   if (vm_is_lanewise(op->kind) || op->kind == VM_OP_WARP) bind_handler(source, op);
-  bool combines =
-      (op->kind == VM_OP_ATOMIC && op->instruction->type != PTX_TYPE_B128) ||
-      (op->kind == VM_OP_BULK_COPY && op->instruction->opcode == PTX_OP_CP_REDUCE_ASYNC_BULK);
+  bool combines = op->kind == VM_OP_ATOMIC && op->instruction->type != PTX_TYPE_B128;
   return !combines || bind_atomics(image, op);
 }
 

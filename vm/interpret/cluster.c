@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "vm/interpret/async.h"
 #include "vm/interpret/paths.h"
 
 enum { CACHE_LINE = 64 };
@@ -62,6 +63,7 @@ vm_cluster *vm_cluster_create(vm_worker *worker) {
 void vm_cluster_destroy(const vm_grid *grid, vm_cluster *cluster) {
   for (vm_block *block = cluster->blocks; block < cluster->blocks + grid->cluster_blocks; block++) {
     for (uint32_t i = 0; i < grid->bundle_count && block->bundles[i] != NULL; i++) {
+      vm_free_async(block->bundles[i]);
       mem_free(block->bundles[i]->local);
       mem_free(block->bundles[i]);
     }
@@ -121,6 +123,7 @@ void vm_cluster_start(vm_worker *worker, vm_cluster *cluster, uint64_t number) {
 }
 
 void vm_cluster_end(const vm_grid *grid, vm_cluster *cluster) {
+  vm_forget_async(grid, cluster);
   if (grid->observers == NULL) return;
   for (uint32_t rank = 0; rank < grid->cluster_blocks; rank++) {
     VM_FOR_EACH_OBSERVER(i, grid->observers, block_end) {
@@ -165,7 +168,10 @@ bool vm_cluster_run(vm_worker *worker, vm_cluster *cluster) {
   worker->has_advanced = false;
   while (!worker->stopped) {
     bool has_run = for_live_bundles(grid, cluster, vm_bundle_run);
-    if (has_finished(grid, cluster)) return true;
+    bool is_over = has_finished(grid, cluster);
+    bool is_idle = worker->yields != 0 && !worker->has_advanced && !worker->stopped;
+    if (is_over || is_idle) vm_complete_copies(grid, cluster);
+    if (is_over) return true;
     if (worker->yields != 0) break;
     bool survives = grid->observers != NULL && grid->observers->survive_faults;
     if (has_run || (survives && for_live_bundles(grid, cluster, vm_force_warps))) continue;

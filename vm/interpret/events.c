@@ -59,6 +59,17 @@ void vm_send_sync(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
   }
 }
 
+void vm_report_async(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
+                     vm_async_event event, const vm_block *owner) {
+  if (bundle->observers == NULL) return;
+  vm_site site;
+  locate(&site, bundle, op, mask);
+  VM_FOR_EACH_OBSERVER(i, bundle->observers, async) {
+    if (owner != NULL) event.mbarrier_block_state = owner->states[i];
+    turn_to(&site, bundle->observers, bundle->block, i)->async(&site, &event);
+  }
+}
+
 void vm_report_block_sync(const vm_grid *grid, const vm_block *block, vm_sync_kind kind,
                           uint32_t id) {
   if (grid->observers == NULL) return;

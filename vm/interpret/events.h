@@ -7,6 +7,8 @@
 // These name `op` as part of the bundle's current frame. `owner` has the mbarrier, if any.
 void vm_send_sync(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
                   vm_sync_event *event, const vm_block *owner);
+void vm_report_async(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
+                     vm_async_event event, const vm_block *owner);
 void vm_report_scatter(const vm_bundle *bundle, const vm_op *op, uint32_t divergent_warps);
 void vm_report_heap(const vm_bundle *bundle, const vm_op *op, uint32_t lane, uint64_t address,
                     uint64_t size, bool is_free);

@@ -74,6 +74,7 @@ void vm_raise_out_of_memory(vm_worker *worker) {
 static const char *what_is_awaited(vm_path_state state) {
   switch (state) {
   case VM_MEETING_WARP: return "lanes of a member mask that never arrive";
+  case VM_MEETING_WARPGROUP: return "the rest of their warpgroup, which never comes to this wgmma";
   case VM_MEETING_BARRIER:
   case VM_AT_BARRIER: return "a barrier that can never complete";
   case VM_AT_CLUSTER_BARRIER: return "a cluster barrier that can never complete";

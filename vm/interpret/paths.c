@@ -126,6 +126,7 @@ bool vm_bundle_run(vm_bundle *bundle) {
     if (bundle->is_unsettled && !bundle->worker->stopped) {
       bundle->is_unsettled = false;
       vm_settle_warps(bundle);
+      vm_settle_warpgroups(bundle);
       vm_settle_barriers(bundle);
     }
   }

@@ -81,8 +81,9 @@ typedef enum vm_path_state {
   VM_DEFERRED, // It gave way, and is ready again on the bundle's next turn.
   VM_ASLEEP,   // Likewise, once `wake_ns` has come.
   // The rest stand at the op on which they wait.
-  VM_MEETING_WARP,    // For the other lanes of a member mask.
-  VM_MEETING_BARRIER, // For the rest of their warps, which then arrive together.
+  VM_MEETING_WARP,      // For the other lanes of a member mask.
+  VM_MEETING_WARPGROUP, // For the rest of their warpgroups, at a wgmma.
+  VM_MEETING_BARRIER,   // For the rest of their warps, which then arrive together.
   VM_AT_BARRIER,
   VM_AT_CLUSTER_BARRIER,
 } vm_path_state;
@@ -138,6 +139,7 @@ typedef struct vm_bundle {
   vm_pace pace;
   bool is_unsettled; // A meeting may have become complete.
   vm_mask cluster_arrivals;
+  struct vm_async *async; // NULL until it is needed.
   vm_frame *root;
   char *local;
   uint32_t local_bytes; // For each thread.
@@ -156,6 +158,13 @@ typedef struct vm_barrier {
   uint32_t true_votes;
 } vm_barrier;
 
+// Asynchronous operations, oldest first. Zeros are an empty queue.
+typedef struct vm_queue {
+  struct vm_pending *first;
+  struct vm_pending **end;
+  size_t weight;
+} vm_queue;
+
 typedef struct vm_block {
   struct vm_cluster *cluster;
   uint32_t index[3];
@@ -163,6 +172,7 @@ typedef struct vm_block {
   uint32_t live_warps;    // A bit for each.
   uint32_t busy_barriers; // A bit for each at which something has arrived.
   vm_barrier barriers[VM_BARRIERS];
+  vm_queue signals; // The operations that will signal its mbarriers.
   char *shared;
   void *states[VM_MAX_OBSERVERS]; // The observers'.
   vm_bundle *bundles[VM_BLOCK_BUNDLES];
@@ -172,6 +182,8 @@ typedef struct vm_cluster {
   struct vm_cluster *next;
   uint32_t index[3];
   uint64_t stalled_since_ns; // Since when it has done nothing but poll mbarriers; or 0.
+  uint64_t issued;           // Asynchronous operations.
+  uint64_t pending;          // Those in queues.
   vm_block blocks[];
 } vm_cluster;
 
@@ -227,10 +239,11 @@ static inline const vm_op *vm_next_unless_stopped(const vm_bundle *bundle, const
 vm_frame *vm_take_frame(vm_worker *worker, const vm_code *code); // NULL after a fault.
 bool vm_reserve_local(vm_bundle *bundle, uint32_t bytes);
 
-// ---- barrier.c and warp.c. These run only while no path of the bundle does. ----
+// ---- barrier.c, warp.c and warpgroup.c. These run only while no path of the bundle does. ----
 
 void vm_settle_barriers(vm_bundle *bundle);
 void vm_settle_warps(vm_bundle *bundle);
+void vm_settle_warpgroups(vm_bundle *bundle);
 void vm_note_exits(vm_bundle *bundle);  // Releases whatever waited only for threads that have gone.
 bool vm_force_warps(vm_bundle *bundle); // Lets stuck warp operations go ahead; false if none are.
 

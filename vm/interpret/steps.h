@@ -27,7 +27,17 @@
   X(STORE, store)                                                                                  \
   X(ATOMIC, atomic)                                                                                \
   X(COPY, copy)                                                                                    \
+  X(COPY_ARRIVAL, copy_arrival)                                                                    \
+  X(ASYNC_STORE, async_store)                                                                      \
+  X(TENSOR_COPY, tensor_copy)                                                                      \
+  X(EDIT_MAP, edit_map)                                                                            \
+  X(PUBLISH_MAP, publish_map)                                                                      \
+  X(COMMIT, commit)                                                                                \
+  X(WAIT, wait)                                                                                    \
+  X(ACCUMULATOR, accumulator)                                                                      \
+  X(PRODUCT, product)                                                                              \
   X(BULK_COPY, bulk_copy)                                                                          \
+  X(MULTIMEM_LOAD, multimem_load)                                                                  \
   X(FENCE, fence)                                                                                  \
   X(MBARRIER, mbarrier)                                                                            \
   X(ALLOCA, alloca)                                                                                \

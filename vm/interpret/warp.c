@@ -38,6 +38,17 @@ void *vm_warp_access(const vm_warp *warp, unsigned lane, uint64_t address, uint3
   return vm_reach(c->bundle, c->op, c->warp * VM_WARP_LANES + lane, &request, &c->extent);
 }
 
+vm_window vm_warp_window(const vm_warp *warp, uint64_t address, bool write) {
+  context *c = warp->context;
+  vm_extent extent;
+  if (c->bundle->observers != NULL ||
+      !vm_find_extent(c->bundle, address, PTX_SPACE_GENERIC, &extent) ||
+      extent.space == PTX_SPACE_LOCAL || (write && !extent.is_writable)) {
+    return (vm_window){0};
+  }
+  return (vm_window){extent.start, extent.size, extent.host};
+}
+
 // Runs the handler on the sources and results in `operands`.
 static void run_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_warp *operands) {
   if (bundle->observers != NULL) {

@@ -56,8 +56,17 @@ typedef enum __attribute__((packed)) vm_op_kind {
   VM_OP_LOAD,           // r.. = [s0 + detail] in `space`
   VM_OP_STORE,          // [s0 + detail] in `space` = s1..
   VM_OP_ATOMIC,         // r.. = [s0], which is combined with s1..; `detail` is 1 for cas
-  VM_OP_COPY,           // [s0] = s2 bytes of [s1], then zeros up to `detail`
-  VM_OP_BULK_COPY,      // s2 bytes of [s0] = [s1], or the two combined
+  VM_OP_COPY,           // Later, [s0] = s2 bytes of [s1], then zeros up to `detail`
+  VM_OP_COPY_ARRIVAL,   // Arrives at the mbarrier [s0] once the thread's copies are done.
+  VM_OP_ASYNC_STORE,    // Later, [s0] = s2.., or the two combined; counted on the mbarrier [s1]
+  VM_OP_BULK_COPY,      // See vm_bulk_source; the number is the size.
+  VM_OP_TENSOR_COPY,    // Likewise; `detail` coordinates, and then any offsets.
+  VM_OP_EDIT_MAP,       // The instruction's field of the tensor map [s0], on axis `detail`, = s1
+  VM_OP_PUBLISH_MAP,    // The tensor map [s0] = [s1]
+  VM_OP_COMMIT,         // Closes a group of the vm_async_kind `variant`.
+  VM_OP_WAIT,           // Leaves `detail` such groups. r.. and s.. are the accumulators it may set.
+  VM_OP_ACCUMULATOR,    // Action `variant` on PTX register `detail`, which a PRODUCT may hold.
+  VM_OP_MULTIMEM_LOAD,  // Faults on [s0], since no address is a multicast object's.
   VM_OP_FENCE,          // Orders memory accesses at scope `variant`.
   VM_OP_MBARRIER,       // r0 = action `variant` on the mbarrier [s0], with s1
   VM_OP_ALLOCA,         // r0 = s1 aligned to `detail`; r1 = r0 + s0
@@ -78,6 +87,7 @@ typedef enum __attribute__((packed)) vm_op_kind {
   VM_OP_EXIT,           // Ends the threads.
   VM_OP_BARRIER,        // Barrier s0 of s1 threads, by `variant`; r0 reduces s2.
   VM_OP_WARP,           // r.. = the instruction on s1.., among the lanes of mask s0
+  VM_OP_PRODUCT,        // Issues a wgmma on s..; a later WAIT or ACCUMULATOR writes its sums.
   VM_OP_CLUSTER_ARRIVE, // Arrives at the cluster's barrier.
   VM_OP_CLUSTER_WAIT,   // Waits until the whole cluster has.
   VM_OP_SLEEP,          // Lets others run for s0 nanoseconds.
@@ -144,6 +154,23 @@ typedef enum vm_mbarrier_action {
   VM_MBARRIER_TEST_TOKEN,
   VM_MBARRIER_TEST_PARITY,
 } vm_mbarrier_action;
+
+// The sources of a BULK_COPY or TENSOR_COPY. A tensor's end is the address of its map.
+typedef enum vm_bulk_source {
+  VM_BULK_TO,
+  VM_BULK_FROM,
+  VM_BULK_MBARRIER,
+  VM_BULK_MASK, // Of blocks, or of bytes.
+  VM_BULK_NUMBERS,
+} vm_bulk_source;
+
+// What the next instruction does to the register. MOVE and SETTLE have it as s0 and r0.
+typedef enum vm_accumulator_action {
+  VM_ACCUMULATOR_MOVE,   // Copies it to s1.
+  VM_ACCUMULATOR_SETTLE, // Needs its final value.
+  VM_ACCUMULATOR_OVERWRITE,
+  VM_ACCUMULATOR_TOUCH, // Uses it too soon, if it is held.
+} vm_accumulator_action;
 
 // Where an mbarrier, or the token from arriving at one, keeps the arrivals still to come.
 enum { VM_MBARRIER_COUNT_BITS = 20 };

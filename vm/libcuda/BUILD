@@ -22,6 +22,7 @@ ptxvm_library(
         "//ptx",
         "//vm:engine",
         "//vm/observe",
+        "//vm/ops",
     ],
 )
 

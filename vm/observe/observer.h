@@ -137,7 +137,7 @@ typedef enum vm_async_stage {
   // nothing, since it may be mere luck: only a WAIT does, or the mbarrier's ARRIVE that follows.
   VM_ASYNC_COMPLETE,
   // These two have no id. Each thread has groups of each kind: COPY, MATRIX, and BULK operations
-  // without an mbarrier. cp.async.wait_all is both. For MATRIX the site has whole warpgroups.
+  // without an mbarrier. cp.async.wait_all is both. One warp's wait ends a MATRIX for all four.
   VM_ASYNC_COMMIT,
   VM_ASYNC_WAIT,
   // The site's instruction uses or overwrites an accumulator of a MATRIX that nothing has waited
@@ -150,7 +150,7 @@ typedef struct vm_async_event {
   vm_async_kind kind;
   uint64_t id; // From 1, and unique in the cluster.
   // For ISSUE and COMPLETE. The mbarrier to signal is at that offset in that block, which is NULL
-  // where the operation joins a group instead, and for an ARRIVAL, whose lanes each have their own.
+  // where the operation joins a group instead.
   void *mbarrier_block_state;
   uint32_t mbarrier;
   uint32_t bytes;                  // That a BULK or STORE moves, and counts on its mbarrier.

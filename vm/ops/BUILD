@@ -1,5 +1,11 @@
 load("//bazel:defs.bzl", "ptxvm_library")
 
+_HEADERS = [
+    "handler.h",
+    "tensor_map.h",
+    "warpgroup.h",
+]
+
 ptxvm_library(
     name = "ops",
     srcs = glob(
@@ -7,12 +13,13 @@ ptxvm_library(
             "*.c",
             "*.h",
         ],
-        exclude = ["handler.h"],
+        exclude = _HEADERS,
     ),
-    hdrs = ["handler.h"],
+    hdrs = _HEADERS,
     # These let the compiler vectorise the handlers. None of them changes a result.
     copts = [
         "-fno-math-errno",
+        "-fno-strict-aliasing",
         "-fno-trapping-math",
         "-ftree-vectorize",
     ],

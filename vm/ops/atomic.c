@@ -97,3 +97,10 @@ vm_atomic_function *vm_ops_atomic(const ptx_instruction *instruction, bool in_sh
   // The adder in front of global memory flushes f32 subnormals, and passes f64 NaNs on untouched.
   return function == add_f32 ? add_flushed_f32 : function == add_f64 ? add_global_f64 : function;
 }
+
+vm_atomic_function *vm_ops_reduction(ptx_combine combine, ptx_type type, bool flushes) {
+  vm_atomic_function *function =
+      find_function((ops_form){.type = type, .combine = (uint8_t)combine});
+  if (function == add_f32 && flushes) return add_flushed_f32;
+  return function == add_f64 ? add_global_f64 : function;
+}

@@ -26,7 +26,7 @@ typedef struct {
   unsigned offset; // Along the line.
 } fragment_place;
 
-// The fragment of one operand of `instruction`. That of a sparse A has only the stored elements.
+// The fragment of one operand of `instruction`.
 fragment fragment_of(const ptx_instruction *instruction, matrix_role role, ptx_type type);
 
 // Where a lane's run starts. Runs past `runs` repeat the first ones, as in wmma's f16 operands.
@@ -57,10 +57,6 @@ static inline void fragment_put(void *const *rows, unsigned bits, unsigned lane,
   unsigned shift = index * bits % 32;
   *word = (shift == 0 ? 0 : *word) | (uint32_t)(value & low_mask(bits)) << shift;
 }
-
-// Copy between registers and a matrix of raw elements, stored line after line.
-void fragment_unpack(const fragment *layout, const void *const *rows, uint64_t *matrix);
-void fragment_pack(const fragment *layout, const uint64_t *matrix, void *const *rows);
 
 // The registers of an operand, which need not be a vector if it has only one.
 static inline unsigned operand_registers(const ptx_operand *operand) {

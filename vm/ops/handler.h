@@ -149,6 +149,16 @@ typedef void vm_warp_function(const vm_warp *warp);
 void *vm_warp_access(const vm_warp *warp, unsigned lane, uint64_t address, uint32_t size,
                      uint32_t alignment, bool write);
 
+// A stretch of addresses that needs no more checks, and is in one piece on the host.
+typedef struct vm_window {
+  uint64_t start;
+  uint64_t size;
+  char *host;
+} vm_window;
+
+// The one around `address`. It is empty where each access must go through vm_warp_access.
+vm_window vm_warp_window(const vm_warp *warp, uint64_t address, bool write);
+
 // Whether this processor runs VM_FAST_TARGET code, and PTXVM_VM_PORTABLE does not forbid it.
 bool vm_fast_target_usable(void);
 
@@ -171,5 +181,8 @@ typedef uint64_t vm_atomic_function(uint64_t old, uint64_t b, uint64_t c);
 // For atom, red, red.async and cp.reduce.async.bulk of up to 64 bits an element; NULL if not
 // supported. It is asked for both kinds of memory, since they treat subnormals differently.
 vm_atomic_function *vm_ops_atomic(const ptx_instruction *instruction, bool in_shared_memory);
+
+// The same for a bulk or tensor reduction, which flushes subnormals only if its tensor map says so.
+vm_atomic_function *vm_ops_reduction(ptx_combine combine, ptx_type type, bool flushes);
 
 #endif

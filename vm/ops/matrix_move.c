@@ -2,53 +2,58 @@
 #include <string.h>
 
 #include "vm/ops/fragment.h"
+#include "vm/ops/tensor_core.h"
+
+// The host's address of `size` bytes, if they lie in the window and are aligned; otherwise NULL.
+static char *within(const vm_window *window, uint64_t address, uint64_t size, uint32_t alignment) {
+  uint64_t offset = address - window->start;
+  bool fits = offset < window->size && size <= window->size - offset;
+  return fits && (address & (alignment - 1)) == 0 ? window->host + offset : NULL;
+}
 
 // ---- 8 x 8 matrices of 16-bit elements. In a register's row of lanes one lies row after row. ----
 
-enum { SIDE = 8, ROW_BYTES = SIDE * sizeof(uint16_t), TILE_BYTES = SIDE * ROW_BYTES };
-
-static void copy_tile(const vm_warp *warp, void *to, const void *from) {
-  if (!(warp->instruction->modifiers->flags & PTX_FLAG_TRANS)) {
-    memcpy(to, from, TILE_BYTES);
-    return;
-  }
-  uint16_t straight[SIDE][SIDE];
-  uint16_t turned[SIDE][SIDE];
-  memcpy(straight, from, TILE_BYTES);
-  for (unsigned row = 0; row < SIDE; row++) {
-    for (unsigned column = 0; column < SIDE; column++) turned[row][column] = straight[column][row];
-  }
-  memcpy(to, turned, TILE_BYTES);
+static bool transposes(const vm_warp *warp) {
+  return (warp->instruction->modifiers->flags & PTX_FLAG_TRANS) != 0;
 }
 
-// Lane 8 * i + r has the address of row r of matrix i.
-static void *tile_row(const vm_warp *warp, unsigned matrix, unsigned row, bool write) {
-  unsigned lane = matrix * SIDE + row;
-  uint64_t address = ((const uint64_t *)warp->sources[0])[lane];
-  return vm_warp_access(warp, lane, address, ROW_BYTES, ROW_BYTES, write);
+static void copy_tile(const vm_warp *warp, void *to, const char *from) {
+  const char *rows[TILE_LINES];
+  for (size_t row = 0; row < TILE_LINES; row++) rows[row] = from + row * TILE_LINE_BYTES;
+  tensor_gather(to, rows, transposes(warp));
+}
+
+// Lane 8 * i + r has the address of row r of matrix i. False after a fault.
+VM_INLINE bool find_rows(const vm_warp *warp, char *rows[VM_WARP_LANES], bool write) {
+  const uint64_t *addresses = warp->sources[0];
+  const vm_window window = vm_warp_window(warp, addresses[0], write);
+  const unsigned count = TILE_LINES * warp->instruction->modifiers->matrix_count;
+  for (unsigned lane = 0; lane < count; lane++) {
+    rows[lane] = within(&window, addresses[lane], TILE_LINE_BYTES, TILE_LINE_BYTES);
+    if (rows[lane] == NULL) {
+      rows[lane] =
+          vm_warp_access(warp, lane, addresses[lane], TILE_LINE_BYTES, TILE_LINE_BYTES, write);
+    }
+    if (rows[lane] == NULL) return false;
+  }
+  return true;
 }
 
 static void load_tiles(const vm_warp *warp) {
-  for (unsigned matrix = 0; matrix < warp->instruction->modifiers->matrix_count; matrix++) {
-    uint16_t tile[SIDE][SIDE];
-    for (unsigned row = 0; row < SIDE; row++) {
-      const void *memory = tile_row(warp, matrix, row, false);
-      if (memory == NULL) return;
-      memcpy(tile[row], memory, ROW_BYTES);
-    }
-    copy_tile(warp, warp->results[matrix], tile);
-  }
+  char *rows[VM_WARP_LANES];
+  if (!find_rows(warp, rows, false)) return;
+  for (size_t i = 0; i < warp->instruction->modifiers->matrix_count; i++)
+    tensor_gather(warp->results[i], (const char *const *)rows + i * TILE_LINES, transposes(warp));
 }
 
 static void store_tiles(const vm_warp *warp) {
-  for (unsigned matrix = 0; matrix < warp->instruction->modifiers->matrix_count; matrix++) {
-    uint16_t tile[SIDE][SIDE];
-    copy_tile(warp, tile, warp->sources[1 + matrix]);
-    for (unsigned row = 0; row < SIDE; row++) {
-      void *memory = tile_row(warp, matrix, row, true);
-      if (memory == NULL) return;
-      memcpy(memory, tile[row], ROW_BYTES);
-    }
+  char *rows[VM_WARP_LANES];
+  if (!find_rows(warp, rows, true)) return;
+  for (size_t i = 0; i < warp->instruction->modifiers->matrix_count; i++) {
+    char tile[TILE_LINES][TILE_LINE_BYTES];
+    copy_tile(warp, tile, warp->sources[1 + i]);
+    for (size_t row = 0; row < TILE_LINES; row++)
+      memcpy(rows[i * TILE_LINES + row], tile[row], TILE_LINE_BYTES);
   }
 }
 
@@ -120,8 +125,101 @@ static bool move_piece(const vm_warp *warp, const transfer *move, unsigned lane,
   return true;
 }
 
+// ---- The same a block at a time, where one check serves for the whole matrix ----
+
+// Whether a whole warp agrees on the address and the stride.
+static bool is_uniform(const vm_warp *warp, const uint32_t *strides) {
+  const uint64_t *addresses = warp->sources[0];
+  uint64_t differences = ~warp->members;
+  for (unsigned lane = 0; lane < VM_WARP_LANES; lane++)
+    differences |= addresses[lane] ^ addresses[0];
+  uint32_t others = 0;
+  for (unsigned lane = 0; strides != NULL && lane < VM_WARP_LANES; lane++)
+    others |= strides[lane] ^ strides[0];
+  return (differences | others) == 0;
+}
+
+// Eight rows of memory, `pitch` apart, that make one register.
+VM_INLINE void move_tile(const vm_warp *warp, const transfer *move, unsigned reg, char *memory,
+                         size_t pitch) {
+  const char *rows[TILE_LINES];
+  if (!move->is_store) {
+    for (size_t row = 0; row < TILE_LINES; row++) rows[row] = memory + row * pitch;
+    tensor_gather(warp->results[reg], rows, !move->along_lines);
+    return;
+  }
+  char tile[TILE_LINES][TILE_LINE_BYTES];
+  for (size_t row = 0; row < TILE_LINES; row++)
+    rows[row] = (const char *)warp->sources[1 + reg] + row * TILE_LINE_BYTES;
+  tensor_gather(tile, rows, !move->along_lines);
+  for (size_t row = 0; row < TILE_LINES; row++)
+    memcpy(memory + row * pitch, tile[row], TILE_LINE_BYTES);
+}
+
+// A block whose elements move one by one.
+VM_INLINE void move_elements(const vm_warp *warp, const transfer *move, unsigned run, char *memory,
+                             size_t pitch, unsigned bits) {
+  const size_t line_step = move->along_lines ? pitch : bits / 8;
+  const size_t step = move->along_lines ? bits / 8 : pitch;
+  const unsigned count = move->layout.run;
+  for (unsigned i = 0; i < count; i++) {
+    for (unsigned lane = 0; lane < VM_WARP_LANES; lane++) {
+      char *at = memory + lane / 4 * line_step + (lane % 4 * count + i) * step;
+      if (move->is_store) {
+        store_bits(at, bits, fragment_get(warp->sources + 1, bits, lane, run * count + i));
+      } else {
+        fragment_put(warp->results, bits, lane, run * count + i, load_bits(at, bits));
+      }
+    }
+  }
+}
+
+VM_INLINE void move_block(const vm_warp *warp, const transfer *move, unsigned run, char *memory,
+                          size_t pitch) {
+  const unsigned bits = move->layout.bits;
+  if (bits == 16 || (move->along_lines && bits * move->layout.run == 32)) {
+    move_tile(warp, move, run, memory, pitch);
+  } else if (bits == 32) {
+    move_elements(warp, move, run, memory, pitch, 32);
+  } else {
+    move_elements(warp, move, run, memory, pitch, bits);
+  }
+}
+
+static bool move_blocks(const vm_warp *warp, const transfer *move) {
+  const fragment *layout = &move->layout;
+  const uint64_t address = *(const uint64_t *)warp->sources[0];
+  const unsigned across = move->along_lines ? layout->length : layout->lines;
+  const unsigned down = move->along_lines ? layout->lines : layout->length;
+  const uint64_t pitch_bits = (uint64_t)(move->strides ? move->strides[0] : across) * layout->bits;
+  const unsigned piece_bits = move->piece_elements * layout->bits;
+  const size_t pitch = pitch_bits / 8;
+  const vm_window window = vm_warp_window(warp, address, move->is_store);
+  char *memory =
+      within(&window, address, (down - 1) * pitch + across * layout->bits / 8, piece_bits / 8);
+  if (memory == NULL || (pitch_bits & (piece_bits - 1)) != 0 || !is_uniform(warp, move->strides))
+    return false;
+
+  const size_t line_bytes = move->along_lines ? pitch : layout->bits / 8;
+  const size_t block_bytes =
+      move->along_lines ? layout->run * layout->bits / 2 : 4 * pitch * layout->run;
+  unsigned run = 0;
+  for (unsigned line = 0; line < layout->lines; line += TILE_LINES * layout->stack) {
+    char *block = memory + line * line_bytes;
+    for (unsigned offset = 0; offset < layout->length; offset += 4 * layout->run) {
+      for (unsigned i = 0; i < layout->stack; i++)
+        move_block(warp, move, run++, block + (size_t)i * TILE_LINES * line_bytes, pitch);
+      block += block_bytes;
+    }
+  }
+  for (unsigned reg = run; layout->bits == 16 && reg < move->registers; reg++)
+    memcpy(warp->results[reg], warp->results[reg - run], TILE_BYTES);
+  return true;
+}
+
 static void move_fragment(const vm_warp *warp) {
   transfer move = transfer_of(warp);
+  if (move_blocks(warp, &move)) return;
   const fragment *layout = &move.layout;
   unsigned elements = move.registers * (layout->bits < 32 ? 32 / layout->bits : 1);
   for (unsigned index = 0; index < elements; index += move.piece_elements) {
@@ -136,7 +234,7 @@ static void move_fragment(const vm_warp *warp) {
 }
 
 static vm_warp_function *function_for(const ptx_instruction *instruction) {
-  bool is_tile = instruction->type == PTX_TYPE_B16 && instruction->modifiers->shape.n == SIDE;
+  bool is_tile = instruction->type == PTX_TYPE_B16 && instruction->modifiers->shape.n == TILE_LINES;
   switch (instruction->opcode) {
   case PTX_OP_LDMATRIX: return is_tile ? load_tiles : NULL;
   case PTX_OP_STMATRIX: return is_tile ? store_tiles : NULL;

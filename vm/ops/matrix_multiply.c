@@ -1,4 +1,4 @@
-// mma, mma.sp and wmma.mma: from the fragments to whole matrices for the tensor core, and back.
+// mma, mma.sp and wmma.mma: which of their registers the tensor core takes, and in how many steps.
 #include <math.h>
 
 #include "vm/ops/float.h"
@@ -17,64 +17,245 @@ static ptx_type factor_type(const ptx_modifiers *modifiers, matrix_role role) {
   return modifiers->type_count == 2 ? PTX_TYPE_F16 : modifiers->types[1 + role];
 }
 
-static fragment unpack_factor(const vm_warp *warp, matrix_role role, uint64_t *matrix) {
-  const ptx_instruction *instruction = warp->instruction;
-  fragment layout = fragment_of(instruction, role, factor_type(instruction->modifiers, role));
-  if (layout.bits == 1) {
-    layout.bits = 32;
-    layout.length /= 32;
-    layout.run = 1;
+// What is decoded beforehand. The hardware's tiles are taller than wide, so it computes a wide
+// product as its transpose; "rows" and "columns" are the hardware's.
+typedef union {
+  struct {
+    uint8_t row_groups;
+    uint8_t column_groups;
+    uint8_t steps; // Of the columns, and of the rows unless they are sparse.
+    uint8_t rows;  // The first source row of each operand.
+    uint8_t columns;
+    uint8_t addends;
+    ptx_type row_type;
+    ptx_type column_type;
+  };
+  uint64_t detail;
+} plan;
+
+enum { MAX_GROUPS = 4, MAX_TILES = 8 };
+
+static plan plan_of(const ptx_instruction *instruction) {
+  const ptx_modifiers *modifiers = instruction->modifiers;
+  bool transposed = modifiers->shape.n > modifiers->shape.m;
+  unsigned a_registers = operand_registers(&instruction->operands[1]);
+  ptx_type type = factor_type(modifiers, transposed ? MATRIX_B : MATRIX_A);
+  return (plan){
+      .row_groups = (uint8_t)((transposed ? modifiers->shape.n : modifiers->shape.m) / TILE_LINES),
+      .column_groups =
+          (uint8_t)((transposed ? modifiers->shape.m : modifiers->shape.n) / TILE_LINES),
+      .steps = (uint8_t)(modifiers->shape.k * ptx_type_bits(type) / (8 * TILE_LINE_BYTES)),
+      .rows = (uint8_t)(transposed ? a_registers : 0),
+      .columns = (uint8_t)(transposed ? 0 : a_registers),
+      .addends = (uint8_t)(a_registers + operand_registers(&instruction->operands[2])),
+      .row_type = type,
+      .column_type = factor_type(modifiers, transposed ? MATRIX_A : MATRIX_B)};
+}
+
+// The register of a group of rows, of which each has `count`: they alternate in pairs of groups.
+static unsigned stacked(plan shape, unsigned group, unsigned count, unsigned index) {
+  return shape.row_groups == 1 ? index : (group / 2 * count + index) * 2 + group % 2;
+}
+
+typedef struct {
+  tensor_product product;
+  const uint32_t *a[MAX_TILES];
+  const uint32_t *b[MAX_TILES];
+  const uint32_t *c[MAX_TILES];
+  uint32_t *d[MAX_TILES];
+  tensor_tile dense[MAX_TILES];
+  tensor_tile gaps[MAX_TILES];
+} operands;
+
+static void expand_rows(const vm_warp *warp, plan shape, operands *o) {
+  const tensor_sparsity sparsity = {operand_rows(warp, 4)[0],
+                                    *(const uint32_t *)operand_rows(warp, 5)[0], shape.steps / 2U,
+                                    ptx_type_bits(shape.row_type)};
+  for (unsigned i = 0; i < shape.steps; i++) {
+    size_t first = (size_t)i % 2 * shape.steps + (size_t)i / 2 * 2;
+    tensor_expand(&sparsity, i % 2, i / 2, warp->sources[i], &o->dense[first], &o->gaps[first]);
   }
-  fragment_unpack(&layout, operand_rows(warp, 1 + role), matrix);
-  return layout;
+  for (unsigned i = 0; i < 2U * shape.steps; i++) o->a[i] = o->dense[i];
+  o->product.gaps = o->gaps;
 }
 
-// A sparse row keeps two of every four units, and each has a 2-bit index. A unit is 16 bits (half
-// of a tf32), or for narrower types 8. The four lanes of a group hold the indices of two rows.
-static unsigned unit_index(const vm_warp *warp, const fragment *a, unsigned row, unsigned unit) {
-  const uint32_t *metadata = operand_rows(warp, 4)[0];
-  uint32_t selector = *(const uint32_t *)operand_rows(warp, 5)[0];
-  bool wide_units = a->bits >= 16;
-  unsigned holders = a->length * a->bits / (wide_units ? 128 : 64);
-  unsigned holder = wide_units ? unit / 8 : unit / 16 * 2 + row / 8;
-  unsigned field = wide_units ? row / 8 * 8 + unit % 8 : unit % 16;
-  return metadata[row % 8 * 4 + (selector * holders + holder) % 4] >> 2 * field & 3;
-}
-
-static unsigned sparse_position(const vm_warp *warp, const fragment *a, unsigned row, unsigned k) {
-  unsigned unit_bits = a->bits >= 16 ? 16 : 8;
-  unsigned unit = k * a->bits / unit_bits;
-  unsigned dense_unit = unit / 2 * 4 + unit_index(warp, a, row, unit);
-  return (dense_unit * unit_bits + k * a->bits % unit_bits) / a->bits;
+VM_INLINE void gather(const vm_warp *warp, operands *o) {
+  const plan shape = {.detail = warp->detail};
+  const ptx_modifiers *modifiers = warp->instruction->modifiers;
+  const ptx_type c_type = modifiers->types[modifiers->type_count - 1];
+  o->product =
+      (tensor_product){.a_type = shape.row_type,
+                       .b_type = shape.column_type,
+                       .sum_type = warp->instruction->type,
+                       .row_groups = shape.row_groups,
+                       .column_groups = shape.column_groups,
+                       .steps = shape.steps,
+                       .element_count = 32U >> __builtin_ctz(ptx_type_bits(shape.row_type)),
+                       .saturates = modifiers->flags & PTX_FLAG_SATFINITE,
+                       .is_xor = modifiers->combine == PTX_COMBINE_XOR,
+                       .a = o->a,
+                       .b = o->b,
+                       .c = o->c,
+                       .d = o->d};
+  const unsigned c_tiles = c_type == PTX_TYPE_F16 ? 1 : 2;
+  const unsigned d_tiles = warp->instruction->type == PTX_TYPE_F16 ? 1 : 2;
+  for (unsigned group = 0, block = 0; group < shape.row_groups; group++) {
+    for (unsigned step = 0; step < shape.steps; step++) {
+      o->a[group * shape.steps + step] =
+          warp->sources[shape.rows + stacked(shape, group, shape.steps, step)];
+    }
+    for (unsigned column = 0; column < shape.column_groups; column++, block++) {
+      unsigned at = stacked(shape, group, shape.column_groups, column);
+      for (unsigned i = 0; i < c_tiles; i++)
+        o->c[block * c_tiles + i] = warp->sources[shape.addends + at * c_tiles + i];
+      for (unsigned i = 0; i < d_tiles; i++)
+        o->d[block * d_tiles + i] = warp->results[at * d_tiles + i];
+    }
+  }
+  for (unsigned i = 0; i < (unsigned)shape.column_groups * shape.steps; i++)
+    o->b[i] = warp->sources[shape.columns + i];
+  if (warp->instruction->opcode == PTX_OP_MMA_SP) expand_rows(warp, shape, o);
 }
 
 static void multiply(const vm_warp *warp) {
-  const ptx_instruction *instruction = warp->instruction;
-  const ptx_modifiers *modifiers = instruction->modifiers;
-  fragment c = fragment_of(instruction, MATRIX_C, modifiers->types[modifiers->type_count - 1]);
-  fragment d = fragment_of(instruction, MATRIX_C, instruction->type);
-  matrix_product product;
-  fragment a = unpack_factor(warp, c.lines_are_columns ? MATRIX_B : MATRIX_A, product.a);
-  fragment b = unpack_factor(warp, c.lines_are_columns ? MATRIX_A : MATRIX_B, product.b);
-  fragment_unpack(&c, operand_rows(warp, 3), product.sums);
+  operands o;
+  gather(warp, &o);
+  tensor_multiply(&o.product);
+}
 
-  product.instruction = instruction;
-  product.a_type = a.type;
-  product.b_type = b.type;
-  product.c_type = c.type;
-  product.d_type = d.type;
-  product.rows = a.lines;
-  product.columns = b.lines;
-  product.terms = a.length;
-  product.depth = b.length;
-  for (unsigned row = 0; row < a.lines; row++) {
-    for (unsigned k = 0; k < a.length; k++) {
-      unsigned position = a.length == b.length ? k : sparse_position(warp, &a, row, k);
-      product.positions[row * a.length + k] = (uint8_t)position;
+// ---- Forms that take more than one step of the tensor core, or conversions ----
+
+// fp8 takes the lower halves of A's registers, as stored, and then the upper.
+static void multiply_fp8_half(const operands *o, tensor_product part, unsigned half) {
+  tensor_tile dense[MAX_TILES];
+  tensor_tile gaps[MAX_TILES];
+  const uint32_t *a[MAX_TILES];
+  if (part.gaps == NULL) {
+    part.first_element = 2 * half;
+    part.element_count = 2;
+  } else {
+    for (unsigned i = 0; i < part.row_groups * part.steps; i++) {
+      for (unsigned lane = 0; lane < VM_WARP_LANES; lane++) {
+        gaps[i][lane] = o->gaps[i][lane] | mask_if(lane % 2 != half);
+        dense[i][lane] = o->dense[i][lane] & ~gaps[i][lane];
+      }
+      a[i] = dense[i];
+    }
+    part.a = a;
+    part.gaps = gaps;
+  }
+  tensor_multiply(&part);
+}
+
+// wmma takes tf32 a tile at a time.
+static void multiply_tf32_half(tensor_product part, unsigned half) {
+  const uint32_t *a[MAX_GROUPS];
+  const uint32_t *b[MAX_GROUPS];
+  for (unsigned i = 0; i < part.row_groups; i++) a[i] = part.a[2 * i + half];
+  for (unsigned i = 0; i < part.column_groups; i++) b[i] = part.b[2 * i + half];
+  part.a = a;
+  part.b = b;
+  part.steps = 1;
+  tensor_multiply(&part);
+}
+
+// Tiles of accumulators in either width, as tiles of f32.
+static void widen_sums(const uint32_t *const *tiles, ptx_type type, unsigned count,
+                       float values[][VM_WARP_LANES]) {
+  for (unsigned i = 0; i < count; i++) {
+    if (type == PTX_TYPE_F32) {
+      memcpy(values[i], tiles[i], sizeof values[i]);
+      continue;
+    }
+    for (unsigned lane = 0; lane < VM_WARP_LANES; lane++)
+      values[i][lane] = f16_to_f32(tiles[i / 2][lane] >> i % 2 * 16);
+  }
+}
+
+static void write_sums(const operands *o, ptx_type type, unsigned count,
+                       float values[][VM_WARP_LANES], bool truncates) {
+  for (unsigned i = 0; i < count; i++) {
+    if (type == PTX_TYPE_F32) {
+      for (unsigned lane = 0; lane < VM_WARP_LANES; lane++)
+        o->d[i][lane] = f32_result(values[i][lane]);
+      continue;
+    }
+    for (unsigned lane = 0; lane < VM_WARP_LANES; lane++) {
+      uint64_t half = truncates
+                          ? float_from_double(FORMAT_F16, (double)values[i][lane], PTX_ROUND_RZ)
+                          : f16_from_f32(values[i][lane]);
+      fragment_put((void *const *)o->d, 16, lane, i, half);
     }
   }
-  tensor_core_multiply(&product, warp->detail);
-  fragment_pack(&d, product.sums, warp->results);
+}
+
+// Sums are f32 here unless both C and D are f16.
+static void multiply_in_parts(const vm_warp *warp) {
+  const ptx_modifiers *modifiers = warp->instruction->modifiers;
+  const ptx_type c_type = modifiers->types[modifiers->type_count - 1];
+  const ptx_type d_type = warp->instruction->type;
+  operands o;
+  gather(warp, &o);
+  const unsigned count = 2 * o.product.row_groups * o.product.column_groups;
+  float addends[MAX_TILES][VM_WARP_LANES];
+  float values[MAX_TILES][VM_WARP_LANES];
+  tensor_tile sums[MAX_TILES];
+  uint32_t *tiles[MAX_TILES];
+  widen_sums(o.c, c_type, count, addends);
+  for (unsigned i = 0; i < MAX_TILES; i++) tiles[i] = sums[i];
+
+  tensor_product part = o.product;
+  part.sum_type = c_type == d_type ? d_type : PTX_TYPE_F32;
+  part.c = (const uint32_t *const *)tiles;
+  part.d = tiles;
+  bool is_fp8 = part.element_count == 4; // It adds C last, with an ordinary addition.
+  if (is_fp8) {
+    memset(sums, 0, count * sizeof *sums);
+  } else {
+    memcpy(sums, addends, count * sizeof *sums);
+  }
+  if (part.a_type == PTX_TYPE_F16) tensor_multiply(&part);
+  for (unsigned half = 0; half < 2; half++) {
+    if (is_fp8) multiply_fp8_half(&o, part, half);
+    if (part.a_type == PTX_TYPE_TF32) multiply_tf32_half(part, half);
+  }
+  widen_sums(part.c, part.sum_type, count, values);
+  for (unsigned i = 0; is_fp8 && i < count; i++) {
+    for (unsigned lane = 0; lane < VM_WARP_LANES; lane++) values[i][lane] += addends[i][lane];
+  }
+  // All that is left of .satfinite on floats, which PTX 6.5 removed: f32 sums are truncated to f16.
+  write_sums(&o, d_type, count, values, part.saturates && c_type == PTX_TYPE_F32);
+}
+
+// ---- f64: a chain of fused multiply-adds, in the order of k ----
+
+VM_INLINE void chain_doubles(const vm_warp *warp) {
+  const plan shape = {.detail = warp->detail};
+  const unsigned steps = shape.steps / 2U; // A register holds 32 bytes of each line.
+  const double *const *sources = (const double *const *)warp->sources;
+  for (unsigned i = 0; i < 2U * shape.row_groups; i++) {
+    for (unsigned lane = 0; lane < VM_WARP_LANES; lane++) {
+      double sum = sources[shape.addends + i][lane];
+      for (unsigned k = 0; k < 4 * steps; k++) {
+        double a = sources[stacked(shape, i / 2, steps, k / 4)][lane / 4 * 4 + k % 4];
+        double b = sources[shape.columns + k / 4][(lane % 4 * 2 + i % 2) * 4 + k % 4];
+        sum = fused_f64(a, b, sum);
+      }
+      ((double *)warp->results[i])[lane] = sum;
+    }
+  }
+}
+
+VM_FAST_TARGET static void chain_doubles_fast(const vm_warp *warp) { chain_doubles(warp); }
+
+static void multiply_doubles(const vm_warp *warp) {
+  set_host_rounding(warp->instruction->modifiers->rounding);
+  if (vm_fast_target_usable()) {
+    chain_doubles_fast(warp);
+  } else {
+    chain_doubles(warp);
+  }
+  set_host_rounding(PTX_ROUND_RN);
 }
 
 // ---- .m8n8k4 on f16: four products side by side, which the H100 does in plain f32 ----
@@ -129,11 +310,20 @@ static bool is_of_sm_90(const ptx_modifiers *modifiers) {
   return modifiers->type_count <= 4;
 }
 
-bool ops_bind_matrix_multiply(const ptx_instruction *instruction, vm_binding *binding) {
+static vm_warp_function *function_for(const ptx_instruction *instruction) {
   const ptx_modifiers *modifiers = instruction->modifiers;
-  if (!is_of_sm_90(modifiers)) return false;
-  bool in_quads = modifiers->shape.k == 4 && factor_type(modifiers, MATRIX_A) == PTX_TYPE_F16;
-  binding->detail = vm_fast_target_usable();
-  binding->warp = in_quads ? multiply_quads : multiply;
+  ptx_type type = factor_type(modifiers, MATRIX_A);
+  if (type == PTX_TYPE_F64) return multiply_doubles;
+  if (type == PTX_TYPE_F16 && modifiers->shape.k == 4) return multiply_quads;
+  bool has_parts = type == PTX_TYPE_E4M3 || type == PTX_TYPE_E5M2 ||
+                   (type == PTX_TYPE_TF32 && instruction->opcode == PTX_OP_WMMA_MMA) ||
+                   instruction->type != modifiers->types[modifiers->type_count - 1];
+  return has_parts ? multiply_in_parts : multiply;
+}
+
+bool ops_bind_matrix_multiply(const ptx_instruction *instruction, vm_binding *binding) {
+  if (!is_of_sm_90(instruction->modifiers)) return false;
+  binding->detail = plan_of(instruction).detail;
+  binding->warp = function_for(instruction);
   return true;
 }

@@ -1,26 +1,67 @@
-// The arithmetic of the H100's tensor cores: D = A * B + C on whole matrices of raw elements.
+// The arithmetic of the H100's tensor cores: D = A * B + C, straight from fragments.
+//
+// A tile is one register of a warp. One of A or B holds 8 lines of 16 bytes that run along k, line
+// after line. One of C or D holds, for 8 rows, two neighbouring sums in each lane; where a sum has
+// 32 bits, the even columns have one tile and the odd ones the next.
 #ifndef VM_OPS_TENSOR_CORE_H
 #define VM_OPS_TENSOR_CORE_H
 
+#include <string.h>
+
 #include "vm/ops/ops.h"
 
-// Bounds over all shapes. One-bit operands are taken 32 to an element.
-enum { MAX_OPERAND_ELEMENTS = 1024, MAX_ACCUMULATOR_ELEMENTS = 256 };
+enum { TILE_LINES = 8, TILE_LINE_BYTES = 16, TILE_BYTES = TILE_LINES * TILE_LINE_BYTES };
+enum { TENSOR_MAX_STEPS = 4 };
+
+typedef uint32_t tensor_tile[VM_WARP_LANES];
 
 typedef struct {
-  const ptx_instruction *instruction;
-  ptx_type a_type, b_type, c_type, d_type;
-  unsigned rows;                    // Of A and C.
-  unsigned columns;                 // Of B and C: 8 or 16.
-  unsigned terms;                   // Stored in a row of A.
-  unsigned depth;                   // In a column of B: `terms`, or twice that if A is sparse.
-  uint64_t a[MAX_OPERAND_ELEMENTS]; // Row after row.
-  uint8_t positions[MAX_OPERAND_ELEMENTS]; // For each element of A, its place in B's columns.
-  uint64_t b[MAX_OPERAND_ELEMENTS];        // Column after column.
-  uint64_t sums[MAX_ACCUMULATOR_ELEMENTS]; // Row after row: C before, and D after.
-} matrix_product;
+  ptx_type a_type, b_type;
+  ptx_type sum_type;      // F32, F16 or S32.
+  unsigned row_groups;    // Of 8 rows.
+  unsigned column_groups; // Of 8 columns.
+  unsigned steps;         // Tiles along k.
+  // The elements of each lane's word that take part.
+  unsigned first_element, element_count;
+  bool is_coarse; // fp8 as wgmma takes it: not through f16, and with 13 bits kept instead of 25.
+  bool saturates;
+  bool is_xor;
+  const uint32_t *const *a; // Group after group, and so are the rest.
+  const uint32_t *const *b;
+  tensor_tile *gaps;        // NULL, or as A, with the bits set that sparsity has left empty.
+  const uint32_t *const *c; // By row group, then column group. NULL for zeros.
+  uint32_t *const *d;       // A tile may be the same as that of C.
+} tensor_product;
 
-// `fast` allows the instructions of VM_FAST_TARGET.
-void tensor_core_multiply(matrix_product *product, bool fast);
+// The builds for each kind of processor give the same bits.
+typedef void tensor_multiplier(const tensor_product *product);
+tensor_multiplier tensor_multiply_portable, tensor_multiply_avx2, tensor_multiply_avx512;
+
+// The best that may run here.
+tensor_multiplier tensor_multiply;
+
+// Where the positions of a sparse A are kept: in a register of the warp that has its 16 rows.
+typedef struct {
+  const uint32_t *metadata;
+  unsigned selector;
+  unsigned steps; // Tiles along k, as stored.
+  unsigned bits;  // Of an element.
+} tensor_sparsity;
+
+// Spreads one stored tile over two dense ones. `half` is 1 for rows 8 to 15.
+void tensor_expand(const tensor_sparsity *sparsity, unsigned half, unsigned step,
+                   const uint32_t *stored, tensor_tile dense[2], tensor_tile gaps[2]);
+
+// Of 16-bit elements. `rows` may lie anywhere.
+void tensor_transpose(uint32_t *tile, const char *const rows[TILE_LINES]);
+
+VM_INLINE void tensor_gather(void *tile, const char *const rows[TILE_LINES], bool transposes) {
+  if (transposes) {
+    tensor_transpose(tile, rows);
+    return;
+  }
+  for (size_t row = 0; row < TILE_LINES; row++)
+    memcpy((char *)tile + row * TILE_LINE_BYTES, rows[row], TILE_LINE_BYTES);
+}
 
 #endif

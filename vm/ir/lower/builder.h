@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/macros.h"
+#include "ptx/cfg.h"
 #include "vm/ir/ir.h"
 #include "vm/ir/linked.h"
 
@@ -36,7 +37,8 @@ typedef struct vm_builder {
   bool *cell_is_set; // By register: whether a store to that cell has been lowered.
   vm_value carry;
   vm_value stack_top;
-  bool guarded; // Whether vm_emit applies the instruction's guard.
+  struct vm_holds *holds; // NULL unless the function has a wgmma.
+  bool guarded;           // Whether vm_emit applies the instruction's guard.
 
   vm_ir_op spare_op; // What is handed out after a failure.
 } vm_builder;
@@ -122,6 +124,7 @@ uint64_t vm_window_of(const vm_builder *b, ptx_space space);
 bool vm_lower_data(vm_builder *b);   // data.c
 bool vm_lower_memory(vm_builder *b); // transfers.c
 bool vm_lower_sync(vm_builder *b);   // sync.c
+bool vm_lower_async(vm_builder *b);  // async.c
 bool vm_lower_call(vm_builder *b);   // calls.c
 
 // ---- calls.c ----
@@ -132,9 +135,13 @@ void vm_emit_return(vm_builder *b);
 void vm_set_request(vm_builder *b, vm_ir_op *op, vm_runtime_call call); // Of a RUNTIME.
 void vm_lower_cell_access(vm_builder *b, const ptx_operand *address, const ptx_operand *values);
 
-// ---- sync.c ----
+// ---- accumulators.c: the registers that a wgmma may hold ----
 
-void vm_emit_mbarrier(vm_builder *b, vm_mbarrier_action action, vm_value address, vm_value value);
+void vm_find_holds(vm_builder *b, const ptx_cfg *cfg);
+void vm_before_block(const vm_builder *b, uint32_t block);
+void vm_before_instruction(vm_builder *b);
+void vm_after_instruction(vm_builder *b);
+vm_values vm_held_accumulators(vm_builder *b);
 
 // ---- function.c and flow.c ----
 

@@ -69,7 +69,7 @@ static bool lower_by_family(const flow *f) {
     return true;
   case PTX_OP_PMEVENT:
   case PTX_OP_SETMAXNREG: return true;
-  default: return vm_lower_memory(b) || vm_lower_sync(b) || vm_lower_data(b);
+  default: return vm_lower_memory(b) || vm_lower_async(b) || vm_lower_sync(b) || vm_lower_data(b);
   }
 }
 
@@ -77,7 +77,8 @@ static bool lower_by_family(const flow *f) {
 static bool may_suspend(const ptx_instruction *instruction) {
   ptx_class family = ptx_instruction_class(instruction);
   return family == PTX_CLASS_CONTROL || family == PTX_CLASS_SYNC || family == PTX_CLASS_WARP ||
-         family == PTX_CLASS_MATRIX || instruction->opcode == PTX_OP_NANOSLEEP;
+         family == PTX_CLASS_MATRIX || instruction->opcode == PTX_OP_NANOSLEEP ||
+         instruction->opcode == PTX_OP_TENSORMAP_CP_FENCEPROXY;
 }
 
 static void lower_instruction(const flow *f) {
@@ -92,10 +93,12 @@ static void lower_instruction(const flow *f) {
     vm_place_label(b, body);
   }
   b->guarded = has_guard && !branches;
+  vm_before_instruction(b);
   if (!lower_by_family(f)) {
     if (b->unsupported == NULL || b->unsupported > b->instruction) b->unsupported = b->instruction;
     vm_emit(b, VM_OP_UNSUPPORTED, NULL, NULL);
   }
+  vm_after_instruction(b);
   b->guarded = false;
   if (branches) {
     emit_jump(b, VM_OP_JUMP, after);
@@ -137,6 +140,7 @@ static void lower_block(const flow *f) {
   vm_builder *b = f->b;
   const ptx_block *block = &f->cfg->blocks[f->block];
   const ptx_instruction *last = &b->code->function->instructions[block->end - 1];
+  vm_before_block(b, f->block);
   for (uint32_t i = block->first, unreported = i; i < block->end; i++) {
     b->instruction = &b->code->function->instructions[i];
     if ((b->ir->lowering & VM_LOWER_OBSERVED) != 0 && i == unreported)
@@ -258,6 +262,7 @@ ptxvm_status vm_lower_function(vm_builder *b, const vm_linked_function *function
   ptx_cfg *cfg = ptx_cfg_build(code->function);
   flow f = {.b = b, .cfg = cfg};
   if (cfg == NULL || !vm_order_blocks(cfg, &b->scratch, &f.order)) b->failed = true;
+  if (!b->failed) vm_find_holds(b, cfg);
   if (!b->failed) lower_body(&f);
   ptx_cfg_free(cfg);
   if (b->failed || !vm_finish_flow(b)) return error_no_memory();

@@ -24,7 +24,8 @@ static void lower_barrier(vm_builder *b) {
       (uint8_t)barrier_action(instruction);
 }
 
-void vm_emit_mbarrier(vm_builder *b, vm_mbarrier_action action, vm_value address, vm_value value) {
+static void emit_mbarrier(vm_builder *b, vm_mbarrier_action action, vm_value address,
+                          vm_value value) {
   vm_emit(b, VM_OP_MBARRIER, NULL, &VM_VALUES(address, value))->variant = (uint8_t)action;
 }
 
@@ -39,19 +40,11 @@ static void lower_mbarrier(vm_builder *b, vm_mbarrier_action action) {
   vm_value one = vm_constant(b, 1, false);
   vm_value value = operand < end ? vm_source(b, operand) : one;
   if ((instruction->modifiers->flags & PTX_FLAG_EXPECT_TX) != 0) {
-    vm_emit_mbarrier(b, VM_MBARRIER_EXPECT_BYTES, address, value);
+    emit_mbarrier(b, VM_MBARRIER_EXPECT_BYTES, address, value);
     value = one;
   }
   vm_values sources = VM_VALUES(address, value);
   vm_emit(b, VM_OP_MBARRIER, &results.values, &sources)->variant = (uint8_t)action;
-}
-
-// The copies are already done. Without .noinc, the arrival adds to the count what it takes away.
-static void lower_copy_arrival(vm_builder *b) {
-  bool counts = (b->instruction->modifiers->flags & PTX_FLAG_NOINC) != 0;
-  vm_value address =
-      vm_generic_address(b, &b->instruction->operands[0], b->instruction->modifiers->space);
-  vm_emit_mbarrier(b, VM_MBARRIER_ARRIVE, address, vm_constant(b, counts, false));
 }
 
 bool vm_lower_sync(vm_builder *b) {
@@ -78,8 +71,8 @@ bool vm_lower_sync(vm_builder *b) {
   case PTX_OP_MBARRIER_COMPLETE_TX: {
     bool expects = instruction->opcode == PTX_OP_MBARRIER_EXPECT_TX;
     vm_value address = vm_generic_address(b, operands, instruction->modifiers->space);
-    vm_emit_mbarrier(b, expects ? VM_MBARRIER_EXPECT_BYTES : VM_MBARRIER_COMPLETE_BYTES, address,
-                     vm_source(b, &operands[1]));
+    emit_mbarrier(b, expects ? VM_MBARRIER_EXPECT_BYTES : VM_MBARRIER_COMPLETE_BYTES, address,
+                  vm_source(b, &operands[1]));
     break;
   }
   case PTX_OP_MBARRIER_ARRIVE: lower_mbarrier(b, VM_MBARRIER_ARRIVE); break;
@@ -92,7 +85,6 @@ bool vm_lower_sync(vm_builder *b) {
     vm_assign(b, operands,
               vm_extracted(b, vm_source(b, &operands[1]), 0, VM_MBARRIER_COUNT_BITS, false));
     break;
-  case PTX_OP_CP_ASYNC_MBARRIER_ARRIVE: lower_copy_arrival(b); break;
   default: return false;
   }
   return true;

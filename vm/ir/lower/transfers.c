@@ -1,7 +1,4 @@
-// Lowers loads, stores, atomics, asynchronous copies and stack allocation. An asynchronous
-// operation is done at once, which is one of the timings that PTX allows.
-#include <string.h>
-
+// Lowers loads, stores, atomics and stack allocation.
 #include "vm/ir/lower/builder.h"
 #include "vm/ops/handler.h"
 
@@ -99,57 +96,6 @@ static bool lower_atomic(vm_builder *b) {
   return true;
 }
 
-// Tells the mbarrier of an asynchronous operation, if it has one, that its bytes have arrived.
-static void complete_bytes(vm_builder *b, unsigned operand, vm_value bytes) {
-  const ptx_instruction *instruction = b->instruction;
-  if (operand >= instruction->operand_count) return;
-  if (instruction->operands[operand].kind != PTX_OPERAND_ADDRESS) return;
-  vm_value mbarrier =
-      vm_generic_address(b, &instruction->operands[operand], instruction->modifiers->space);
-  vm_emit_mbarrier(b, VM_MBARRIER_COMPLETE_BYTES, mbarrier, bytes);
-}
-
-static void complete_operand(vm_builder *b) {
-  uint32_t bytes = ptx_type_size(b->instruction->type) * b->instruction->modifiers->vector;
-  complete_bytes(b, 2, vm_constant(b, bytes, false));
-}
-
-static vm_values copy_addresses(vm_builder *b) {
-  const ptx_instruction *instruction = b->instruction;
-  vm_values sources = {0};
-  vm_add_sources(b, &instruction->operands[0], &sources);
-  vm_values_add(
-      b, &sources,
-      vm_generic_address(b, &instruction->operands[1], instruction->modifiers->source_space));
-  return sources;
-}
-
-static void lower_copy(vm_builder *b) {
-  const ptx_instruction *instruction = b->instruction;
-  uint32_t size = (uint32_t)instruction->operands[2].bits;
-  bool has_hint = (instruction->modifiers->flags & PTX_FLAG_CACHE_HINT) != 0;
-  const ptx_operand *limit =
-      &instruction->operands[instruction->operand_count - has_hint > 3 ? 3 : 2];
-  vm_values sources = copy_addresses(b);
-  vm_value bytes = vm_source_as(b, limit, false);
-  vm_values_add(b, &sources, limit->type == PTX_TYPE_PRED ? vm_selected(b, bytes, 0, size) : bytes);
-  vm_emit(b, VM_OP_COPY, NULL, &sources)->detail = size;
-}
-
-static bool lower_bulk_copy(vm_builder *b) {
-  const ptx_instruction *instruction = b->instruction;
-  const char *text = instruction->modifiers->text;
-  if (strstr(text, ".multicast") != NULL || strstr(text, ".cp_mask") != NULL) return false;
-  if (instruction->opcode == PTX_OP_CP_REDUCE_ASYNC_BULK && !can_combine(instruction)) return false;
-  vm_values sources = copy_addresses(b);
-  vm_value bytes = vm_source_as(b, &instruction->operands[2], false);
-  vm_values_add(b, &sources, bytes);
-  vm_ir_op *op = vm_emit(b, VM_OP_BULK_COPY, NULL, &sources);
-  op->element = vm_element_of(instruction->type);
-  complete_bytes(b, 3, bytes);
-  return true;
-}
-
 static void lower_alloca(vm_builder *b) {
   const ptx_instruction *instruction = b->instruction;
   vm_value address = vm_new_register(b, true);
@@ -164,20 +110,15 @@ bool vm_lower_memory(vm_builder *b) {
   switch (b->instruction->opcode) {
   case PTX_OP_LD:
   case PTX_OP_LDU: lower_access(b, VM_OP_LOAD); return true;
+  case PTX_OP_MULTIMEM_ST: // On ordinary memory, the H100 takes these two as ordinary.
   case PTX_OP_ST: lower_access(b, VM_OP_STORE); return true;
+  case PTX_OP_MULTIMEM_RED:
   case PTX_OP_ATOM:
   case PTX_OP_RED: return lower_atomic(b);
-  case PTX_OP_ST_ASYNC:
-    lower_access(b, VM_OP_STORE);
-    complete_operand(b);
+  case PTX_OP_MULTIMEM_LD_REDUCE:
+    vm_emit(b, VM_OP_MULTIMEM_LOAD, NULL,
+            &VM_VALUES(vm_generic_address(b, first + 1, PTX_SPACE_GLOBAL)));
     return true;
-  case PTX_OP_RED_ASYNC:
-    if (!lower_atomic(b)) return false;
-    complete_operand(b);
-    return true;
-  case PTX_OP_CP_ASYNC: lower_copy(b); return true;
-  case PTX_OP_CP_ASYNC_BULK:
-  case PTX_OP_CP_REDUCE_ASYNC_BULK: return lower_bulk_copy(b);
   case PTX_OP_ALLOCA: lower_alloca(b); return true;
   case PTX_OP_STACKSAVE: vm_assign(b, first, b->stack_top); return true;
   case PTX_OP_STACKRESTORE:
@@ -187,13 +128,7 @@ bool vm_lower_memory(vm_builder *b) {
   case PTX_OP_PREFETCH:
   case PTX_OP_PREFETCHU:
   case PTX_OP_APPLYPRIORITY:
-  case PTX_OP_DISCARD:
-  case PTX_OP_CP_ASYNC_COMMIT_GROUP:
-  case PTX_OP_CP_ASYNC_WAIT_GROUP:
-  case PTX_OP_CP_ASYNC_WAIT_ALL:
-  case PTX_OP_CP_ASYNC_BULK_PREFETCH:
-  case PTX_OP_CP_ASYNC_BULK_COMMIT_GROUP:
-  case PTX_OP_CP_ASYNC_BULK_WAIT_GROUP: return true;
+  case PTX_OP_DISCARD: return true;
   default: return false;
   }
 }

@@ -235,6 +235,14 @@ static void add_traffic(traffic_sum *sum, const traffic_sum *more) {
   sum->ideal += more->ideal;
 }
 
+// A bulk or tensor copy streams its bytes, so no bank conflicts, and only its ends waste sectors.
+static traffic_sum streamed(uint64_t address, uint32_t size, bool is_shared) {
+  const uint32_t unit = is_shared ? BANKS * BANK_BYTES : SECTOR_BYTES;
+  return (traffic_sum){.requests = 1,
+                       .actual = ceil_div((is_shared ? 0 : address % unit) + size, unit),
+                       .ideal = ceil_div(size, unit)};
+}
+
 void tally_access(const vm_site *site, const vm_access_event *event) {
   bool is_shared = event->space == PTX_SPACE_SHARED;
   if ((!is_shared && event->space != PTX_SPACE_GLOBAL) || !site->warps) return;
@@ -243,8 +251,14 @@ void tally_access(const vm_site *site, const vm_access_event *event) {
   if (!entry || site->instruction->opcode == PTX_OP_CALL) return;
   tally *counts = site->block_state;
   uint64_t base = base_of(site, event);
-  const access_pattern *pattern = recognise(site, event, base, &entry->pattern);
   traffic_kind kind = (traffic_kind)((is_shared ? SHARED_LOAD : GLOBAL_LOAD) + event->kind);
+  if (ptx_instruction_class(site->instruction) == PTX_CLASS_ASYNC_COPY &&
+      site->instruction->opcode != PTX_OP_CP_ASYNC) {
+    const traffic_sum cost = streamed(base, event->size, is_shared);
+    add_traffic(&entry->counts.traffic[kind], &cost);
+    return;
+  }
+  const access_pattern *pattern = recognise(site, event, base, &entry->pattern);
   add_traffic(&entry->counts.traffic[kind], &pattern->sum);
 
   if (!is_worse(pattern->worst_cost, counts->block, entry->worst)) return;
