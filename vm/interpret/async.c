@@ -292,10 +292,9 @@ static bool stage(vm_queue *queue, vm_pending *pending) {
 static void wait_for_stores(const vm_bundle *bundle, const vm_op *op, bool reads_only) {
   vm_queue *queue = &bundle->async->stores;
   for (vm_pending **link = &queue->first; *link != NULL;) {
-    const uint32_t lane = (*link)->first_lane;
-    bool is_awaited =
-        (bundle->active.lanes[lane / VM_WARP_LANES] >> lane % VM_WARP_LANES & 1) != 0 &&
-        vm_is_awaited(bundle->async->commits[VM_ASYNC_BULK][lane], (*link)->group, op->detail);
+    const vm_mask waiting = vm_mask_common(&(*link)->by.lanes, &bundle->active);
+    const uint32_t *commits = bundle->async->commits[VM_ASYNC_BULK];
+    bool is_awaited = waiting.warps != 0 && vm_is_awaited(commits[vm_first_lane(&waiting)], (*link)->group, op->detail);
     if (is_awaited && !(reads_only && stage(queue, *link))) {
       complete(queue, link);
     } else {

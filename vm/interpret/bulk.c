@@ -15,6 +15,7 @@ typedef struct order {
   vm_bundle *bundle;
   const vm_op *op;
   uint32_t lane;
+  vm_mask lanes; // It, and any others that it stands for.
   uint64_t near; // The shared memory that a load writes, or that a store reads.
   uint64_t far;  // The other side of a bulk copy.
   uint32_t size;
@@ -144,9 +145,8 @@ static void choose_arithmetic(const order *o, vm_pending *pending) {
 }
 
 static bool issue(order *o, size_t pieces) {
-  const vm_mask alone = vm_lane_mask(o->lane);
   vm_pending *pending = o->pending =
-      vm_pending_new(o->bundle, o->op, &alone, VM_ASYNC_BULK, pieces);
+      vm_pending_new(o->bundle, o->op, &o->lanes, VM_ASYNC_BULK, pieces);
   if (pending == NULL) return false;
   pending->bytes = o->size;
   pending->stores = o->stores;
@@ -180,17 +180,35 @@ static bool issue_to_all(order *o, size_t pieces) {
   return true;
 }
 
-static order order_of(vm_bundle *bundle, const vm_op *op, uint32_t lane) {
-  order o = {bundle, op, lane,
-             .stores = op->instruction->modifiers->source_space == PTX_SPACE_SHARED};
+static bool is_alike(const order *o, uint32_t lane) {
+  const vm_async *async = o->bundle->async;
+  for (uint32_t i = 0; i < o->op->source_count; i++) {
+    if (vm_get(o->bundle, o->op->sources[i], lane) != source_of(o, i)) return false;
+  }
+  return async == NULL || async->commits[VM_ASYNC_BULK][lane] == async->commits[VM_ASYNC_BULK][o->lane];
+}
+
+// Takes the first lane of `rest`. CUTLASS has a whole warp make the same store, so one lane stands
+// for those after it that only repeat it.
+static order take_order(vm_bundle *bundle, const vm_op *op, vm_mask *rest) {
+  const ptx_modifiers *modifiers = op->instruction->modifiers;
+  const uint32_t lane = vm_first_lane(rest);
+  order o = {bundle, op, lane, vm_lane_mask(lane), .stores = modifiers->source_space == PTX_SPACE_SHARED};
   o.near = source_of(&o, o.stores ? VM_BULK_FROM : VM_BULK_TO);
   o.far = source_of(&o, o.stores ? VM_BULK_TO : VM_BULK_FROM);
+  if (modifiers->space == PTX_SPACE_GLOBAL && modifiers->combine == PTX_COMBINE_NONE) {
+    const uint32_t warp = lane / VM_WARP_LANES;
+    VM_FOR_EACH_BIT(l, rest->lanes[warp]) {
+      if (is_alike(&o, warp * VM_WARP_LANES + l)) o.lanes.lanes[warp] |= 1U << l;
+    }
+  }
+  vm_mask_remove(rest, &o.lanes);
   return o;
 }
 
 const vm_op *vm_step_bulk_copy(vm_bundle *bundle, const vm_op *op) {
-  VM_FOR_EACH_LANE(lane, &bundle->active) {
-    order o = order_of(bundle, op, lane);
+  for (vm_mask rest = bundle->active; rest.warps != 0;) {
+    order o = take_order(bundle, op, &rest);
     o.size = source_of(&o, VM_BULK_NUMBERS) & BULK_SIZE_BITS;
     if (o.size != 0 && !issue_to_all(&o, 1)) return NULL;
   }
@@ -248,14 +266,14 @@ static bool read_tensor_copy(const order *o, vm_tensor_copy *copy) {
 }
 
 const vm_op *vm_step_tensor_copy(vm_bundle *bundle, const vm_op *op) {
-  VM_FOR_EACH_LANE(lane, &bundle->active) {
+  for (vm_mask rest = bundle->active; rest.warps != 0;) {
     vm_tensor_copy copy;
-    order o = order_of(bundle, op, lane);
+    order o = take_order(bundle, op, &rest);
     if (!read_tensor_copy(&o, &copy)) return NULL;
     if (op->instruction->opcode == PTX_OP_CP_ASYNC_BULK_PREFETCH_TENSOR) continue;
     const vm_tensor_size size = vm_tensor_copy_size(&copy);
     if (size.extent > bundle->worker->grid->shared_bytes) {
-      return vm_raise(bundle, op, lane, VM_FAULT_ILLEGAL_ADDRESS,
+      return vm_raise(bundle, op, o.lane, VM_FAULT_ILLEGAL_ADDRESS,
                       "illegal address: the box takes %" PRIu64
                       " bytes, more than shared memory has",
                       size.extent);

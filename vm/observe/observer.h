@@ -124,7 +124,8 @@ typedef struct vm_sync_event {
 typedef enum vm_async_kind {
   VM_ASYNC_COPY,    // cp.async, by each of the site's lanes.
   VM_ASYNC_ARRIVAL, // cp.async.mbarrier.arrive: it follows its lanes' earlier COPY operations.
-  VM_ASYNC_BULK,   // A bulk or tensor copy or reduction by one lane; one for each multicast target.
+  VM_ASYNC_BULK,   // A bulk or tensor copy or reduction by one lane, or by several of a warp that make
+ // the same store; one for each multicast target.
   VM_ASYNC_STORE,  // st.async or red.async, by one lane.
   VM_ASYNC_MATRIX, // wgmma.mma_async, by one warpgroup.
 } vm_async_kind;
