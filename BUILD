@@ -65,6 +65,7 @@ filegroup(
     srcs = [
         ":archive",
         ":libptxvm.so.0",
+        "//runtime/cudart:libcudart.so.12",
         "//runtime/cudart:libcudart.so.13",
         "//tools:ptxvm",
         "//tools/exec/audit:libptxvm-audit.so",

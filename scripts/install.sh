@@ -35,7 +35,7 @@ install_tree() {
   install -CDm644 -t "$prefix/lib" "$bin/libptxvm.a"
   install -CD -t "$prefix/lib/ptxvm" "$bin/vm/libcuda/libcuda.so.1"
   ln -sf libcuda.so.1 "$prefix/lib/ptxvm/libcuda.so"
-  install -CD -t "$prefix/lib/ptxvm/cudart" "$bin/runtime/cudart/libcudart.so.13"
+  install -CD -t "$prefix/lib/ptxvm/cudart" "$bin"/runtime/cudart/libcudart.so.1{2,3}
   ln -sf libcudart.so.13 "$prefix/lib/ptxvm/cudart/libcudart.so"
   install -CD -t "$prefix/lib/ptxvm/exec" "$bin/tools/exec/audit/libptxvm-audit.so" \
     "$bin/tools/exec/hooks/libptxvm-hooks.so"

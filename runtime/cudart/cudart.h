@@ -10,6 +10,12 @@
 
 #define CUDART_EXPORT __attribute__((visibility("default")))
 
+// CUDA 13.1 brought it.
+typedef struct cudaExecutionContext_st *cudaExecutionContext_t;
+
+// The release that this library stands in for, whatever headers it was built with.
+extern const int cudart_version;
+
 // Returns from the current function if `call` fails.
 #define CHECK(call)                                                                                \
   do {                                                                                             \
@@ -82,6 +88,14 @@ typedef struct cudart_field {
 } cudart_field;
 
 void cudart_field_store(const cudart_field *field, void *record, int value);
+
+// Lays out a device's properties as CUDA 12 does, in zeroed memory.
+void cudart_properties_for_12(const struct cudaDeviceProp *later, int device, unsigned char *old);
+
+// ---- exports.c ----
+
+// The whole of a call that is lacking.
+cudaError_t cudart_refuse(const char *name, atomic_flag *was_named);
 
 // ---- The functions behind the exports ----
 

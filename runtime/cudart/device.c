@@ -3,7 +3,7 @@
 
 cudaError_t impl_cudaRuntimeGetVersion(int *version) {
   if (!version) return cudaErrorInvalidValue;
-  *version = CUDART_VERSION;
+  *version = cudart_version;
   return cudaSuccess;
 }
 
@@ -76,5 +76,5 @@ cudaError_t impl_cudaGetDriverEntryPointByVersion(const char *symbol, void **fun
 cudaError_t impl_cudaGetDriverEntryPoint(const char *symbol, void **function,
                                          unsigned long long flags,
                                          enum cudaDriverEntryPointQueryResult *status) {
-  return impl_cudaGetDriverEntryPointByVersion(symbol, function, CUDART_VERSION, flags, status);
+  return impl_cudaGetDriverEntryPointByVersion(symbol, function, cudart_version, flags, status);
 }

@@ -5,6 +5,8 @@
 #include "runtime/cudart/cudart.h"
 #include "runtime/cudart/tracing.h"
 
+const int cudart_version = CUDART_STAND_IN_VERSION;
+
 typedef void any_function(void);
 
 typedef struct forwarded_call {
@@ -25,7 +27,7 @@ static cudaError_t wait_for_own_stream(cudaError_t queued) {
   return queued == cudaSuccess ? cudaStreamSynchronize(cudaStreamPerThread) : queued;
 }
 
-static cudaError_t refuse(const char *name, atomic_flag *was_named) {
+cudaError_t cudart_refuse(const char *name, atomic_flag *was_named) {
   trace_call trace;
   trace_begin(&trace, name);
   if (!atomic_flag_test_and_set(was_named))
@@ -101,7 +103,7 @@ static cudaError_t refuse(const char *name, atomic_flag *was_named) {
   CUDART_EXPORT cudaError_t lacking_##name(void) __asm__(#name);                                   \
   cudaError_t lacking_##name(void) {                                                               \
     static atomic_flag was_named = ATOMIC_FLAG_INIT;                                               \
-    return refuse(#name, &was_named);                                                              \
+    return cudart_refuse(#name, &was_named);                                                              \
   }
 
 #include "runtime/cudart/calls.def"

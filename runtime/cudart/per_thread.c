@@ -42,5 +42,5 @@ cudaError_t cudaGetDriverEntryPointByVersion_ptsz(const char *symbol, void **fun
 cudaError_t cudaGetDriverEntryPoint_ptsz(const char *symbol, void **function,
                                          unsigned long long flags,
                                          enum cudaDriverEntryPointQueryResult *status) {
-  return cudaGetDriverEntryPointByVersion_ptsz(symbol, function, CUDART_VERSION, flags, status);
+  return cudaGetDriverEntryPointByVersion_ptsz(symbol, function, cudart_version, flags, status);
 }

@@ -153,6 +153,38 @@ cudaError_t impl_cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device
   return read_attributes(prop, device);
 }
 
+// CUDA 12 had eight more members. Each stood before one that is left, whose place this holds.
+static const cudart_field removed_in_13[] = {
+    PROPERTY(totalConstMem, CLOCK_RATE),
+    PROPERTY(multiProcessorCount, GPU_OVERLAP),
+    PROPERTY(integrated, KERNEL_EXEC_TIMEOUT),
+    PROPERTY(maxTexture1D, COMPUTE_MODE),
+    PROPERTY(maxTexture2D[0], MAXIMUM_TEXTURE1D_LINEAR_WIDTH),
+    PROPERTY(memoryBusWidth, MEMORY_CLOCK_RATE),
+    PROPERTY(pageableMemoryAccess, SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
+    PROPERTY(sharedMemPerBlockOptin, COOPERATIVE_MULTI_DEVICE_LAUNCH),
+};
+
+// `fields` lists every member after the first few, in their order.
+void cudart_properties_for_12(const struct cudaDeviceProp *later, int device, unsigned char *old) {
+  const cudart_field *removed = removed_in_13;
+  size_t at = fields[0].offset;
+  memcpy(old, later, at);
+  for (const cudart_field *field = fields;
+       field->offset < offsetof(struct cudaDeviceProp, deviceNumaConfig); field++) {
+    if (removed < removed_in_13 + COUNT_OF(removed_in_13) && removed->offset == field->offset) {
+      int value = 0;
+      cudart_driver->cuDeviceGetAttribute_raw(&value, (CUdevice_attribute)removed++->attribute,
+                                              device);
+      memcpy(old + at, &value, sizeof value);
+      at += sizeof value;
+    }
+    at = round_up(at, field->size);
+    memcpy(old + at, (const char *)later + field->offset, field->size);
+    at += field->size;
+  }
+}
+
 static int count_wishes_met(const struct cudaDeviceProp *wanted, const struct cudaDeviceProp *has) {
   bool is_new_enough =
       has->major > wanted->major || (has->major == wanted->major && has->minor >= wanted->minor);

@@ -90,7 +90,7 @@ def exports(run, library):
 def test_every_export_of_nvidias_runtime_exists_with_its_version(run, prefix, cuda_home):
     theirs = exports(run, next(cuda_home.glob("lib*/libcudart.so.13")))
     assert "cudaMalloc@@libcudart.so.13" in theirs
-    assert exports(run, prefix / STAND_IN) == theirs
+    assert exports(run, prefix / STAND_IN) >= theirs
 
 
 def test_errors_have_nvidias_names_and_strings(prefix, cuda_home):

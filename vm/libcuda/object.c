@@ -11,6 +11,8 @@ static vmd_object *published;
 enum { HANDLE_STEP = 16 };
 static uint64_t last_handle = UINT64_C(0x100000000000);
 
+unsigned vmd_serial(const void *handle) { return (unsigned)((uintptr_t)handle / HANDLE_STEP); }
+
 void *vmd_new(const vmd_class *class, vmd_context *context) {
   vmd_object *object = mem_calloc(1, class->size);
   if (object == NULL) return NULL;

@@ -47,6 +47,9 @@ void vmd_retire(void *object); // Kills the handle, if it has one.
 // Stores a new reference to `object` in the pointer at `slot`, and releases what was there.
 void vmd_assign(void *slot, void *object);
 
+// A small number that stands for a handle, where the API has ids.
+unsigned vmd_serial(const void *handle);
+
 // NULL unless the handle is live and of this class.
 void *vmd_lookup(const vmd_class *class, const void *handle);
 

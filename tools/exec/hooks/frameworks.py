@@ -54,6 +54,8 @@ def replace_static_runtime(cyruntime: Any) -> None:
     stand_in = ctypes.CDLL("libcudart.so.12" if is_12 else "libcudart.so.13")
     per_thread = is_on("CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM")
     for name, capsule in table.items():
+        if is_12 and name == "cudaGetDeviceProperties":
+            name += "_v2"  # As CUDA 12's header renames it.
         for suffix in ("_ptsz", "_ptds", "") if per_thread else ("",):
             if hasattr(stand_in, name + suffix):
                 point(capsule, ctypes.cast(stand_in[name + suffix], ctypes.c_void_p))

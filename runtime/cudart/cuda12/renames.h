@@ -1,0 +1,34 @@
+// libcudart.so.12 is the same runtime, with other names for the calls that changed in CUDA 13. Most
+// had their new form in 12 already, under a suffix. The rest are not exported, and calls.c has the
+// forms that take their names.
+#ifndef RUNTIME_CUDART_CUDA12_RENAMES_H
+#define RUNTIME_CUDART_CUDA12_RENAMES_H
+
+#define CUDART_STAND_IN_VERSION 12090
+
+// clang-format off
+#pragma redefine_extname cudaMemAdvise cudaMemAdvise_v2
+#pragma redefine_extname cudaMemPrefetchAsync cudaMemPrefetchAsync_v2
+#pragma redefine_extname cudaMemPrefetchAsync_ptsz cudaMemPrefetchAsync_v2_ptsz
+#pragma redefine_extname cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v3
+#pragma redefine_extname cudaStreamGetCaptureInfo_ptsz cudaStreamGetCaptureInfo_v3_ptsz
+#pragma redefine_extname cudaStreamUpdateCaptureDependencies cudaStreamUpdateCaptureDependencies_v2
+#pragma redefine_extname cudaStreamUpdateCaptureDependencies_ptsz cudaStreamUpdateCaptureDependencies_v2_ptsz
+#pragma redefine_extname cudaGraphAddNode cudaGraphAddNode_v2
+#pragma redefine_extname cudaGraphAddDependencies cudaGraphAddDependencies_v2
+#pragma redefine_extname cudaGraphRemoveDependencies cudaGraphRemoveDependencies_v2
+#pragma redefine_extname cudaGraphGetEdges cudaGraphGetEdges_v2
+#pragma redefine_extname cudaGraphNodeGetDependencies cudaGraphNodeGetDependencies_v2
+#pragma redefine_extname cudaGraphNodeGetDependentNodes cudaGraphNodeGetDependentNodes_v2
+
+#pragma redefine_extname cudaGetDeviceProperties later_cudaGetDeviceProperties
+#pragma redefine_extname cudaPointerGetAttributes later_cudaPointerGetAttributes
+#pragma redefine_extname cudaMemcpyBatchAsync later_cudaMemcpyBatchAsync
+#pragma redefine_extname cudaMemcpyBatchAsync_ptsz later_cudaMemcpyBatchAsync_ptsz
+#pragma redefine_extname cudaMemcpy3DBatchAsync later_cudaMemcpy3DBatchAsync
+#pragma redefine_extname cudaMemcpy3DBatchAsync_ptsz later_cudaMemcpy3DBatchAsync_ptsz
+#pragma redefine_extname cudaCreateTextureObject later_cudaCreateTextureObject
+#pragma redefine_extname cudaCreateSurfaceObject later_cudaCreateSurfaceObject
+// clang-format on
+
+#endif
