@@ -24,9 +24,6 @@ bool exec_is_source(const char *name);
 ptxvm_status exec_build(const char *source, const ptxvm_device_info *device,
                         char program[PATH_MAX]);
 
-// Makes an empty folder for temporary files.
-ptxvm_status exec_make_folder(char folder[PATH_MAX]);
-
 // Replaces this process with the program, or else says why not and gives the exit code.
 int exec_become(const char *program, char **arguments);
 

@@ -13,9 +13,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/mem.h"
-#include "base/path.h"
-#include "base/settings.h"
 #include "tools/exec/exec.h"
+#include "tools/nvcc.h"
 
 enum { MOST_REPORT_BYTES = 1 << 30, SIGNAL_EXIT_BASE = 128 };
 
@@ -70,18 +69,9 @@ static int collect(const exec_watch *watch, const char *folder, int program_code
   return code;
 }
 
-ptxvm_status exec_make_folder(char folder[PATH_MAX]) {
-  const char *parent = setting_text("TMPDIR");
-  if (!parent || parent[0] != '/') parent = "/tmp";
-  errno = ENAMETOOLONG;
-  return path_join(folder, parent, "ptxvm-XXXXXX") && mkdtemp(folder)
-             ? PTXVM_OK
-             : error_from_errno(errno, "cannot make a folder in %s", parent);
-}
-
 int exec_watched(const exec_watch *watch, const char *program, char **arguments) {
   char folder[PATH_MAX];
-  ptxvm_status status = exec_make_folder(folder);
+  ptxvm_status status = make_temporary_folder(folder);
   if (status != PTXVM_OK) return cli_report(status);
   pid_t parent = getpid();
   pid_t child = fork();

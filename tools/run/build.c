@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/mem.h"
+#include "tools/run/whole_program.h"
 
 static ptxvm_status link_files(const run_plan *plan, ptxvm_compile_options options,
                                ptxvm_context context, ptxvm_image *image) {
@@ -22,10 +23,19 @@ static ptxvm_status link_files(const run_plan *plan, ptxvm_compile_options optio
   return status;
 }
 
+static ptxvm_status load_file(const char *path, const ptxvm_compile_options *options,
+                              ptxvm_context context, run_build *build) {
+  ptxvm_status status = ptxvm_module_load_file(context, path, options, &build->module);
+  if (status != PTXVM_ERROR_COMPILE || !run_is_whole_program(path)) return status;
+  uint64_t start_ns = clock_now_ns();
+  status = run_load_whole_program(context, path, options, &build->module);
+  build->compile_seconds = clock_seconds_since(start_ns);
+  return status;
+}
+
 static ptxvm_status load_module(const run_plan *plan, const ptxvm_compile_options *options,
                                 ptxvm_context context, run_build *build) {
-  if (plan->linked_count == 0)
-    return ptxvm_module_load_file(context, plan->request.path, options, &build->module);
+  if (plan->linked_count == 0) return load_file(plan->request.path, options, context, build);
   uint64_t start_ns = clock_now_ns();
   ptxvm_image image;
   TRY(link_files(plan, *options, context, &image));

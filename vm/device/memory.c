@@ -38,6 +38,7 @@ struct vm_memory {
   const vm_observer *observer;
   vm_addresses addresses;
   bool is_open;
+  vm_memory *host;
 };
 
 static bool counts_as_used(const vm_region *region) {
@@ -120,19 +121,31 @@ static ptxvm_status check_region(const vm_region *region) {
   return PTXVM_OK;
 }
 
-ptxvm_status vm_memory_create(vm_memory **memory) {
-  *memory = mem_calloc(1, sizeof **memory);
-  if (*memory == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
-  pthread_mutex_init(&(*memory)->lock, NULL);
-  (*memory)->is_open = setting_is_on("PTXVM_OPEN_DEVICE_MEMORY");
-  return PTXVM_OK;
+static vm_memory *new_map(void) {
+  vm_memory *memory = mem_calloc(1, sizeof *memory);
+  if (memory != NULL) pthread_mutex_init(&memory->lock, NULL);
+  return memory;
 }
+
+ptxvm_status vm_memory_create(vm_memory **memory) {
+  *memory = new_map();
+  if (*memory == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
+  (*memory)->is_open = setting_is_on("PTXVM_OPEN_DEVICE_MEMORY");
+  if (!setting_is_on("PTXVM_VM_HOST_MEMORY") || ((*memory)->host = new_map()) != NULL)
+    return PTXVM_OK;
+  vm_memory_destroy(*memory);
+  *memory = NULL;
+  return PTXVM_ERROR_OUT_OF_MEMORY;
+}
+
+vm_memory *vm_memory_host(const vm_memory *memory) { return memory->host; }
 
 bool vm_memory_is_open(const vm_memory *memory) { return memory->is_open; }
 
 void vm_memory_destroy(vm_memory *memory) {
   if (memory == NULL) return;
   for (size_t i = 0; i < memory->count; i++) vm_memory_unpin(&memory->entries[i]->region);
+  vm_memory_destroy(memory->host);
   vm_addresses_free(&memory->addresses);
   pthread_mutex_destroy(&memory->lock);
   mem_free(memory->entries);
@@ -226,7 +239,8 @@ vm_region *vm_memory_pin(vm_memory *memory, uint64_t address) {
   bool holds = found != NULL && address - found->region.address < vm_region_reach(&found->region);
   if (holds) atomic_fetch_add(&found->users, 1);
   pthread_mutex_unlock(&memory->lock);
-  return holds ? &found->region : NULL;
+  if (holds) return &found->region;
+  return memory->host != NULL ? vm_memory_pin(memory->host, address) : NULL;
 }
 
 void vm_memory_unpin(vm_region *region) {
@@ -270,6 +284,7 @@ uint64_t vm_memory_used(vm_memory *memory, uint32_t device) {
 
 void vm_memory_observe(vm_memory *memory, const vm_observer *observer) {
   memory->observer = observer;
+  if (memory->host != NULL) memory->host->observer = observer;
 }
 
 void vm_memory_note_write(vm_memory *memory, uint64_t address, uint64_t size) {

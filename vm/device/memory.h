@@ -51,6 +51,9 @@ static inline bool vm_region_is_hosts_too(const vm_region *region) {
 // Whether the host may dereference device memory, by PTXVM_OPEN_DEVICE_MEMORY.
 bool vm_memory_is_open(const vm_memory *memory);
 
+// A second map, in which kernels find what this one lacks; or NULL. See host_memory.h.
+vm_memory *vm_memory_host(const vm_memory *memory);
+
 ptxvm_status vm_memory_create(vm_memory **memory);
 
 // Frees what is still allocated. No launch may be running. NULL is allowed.

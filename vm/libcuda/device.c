@@ -69,8 +69,9 @@ CUresult vm_cuDeviceGetName(char *name, int size, CUdevice device) {
 CUresult vm_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
   if (uuid == NULL) return CUDA_ERROR_INVALID_VALUE;
   CHECK(vmd_device_check(device));
-  *uuid = (CUuuid){"ptxvm-machine"};
-  uuid->bytes[sizeof uuid->bytes - 1] = (char)device;
+  // Some clients take it for a string, so it holds no NUL.
+  memcpy(uuid->bytes, "ptxvm-machine-0", sizeof uuid->bytes);
+  uuid->bytes[sizeof uuid->bytes - 1] = "0123456789abcdef"[device];
   return CUDA_SUCCESS;
 }
 

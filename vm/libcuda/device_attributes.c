@@ -108,6 +108,9 @@ int vmd_attribute(CUdevice_attribute attribute) {
   case CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE: return model->sm >= 80 ? 128 << 20 : 0;
   case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED:
     return model->sm >= 90 && attributes[attribute];
+  case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS:
+  case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES:
+    return vm_memory_host(vmd.memory) != NULL;
   default: return attributes[attribute];
   }
 }

@@ -116,6 +116,34 @@ class HostClock:
         pass
 
 
+def register_storages(cuda: ctypes.CDLL, arguments: tuple[Any, ...]) -> list[ctypes.c_void_p]:
+    """Tells the checker where each tensor's memory ends."""
+    starts = []
+    for argument in arguments:
+        if hasattr(argument, "untyped_storage"):
+            storage = argument.untyped_storage()
+            start = ctypes.c_void_p(storage.data_ptr())
+            if cuda.cuMemHostRegister_v2(start, ctypes.c_size_t(storage.nbytes()), 0) == 0:
+                starts.append(start)
+    return starts
+
+
+def launch_and_wait(launch: Any, *arguments: Any) -> None:
+    """Nothing that reads a CPU tensor would wait for the kernel."""
+    cuda = ctypes.CDLL("libcuda.so.1")
+    registered = register_storages(cuda, arguments) if is_on("PTXVM_CHECK") else []
+    try:
+        launch(*arguments)
+        result = cuda.cuCtxSynchronize()
+    finally:
+        for start in registered:
+            cuda.cuMemHostUnregister(start)
+    if result:
+        text = ctypes.c_char_p()
+        cuda.cuGetErrorString(result, ctypes.byref(text))
+        raise RuntimeError(f"Triton Error [CUDA]: {(text.value or b'').decode()}")
+
+
 @once_defined("triton.backends.nvidia.driver", "CudaDriver")
 def keep_tritons_tensors_on_the_cpu(driver: Any) -> None:
     """Triton asks PyTorch for the GPU if PyTorch is loaded, and otherwise asks the driver."""
@@ -131,6 +159,7 @@ def keep_tritons_tensors_on_the_cpu(driver: Any) -> None:
         self.get_current_device = self._get_current_device
         self.set_current_device = self._set_current_device
 
+    wrap(driver.CudaLauncher, "__call__", launch_and_wait)
     cuda.__init__ = start
     cuda.is_active = staticmethod(driver._cuda_driver_is_active)
     cuda.get_active_torch_device = lambda _: __import__("torch").device("cpu")

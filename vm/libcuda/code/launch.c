@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/settings.h"
+#include "base/watching.h"
+#include "vm/device/host_memory.h"
 #include "vm/libcuda/graphs/capture.h"
 #include "vm/libcuda/nested/nested.h"
 #include "vm/libcuda/watch.h"
@@ -40,7 +42,12 @@ static ptxvm_status execute(const vmd_function *function, vm_launch launch, vmd_
   launch.cancel = &context->cancel;
   launch.print = vmd_context_print;
   launch.print_user = context;
-  return vmd_watched_launch(function->kernel, &launch, fault);
+  static size_t running;
+  ptxvm_status status = vm_host_memory_lend(vmd.memory, environment_asks_to_check());
+  running++;
+  if (status == PTXVM_OK) status = vmd_watched_launch(function->kernel, &launch, fault);
+  if (--running == 0) vm_host_memory_take_back(vmd.memory);
+  return status;
 }
 
 void vmd_kernel_run(const vmd_work *work, vmd_context *context, vm_runtime_function *runtime,

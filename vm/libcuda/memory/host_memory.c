@@ -51,6 +51,8 @@ CUresult vm_cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags) {
   const unsigned known =
       CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY;
   if (pointer == NULL || bytes == 0 || (flags & ~known)) return CUDA_ERROR_INVALID_VALUE;
+  // A running kernel may have the range already, as ordinary memory.
+  if (vm_memory_host(vmd.memory) != NULL) CHECK(vmd_context_wait(vmd_current()));
   vm_region region;
   if (vmd_region_at((uintptr_t)pointer, &region) && region.kind != VM_REGION_REGISTERED)
     return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the driver itself allocated %p", pointer);

@@ -9,12 +9,14 @@ static CUresult find_advice(CUdeviceptr address, size_t size, vmd_advice **advic
   static vmd_advice forgotten;
   vm_region region;
   if (size == 0) return CUDA_ERROR_INVALID_VALUE;
+  *advice = &forgotten;
+  forgotten = (vmd_advice){0};
+  if (vm_memory_host(vmd.memory) != NULL && !vmd_region_at(address, &region)) return CUDA_SUCCESS;
   CHECK(vmd_check_range(address, size, &region));
   if (region.kind != VM_REGION_MANAGED)
     return vmd_fail(CUDA_ERROR_INVALID_VALUE, "0x%llx is not managed memory", address);
   vmd_allocation *allocation = vmd_allocation_of(&region);
-  forgotten = (vmd_advice){0};
-  *advice = allocation != NULL ? &allocation->advice : &forgotten;
+  if (allocation != NULL) *advice = &allocation->advice;
   return CUDA_SUCCESS;
 }
 

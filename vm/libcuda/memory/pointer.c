@@ -67,9 +67,16 @@ static CUresult store(void *data, CUpointer_attribute attribute, uint64_t value)
   return CUDA_SUCCESS;
 }
 
+// Of an address that the driver does not know.
+static bool is_reached_as_it_is(CUpointer_attribute attribute) {
+  return attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && vm_memory_host(vmd.memory) != NULL;
+}
+
 CUresult vm_cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr address) {
   vm_region region;
-  if (!vmd_region_at(address, &region)) return CUDA_ERROR_INVALID_VALUE;
+  if (!vmd_region_at(address, &region))
+    return is_reached_as_it_is(attribute) ? store(data, attribute, address)
+                                          : CUDA_ERROR_INVALID_VALUE;
   if (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !vmd_host_may_touch(&region))
     return CUDA_ERROR_INVALID_VALUE;
   if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER && vmd_current() == NULL)
@@ -89,7 +96,7 @@ CUresult vm_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attribut
       value = answer(&region, address, attributes[i]);
     } else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
       value = (uint64_t)CU_DEVICE_INVALID;
-    } else if (attributes[i] == CU_POINTER_ATTRIBUTE_HOST_POINTER) {
+    } else if (attributes[i] == CU_POINTER_ATTRIBUTE_HOST_POINTER || is_reached_as_it_is(attributes[i])) {
       value = address;
     } else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR ||
                attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) {

@@ -7,7 +7,7 @@
 #include "vm/observe/check/launch.h"
 
 static void add_region(vm_checker *checker, const vm_region *region, bool is_new) {
-  bool is_programs = region->kind <= VM_REGION_REGISTERED;
+  bool is_programs = region->kind <= VM_REGION_REGISTERED && region->name == NULL;
   bool can_leak = region->kind == VM_REGION_DEVICE || region->kind == VM_REGION_MANAGED;
   pthread_mutex_lock(&checker->lock);
   check_allocation model = {.address = region->address,
