@@ -1,4 +1,4 @@
-"""Install one conda-forge package in a prefix, on a machine that has no conda or micromamba."""
+"""Install conda-forge's packages in a prefix, on a machine that has no conda or micromamba."""
 
 import asyncio
 import sys
@@ -6,10 +6,10 @@ import sys
 from rattler import VirtualPackage, install, solve
 
 
-async def install_package(prefix: str, spec: str) -> None:
-    records = await solve(["conda-forge"], [spec], virtual_packages=VirtualPackage.detect())
+async def install_packages(prefix: str, specs: list[str]) -> None:
+    records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
     await install(records, target_prefix=prefix, show_progress=sys.stderr.isatty())
 
 
 if __name__ == "__main__":
-    asyncio.run(install_package(sys.argv[1], sys.argv[2]))
+    asyncio.run(install_packages(sys.argv[1], sys.argv[2:]))

@@ -58,17 +58,22 @@ need_python_packages() {
   printf '%s\n' "${missing[@]}" >>"$stamp"
 }
 
+# conda_install PREFIX SPEC...
+conda_install() {
+  if command -v micromamba >/dev/null; then
+    micromamba create -y -q -p "$1" --override-channels -c conda-forge "${@:2}" >&2
+  else
+    need_python_packages py-rattler
+    "$venv/bin/python" "$root/scripts/conda_install.py" "$@" >&2
+  fi
+}
+
 need_bazel() {
   [[ -x $bazel_prefix/bin/bazel ]] && return
   local spec
   spec=bazel=$(<"$root/.bazelversion")
   say "installing $spec from conda-forge in $bazel_prefix"
-  if command -v micromamba >/dev/null; then
-    micromamba create -y -q -p "$bazel_prefix" --override-channels -c conda-forge "$spec" >&2
-  else
-    need_python_packages py-rattler
-    "$venv/bin/python" "$root/scripts/conda_install.py" "$bazel_prefix" "$spec" >&2
-  fi
+  conda_install "$bazel_prefix" "$spec"
 }
 
 is_cuda_13() {

@@ -9,6 +9,7 @@ run_pytest() {
   need_python_packages numpy pytest
   export PTXVM_TEST_RELEASES=$data/releases
   for release in 12.1 12.9 13.0 13.5; do install_release "$PTXVM_TEST_RELEASES/$release" "$release"; done
+  need_clients
   (cd "$root" && "$venv/bin/pytest" -q "${@:-tests/tools}")
 }
 

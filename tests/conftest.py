@@ -51,6 +51,24 @@ def ptxvm(run, prefix):
     return lambda *args, **options: run(prefix / "bin/ptxvm", *args, **options)
 
 
+@pytest.fixture
+def on_machine(ptxvm):
+    return lambda *args, **options: ptxvm("exec", "--device", "vm", *args, **options)
+
+
+@pytest.fixture(scope="session")
+def installed():
+    """installed(NAME) is a folder that scripts/clients.sh makes. Without it the test skips."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "ptxvm"
+
+    def find(name):
+        if not (data / name).is_dir():
+            pytest.skip(f"needs {data / name}, which ./dev pytest installs")
+        return data / name
+
+    return find
+
+
 @pytest.fixture(scope="session")
 def gpu(prefix):
     """Skips the test where there is no GPU."""

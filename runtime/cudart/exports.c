@@ -103,7 +103,7 @@ cudaError_t cudart_refuse(const char *name, atomic_flag *was_named) {
   CUDART_EXPORT cudaError_t lacking_##name(void) __asm__(#name);                                   \
   cudaError_t lacking_##name(void) {                                                               \
     static atomic_flag was_named = ATOMIC_FLAG_INIT;                                               \
-    return cudart_refuse(#name, &was_named);                                                              \
+    return cudart_refuse(#name, &was_named);                                                       \
   }
 
 #include "runtime/cudart/calls.def"

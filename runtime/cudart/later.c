@@ -11,7 +11,8 @@ cudaError_t impl_cudaFuncGetParamCount(const void *func, size_t *count) {
   size_t size = 0;
   if (!count) return cudaErrorInvalidValue;
   CHECK(cudart_function_of(func, &function));
-  for (*count = 0; impl_cudaFuncGetParamInfo(func, *count, &offset, &size) == cudaSuccess;) ++*count;
+  for (*count = 0; impl_cudaFuncGetParamInfo(func, *count, &offset, &size) == cudaSuccess;)
+    ++*count;
   return cudaSuccess;
 }
 

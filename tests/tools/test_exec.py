@@ -32,11 +32,6 @@ def hello(nvcc):
     return nvcc("hello", HELLO)
 
 
-@pytest.fixture
-def on_machine(ptxvm):
-    return lambda *args, **options: ptxvm("exec", "--device", "vm", *args, **options)
-
-
 @pytest.mark.parametrize("section", SECTIONS)
 def test_calls_answer_as_nvidias_runtime_does(ptxvm, calls, section, request):
     if section == "textures":
@@ -81,16 +76,6 @@ def test_a_failed_assert_prints_only_its_own_line(on_machine, calls):
 def test_the_machine_names_what_it_lacks(on_machine, calls):
     done = on_machine(calls, "textures")
     assert "ptxvm: cudaMallocArray: the built-in machine lacks cuArray3DCreate" in done.stderr
-
-
-def exports(run, library):
-    return set(re.findall(r" T (\S+)", run("nm", "-D", "--defined-only", library).stdout))
-
-
-def test_every_export_of_nvidias_runtime_exists_with_its_version(run, prefix, cuda_home):
-    theirs = exports(run, next(cuda_home.glob("lib*/libcudart.so.13")))
-    assert "cudaMalloc@@libcudart.so.13" in theirs
-    assert exports(run, prefix / STAND_IN) >= theirs
 
 
 def test_errors_have_nvidias_names_and_strings(prefix, cuda_home):

@@ -1,5 +1,5 @@
-// With PTXVM_VM_HOST_MEMORY, kernels reach the process's ordinary memory, as on a GH200. The process
-// maps and unmaps that unseen, so it is looked up afresh for each launch.
+// With PTXVM_VM_HOST_MEMORY, kernels reach the process's ordinary memory, as on a GH200. The
+// process maps and unmaps that unseen, so it is looked up afresh for each launch.
 #ifndef VM_DEVICE_HOST_MEMORY_H
 #define VM_DEVICE_HOST_MEMORY_H
 

@@ -1,6 +1,6 @@
-// The map of all memory that kernels may touch. Devices and the host share one address space, so one
-// map serves every device, and pinned and managed memory need no copies. The bytes of a device's own
-// memory lie elsewhere than at its addresses, where the host would fault. Thread-safe.
+// The map of all memory that kernels may touch. Devices and the host share one address space, so
+// one map serves every device, and pinned and managed memory need no copies. The bytes of a
+// device's own memory lie elsewhere than at its addresses, where the host would fault. Thread-safe.
 #ifndef VM_DEVICE_MEMORY_H
 #define VM_DEVICE_MEMORY_H
 

@@ -92,7 +92,8 @@ static bool find_newest(const char *name, int version, bool per_thread, const en
 
 CUresult vm_cuGetProcAddress_v2(const char *name, void **function, int version, cuuint64_t flags,
                                 CUdriverProcAddressQueryResult *status) {
-  if (name == NULL || function == NULL || flags > KNOWN_FLAGS || version / 1000 > VMD_DRIVER_VERSION / 1000)
+  if (name == NULL || function == NULL || flags > KNOWN_FLAGS ||
+      version / 1000 > VMD_DRIVER_VERSION / 1000)
     return CUDA_ERROR_INVALID_VALUE;
   const entry *best = NULL;
   bool per_thread = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;

@@ -7,7 +7,8 @@ CUresult vm_cuFuncGetParamCount(CUfunction function, size_t *count) {
   const char *name = NULL;
   size_t offset = 0;
   CHECK(vm_cuFuncGetName(count != NULL ? &name : NULL, function));
-  for (*count = 0; vm_cuFuncGetParamInfo(function, *count, &offset, NULL) == CUDA_SUCCESS;) ++*count;
+  for (*count = 0; vm_cuFuncGetParamInfo(function, *count, &offset, NULL) == CUDA_SUCCESS;)
+    ++*count;
   return CUDA_SUCCESS;
 }
 
@@ -15,7 +16,8 @@ CUresult vm_cuKernelGetParamCount(CUkernel kernel, size_t *count) {
   const char *name = NULL;
   size_t offset = 0;
   CHECK(vm_cuKernelGetName(count != NULL ? &name : NULL, kernel));
-  for (*count = 0; vm_cuKernelGetParamInfo(kernel, *count, &offset, NULL) == CUDA_SUCCESS;) ++*count;
+  for (*count = 0; vm_cuKernelGetParamInfo(kernel, *count, &offset, NULL) == CUDA_SUCCESS;)
+    ++*count;
   return CUDA_SUCCESS;
 }
 

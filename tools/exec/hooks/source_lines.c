@@ -22,14 +22,29 @@ static bool was_made_from(const char *kept, size_t size, const char *ptx) {
   return true;
 }
 
+static bool starts_with(const char *line, const char *start) {
+  return strncmp(skip_blanks(line), start, strlen(start)) == 0;
+}
+
+// LLVM gives each line of inline assembly the next line of the source. Triton's loads and stores
+// are such assembly, written by no one, so there they keep the line of their statement.
+static void append_lines(strbuf *out, const char *ptx) {
+  bool is_inline = false;
+  for (const char *line = ptx, *end = ptx; *end; line = end + 1) {
+    end = strchrnul(line, '\n');
+    is_inline |= starts_with(line, "// begin inline asm");
+    is_inline &= !starts_with(line, "// end inline asm");
+    if (!is_inline || !starts_with(line, ".loc\t")) strbuf_append(out, line, (size_t)(end - line));
+    strbuf_putc(out, '\0');
+  }
+}
+
 // The text goes at the end of the file. A new section table follows it, since a cubin's length is
 // taken from its tables.
 static void replace_section(const cubin_elf *elf, size_t index, const char *ptx, strbuf *out) {
   strbuf_append(out, elf->bytes, elf->size);
   const size_t start = out->length;
-  strbuf_append(out, ptx, strlen(ptx) + 1);
-  for (size_t at = start; at < out->length; at++)
-    if (out->data[at] == '\n') out->data[at] = '\0';
+  append_lines(out, ptx);
   const size_t size = out->length - start;
   while (out->length % sizeof(uint64_t) && !out->failed) strbuf_putc(out, '\0');
   const Elf64_Off table = out->length;

@@ -96,7 +96,8 @@ CUresult vm_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attribut
       value = answer(&region, address, attributes[i]);
     } else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
       value = (uint64_t)CU_DEVICE_INVALID;
-    } else if (attributes[i] == CU_POINTER_ATTRIBUTE_HOST_POINTER || is_reached_as_it_is(attributes[i])) {
+    } else if (attributes[i] == CU_POINTER_ATTRIBUTE_HOST_POINTER ||
+               is_reached_as_it_is(attributes[i])) {
       value = address;
     } else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR ||
                attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) {
