@@ -1,20 +1,14 @@
 # shellcheck shell=bash
-# Installs what the tests of `ptxvm exec` run: other people's frameworks, and other releases of
-# CUDA. Each has a folder of its own in the user's data folder. Sourced by ./dev.
+# Installs the frameworks that the tests of `ptxvm exec` run, in the user's data folder. Sourced by
+# ./dev.
 
-: "${root:?}" "${data:?}" "${venv:?}"
+: "${root:?}" "${data:?}"
 
 triton=triton==3.9.0
 
 frameworks=(
   cuda-bindings==13.5.1 cuda-core==1.3.1 cupy-cuda13x==14.2.0 kernel-tuner==1.5.0
   numba-cuda==0.30.4 numba==0.68.1 'numpy<2.5' pytest==9.2.0 tinygrad==0.14.0 "$triton"
-)
-
-newest_cuda_wheels=(
-  nvidia-cuda-cccl==13.3.5.0.6 nvidia-cuda-crt==13.5.79 nvidia-cuda-nvcc==13.5.79.post1
-  nvidia-cuda-nvrtc==13.5.79 nvidia-cuda-runtime==13.5.76 nvidia-nvjitlink==13.5.79
-  nvidia-nvvm==13.5.79
 )
 
 # need_folder NAME INSTALLER PACKAGE...: runs `INSTALLER FOLDER PACKAGE...` unless it has been run.
@@ -34,8 +28,6 @@ install_venv() {
   "$1/bin/pip" install -q "${@:2}"
 }
 
-install_wheels() { "$venv/bin/pip" install -q --no-deps --target "$@"; }
-
 # PyPI's PyTorch brings gigabytes of NVIDIA's libraries.
 install_pytorch() {
   conda_install "$1" "$2" python=3.11 numpy pip
@@ -46,6 +38,4 @@ need_clients() {
   need_packages python3-dev # Triton compiles its launcher.
   need_folder frameworks install_venv "${frameworks[@]}"
   need_folder pytorch install_pytorch 'pytorch=2.13.0=cpu_*' "$triton"
-  need_folder cuda-newest install_wheels "${newest_cuda_wheels[@]}"
-  need_folder cuda-12 install_wheels nvidia-cuda-runtime-cu12==12.9.79
 }

@@ -111,7 +111,8 @@ install_release() {
     12.1) wheels=({cuda-nvrtc,nvjitlink,cuda-nvcc,cuda-runtime}-cu12==12.1.105 cuda-cccl-cu12==12.1.109) ;;
     12.9) wheels=({cuda-nvrtc,nvjitlink,cuda-nvcc}-cu12==12.9.86 cuda-runtime-cu12==12.9.79 cuda-cccl-cu12==12.9.27) ;;
     13.0) wheels=({cuda-nvrtc,nvjitlink,cuda-crt}==13.0.88 cuda-runtime==13.0.96 cuda-cccl==13.0.85) ;;
-    13.5) wheels=({cuda-nvrtc,nvjitlink,cuda-crt}==13.5.79 cuda-runtime==13.5.76 cuda-cccl==13.3.5.0.6) ;;
+    13.5) wheels=({cuda-nvrtc,nvjitlink,cuda-crt,nvvm}==13.5.79 cuda-runtime==13.5.76 cuda-cccl==13.3.5.0.6
+      cuda-nvcc==13.5.79.post1) ;;
   esac
   say "installing NVRTC $2 from NVIDIA's wheels in $1"
   need_venv

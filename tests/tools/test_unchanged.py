@@ -149,7 +149,7 @@ def test_every_refusal_is_told_though_the_program_could_ask(on_machine, tmp_path
 
 
 def test_the_newest_toolkit_builds_what_runs(on_machine, ptxvm, installed, tmp_path):
-    home = installed("cuda-newest") / "nvidia/cu13"
+    home = installed("releases/13.5") / "nvidia/cu13"
     env = {"PATH": f"{home}/bin:/usr/bin:/bin", "PTXVM_CUDA_HOME": home}
     done = on_machine(PROGRAMS / "later.cu", env=env)
     assert (done.stdout, done.stderr) == ("10 20 40 50 5 6 ", "")
@@ -162,7 +162,7 @@ def exports(run, library):
     return set(re.findall(r" T (\S+)", run("nm", "-D", "--defined-only", library).stdout))
 
 
-@pytest.mark.parametrize(("folder", "major"), [("cuda-12", 12), ("cuda-newest", 13)])
+@pytest.mark.parametrize(("folder", "major"), [("releases/12.9", 12), ("releases/13.5", 13)])
 def test_every_export_of_nvidias_runtime_exists(run, prefix, installed, folder, major):
     name = f"libcudart.so.{major}"
     theirs = exports(run, next(installed(folder).rglob(name)))
@@ -172,7 +172,7 @@ def test_every_export_of_nvidias_runtime_exists(run, prefix, installed, folder, 
 
 @pytest.mark.parametrize("runtime", ["libcudart.so.12", "libcudart_static.a"])
 def test_cuda_12s_runtime_is_replaced(run, on_machine, installed, nvcc, cuda_home, source, runtime):
-    home = installed("cuda-12") / "nvidia/cuda_runtime"
+    home = installed("releases/12.9") / "nvidia/cuda_runtime"
     headers = (f"-I{home}/include", f"-idirafter{cuda_home}/include")
     run("cc", "-w", *headers, PROGRAMS / "cuda12.c", home / "lib" / runtime, "-o", "calls")
     assert on_machine("./calls").stdout == "12090\n"
