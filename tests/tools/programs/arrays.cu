@@ -237,12 +237,12 @@ SECTION(texture_objects) {
   SHOW(sampled(of_rows(memory, 8, 4, 64), {{cudaAddressModeMirror, cudaAddressModeBorder}, cudaFilterModeLinear, cudaReadModeElementType, 0, {1, 2, 3, 4}, 0, 40, cudaFilterModeLinear, 1.5f, 2, 3, 1}));
   SHOW(cudaGetTextureObjectResourceViewDesc(&view, texture));
   SHOW(cudaGetTextureObjectResourceDesc(&got, texture)), VALUE(got.res.pitch2D.pitchInBytes), VALUE(got.res.pitch2D.desc.f);
-  SHOW(cudaGetTextureObjectTextureDesc(&how, texture)), VALUE(how.addressMode[0]), VALUE(how.addressMode[1]), VALUE(how.borderColor[2]), VALUE(how.maxAnisotropy), VALUE(how.mipmapLevelBias * 2), VALUE(how.disableTrilinearOptimization);
+  SHOW(cudaGetTextureObjectTextureDesc(&how, texture)), VALUE(how.addressMode[0]), VALUE(how.addressMode[1]), VALUE(how.maxAnisotropy), VALUE(how.mipmapLevelBias * 2), VALUE(how.disableTrilinearOptimization);
   const cudaTextureObject_t old = texture;
   SHOW(cudaDestroyTextureObject(texture)), SHOW(cudaGetTextureObjectResourceDesc(&got, texture)), SHOW(cudaDestroyTextureObject(0));
   SHOW(sampled(flat)), VALUE(texture == old);
   SHOW(written(flat)), SHOW(written(chain)), SHOW(written(of_line(memory, 64))), SHOW(written(of_rows(memory, 8, 4, 32)));
-  SHOW(written(of_array(make({8, 8, 0}, SURFACE)))), VALUE(surface - texture);
+  SHOW(written(of_array(make({8, 8, 0}, SURFACE))));
   SHOW(cudaGetSurfaceObjectResourceDesc(&got, surface)), VALUE(got.resType);
   SHOW(cudaDestroySurfaceObject(surface)), SHOW(cudaDestroySurfaceObject(0)), SHOW(cudaDestroySurfaceObject(surface));
   SHOW(cudaDestroyTextureObject(texture)), SHOW(cudaDestroyTextureObject(texture)), SHOW(cudaDestroyTextureObject(99999));

@@ -203,3 +203,57 @@ SECTION(graphs_from_kernels) {
   LAUNCH(launch<<<1, 1>>>(appends[0], cudaStreamGraphFireAndForget, code));
   SHOW(cudaDeviceSynchronize()), VALUE(fetch(code));
 }
+
+static __global__ void append_each(int *log, int digit) { if (blockIdx.x == 0) *log = (*log * 10 + digit) * 10 + gridDim.x; }
+static __global__ void update(cudaGraphDeviceNode_t node, const int *how, int *code) {
+  const int digit = 7;
+  if (*how == 1) *code = cudaGraphKernelNodeSetParam(node, sizeof(int *), digit);
+  if (*how == 2) *code = cudaGraphKernelNodeSetGridDim(node, 3);
+  if (*how == 3 || *how == 5) *code = cudaGraphKernelNodeSetEnabled(node, *how == 5);
+  if (*how == 6) *code = cudaGraphKernelNodeSetParam(node, 4000, digit);
+  if (*how == 7) *code = cudaGraphKernelNodeSetEnabled(nullptr, true);
+  if (*how != 8) return;
+  const int other = 4;
+  cudaGraphKernelNodeUpdate both[] = {{node, cudaGraphKernelNodeFieldGridDim, {dim3(2)}}, {node, cudaGraphKernelNodeFieldParam, {dim3()}}};
+  both[1].updateData.param = {&other, sizeof(int *), sizeof other};
+  *code = cudaGraphKernelNodeUpdatesApply(both, 2);
+}
+
+SECTION(nodes_updated_by_kernels) {
+  int *log = zeros<int>(3), *how = log + 1, *code = log + 2;
+  cudaGraph_t graph = fresh(), clone;
+  cudaGraphNode_t first;
+  call(graph, append_each, log, 5);
+  const cudaGraphNode_t target = node;
+  cudaLaunchAttributeValue value = {};
+  value.deviceUpdatableKernelNode.deviceUpdatable = 1;
+  SHOW(cudaGraphKernelNodeSetAttribute(target, cudaLaunchAttributeDeviceUpdatableKernelNode, &value));
+  cudaGraphDeviceNode_t known = value.deviceUpdatableKernelNode.devNode;
+  value = {};
+  SHOW(cudaGraphKernelNodeSetAttribute(target, cudaLaunchAttributeDeviceUpdatableKernelNode, &value));
+  SHOW(cudaGraphKernelNodeGetAttribute(target, cudaLaunchAttributeDeviceUpdatableKernelNode, &value));
+  VALUE(known != nullptr), VALUE(value.deviceUpdatableKernelNode.deviceUpdatable), VALUE(value.deviceUpdatableKernelNode.devNode == known);
+  void *pointers[] = {&known, &how, &code};
+  const cudaKernelNodeParams updater = {(void *)update, 1, 1, 0, pointers};
+  cudaGraphAddKernelNode(&first, graph, nullptr, 0, &updater);
+  cudaGraphAddDependencies(graph, &first, &target, nullptr, 1);
+  SHOW(cudaGraphClone(&clone, graph)), SHOW(cudaGraphDestroyNode(target));
+  SHOW(instantiate(graph));
+  const cudaGraphExec_t only = exec;
+  SHOW(instantiate(graph));
+  for (int step = 0; step < 9; step++) cudaMemcpy(how, &step, sizeof step, cudaMemcpyDefault), VALUE(run(log, only)), VALUE(fetch(code));
+  cudaGraphExecUpdateResultInfo info;
+  SHOW(cudaGraphExecUpdate(only, graph, &info));
+
+  cudaStream_t stream;
+  cudaStreamCreate(&stream);
+  cudaLaunchAttribute updatable = {cudaLaunchAttributeDeviceUpdatableKernelNode};
+  updatable.val.deviceUpdatableKernelNode = {1};
+  const cudaLaunchConfig_t config = {1, 1, 0, stream, &updatable, 1};
+  SHOW(cudaLaunchKernelEx(&config, append_each, log, 1));
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  SHOW(cudaLaunchKernelEx(&config, append_each, log, 1));
+  cudaStreamEndCapture(stream, &graph);
+  SHOW(instantiate(graph)), SHOW(cudaGraphUpload(exec, 0));
+  LAUNCH(update<<<1, 1>>>(updatable.val.deviceUpdatableKernelNode.devNode, how, code)), VALUE(run(log));
+}

@@ -24,9 +24,9 @@ template <class T = char> static void tell(T value = {}, int file = 0) {
   iovec data = {&value, sizeof value};
   alignas(cmsghdr) char space[CMSG_SPACE(sizeof file)] = {};
   msghdr message = {nullptr, 0, &data, 1, space, sizeof space};
-  *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof file), SOL_SOCKET, SCM_RIGHTS};
+  *(cmsghdr *)space = {CMSG_LEN(sizeof file), SOL_SOCKET, SCM_RIGHTS};
   file = file ? file : STDOUT_FILENO;
-  memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &file, sizeof file);
+  memcpy(CMSG_DATA((cmsghdr *)space), &file, sizeof file);
   sendmsg(line, &message, 0);
 }
 
@@ -35,7 +35,7 @@ template <class T = char> static T hear(long *file = nullptr) {
   iovec data = {&value, sizeof value};
   alignas(cmsghdr) char space[CMSG_SPACE(sizeof(int))];
   msghdr message = {nullptr, 0, &data, 1, space, sizeof space};
-  if (recvmsg(line, &message, 0) > 0 && file) *file = *(int *)CMSG_DATA(CMSG_FIRSTHDR(&message));
+  if (recvmsg(line, &message, 0) > 0 && file) *file = *(int *)CMSG_DATA((cmsghdr *)space);
   return value;
 }
 
@@ -49,7 +49,8 @@ SECTION(shared_memory) {
     SHOW(cudaIpcOpenMemHandle((void **)&memory, {}, lazy));
     SHOW(cudaIpcOpenMemHandle((void **)&memory, handle, 2));
     SHOW(cudaIpcOpenMemHandle((void **)&memory, handle, lazy)), VALUE(fetch(memory));
-    SHOW(cudaIpcOpenMemHandle((void **)&again, handle, 0)), VALUE(again == memory);
+    SHOW(cudaIpcOpenMemHandle((void **)&again, handle, 0));
+    SHOW(cudaIpcOpenMemHandle((void **)&again, handle, lazy)), VALUE(again == memory);
     cudaPointerAttributes attributes;
     SHOW(cudaPointerGetAttributes(&attributes, memory)), VALUE(attributes.type);
     add<<<1, 1>>>(memory + 999, 30), cudaDeviceSynchronize();
@@ -86,6 +87,7 @@ SECTION(shared_events) {
     SHOW(cudaIpcOpenEventHandle(&other, {}));
     SHOW(cudaIpcOpenMemHandle((void **)&memory, hear<cudaIpcMemHandle_t>(), cudaIpcMemLazyEnablePeerAccess));
     SHOW(cudaEventQuery(event));
+    add<<<1, 1>>>(memory, 0), cudaDeviceSynchronize(); // Loading a kernel would wait.
     tell(), hear();
     SHOW(cudaEventQuery(event));
     SHOW(cudaStreamWaitEvent(0, event));
