@@ -303,10 +303,49 @@ typedef struct {
   bool sparse;     // wgmma.mma_async.sp
 } ptx_async_modifiers;
 
+typedef enum __attribute__((packed)) {
+  PTX_GEOMETRY_NONE,
+  PTX_GEOMETRY_1D,
+  PTX_GEOMETRY_2D,
+  PTX_GEOMETRY_3D,
+  PTX_GEOMETRY_A1D,
+  PTX_GEOMETRY_A2D,
+  PTX_GEOMETRY_CUBE,
+  PTX_GEOMETRY_ACUBE,
+  PTX_GEOMETRY_2DMS,
+  PTX_GEOMETRY_A2DMS,
+} ptx_geometry;
+
+typedef enum __attribute__((packed)) { PTX_MIP_BASE, PTX_MIP_LEVEL, PTX_MIP_GRAD } ptx_mip;
+
+// What a surface instruction does out of bounds.
+typedef enum __attribute__((packed)) {
+  PTX_OUTSIDE_TRAP,
+  PTX_OUTSIDE_CLAMP,
+  PTX_OUTSIDE_ZERO,
+} ptx_outside;
+
+typedef enum __attribute__((packed)) {
+  PTX_QUERY_OTHER,
+  PTX_QUERY_WIDTH,
+  PTX_QUERY_HEIGHT,
+  PTX_QUERY_DEPTH,
+} ptx_query;
+
+// Of the texture and surface instructions.
+typedef struct {
+  ptx_geometry geometry;
+  ptx_mip mip;
+  ptx_outside outside;
+  ptx_query query;
+  uint8_t component; // Of tld4: 0 for .r.
+  bool formatted;    // sust.p and sured.p
+} ptx_image_modifiers;
+
 enum { PTX_MAX_TYPES = 5 };
 
 // All that follows an opcode, decoded. Hints that cannot change a result (cache operators, eviction
-// priorities) and the qualifiers of textures and tcgen05 are checked, and kept in `text` only.
+// priorities) and the qualifiers of tcgen05 are checked, and kept in `text` only.
 typedef struct ptx_modifiers {
   const char *text;              // the whole mnemonic as written: "ld.global.v4.f32"
   ptx_type types[PTX_MAX_TYPES]; // in written order: cvt has {destination, source}
@@ -328,6 +367,7 @@ typedef struct ptx_modifiers {
     uint16_t m, n, k;
   } shape; // .m16n8k16; k is 0 in .m8n8
   ptx_async_modifiers async;
+  ptx_image_modifiers image;
 } ptx_modifiers;
 
 // X(enumerator, name, type, components, count, first target, first PTX version). Registers with

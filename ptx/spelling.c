@@ -137,12 +137,29 @@ static void decode_async(ptx_span word, bool follows_proxy, ptx_async_modifiers 
   async->sparse |= is_named(word, "sp");
 }
 
+static void decode_image(ptx_span word, ptx_image_modifiers *image) {
+  static const char *const geometries[] = {"1d",   "2d",    "3d",   "a1d",   "a2d",
+                                           "cube", "acube", "2dms", "a2dms", NULL};
+  static const char *const mips[] = {"level", "grad", NULL};
+  static const char *const outsides[] = {"clamp", "zero", NULL};
+  static const char *const queries[] = {"width", "height", "depth", NULL};
+  static const char *const components[] = {"g", "b", "a", NULL};
+  if (!image->geometry) image->geometry = position_in(geometries, word);
+  if (!image->mip) image->mip = position_in(mips, word);
+  if (!image->outside) image->outside = position_in(outsides, word);
+  if (!image->query) image->query = position_in(queries, word);
+  if (!image->component) image->component = (uint8_t)position_in(components, word);
+  image->formatted |= is_named(word, "p");
+}
+
 bool ptx_read_spelling(ptx_span text, ptx_spelling *spelling) {
   static const char *const comparisons[] = {"set", "setp", "vset", "vset2", "vset4", NULL};
   *spelling = (ptx_spelling){.text = text, .word_count = 1, .modifiers.vector = 1};
   ptx_modifiers *modifiers = &spelling->modifiers;
   ptx_span root = spelling->words[0] = ptx_span_split(&text, '.');
   static const char *const asynchronous[] = {"cp", "tensormap", "wgmma", "fence", "membar", NULL};
+  static const char *const images[] = {"tex", "tld4", "txq", "suld", "sust", "sured", "suq", NULL};
+  bool is_image = position_in(images, root) != 0;
   bool is_comparison = position_in(comparisons, root) != 0;
   bool is_async = position_in(asynchronous, root) != 0;
   if (is_named(root, "bar")) modifiers->flags |= PTX_FLAG_ALIGNED;
@@ -153,6 +170,7 @@ bool ptx_read_spelling(ptx_span text, ptx_spelling *spelling) {
     if (group == PTX_GROUP_ANY && !decode_numbered(word, modifiers))
       decode_unordered(word, is_comparison, modifiers);
     if (is_async) decode_async(word, modifiers->flags & PTX_FLAG_PROXY, &modifiers->async);
+    if (is_image) decode_image(word, &modifiers->image);
     spelling->words[spelling->word_count] = word;
     spelling->groups[spelling->word_count++] = group;
   }

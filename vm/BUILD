@@ -21,5 +21,6 @@ ptxvm_library(
         "//loader/image",
         "//ptx",
         "//vm/ops",
+        "//vm/texture",
     ],
 )

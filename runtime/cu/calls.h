@@ -309,6 +309,24 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *statu
        (CUDA_ARRAY3D_DESCRIPTOR *shape, CUarray array), (shape, array), "pp") \
   CALL(cuArrayDestroy, cuArrayDestroy, CALL_OPTIONAL | CALL_RELEASES, (CUarray array), (array), \
        "p") \
+  CALL(cuMipmappedArrayCreate, cuMipmappedArrayCreate, CALL_OPTIONAL, \
+       (CUmipmappedArray *handle, const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned levels), \
+       (handle, shape, levels), "Ppu") \
+  CALL(cuMipmappedArrayGetLevel, cuMipmappedArrayGetLevel, CALL_OPTIONAL, \
+       (CUarray *level, CUmipmappedArray array, unsigned index), (level, array, index), "Ppu") \
+  CALL(cuMipmappedArrayDestroy, cuMipmappedArrayDestroy, CALL_OPTIONAL | CALL_RELEASES, \
+       (CUmipmappedArray array), (array), "p") \
+  CALL(cuDeviceGetTexture1DLinearMaxWidth, cuDeviceGetTexture1DLinearMaxWidth, CALL_OPTIONAL, \
+       (size_t *width, CUarray_format format, unsigned channels, CUdevice device), \
+       (width, format, channels, device), "Ziui") \
+  CALL(cuTexObjectGetResourceDesc, cuTexObjectGetResourceDesc, CALL_OPTIONAL, \
+       (CUDA_RESOURCE_DESC *resource, CUtexObject texture), (resource, texture), "px") \
+  CALL(cuTexObjectGetTextureDesc, cuTexObjectGetTextureDesc, CALL_OPTIONAL, \
+       (CUDA_TEXTURE_DESC *sampling, CUtexObject texture), (sampling, texture), "px") \
+  CALL(cuTexObjectGetResourceViewDesc, cuTexObjectGetResourceViewDesc, CALL_OPTIONAL, \
+       (CUDA_RESOURCE_VIEW_DESC *view, CUtexObject texture), (view, texture), "px") \
+  CALL(cuSurfObjectGetResourceDesc, cuSurfObjectGetResourceDesc, CALL_OPTIONAL, \
+       (CUDA_RESOURCE_DESC *resource, CUsurfObject surface), (resource, surface), "px") \
   CALL(cuTexObjectCreate, cuTexObjectCreate, CALL_OPTIONAL, \
        (CUtexObject *texture, const CUDA_RESOURCE_DESC *resource, \
         const CUDA_TEXTURE_DESC *sampling, const CUDA_RESOURCE_VIEW_DESC *view), \

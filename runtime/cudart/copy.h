@@ -28,7 +28,4 @@ cudaError_t cudart_box_describe(const CUDA_MEMCPY3D *box, struct cudaMemcpy3DPar
 // A box of one layer, whose extent and positions count bytes even in an array.
 cudaError_t cudart_copy_rows(const struct cudaMemcpy3DParms *params, cudart_queue queue);
 
-// Gives 1 for NULL, since plain memory is counted in bytes.
-cudaError_t cudart_array_element_size(cudaArray_t array, size_t *size);
-
 #endif

@@ -1,16 +1,20 @@
 // Copies of rectangles and boxes, in pitched memory or arrays. The driver gets each as a box.
+#include "runtime/cudart/channel.h"
 #include "runtime/cudart/copy.h"
 
-// How many bytes one step in x is: an array counts in elements, and plain memory in bytes.
+// An array counts in texels, and plain memory in bytes. The extent follows an array if there is
+// one.
 typedef struct units {
-  size_t src, dst;
+  cudart_element src, dst, extent;
 } units;
 
-static units in_bytes(void) { return (units){1, 1}; }
+static units in_bytes(void) { return (units){{1, 1}, {1, 1}, {1, 1}}; }
 
 static cudaError_t units_of(cudaArray_t src, cudaArray_t dst, units *unit) {
-  CHECK(cudart_array_element_size(src, &unit->src));
-  return cudart_array_element_size(dst, &unit->dst);
+  CHECK(cudart_array_element(src, &unit->src));
+  CHECK(cudart_array_element(dst, &unit->dst));
+  unit->extent = src ? unit->src : unit->dst;
+  return src && dst && unit->src.bytes != unit->dst.bytes ? cudaErrorInvalidValue : cudaSuccess;
 }
 
 // `with_host_here` is the kind of copy between a device and a host on this side.
@@ -47,8 +51,8 @@ static bool is_empty(struct cudaExtent extent) {
 static cudaError_t convert(const struct cudaMemcpy3DParms *params, units unit, CUDA_MEMCPY3D *box) {
   if (!has_right_direction(params)) return cudaErrorInvalidMemcpyDirection;
   *box = (CUDA_MEMCPY3D){
-      .srcXInBytes = params->srcPos.x * unit.src,
-      .srcY = params->srcPos.y,
+      .srcXInBytes = params->srcPos.x / unit.src.side * unit.src.bytes,
+      .srcY = params->srcPos.y / unit.src.side,
       .srcZ = params->srcPos.z,
       .srcMemoryType = memory_type(params->srcArray, params->kind, cudaMemcpyHostToDevice),
       .srcHost = params->srcPtr.ptr,
@@ -56,8 +60,8 @@ static cudaError_t convert(const struct cudaMemcpy3DParms *params, units unit, C
       .srcArray = (CUarray)params->srcArray,
       .srcPitch = params->srcPtr.pitch,
       .srcHeight = params->srcPtr.ysize,
-      .dstXInBytes = params->dstPos.x * unit.dst,
-      .dstY = params->dstPos.y,
+      .dstXInBytes = params->dstPos.x / unit.dst.side * unit.dst.bytes,
+      .dstY = params->dstPos.y / unit.dst.side,
       .dstZ = params->dstPos.z,
       .dstMemoryType = memory_type(params->dstArray, params->kind, cudaMemcpyDeviceToHost),
       .dstHost = params->dstPtr.ptr,
@@ -65,8 +69,8 @@ static cudaError_t convert(const struct cudaMemcpy3DParms *params, units unit, C
       .dstArray = (CUarray)params->dstArray,
       .dstPitch = params->dstPtr.pitch,
       .dstHeight = params->dstPtr.ysize,
-      .WidthInBytes = params->extent.width * max_u64(unit.src, unit.dst),
-      .Height = params->extent.height,
+      .WidthInBytes = ceil_div(params->extent.width, unit.extent.side) * unit.extent.bytes,
+      .Height = ceil_div(params->extent.height, unit.extent.side),
       .Depth = params->extent.depth};
   CHECK(check_side(params->srcArray, params->srcPtr, box));
   return check_side(params->dstArray, params->dstPtr, box);
@@ -100,14 +104,17 @@ cudaError_t cudart_box_describe(const CUDA_MEMCPY3D *box, struct cudaMemcpy3DPar
   CHECK(units_of(src, dst, &unit));
   *params = (struct cudaMemcpy3DParms){
       .srcArray = src,
-      .srcPos = {box->srcXInBytes / unit.src, box->srcY, box->srcZ},
+      .srcPos = {box->srcXInBytes / unit.src.bytes * unit.src.side, box->srcY * unit.src.side,
+                 box->srcZ},
       .srcPtr = {memory_of(box->srcMemoryType, box->srcHost, box->srcDevice), box->srcPitch, 0,
                  box->srcHeight},
       .dstArray = dst,
-      .dstPos = {box->dstXInBytes / unit.dst, box->dstY, box->dstZ},
+      .dstPos = {box->dstXInBytes / unit.dst.bytes * unit.dst.side, box->dstY * unit.dst.side,
+                 box->dstZ},
       .dstPtr = {memory_of(box->dstMemoryType, box->dstHost, box->dstDevice), box->dstPitch, 0,
                  box->dstHeight},
-      .extent = {box->WidthInBytes / max_u64(unit.src, unit.dst), box->Height, box->Depth},
+      .extent = {box->WidthInBytes / unit.extent.bytes * unit.extent.side,
+                 box->Height * unit.extent.side, box->Depth},
       .kind = kind_of(box)};
   return cudaSuccess;
 }

@@ -2,6 +2,7 @@
 // context is one of the driver's contexts.
 #include <string.h>
 
+#include "runtime/cudart/channel.h"
 #include "runtime/cudart/copy.h"
 #include "runtime/cudart/registry.h"
 
@@ -41,7 +42,7 @@ static cudaArray_t array_of(const struct cudaMemcpy3DOperand *operand) {
 }
 
 static void convert_operand(const struct cudaMemcpy3DOperand *from, struct cudaExtent extent,
-                            size_t element_size, struct cudaPos *position,
+                            cudart_element element, struct cudaPos *position,
                             struct cudaPitchedPtr *pointer) {
   if (array_of(from)) {
     const struct cudaOffset3D *offset = &from->op.array.offset;
@@ -50,7 +51,8 @@ static void convert_operand(const struct cudaMemcpy3DOperand *from, struct cudaE
   }
   const size_t width = from->op.ptr.rowLength ? from->op.ptr.rowLength : extent.width;
   const size_t height = from->op.ptr.layerHeight ? from->op.ptr.layerHeight : extent.height;
-  *pointer = (struct cudaPitchedPtr){from->op.ptr.ptr, width * element_size, width, height};
+  *pointer = (struct cudaPitchedPtr){from->op.ptr.ptr,
+                                     ceil_div(width, element.side) * element.bytes, width, height};
 }
 
 cudaError_t impl_cudaMemcpy3DWithAttributesAsync(struct cudaMemcpy3DBatchOp *copy,
@@ -60,10 +62,10 @@ cudaError_t impl_cudaMemcpy3DWithAttributesAsync(struct cudaMemcpy3DBatchOp *cop
                                   .dstArray = array_of(&copy->dst),
                                   .extent = copy->extent,
                                   .kind = cudaMemcpyDefault};
-  size_t element_size = 0;
-  CHECK(cudart_array_element_size(box.srcArray ? box.srcArray : box.dstArray, &element_size));
-  convert_operand(&copy->src, copy->extent, element_size, &box.srcPos, &box.srcPtr);
-  convert_operand(&copy->dst, copy->extent, element_size, &box.dstPos, &box.dstPtr);
+  cudart_element element;
+  CHECK(cudart_array_element(box.srcArray ? box.srcArray : box.dstArray, &element));
+  convert_operand(&copy->src, copy->extent, element, &box.srcPos, &box.srcPtr);
+  convert_operand(&copy->dst, copy->extent, element, &box.dstPos, &box.dstPtr);
   CHECK(impl_cudaMemcpy3DAsync(&box, stream));
   return honour_order(copy->srcAccessOrder, stream);
 }

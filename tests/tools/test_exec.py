@@ -33,9 +33,7 @@ def hello(nvcc):
 
 
 @pytest.mark.parametrize("section", SECTIONS)
-def test_calls_answer_as_nvidias_runtime_does(ptxvm, calls, section, request):
-    if section == "textures":
-        request.getfixturevalue("gpu")
+def test_calls_answer_as_nvidias_runtime_does(ptxvm, calls, section):
     assert ptxvm("exec", calls, section).stdout == (ANSWERS / f"calls/{section}.txt").read_text()
 
 
@@ -73,9 +71,14 @@ def test_a_failed_assert_prints_only_its_own_line(on_machine, calls):
     assert line.endswith("block: [0,0,0], thread: [0,0,0] Assertion `value == 1` failed.")
 
 
-def test_the_machine_names_what_it_lacks(on_machine, calls):
-    done = on_machine(calls, "textures")
-    assert "ptxvm: cudaMallocArray: the built-in machine lacks cuArray3DCreate" in done.stderr
+def test_the_machine_names_what_it_lacks(on_machine):
+    script = (
+        "import ctypes; driver = ctypes.CDLL('libcuda.so.1');"
+        "driver.cuInit(0); print(driver.cuDestroyExternalMemory(None))"
+    )
+    done = on_machine(sys.executable, "-c", script)
+    assert done.stdout == "801\n"
+    assert "the built-in machine lacks cuDestroyExternalMemory" in done.stderr
 
 
 def test_errors_have_nvidias_names_and_strings(prefix, cuda_home):

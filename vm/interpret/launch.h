@@ -65,6 +65,7 @@ typedef struct vm_launch {
   const atomic_bool *cancel; // Ends the launch soon after it is set. May be NULL.
   vm_print_function *print;  // With NULL, output is dropped.
   void *print_user;
+  struct vm_textures *textures; // May be NULL.
   vm_runtime_function *runtime; // With NULL, a request to the device runtime faults.
   void *runtime_user;
   const struct vm_observer *observers[VM_MAX_OBSERVERS]; // Up to the first NULL.

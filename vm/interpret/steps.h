@@ -44,6 +44,8 @@
   X(PRINTF, printf)                                                                                \
   X(MALLOC, malloc)                                                                                \
   X(FREE, free)                                                                                    \
+  X(TEXTURE, texture)                                                                              \
+  X(SURFACE, surface)                                                                              \
   X(RUNTIME, runtime)                                                                              \
   X(JUMP, jump)                                                                                    \
   X(BRANCH, branch)                                                                                \

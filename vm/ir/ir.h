@@ -73,8 +73,10 @@ typedef enum __attribute__((packed)) vm_op_kind {
   VM_OP_PRINTF,         // r0 = vprintf(s0, s1)
   VM_OP_MALLOC,         // r0 = s0 bytes of the heap, aligned to s1
   VM_OP_FREE,           // free(s0)
-  VM_OP_RUNTIME,        // r0 = the vm_runtime_call `detail` with s..
-  VM_OP_UNSUPPORTED,    // Faults, since the machine lacks the instruction.
+  VM_OP_TEXTURE,     // r.. = texture s0 at the vm_texture_operands s1.. that `detail` has bits for
+  VM_OP_SURFACE,     // The same for a surface, with the values to store or combine after them.
+  VM_OP_RUNTIME,     // r0 = the vm_runtime_call `detail` with s..
+  VM_OP_UNSUPPORTED, // Faults, since the machine lacks the instruction.
 
   // Threads that run any of the above go on to the next op together, unless they fault. From here
   // on they may wait, part or leave, so these are never guarded.

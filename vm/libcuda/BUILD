@@ -23,6 +23,7 @@ ptxvm_library(
         "//vm:engine",
         "//vm/observe",
         "//vm/ops",
+        "//vm/texture",
     ],
 )
 

@@ -16,6 +16,7 @@ struct vmd_context {
   CUsharedconfig shared_config;
   uint64_t peer_devices; // A bit for each device whose memory its kernels may also touch.
   vm_heap *heap;         // Made at the first launch.
+  void *texture_table;   // The handle of its texture and surface objects, once it has any.
   void *error_texts;     // The handle of the allocation behind cudaGetErrorString in kernels.
 
   struct vmd_stream *legacy_stream;

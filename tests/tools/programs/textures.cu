@@ -1,4 +1,4 @@
-// Arrays and textures, which only a GPU has.
+// Arrays and textures.
 #include "report.cuh"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations" // Courses still use cudaMemcpyFromArray.

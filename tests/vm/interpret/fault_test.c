@@ -85,11 +85,9 @@ Test(faults, a_runaway_kernel_is_timed_out_or_cancelled) {
 Test(faults, only_the_kernel_with_an_unsupported_instruction_is_refused) {
   machine m;
   REQUIRE_OK(machine_open(
-      &m,
-      PTX_HEADER KERNEL("tex.1d.v4.u32.s32 {r0, r1, r2, r3}, [out, {t}];") ".entry fine() { ret; }",
-      NULL));
+      &m, PTX_HEADER KERNEL("txq.num_samples.b32 r0, [out];") ".entry fine() { ret; }", NULL));
   REQUIRE_ERROR(machine_launch(&m, SHAPE(1, 1)), PTXVM_ERROR_UNSUPPORTED,
-                "a.ptx:6: kernel 'k' uses tex.1d");
+                "a.ptx:6: kernel 'k' uses txq.num_samples");
   REQUIRE_OK(vm_kernel_prepare(vm_program_find_kernel(m.program, "fine"), NULL));
   machine_close(&m);
 }

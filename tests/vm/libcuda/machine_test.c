@@ -17,9 +17,10 @@ static void expect_message(const char *text) {
 
 Test(machine, a_lacking_call_is_logged_by_name, .init = cr_redirect_stderr) {
   setenv("PTXVM_VM_LOG", "1", 1);
-  EXPECT(CUDA_ERROR_NOT_SUPPORTED, cuArrayDestroy(NULL));
-  cr_assert_stderr_eq_str("ptxvm: cuArrayDestroy: CUDA_ERROR_NOT_SUPPORTED: the built-in machine "
-                          "lacks cuArrayDestroy\n");
+  EXPECT(CUDA_ERROR_NOT_SUPPORTED, cuDestroyExternalMemory(NULL));
+  cr_assert_stderr_eq_str(
+      "ptxvm: cuDestroyExternalMemory: CUDA_ERROR_NOT_SUPPORTED: the built-in machine "
+      "lacks cuDestroyExternalMemory\n");
 }
 
 Test(machine, symbols_are_found_as_dlsym_finds_them) {

@@ -125,6 +125,7 @@ bool vm_lower_data(vm_builder *b);   // data.c
 bool vm_lower_memory(vm_builder *b); // transfers.c
 bool vm_lower_sync(vm_builder *b);   // sync.c
 bool vm_lower_async(vm_builder *b);  // async.c
+bool vm_lower_image(vm_builder *b);  // images.c
 bool vm_lower_call(vm_builder *b);   // calls.c
 
 // ---- calls.c ----

@@ -69,7 +69,9 @@ static bool lower_by_family(const flow *f) {
     return true;
   case PTX_OP_PMEVENT:
   case PTX_OP_SETMAXNREG: return true;
-  default: return vm_lower_memory(b) || vm_lower_async(b) || vm_lower_sync(b) || vm_lower_data(b);
+  default:
+    return vm_lower_memory(b) || vm_lower_async(b) || vm_lower_sync(b) || vm_lower_image(b) ||
+           vm_lower_data(b);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "vm/device/host_memory.h"
 #include "vm/libcuda/graphs/capture.h"
 #include "vm/libcuda/nested/nested.h"
+#include "vm/libcuda/textures/texture_object.h"
 #include "vm/libcuda/watch.h"
 
 static CUresult fault_result(vm_fault_kind kind) {
@@ -38,6 +39,7 @@ static ptxvm_status execute(const vmd_function *function, vm_launch launch, vmd_
   TRY(make_heap(context));
   launch.stack_bytes = (uint32_t)context->limits[CU_LIMIT_STACK_SIZE];
   launch.heap = context->heap;
+  launch.textures = vmd_textures_of(context);
   launch.peer_devices = context->peer_devices | vmd.devices[context->device].granted_devices;
   launch.cancel = &context->cancel;
   launch.print = vmd_context_print;

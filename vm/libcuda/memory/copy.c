@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "vm/libcuda/memory/memory.h"
+#include "vm/libcuda/textures/array.h"
 
 enum { MOST_STAGED_BYTES = 1 << 20 };
 
@@ -11,6 +12,7 @@ typedef struct side {
   uint64_t host, device;
   uint64_t x, y, z;
   uint64_t pitch, height;
+  CUarray array;
 } side;
 
 static bool multiply_add(uint64_t a, uint64_t b, uint64_t *sum) {
@@ -44,6 +46,8 @@ static CUresult lay_out(const side *from, const CUDA_MEMCPY3D *copy, vmd_box *bo
 }
 
 static CUresult check_side(const side *from, const CUDA_MEMCPY3D *copy, vmd_box *box) {
+  if (from->type == CU_MEMORYTYPE_ARRAY)
+    return vmd_array_box(from->array, (uint64_t[]){from->x, from->y, from->z}, copy, box);
   if (from->type != CU_MEMORYTYPE_HOST && from->type != CU_MEMORYTYPE_DEVICE &&
       from->type != CU_MEMORYTYPE_UNIFIED)
     return CUDA_ERROR_INVALID_VALUE;
@@ -102,10 +106,10 @@ CUresult vmd_copy_work_new(const CUDA_MEMCPY3D *copy, vmd_work **work) {
   if (copy == NULL || is_empty(copy)) return CUDA_ERROR_INVALID_VALUE;
   const side from = {
       copy->srcMemoryType, (uintptr_t)copy->srcHost, copy->srcDevice, copy->srcXInBytes, copy->srcY,
-      copy->srcZ,          copy->srcPitch,           copy->srcHeight};
+      copy->srcZ,          copy->srcPitch,           copy->srcHeight, copy->srcArray};
   const side to = {
       copy->dstMemoryType, (uintptr_t)copy->dstHost, copy->dstDevice, copy->dstXInBytes, copy->dstY,
-      copy->dstZ,          copy->dstPitch,           copy->dstHeight};
+      copy->dstZ,          copy->dstPitch,           copy->dstHeight, copy->dstArray};
   vmd_copy_work checked = {.asked = *copy};
   CHECK(check_side(&from, copy, &checked.from));
   CHECK(check_side(&to, copy, &checked.to));
@@ -207,8 +211,8 @@ CUresult vm_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes,
   .srcDevice = (copy)->srcDevice, .srcPitch = (copy)->srcPitch,                                    \
   .dstXInBytes = (copy)->dstXInBytes, .dstY = (copy)->dstY,                                        \
   .dstMemoryType = (copy)->dstMemoryType, .dstHost = (copy)->dstHost,                              \
-  .dstDevice = (copy)->dstDevice, .dstPitch = (copy)->dstPitch,                                    \
-  .WidthInBytes = (copy)->WidthInBytes, .Height = (copy)->Height
+  .dstDevice = (copy)->dstDevice, .dstPitch = (copy)->dstPitch, .srcArray = (copy)->srcArray,      \
+  .dstArray = (copy)->dstArray, .WidthInBytes = (copy)->WidthInBytes, .Height = (copy)->Height
 
 static CUresult copy_plane(const CUDA_MEMCPY2D *copy, CUstream on, bool is_async) {
   if (copy == NULL) return CUDA_ERROR_INVALID_VALUE;

@@ -249,6 +249,8 @@ void tally_access(const vm_site *site, const vm_access_event *event) {
   instruction_tally *entry = entry_for(site);
   // What a call reads is printf's or assert's own text, which is not the kernel's traffic.
   if (!entry || site->instruction->opcode == PTX_OP_CALL) return;
+  // A GPU tiles its arrays, so the addresses of texels here say nothing of its traffic.
+  if (ptx_instruction_class(site->instruction) == PTX_CLASS_TEXTURE) return;
   tally *counts = site->block_state;
   uint64_t base = base_of(site, event);
   traffic_kind kind = (traffic_kind)((is_shared ? SHARED_LOAD : GLOBAL_LOAD) + event->kind);

@@ -1,0 +1,20 @@
+load("//bazel:defs.bzl", "ptxvm_library")
+
+ptxvm_library(
+    name = "texture",
+    srcs = glob(
+        [
+            "*.c",
+            "*.h",
+        ],
+        exclude = ["texture.h"],
+    ),
+    hdrs = ["texture.h"],
+    copts = ["-fno-math-errno"],
+    visibility = ["//vm:__subpackages__"],
+    deps = [
+        "//base",
+        "//ptx",
+        "//vm/ops",
+    ],
+)
