@@ -27,3 +27,5 @@ ptxvm_library(
     visibility = ["//:__subpackages__"],
     deps = ["//base"],
 )
+
+exports_files(["isa.h"])

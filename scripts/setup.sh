@@ -134,9 +134,20 @@ need_nvrtc_for_driver() {
   install_release "$data/cuda12" 12.9
 }
 
+# The machine compiles hot kernels with any LLVM from 15 on, and runs more slowly without one.
+need_llvm() {
+  printf '%s\n' /usr/lib/*/libLLVM*.so* | grep -qE 'libLLVM(-|\.so\.)(1[5-9]|[23][0-9])\.' && return
+  command -v apt-cache >/dev/null || return 0
+  local package
+  as_root apt-get update -qq >&2
+  package=$(apt-cache pkgnames libllvm | grep -xE 'libllvm(1[5-9]|[23][0-9])' | sort -V | tail -1) || true
+  if [[ -n $package ]]; then need_packages "$package"; else say "apt has no LLVM 15 or later"; fi
+}
+
 need_build_tools() {
   need_packages build-essential uthash-dev libdlpack-dev libelf-dev libjansson-dev liblz4-dev \
     libxxhash-dev libzstd-dev pkg-config
+  need_llvm
   need_bazel
   need_cuda
 }

@@ -24,6 +24,7 @@ ptxvm_library(
         "//:library",
         "//base",
         "//loader/image",
+        "//vm/native",
         "//loader/jit",
         "//tools/exec/audit:site",
     ],

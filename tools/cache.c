@@ -13,6 +13,7 @@ enum { SHOWN_KEY_DIGITS = 12 };
 
 static const char *kind_name(const ptxvm_cache_entry *entry) {
   if (entry->damaged) return "damaged";
+  if (entry->kind == PTXVM_OUTPUT_DEFAULT) return "native";
   if (entry->kind == PTXVM_OUTPUT_PTX) return "ptx";
   return entry->kind == PTXVM_OUTPUT_CUBIN ? "cubin" : "ltoir";
 }

@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "tools/cli.h"
 #include "tools/table.h"
+#include "vm/native/native.h"
 
 typedef struct device_list {
   const ptxvm_device_info **items;
@@ -49,7 +50,16 @@ static ptxvm_status print_table(const device_list *list) {
     table_cell(&rows, "%d.%d", device->driver_version / 1000, device->driver_version % 1000 / 10);
     table_cell(&rows, "%s", device == list->chosen ? "yes" : "no");
   }
-  return table_print(&rows, stdout);
+  TRY(table_print(&rows, stdout));
+  strbuf means = {0};
+  strbuf line = {0};
+  bool is_native = vm_native_describe(&means);
+  strbuf_puts(&line, is_native
+                         ? "\nThe machine's tiers are the interpreter and native code: "
+                         : "\nThe machine's only tier is the interpreter, with no native code: ");
+  text_append_printable(&line, strbuf_text(&means));
+  strbuf_free(&means);
+  return cli_print_line(&line);
 }
 
 static void put_device(strbuf *out, const ptxvm_device_info *device, bool is_default) {
@@ -90,7 +100,13 @@ static ptxvm_status print_json(const device_list *list) {
   json_open(&out, "devices", '[');
   for (size_t i = 0; i < list->count; i++)
     put_device(&out, list->items[i], list->items[i] == list->chosen);
-  strbuf_puts(&out, "]}");
+  json_close(&out, ']');
+  strbuf means = {0};
+  json_new_line(&out, 1);
+  json_put_text(&out, "tier", vm_native_describe(&means) ? "native" : "interpret");
+  json_put_text(&out, "tier_detail", strbuf_text(&means));
+  json_close(&out, '}');
+  strbuf_free(&means);
   return cli_print_line(&out);
 }
 

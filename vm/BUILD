@@ -24,3 +24,15 @@ ptxvm_library(
         "//vm/texture",
     ],
 )
+
+filegroup(
+    name = "native_inputs",
+    srcs = [
+        "interpret/state.h",
+        "ir/analysis.c",
+        "ir/ir.h",
+        "ir/liveness.c",
+        "ir/patterns.c",
+    ],
+    visibility = ["//vm/native:__pkg__"],
+)

@@ -1,9 +1,27 @@
 load("//bazel:defs.bzl", "ptxvm_library")
 
+_STORE = [
+    "digest",
+    "disk_cache",
+    "record",
+]
+
+# The disk cache, in which the machine keeps its native code too.
+ptxvm_library(
+    name = "store",
+    srcs = [name + ".c" for name in _STORE],
+    hdrs = [name + ".h" for name in _STORE],
+    visibility = ["//vm/native:__pkg__"],
+    deps = ["//base"],
+)
+
 # <ptxvm/compile.h>: NVRTC, linking and the cache. It needs no device.
 ptxvm_library(
     name = "jit",
-    srcs = glob(["*.c"]),
+    srcs = glob(
+        ["*.c"],
+        exclude = [name + ".c" for name in _STORE],
+    ),
     hdrs = glob(["*.h"]),
     visibility = [
         "//:__pkg__",
@@ -14,6 +32,7 @@ ptxvm_library(
         "//tools:__pkg__",
     ],
     deps = [
+        ":store",
         "//base",
         "//loader/image",
         "//ptx",

@@ -36,6 +36,7 @@ ptxvm_library(
         "generate.h",
         "parsing.h",
     ],
+    visibility = ["//tests/vm/native:__pkg__"],
     deps = [
         ":print_module",
         "//base",

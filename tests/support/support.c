@@ -63,6 +63,11 @@ uint64_t random_next(uint64_t *state) {
   return z ^ z >> 31;
 }
 
+uint64_t test_cases(uint64_t usual) {
+  const char *wanted = getenv("PTXVM_TEST_CASES");
+  return wanted != NULL ? strtoull(wanted, NULL, 10) : usual;
+}
+
 uint64_t random_between(uint64_t *state, uint64_t low, uint64_t high) {
   return low + random_next(state) % (high - low + 1);
 }

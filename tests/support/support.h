@@ -28,6 +28,9 @@ uint64_t random_next(uint64_t *state);
 // A number from `low` to `high`, both included.
 uint64_t random_between(uint64_t *state, uint64_t low, uint64_t high);
 
+// How many cases a property test tries: PTXVM_TEST_CASES, or else `usual`.
+uint64_t test_cases(uint64_t usual);
+
 // Runs `job` again and again, failing its first allocation, then its second, and so on, until it
 // meets no failure. Each run must succeed or report that memory ran out, and after ptxvm_shutdown
 // must have leaked nothing. Returns the number of allocations that were failed.

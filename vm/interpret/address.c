@@ -114,6 +114,7 @@ static void describe_place(const vm_bundle *bundle, uint64_t address, char *text
 static char *refuse(vm_bundle *bundle, const vm_op *op, uint32_t lane, const vm_request *request,
                     vm_fault_kind kind, const char *problem) {
   static const char *const verbs[] = {"load", "store", "atomic"};
+  if (op == NULL) return NULL;
   if (bundle->observers != NULL && bundle->observers->survive_faults && !bundle->worker->stopped) {
     if (request->size > VM_LARGEST_ACCESS) return NULL;
     return memset(bundle->worker->nowhere, 0, VM_LARGEST_ACCESS);

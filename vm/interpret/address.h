@@ -22,7 +22,7 @@ typedef struct vm_request {
 
 // The host's address for a request; or NULL, with the launch stopped. Where the observer survives
 // faults a bad request gets zeros to read or write instead, unless it is over VM_LARGEST_ACCESS.
-// `extent` caches the look-up between calls; zero it first.
+// `extent` caches the look-up between calls; zero it first. With no `op`, nothing is raised.
 char *vm_reach(vm_bundle *bundle, const vm_op *op, uint32_t lane, const vm_request *request,
                vm_extent *extent);
 

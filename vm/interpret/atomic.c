@@ -68,6 +68,41 @@ VM_INLINE void flush(const vm_bundle *bundle, const vm_op *op, batch *updates, u
   updates->count = 0;
 }
 
+static uint64_t lane_of(const void *row, bool wide, uint32_t lane) {
+  return wide ? ((const uint64_t *)row)[lane] : ((const uint32_t *)row)[lane];
+}
+
+void vm_update_warp(const vm_op *op, bool is_shared, const uint64_t *addresses, uint32_t lanes,
+                    const void *const values[2], void *olds) {
+  ptx_type type = op->instruction->type;
+  if (is_shared && op->instruction->modifiers->combine == PTX_COMBINE_ADD &&
+      (type == PTX_TYPE_U32 || type == PTX_TYPE_S32)) {
+    VM_FOR_EACH_BIT(l, lanes) {
+      uint32_t *counter = vm_host_pointer(addresses[l]);
+      uint32_t old = ((uint32_t *)olds)[l] = *counter;
+      *counter = old + ((const uint32_t *)values[0])[l];
+    }
+    return;
+  }
+  bool wide = op->element == VM_ELEMENT_64;
+  batch updates;
+  updates.is_shared = is_shared;
+  while (lanes != 0) {
+    uint64_t address = addresses[__builtin_ctz(lanes)];
+    updates.memory = vm_host_pointer(address);
+    for (updates.count = 0; lanes != 0 && addresses[__builtin_ctz(lanes)] == address;
+         lanes &= lanes - 1) {
+      uint32_t lane = (uint32_t)__builtin_ctz(lanes);
+      updates.operands[updates.count][0] = lane_of(values[0], wide, lane);
+      updates.operands[updates.count][1] = lane_of(values[1], wide, lane);
+      updates.lanes[updates.count++] = (uint8_t)lane;
+    }
+    apply(op, &updates);
+    for (uint32_t i = 0; i < updates.count; i++)
+      vm_put_lane(olds, op->sources[1], updates.lanes[i], updates.olds[i]);
+  }
+}
+
 // Only 128-bit atomics need exclude each other, since a location is not used at two sizes at once.
 static void update_quad(const vm_bundle *bundle, const vm_op *op, uint32_t lane, char *memory) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -150,7 +150,8 @@ static ptxvm_status bind_function(vm_image *image, const vm_ir_function *ir, vm_
 static ptxvm_status bind_image(vm_image *image) {
   const vm_ir *ir = image->ir;
   image->codes = arena_array(&image->pool, ir->function_count, sizeof(vm_code *));
-  if (image->codes == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
+  image->attachment = arena_alloc(&image->pool, sizeof *image->attachment);
+  if (image->codes == NULL || image->attachment == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
   TRY(bind_constants(image));
   for (uint32_t i = 0; i < ir->function_count; i++) {
     if (ir->functions[i] != NULL) TRY(bind_function(image, ir->functions[i], &image->codes[i]));
@@ -160,6 +161,8 @@ static ptxvm_status bind_image(vm_image *image) {
 
 static void free_image(void *executable) {
   vm_image *image = executable;
+  const vm_attachment *attachment = image->attachment;
+  if (attachment != NULL && attachment->state != NULL) attachment->release(attachment->state);
   mem_aligned_free(image->constants);
   arena_free(&image->pool);
   mem_free(image);

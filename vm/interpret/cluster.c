@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "vm/interpret/async.h"
 #include "vm/interpret/paths.h"
+#include "vm/interpret/tier.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -30,10 +31,15 @@ static vm_bundle *create_bundle(vm_worker *worker, vm_block *block, uint32_t ind
   return bundle;
 }
 
+static uint32_t shared_slack(const vm_grid *grid) {
+  return grid->tier_state != NULL ? grid->launch->tier->shared_slack : 0;
+}
+
 static bool create_block(vm_worker *worker, vm_block *block) {
   const vm_grid *grid = worker->grid;
-  block->shared = mem_aligned_alloc(CACHE_LINE, grid->shared_bytes);
-  if (block->shared == NULL) return false;
+  char *room = mem_aligned_alloc(CACHE_LINE, grid->shared_bytes + 2 * shared_slack(grid));
+  if (room == NULL) return false;
+  block->shared = room + shared_slack(grid);
   memset(block->shared, 0, grid->shared_bytes);
   for (uint32_t i = 0; i < grid->bundle_count; i++) {
     vm_bundle *bundle = block->bundles[i] = create_bundle(worker, block, i);
@@ -67,7 +73,8 @@ void vm_cluster_destroy(const vm_grid *grid, vm_cluster *cluster) {
       mem_free(block->bundles[i]->local);
       mem_free(block->bundles[i]);
     }
-    mem_aligned_free(block->shared);
+    if (block->shared != NULL) mem_aligned_free(block->shared - shared_slack(grid));
+    mem_aligned_free(block->tier_state);
   }
   mem_free(cluster);
 }
@@ -76,6 +83,7 @@ static void start_bundle(vm_bundle *bundle) {
   vm_frame *root = bundle->root;
   root->local_end = root->code->ir->local_bytes;
   bundle->live = bundle->geometry->threads;
+  bundle->tier = NULL;
   bundle->cluster_arrivals = (vm_mask){0};
   bundle->pace = (vm_pace){.fuel = VM_FUEL};
   bundle->paths[0] = (vm_path){bundle->live, VM_READY, root->code->ops + 1, root, 0};
@@ -118,6 +126,7 @@ void vm_cluster_start(vm_worker *worker, vm_cluster *cluster, uint64_t number) {
     block->busy_barriers = 0;
     if (grid->image->ir->uses_reserved_shared) memset(block->shared, 0, VM_SHARED_RESERVED_BYTES);
     for (uint32_t i = 0; i < grid->bundle_count; i++) start_bundle(block->bundles[i]);
+    if (grid->tier_state != NULL) grid->launch->tier->start_block(worker->grid, block);
     if (grid->observers != NULL) report_start(grid, block);
   }
 }

@@ -92,11 +92,18 @@ typedef struct vm_code {
   uint32_t *starts;     // By op of the IR: where it starts among `ops`, at its guard if it has one.
 } vm_code;
 
+// What a tier keeps of a kernel, which is released with the image.
+typedef struct vm_attachment {
+  void *state;
+  void (*release)(void *state);
+} vm_attachment;
+
 typedef struct vm_image {
   arena pool;
   const vm_ir *ir;
   vm_code *entry;
   vm_code **codes; // As the IR's `functions`.
+  vm_attachment *attachment;
   char *constants;
   vm_ref *constant_refs; // By constant of the IR.
 } vm_image;

@@ -68,14 +68,18 @@ static uint32_t reason_to_yield(vm_bundle *bundle) {
   return is_spinning ? kinds : kinds | VM_BUSY;
 }
 
-static __attribute__((noinline)) const vm_op *pause_loop(vm_bundle *bundle, const vm_op *op) {
+uint32_t vm_reason_to_pause(vm_bundle *bundle, const vm_op *op) {
   if (bundle->pace.fuel == 0) {
     bundle->pace.fuel = VM_FUEL;
     bundle->pace.patience += VM_FUEL;
-    if (!vm_may_continue(bundle->worker, bundle, op)) return NULL;
+    if (!vm_may_continue(bundle->worker, bundle, op)) return 0;
   }
-  uint32_t reason = reason_to_yield(bundle);
-  if (reason == 0) return op->targets[0];
+  return reason_to_yield(bundle);
+}
+
+static __attribute__((noinline)) const vm_op *pause_loop(vm_bundle *bundle, const vm_op *op) {
+  uint32_t reason = vm_reason_to_pause(bundle, op);
+  if (reason == 0) return bundle->worker->stopped ? NULL : op->targets[0];
   bundle->worker->yields |= reason;
   return vm_park_active(bundle, op->targets[0], VM_DEFERRED);
 }

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "vm/interpret/pool.h"
-#include "vm/interpret/state.h"
+#include "vm/interpret/tier.h"
 #include "vm/ir/linked.h"
 
 enum {
@@ -124,7 +124,9 @@ static ptxvm_status run(vm_grid *grid, const vm_kernel *kernel) {
   grid->batch = (uint32_t)min_u64(max_u64(batch, 1), LARGEST_BATCH);
 
   begin_observing(grid, kernel, observers);
+  if (grid->launch->tier != NULL && observers->count == 0) grid->launch->tier->begin(grid);
   vm_pool_run(vm_work, grid, (uint32_t)threads - 1);
+  if (grid->tier_state != NULL) grid->launch->tier->end(grid);
   bool faulted = atomic_load(&grid->stopped);
   VM_FOR_EACH_OBSERVER(i, observers, launch_end) {
     observers->list[i]->launch_end(observers->launch_states[i], faulted ? grid->fault : NULL);

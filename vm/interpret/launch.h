@@ -68,6 +68,8 @@ typedef struct vm_launch {
   struct vm_textures *textures; // May be NULL.
   vm_runtime_function *runtime; // With NULL, a request to the device runtime faults.
   void *runtime_user;
+  const struct vm_tier *tier;       // With NULL, or with observers, the interpreter does all.
+  void (*remark)(const char *text); // For what the tier was asked to say. May be NULL.
   const struct vm_observer *observers[VM_MAX_OBSERVERS]; // Up to the first NULL.
 } vm_launch;
 

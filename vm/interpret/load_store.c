@@ -22,12 +22,8 @@ typedef struct transfer {
 
 static inline transfer transfer_of(vm_bundle *bundle, const vm_op *op, bool stores) {
   uint32_t count = stores ? op->source_count - 1 : op->result_count;
-  uint64_t window = 0;
-  if (!vm_is_wide(op->sources[0])) {
-    bool is_shared = op->space == PTX_SPACE_SHARED || op->space == PTX_SPACE_SHARED_CLUSTER;
-    window = is_shared ? VM_SHARED_WINDOW : VM_LOCAL_WINDOW;
-    if (op->space == PTX_SPACE_CONST) window = bundle->worker->grid->program->constants;
-  }
+  uint64_t window =
+      vm_is_wide(op->sources[0]) ? 0 : vm_window_of_space(bundle->worker->grid->program, op->space);
   return (transfer){bundle, op, window, count, count * vm_element_bytes(op->element), stores};
 }
 

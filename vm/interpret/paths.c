@@ -2,6 +2,7 @@
 #include "vm/interpret/paths.h"
 
 #include "base/clock.h"
+#include "vm/interpret/tier.h"
 
 // Lanes are in order of z, y and x, so the first and last bound the outermost axis that differs.
 static void find_box(vm_bundle *bundle) {
@@ -118,11 +119,13 @@ bool vm_bundle_run(vm_bundle *bundle) {
   start_turn(bundle);
   while (!bundle->worker->stopped) {
     const vm_op *op = choose(bundle);
-    if (op == NULL) break;
+    if (op == NULL && (bundle->tier == NULL || !bundle->tier->unstick(bundle))) break;
     has_run = true;
-    do {
-      op = op->step(bundle, op);
-    } while (op != NULL);
+    if (op != NULL && bundle->tier != NULL && bundle->frame == bundle->root) {
+      bundle->tier->advance(bundle, op);
+    } else {
+      while (op != NULL) op = op->step(bundle, op);
+    }
     if (bundle->is_unsettled && !bundle->worker->stopped) {
       bundle->is_unsettled = false;
       vm_settle_warps(bundle);

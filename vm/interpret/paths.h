@@ -25,6 +25,10 @@ const vm_op *vm_branch(vm_bundle *bundle, const vm_op *op, const vm_mask sides[2
 // Gives each path a turn, and returns once none is ready. False if none was.
 bool vm_bundle_run(vm_bundle *bundle);
 
+// At a LOOP whose fuel has run out or that has polled: why the running lanes must give way, or 0.
+// It stops the worker if the launch is to end.
+uint32_t vm_reason_to_pause(vm_bundle *bundle, const vm_op *op);
+
 // Notes a poll of one of the VM_POLLS kinds, and what it saw.
 static inline void vm_note_poll(vm_bundle *bundle, uint32_t kind, uint64_t address,
                                 uint64_t value) {

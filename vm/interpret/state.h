@@ -42,6 +42,7 @@ typedef struct vm_grid {
   const vm_image *image;
   const vm_observers *observers; // `watching`, or NULL if there are none.
   vm_observers watching;
+  void *tier_state;     // NULL unless the launch's tier takes part.
   char *parameters;     // An aligned copy.
   uint32_t cluster[3];  // In blocks.
   uint32_t clusters[3]; // In the grid.
@@ -132,6 +133,7 @@ typedef struct vm_bundle {
   const vm_row_functions *rows;
   const vm_geometry *geometry;
   const vm_observers *observers;
+  const struct vm_tier *tier; // While that has the registers of the kernel's frame.
   struct vm_worker *worker;
   struct vm_block *block;
   uint32_t first_warp;
@@ -175,6 +177,7 @@ typedef struct vm_block {
   vm_queue signals; // The operations that will signal its mbarriers.
   char *shared;
   void *states[VM_MAX_OBSERVERS]; // The observers'.
+  void *tier_state;
   vm_bundle *bundles[VM_BLOCK_BUNDLES];
 } vm_block;
 
@@ -233,6 +236,13 @@ bool vm_may_continue(vm_worker *worker, vm_bundle *bundle, const vm_op *op);
 static inline const vm_op *vm_next_unless_stopped(const vm_bundle *bundle, const vm_op *op) {
   return bundle->worker->stopped ? NULL : op + 1;
 }
+
+// ---- atomic.c ----
+
+// An ATOMIC of one element for some lanes of a warp, whose host addresses have been checked.
+// `values` are the rows of its operands b and c, and `olds` that of its result.
+void vm_update_warp(const vm_op *op, bool is_shared, const uint64_t *addresses, uint32_t lanes,
+                    const void *const values[2], void *olds);
 
 // ---- calls.c ----
 

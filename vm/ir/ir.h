@@ -80,7 +80,7 @@ typedef enum __attribute__((packed)) vm_op_kind {
 
   // Threads that run any of the above go on to the next op together, unless they fault. From here
   // on they may wait, part or leave, so these are never guarded.
-  VM_OP_JUMP,           // Goes to targets[0], which is later.
+  VM_OP_JUMP,           // Goes to targets[0].
   VM_OP_BRANCH,         // Goes to targets[s0 != 0].
   VM_OP_LOOP,           // Goes back to targets[0]; every cycle passes one.
   VM_OP_SWITCH,         // Goes to targets[s0].
@@ -239,6 +239,10 @@ typedef struct vm_ir_function {
   vm_placed_variable *locals;
   uint32_t local_count;
 } vm_ir_function;
+
+static inline vm_value vm_register_numbered(const vm_ir_function *function, uint32_t number) {
+  return number * VM_VALUE_UNIT | (function->lifetimes[number].is_wide ? VM_VALUE_WIDE : 0);
+}
 
 // What a call takes from the stack beside its variables, as a return address does on the GPU.
 enum { VM_CALL_BYTES = 8, VM_MAX_LIVE_REGISTERS = 16384 };

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "base/mem.h"
+#include "vm/device/windows.h"
 #include "vm/ir/program.h"
 
 // The functions that the machine provides to a module that declares them.
@@ -78,6 +79,18 @@ ptxvm_status vm_resolve_names(vm_program *program);
 typedef void vm_operand_visitor(void *user, const ptx_instruction *instruction,
                                 const ptx_operand *operand);
 void vm_visit_operands(const ptx_function *function, vm_operand_visitor *visit, void *user);
+
+// What makes an address in `space` generic.
+static inline uint64_t vm_window_of_space(const vm_program *program, ptx_space space) {
+  switch (space) {
+  case PTX_SPACE_SHARED:
+  case PTX_SPACE_SHARED_CLUSTER: return VM_SHARED_WINDOW;
+  case PTX_SPACE_LOCAL:
+  case PTX_SPACE_PARAM: return VM_LOCAL_WINDOW;
+  case PTX_SPACE_CONST: return program->constants;
+  default: return 0;
+  }
+}
 
 // The variable that an operand names, directly or as the base of an address; or NULL.
 static inline const ptx_variable *vm_named_variable(const ptx_operand *operand) {

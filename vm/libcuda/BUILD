@@ -21,6 +21,7 @@ ptxvm_library(
         "//loader/image",
         "//ptx",
         "//vm:engine",
+        "//vm/native",
         "//vm/observe",
         "//vm/ops",
         "//vm/texture",

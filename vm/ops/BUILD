@@ -1,21 +1,9 @@
 load("//bazel:defs.bzl", "ptxvm_library")
 
-_HEADERS = [
-    "handler.h",
-    "tensor_map.h",
-    "warpgroup.h",
-]
-
 ptxvm_library(
     name = "ops",
-    srcs = glob(
-        [
-            "*.c",
-            "*.h",
-        ],
-        exclude = _HEADERS,
-    ),
-    hdrs = _HEADERS,
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
     # These let the compiler vectorise the handlers. None of them changes a result.
     copts = [
         "-fno-math-errno",
@@ -33,3 +21,5 @@ ptxvm_library(
         "//ptx",
     ],
 )
+
+exports_files(["special_tables.c"])

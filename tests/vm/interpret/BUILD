@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "nvcc_output", "ptxvm_test")
+load("//bazel:defs.bzl", "nvcc_output", "ptxvm_library", "ptxvm_test")
 
 _BUILDS = [
     (source, source + suffix, flags)
@@ -26,30 +26,50 @@ _BUILDS = [
     ],
 ) for source, name, flags in _BUILDS]
 
-ptxvm_test(
-    name = "kernels_test",
+ptxvm_library(
+    name = "fixture",
+    testonly = True,
+    srcs = ["fixture.c"],
+    hdrs = ["fixture.h"],
+    visibility = ["//tests/vm/native:__pkg__"],
+    deps = [
+        "//base",
+        "//ptx",
+        "//tests/support",
+        "//vm:engine",
+        "//vm/native",
+    ],
+)
+
+# Each runs on both tiers.
+_TIERS = {
+    "": {"PTXVM_VM_TIER": "interpret"},
+    "native_": {
+        "PTXVM_TEST_CASES": "40",
+        "PTXVM_VM_TIER": "native",
+    },
+}
+
+[ptxvm_test(
+    name = prefix + "kernels_test",
     srcs = ["kernels_test.c"],
     data = [name + ".ptx" for _, name, _ in _BUILDS],
+    env = env,
     tags = ["threads"],
     deps = [
         "//:library",
         "//base",
     ],
-)
+) for prefix, env in _TIERS.items()]
 
-ptxvm_test(
-    name = "engine_test",
+[ptxvm_test(
+    name = prefix + "engine_test",
     srcs = [
         "fault_test.c",
-        "fixture.c",
-        "fixture.h",
         "host_test.c",
         "random_flow_test.c",
     ],
+    env = env,
     tags = ["threads"],
-    deps = [
-        "//base",
-        "//ptx",
-        "//vm:engine",
-    ],
-)
+    deps = [":fixture"],
+) for prefix, env in _TIERS.items()]

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/mem.h"
 #include "ptx/link.h"
+#include "vm/native/native.h"
 
 ptxvm_status machine_open(machine *m, const char *text, const char *other_text) {
   *m = (machine){0};
@@ -35,6 +36,7 @@ static void collect(void *user, bool is_error, const char *text, size_t length) 
 }
 
 ptxvm_status machine_launch(machine *m, vm_launch launch) {
+  TRY(vm_native_choose(&launch));
   launch.parameters = &m->out;
   launch.heap = m->heap;
   // Only against a hang: a sanitizer on a busy host is slow.

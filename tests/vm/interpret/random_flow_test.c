@@ -145,7 +145,7 @@ static thread run_alone(const step *steps, uint32_t rank, const uint32_t block[3
 Test(random_flow, threads_get_what_they_would_alone) {
   static const uint32_t blocks[][3] = {
       {256, 1, 1}, {45, 1, 1}, {16, 19, 1}, {5, 7, 9}, {600, 1, 1}};
-  for (uint64_t program = 0; program < PROGRAMS; program++) {
+  for (uint64_t program = 0; program < test_cases(PROGRAMS); program++) {
     uint64_t seed = program;
     step steps[STEPS];
     for (unsigned i = 0; i < STEPS; i++) steps[i] = random_step(&seed);

@@ -117,7 +117,9 @@ void vm_assign(vm_builder *b, const ptx_operand *destination, vm_value value);
 // An address operand without its offset, within `space`; and with it, as a generic address.
 vm_value vm_address_base(vm_builder *b, const ptx_operand *address, ptx_space space);
 vm_value vm_generic_address(vm_builder *b, const ptx_operand *address, ptx_space space);
-uint64_t vm_window_of(const vm_builder *b, ptx_space space);
+static inline uint64_t vm_window_of(const vm_builder *b, ptx_space space) {
+  return vm_window_of_space(b->program, space);
+}
 
 // ---- Instructions by family. Each returns false where it does not support the form. ----
 

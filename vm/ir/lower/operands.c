@@ -6,17 +6,6 @@ vm_place *vm_place_of(const vm_builder *b, const ptx_variable *variable) {
   return &b->places[vm_variable_number(b->program, variable)];
 }
 
-uint64_t vm_window_of(const vm_builder *b, ptx_space space) {
-  switch (space) {
-  case PTX_SPACE_SHARED:
-  case PTX_SPACE_SHARED_CLUSTER: return VM_SHARED_WINDOW;
-  case PTX_SPACE_LOCAL:
-  case PTX_SPACE_PARAM: return VM_LOCAL_WINDOW;
-  case PTX_SPACE_CONST: return b->program->constants;
-  default: return 0;
-  }
-}
-
 static vm_ir_op *emit_temporary(vm_builder *b, vm_op_kind kind, bool wide, vm_value *result) {
   *result = vm_new_register(b, wide);
   return vm_emit_op(b, kind, result, 1, NULL, 0);

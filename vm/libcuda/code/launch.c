@@ -9,8 +9,10 @@
 #include "vm/device/host_memory.h"
 #include "vm/libcuda/graphs/capture.h"
 #include "vm/libcuda/nested/nested.h"
+#include "vm/libcuda/tell.h"
 #include "vm/libcuda/textures/texture_object.h"
 #include "vm/libcuda/watch.h"
+#include "vm/native/native.h"
 
 static CUresult fault_result(vm_fault_kind kind) {
   switch (kind) {
@@ -44,6 +46,7 @@ static ptxvm_status execute(const vmd_function *function, vm_launch launch, vmd_
   launch.cancel = &context->cancel;
   launch.print = vmd_context_print;
   launch.print_user = context;
+  launch.remark = vmd_tell_remark;
   static size_t running;
   ptxvm_status status = vm_host_memory_lend(vmd.memory, environment_asks_to_check());
   running++;
@@ -143,6 +146,7 @@ CUresult vmd_kernel_work_new(vmd_context *context, const CUlaunchConfig *config,
   CHECK(vmd_launch_shape(function, config, &launch));
   CHECK(vmd_from_status(setting_seconds("PTXVM_TIMEOUT", &launch.timeout_seconds),
                         CUDA_ERROR_INVALID_VALUE));
+  CHECK(vmd_from_status(vm_native_choose(&launch), CUDA_ERROR_INVALID_VALUE));
   CHECK(read_extra(extra, &given));
   CHECK(check_parameters(function->ptx, parameters, &given));
   vmd_work *work = NULL;

@@ -1,0 +1,38 @@
+// See tiers.h.
+#include "tests/vm/native/tiers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/mem.h"
+
+static void refuse_remark(const char *text) { cr_assert_fail("%s", text); }
+
+void run_on_both(const char *ptx, vm_launch launch, const void *bytes, size_t size,
+                 outcome both[2]) {
+  machine m;
+  REQUIRE_OK(machine_open(&m, ptx, NULL));
+  vm_region region = {.size = size, .kind = VM_REGION_MANAGED};
+  REQUIRE_OK(vm_memory_allocate(m.memory, &region));
+  memcpy(m.out, &region.address, sizeof region.address);
+  launch.remark = refuse_remark;
+  for (int i = 0; i < 2; i++) {
+    setenv("PTXVM_VM_TIER", i == 0 ? "interpret" : "native", 1);
+    memcpy(vm_host_pointer(region.address), bytes, size);
+    both[i].status = machine_launch(&m, launch);
+    both[i].fault = m.fault;
+    both[i].bytes = mem_dup(vm_host_pointer(region.address), size);
+  }
+  machine_close(&m);
+}
+
+void free_outcomes(outcome both[2]) {
+  mem_free(both[0].bytes);
+  mem_free(both[1].bytes);
+}
+
+size_t first_difference(const outcome both[2], size_t size) {
+  size_t at = 0;
+  while (at < size && both[0].bytes[at] == both[1].bytes[at]) at++;
+  return at;
+}

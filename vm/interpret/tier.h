@@ -1,0 +1,27 @@
+// A faster way to run blocks, which the interpreter offers each one as it starts. The tier takes a
+// bundle by setting its `tier`, and gives it back by clearing that. The scheduler, and every frame
+// but the kernel's own, stay the interpreter's.
+#ifndef VM_INTERPRET_TIER_H
+#define VM_INTERPRET_TIER_H
+
+#include "vm/interpret/state.h"
+
+typedef struct vm_tier {
+  // Around an unobserved launch. The first may set the grid's `tier_state`; otherwise the tier
+  // hears no more of the launch.
+  void (*begin)(vm_grid *grid);
+  void (*end)(vm_grid *grid);
+
+  // May leave one block from mem_aligned_alloc in the block's `tier_state`, for its successors too.
+  void (*start_block)(vm_grid *grid, vm_block *block);
+
+  // Runs the active lanes, which stand at `op` in the kernel's frame, and parks them again.
+  void (*advance)(vm_bundle *bundle, const vm_op *op);
+
+  // Nothing in the bundle is ready. True if the tier has made something so.
+  bool (*unstick)(vm_bundle *bundle);
+
+  uint32_t shared_slack; // Bytes that it may touch on each side of a block's shared memory.
+} vm_tier;
+
+#endif

@@ -1,0 +1,116 @@
+// What the parts of the emitter share. A lane is a thread, a vector is a warp, and divergence is a
+// mask: a vector of 32 truths, or a scalar one where all lanes agree.
+#ifndef VM_NATIVE_EMIT_EMITTER_H
+#define VM_NATIVE_EMIT_EMITTER_H
+
+#include "vm/native/emit/formula.h"
+#include "vm/native/state.h"
+
+// A value across a warp, in the parts that its pattern has.
+typedef struct warp_value {
+  vm_pattern pattern;
+  ll bases[VM_MOST_RUNS];
+  ll starts[VM_MOST_RUNS];
+  ll vector;
+  bool has_any_nan;
+} warp_value;
+
+// What the first access of a group leaves for the rest.
+typedef struct checked_group {
+  ll is_sound;
+  ll hosts[VM_MOST_RUNS]; // Of each run's lowest byte.
+} checked_group;
+
+typedef struct emitter {
+  ll_writer writer;
+  ll_writer *w;
+  arena pool;
+  const vm_native_plan *plan;
+  const vm_analysis *facts;
+  warp_value **registers; // Of one that outlasts its block, the parts are variables.
+  uint64_t *lasting;
+  checked_group **groups; // By op.
+
+  ll state;
+  ll warp;
+  ll slots;
+  ll fuel; // A variable.
+  ll_label next_warp;
+
+  // The op in hand.
+  uint32_t block;
+  uint32_t index;
+  const vm_ir_op *op;
+  const vm_planned_op *planned;
+  ll mask;   // The running lanes.
+  ll guard;  // Where the op's guard holds.
+  ll active; // Both.
+} emitter;
+
+#define F(formula, ...) LL(e->w, formula, __VA_ARGS__)
+
+#define STATE_FIELD(field)                                                                         \
+  ll_load(e->w, ll_integers(8 * sizeof(((vm_native_state *)0)->field), 0), e->state,               \
+          offsetof(vm_native_state, field))
+#define STATE_ELEMENT(words, index)                                                                \
+  ll_load(e->w, ll_integers(32, 0), e->state,                                                      \
+          (int64_t)(offsetof(vm_native_state, words) + (index) * sizeof(uint32_t)))
+#define STATE_ADDRESS(field) F("add(a,b)", e->state, ll_number(offsetof(vm_native_state, field)))
+
+static inline ll_type warp_of(unsigned bits) { return ll_integers(bits, VM_WARP_LANES); }
+static inline bool is_everywhere(ll mask) { return mask.is_literal && mask.number != 0; }
+
+// ---- values.c ----
+
+unsigned bits_of(const emitter *e, vm_value value); // 1 for a predicate.
+bool make_registers(emitter *e);
+void clear_register(emitter *e, uint32_t number); // If it has variables.
+
+static inline warp_value uniform_value(ll base) {
+  return (warp_value){.pattern.kind = VM_PATTERN_UNIFORM, .bases = {base}};
+}
+static inline warp_value varying_value(ll vector) {
+  return (warp_value){.pattern.kind = VM_PATTERN_VARYING, .vector = vector};
+}
+// By whether it has lanes.
+static inline warp_value value_from(ll x) {
+  return x.type.lanes != 0 ? varying_value(x) : uniform_value(x);
+}
+
+warp_value read_raw(emitter *e, vm_value value);
+warp_value read_value(emitter *e, vm_value value); // With the GPU's NaNs.
+warp_value convert(emitter *e, const warp_value *value, vm_pattern to);
+void write_result(emitter *e, uint32_t result, warp_value value);
+
+ll base_of(const warp_value *value, uint32_t run);
+ll first_lane_of(emitter *e, const warp_value *value, uint32_t run);
+ll lanes_of(emitter *e, const warp_value *value); // A scalar if it is uniform.
+ll spread(emitter *e, const ll *by_run);
+ll read_lanes(emitter *e, vm_value value);
+ll read_truth(emitter *e, vm_value value);
+
+// Stores a value's parts as vm_expand_parts reads them, at two offsets from `address`.
+void store_parts(emitter *e, const warp_value *value, ll address, size_t scalars, size_t vector);
+void save_register(emitter *e, uint32_t number);
+void restore_register(emitter *e, uint32_t number);
+
+// ---- calls.c ----
+
+// A rare call costs the code around it nothing, since it preserves every register.
+void call_service(emitter *e, vm_service_kind kind, ll lanes, bool is_rare);
+void store_sources(emitter *e, uint32_t first);
+ll load_operand(emitter *e, uint32_t result);
+void write_operands(emitter *e);
+void emit_call(emitter *e, vm_service_kind kind);
+
+// Copies each active lane's bytes between the host `addresses` and the staging area.
+void call_lane_copy(emitter *e, ll addresses, bool loads);
+
+// ---- By family ----
+
+void emit_lanewise(emitter *e); // compute.c
+void emit_special(emitter *e);
+void emit_warp_op(emitter *e);
+void emit_access(emitter *e); // access.c
+
+#endif

@@ -1,0 +1,220 @@
+// The functions of formulas that LLVM lacks. Those of floats restate vm/ops/float.h and
+// special_unit.h for whole vectors, and tests hold the two to the same bits.
+#include <string.h>
+
+#include "vm/native/emit/formula.h"
+#include "vm/ops/special_unit.h"
+
+enum { LANES = VM_WARP_LANES, HALF = LANES / 2 };
+
+static bool has_avx512(const ll_writer *w) { return w->vectors >= VM_VECTORS_AVX512; }
+
+// Calls an intrinsic of 16 lanes on each half of those arguments that have 32.
+static ll by_halves(ll_writer *w, const char *name, const ll *arguments, unsigned count) {
+  ll halves[2];
+  for (unsigned h = 0; h < 2; h++) {
+    ll parts[LL_MOST_ARGUMENTS] = {0};
+    for (unsigned i = 0; i < count; i++) {
+      parts[i] = arguments[i].type.lanes == LANES ? ll_slice(w, arguments[i], h * HALF, 1, HALF)
+                                                  : arguments[i];
+    }
+    halves[h] = ll_call(w, parts[0].type, parts, count, name);
+  }
+  return ll_concatenate(w, halves, 2);
+}
+
+ll ll_permute(ll_writer *w, ll lanes, ll index) {
+  ll arguments[] = {ll_slice(w, lanes, 0, 1, HALF), index, ll_slice(w, lanes, HALF, 1, HALF)};
+  return by_halves(w, "x86.avx512.vpermi2var.d.512", arguments, COUNT_OF(arguments));
+}
+
+ll ll_gather(ll_writer *w, ll_type element, ll base, ll index, unsigned unit, ll mask) {
+  ll_type type = {element.bits, false, LANES};
+  ll pointers = ll_define(w, type, "getelementptr [$u x i8], ptr $n, $v", unit,
+                          ll_pointer(w, base, 0), index);
+  mask = ll_coerce(w, mask, ll_integers(1, LANES));
+  ll_declare(w, "declare $t @llvm.masked.gather.$m.v32p0(<32 x ptr>, i32, <32 x i1>, $t)", type,
+             type, type);
+  return ll_define(
+      w, type, "call $t @llvm.masked.gather.$m.v32p0(<32 x ptr> $n, i32 1, $v, $t zeroinitializer)",
+      type, type, pointers, mask, type);
+}
+
+// ---- The special function unit's tables ----
+
+enum { QUADRATIC_BITS = 13 };
+
+static const struct {
+  const unit_segment *segments;
+  unsigned count;
+} TABLES[] = {{UNIT_RCP, COUNT_OF(UNIT_RCP)},
+              {UNIT_RSQRT, COUNT_OF(UNIT_RSQRT)},
+              {UNIT_SQRT, COUNT_OF(UNIT_SQRT)},
+              {UNIT_EX2, COUNT_OF(UNIT_EX2)}};
+
+// Declares a table's constants, or its linear terms above its quadratic ones. Gives the address.
+static ll declare_table(ll_writer *w, unsigned number, bool has_slopes) {
+  strbuf words = {0};
+  for (unsigned i = 0; i < TABLES[number].count; i++) {
+    const unit_segment *s = &TABLES[number].segments[i];
+    uint32_t slopes = (uint32_t)s->linear << QUADRATIC_BITS |
+                      ((uint32_t)s->quadratic & ((1U << QUADRATIC_BITS) - 1));
+    strbuf_puts(&words, i == 0 ? "i32 " : ",i32 ");
+    strbuf_append_u64(&words, has_slopes ? slopes : (uint32_t)s->constant);
+  }
+  unsigned name = 2 * number + has_slopes;
+  ll_declare(w, "@table$u = private constant\n[$u x i32] [$s], align 64", name,
+             TABLES[number].count, strbuf_text(&words));
+  w->globals.failed |= words.failed;
+  strbuf_free(&words);
+  return ll_define(w, ll_integers(64, 0), "ptrtoint ptr @table$u to i64", name);
+}
+
+// Permutes from registers take a quarter of the time of a gather.
+static ll permute_table(ll_writer *w, ll table, unsigned first, unsigned count, ll index) {
+  if (count == LANES)
+    return ll_permute(w, ll_load(w, index.type, table, first * sizeof(uint32_t)), index);
+  ll lower = permute_table(w, table, first, count / 2, index);
+  ll upper = permute_table(w, table, first + count / 2, count / 2, index);
+  return LL(w, "select(and(a,b),d,c)", index, ll_number(count / 2), lower, upper);
+}
+
+// look_up(table, has_slopes, index), the first two being literals.
+static ll look_up(ll_writer *w, const ll *a) {
+  ll table = declare_table(w, (unsigned)a[0].number, a[1].number != 0);
+  if (a[2].type.lanes == 0) return ll_load(w, a[2].type, LL(w, "add(a,shl(b,2))", table, a[2]), 0);
+  if (has_avx512(w)) return permute_table(w, table, 0, TABLES[a[0].number].count, a[2]);
+  return ll_gather(w, a[2].type, table, a[2], sizeof(uint32_t), ll_literal(1, true));
+}
+
+// ---- Others ----
+
+// a * b + c in f32, rounded down. Elsewhere the sum of doubles and its error tell which way it
+// went.
+static ll fma_down(ll_writer *w, const ll *a) {
+  enum { DOWN_WITHOUT_EXCEPTIONS = 9 };
+  ll_type type = {32, true, (uint16_t)(a[0].type.lanes | a[1].type.lanes | a[2].type.lanes)};
+  ll arguments[] = {ll_coerce(w, a[0], type), ll_coerce(w, a[1], type), ll_coerce(w, a[2], type),
+                    ll_literal(32, DOWN_WITHOUT_EXCEPTIONS)};
+  if (has_avx512(w) && type.lanes != 0)
+    return by_halves(w, "x86.avx512.vfmadd.ps.512", arguments, 4);
+  return ll_evaluate(w,
+                     "p=fmul(f64(fneg(a)),f64(b));q=f64(fneg(c));s=fadd(p,q);v=fsub(s,p);"
+                     "e=fadd(fsub(p,fsub(s,v)),fsub(q,v));r=f64_to_f32(s);"
+                     "fneg(select(fogt(fadd(fsub(s,f64(r)),e),0),add(r,or(sshr(r,31),1)),r))",
+                     false, arguments, 3);
+}
+
+// Unsigned, with junk for a divisor of 0. Doubles are exact for 32 bits, and have vector division.
+static ll quotient(ll_writer *w, const ll *a) {
+  bool is_plain = a[1].is_literal || (a[0].type.lanes | a[1].type.lanes) == 0;
+  return ll_evaluate(
+      w, is_plain ? "udiv(a,umax(b,1))" : "f_to_u32(fdiv(u_to_f64(a),u_to_f64(umax(b,1))))", false,
+      a, 2);
+}
+
+static ll magnitude(ll_writer *w, const ll *a) {
+  bool is_known = a[0].is_literal && a[0].number >> (a[0].type.bits - 1) == 0;
+  return is_known ? a[0] : LL(w, "smax(a,sub(0,a))", a[0]);
+}
+
+static ll leading_zeros(ll_writer *w, const ll *a) {
+  return ll_call(w, a[0].type, (ll[]){a[0], ll_literal(1, false)}, 2, "ctlz.$m", a[0].type);
+}
+
+static ll trailing_zeros(ll_writer *w, const ll *a) {
+  return ll_call(w, a[0].type, (ll[]){a[0], ll_literal(1, false)}, 2, "cttz.$m", a[0].type);
+}
+
+// The word that has a bit for each lane of a mask.
+static ll ballot(ll_writer *w, const ll *a) {
+  if (a[0].type.lanes == 0) return ll_resize(w, a[0], LANES, true);
+  return ll_cast(w, a[0], ll_integers(LANES, 0));
+}
+
+static const ll_idiom IDIOMS[] = {
+    {"ballot", NULL, ballot},
+    {"any", "ne(ballot(a),0)", NULL},
+    {"all", "eq(ballot(a),-1)", NULL},
+    {"not", "xor(a,-1)", NULL},
+
+    {"ctlz", NULL, leading_zeros},
+    {"cttz", NULL, trailing_zeros},
+    {"magnitude", NULL, magnitude},
+    {"uquotient", NULL, quotient},
+    {"squotient", "n=sshr(xor(a,b),31);sub(xor(uquotient(magnitude(a),magnitude(b)),n),n)", NULL},
+    {"left32", "select(ult(b,32),shl(a,and(b,31)),0)", NULL},
+    {"uright32", "select(ult(b,32),ushr(a,and(b,31)),0)", NULL},
+    {"sright32", "sshr(a,umin(b,31))", NULL},
+    {"ones", "not(left32(-1,a))", NULL},
+    {"bits", "or(and(a,b),and(not(a),c))", NULL}, // Those of b where a has ones, and else of c.
+    {"by_table", "bits(a,sub(0,and(ushr(b,add(c,1)),1)),sub(0,and(ushr(b,c),1)))", NULL},
+    {"ubyte", "ushr(shl(a,b),24)", NULL}, // The one that a shift by b brings to the top.
+    {"sbyte", "sshr(shl(a,b),24)", NULL},
+    {"dot4",
+     "add(add(mul(a,#byte(e,24)),mul(b,#byte(e,16))),add(mul(c,#byte(e,8)),mul(d,#byte(e,0))))",
+     NULL},
+    {"picked_byte",
+     "x=ushr(select(and(c,4),b,a),shl(and(c,3),3));and(select(and(c,8),sshr(shl(x,24),31),x),0xFF)",
+     NULL},
+
+    {"canonical", "select(funo(a,a),0x7FFFFFFF,a)", NULL},
+    {"is_tiny", "folt(fabs(a),1p-126)", NULL},
+    {"flush", "select(is_tiny(a),and(a,0x80000000),a)", NULL},
+    {"flush_rounded", "select(folt(fabs(b),1p-125),and(a,0x80000000),a)", NULL}, // b is a doubled.
+    {"saturate", "select(fogt(a,0),select(folt(a,1p0),a,1p0),0)", NULL},
+    {"fma_down", NULL, fma_down},
+    {"fma_up", "fneg(fma_down(fneg(a),b,fneg(c)))", NULL},
+    {"fma_to_zero", "x=fma_up(a,b,c);select(fogt(x,0),fma_down(a,b,c),x)", NULL},
+    {"from_f16", "f16_to_f32(u16(a))", NULL},
+    {"to_f16", "select(funo(a,a),0x7FFF,u32(f16(a)))", NULL},
+    {"to_bf16", "select(funo(a,a),0x7FFF,ushr(add(add(a,0x7FFF),and(ushr(a,16),1)),16))", NULL},
+
+    {"look_up", NULL, look_up},
+    {"partial", "select(and(a,c),ushr(b,d),0)", NULL},
+    {"unit_square",
+     "h=u16(ushr(a,9));l=u16(and(a,511));"
+     "x=add(add(partial(h,l,2,8),partial(h,l,4,7)),add(partial(h,l,8,6),partial(h,l,16,5)));"
+     "y=add(add(partial(h,l,32,4),partial(h,l,64,3)),add(partial(h,l,128,2),ushr(mul(h,h),1)));u32("
+     "add(x,y))",
+     NULL},
+    // Table a at position b with bias c, in units of 2^-26, rounded down.
+    {"unit_interpolate",
+     "i=ushr(b,17);t=and(b,0x1FFFF);s=look_up(a,1,i);l=sshr(s,13);q=sshr(shl(s,19),17);"
+     "x=add(add(mul(l,and(t,511)),mul(q,unit_square(t))),c);"
+     "add(look_up(a,0,i),sshr(add(mul(l,ushr(t,9)),sshr(x,9)),6))",
+     NULL},
+    {"below_one", "add(ushr(a,2),0x3E800000)", NULL}, // Such a value from 1/2 to 1, as a float.
+    {"exponent", "sub(and(a,0x7F800000),0x3F800000)", NULL},
+    {"root_exponent", "and(sshr(exponent(a),1),0xFF800000)", NULL},
+    {"root_position", "and(sub(a,0x3F800000),0xFFFFFF)", NULL},
+    {"unit_rcp",
+     "f=and(a,0x7FFFFF);y=select(f,below_one(unit_interpolate(0,shl(f,1),8092)),1p0);"
+     "y=select(fogt(fabs(a),1p126),0,sub(y,exponent(a)));"
+     "select(funo(a,a),a,copysign(select(is_tiny(a),0x7F800000,y),a))",
+     NULL},
+    {"unit_rsqrt",
+     "p=root_position(a);y=sub(select(p,below_one(unit_interpolate(1,p,32766)),1p0),root_exponent("
+     "a));"
+     "y=select(fogt(a,0),select(eq(a,0x7F800000),0,y),-1);select(is_tiny(a),or(and(a,0x80000000),"
+     "0x7F800000),y)",
+     NULL},
+    {"unit_sqrt",
+     "p=root_position(a);y=add(select(p,add(ushr(unit_interpolate(2,p,32766),3),0x3F000000),1p0),"
+     "root_exponent(a));"
+     "y=select(fogt(a,0),select(eq(a,0x7F800000),a,y),-1);select(is_tiny(a),and(a,0x80000000),y)",
+     NULL},
+    {"unit_ex2",
+     "x=f_to_s32(fmul(a,1p23));x=sub(x,and(slt(x,0),ne(and(x,0x7FFFFF),0)));"
+     "y=add(below_one(unit_interpolate(3,and(x,0x7FFFFF),24456)),add(and(x,0xFF800000),0x800000));"
+     "select(folt(a,1p7),select(folt(a,-126p0),0,y),fadd(a,0x7F800000))",
+     NULL},
+    {"lift", "select(is_tiny(a),b,1p0)", NULL},
+};
+
+const ll_idiom *ll_find_idiom(const char *name) {
+  for (const ll_idiom *idiom = IDIOMS; idiom < IDIOMS + COUNT_OF(IDIOMS); idiom++) {
+    if (idiom->name[0] == name[0] && strcmp(idiom->name, name) == 0) return idiom;
+  }
+  return NULL;
+}

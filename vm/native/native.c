@@ -1,0 +1,203 @@
+// Decides when a kernel is compiled. Once it has been interpreted for a moment, LLVM starts on
+// processor time that nothing else wants, which costs a short program nothing. If the kernel goes
+// on to run for several times what compiling it takes, LLVM starts again as an equal.
+#include "vm/native/native.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/settings.h"
+#include "base/thread.h"
+#include "vm/interpret/tier.h"
+#include "vm/native/variant.h"
+
+// In nanoseconds of launches: for any kernel, and for each of its ops.
+enum { WARM = 4000000, WARM_PER_OP = 20000, HOT = 150000000, HOT_PER_OP = 500000 };
+enum { BETWEEN_LOOKS = 250000, MOST_SHAPES = 16, WAIT_MILLISECONDS = 5 };
+
+typedef enum stage { COLD_YET, IDLY_COMPILING, COMPILING, READY, REFUSED } stage;
+
+typedef struct entry {
+  vm_variant variant;
+  _Atomic(stage) stage;
+  uint64_t spent_ns;
+  _Atomic uint64_t counted_ns; // Up to when a running launch has been added to that.
+  char *refusal;
+  struct entry *next; // Of the kernel's.
+  struct entry *next_compiling;
+} entry;
+
+// The lock guards these, each image's list of entries, and every entry that is not READY.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static entry *compiling;
+
+static void take_lock(void) { pthread_mutex_lock(&lock); }
+static void give_lock(void) { pthread_mutex_unlock(&lock); }
+static void watch_forks(void) { pthread_atfork(take_lock, give_lock, give_lock); }
+
+static bool is_compiling(const entry *e) {
+  return e->stage == IDLY_COMPILING || e->stage == COMPILING;
+}
+
+// Moves to `next`, unless the step that leads there has failed.
+static void move_on(entry *e, ptxvm_status status, stage next) {
+  if (is_compiling(e)) LL_DELETE2(compiling, e, next_compiling);
+  if (status != PTXVM_OK) e->refusal = mem_strdup(ptxvm_last_error()->message);
+  e->stage = status == PTXVM_OK ? next : REFUSED;
+  if (is_compiling(e)) LL_PREPEND2(compiling, e, next_compiling);
+}
+
+// Takes in the jobs that have ended. Returns how many are left.
+static size_t collect(void) {
+  size_t count = 0;
+  for (entry *e = compiling, *next = NULL; e != NULL; e = next) {
+    next = e->next_compiling;
+    if (vm_job_has_ended(&e->variant.job, 0)) move_on(e, vm_variant_finish(&e->variant), READY);
+    count += is_compiling(e);
+  }
+  return count;
+}
+
+static void free_entries(void *list) {
+  take_lock();
+  collect(); // The next process may want them.
+  for (entry *e = list, *next = NULL; e != NULL; e = next) {
+    next = e->next;
+    move_on(e, PTXVM_OK, REFUSED);
+    vm_variant_free(&e->variant);
+    mem_free(e->refusal);
+    mem_free(e);
+  }
+  give_lock();
+}
+
+// NULL if memory is short, or if the kernel already has `most`.
+static entry *entry_for(const vm_grid *grid, size_t most) {
+  vm_attachment *attachment = grid->image->attachment;
+  const uint32_t *shape = grid->launch->block;
+  bool has_clusters = grid->cluster_blocks > 1;
+  size_t count = 0;
+  for (entry *e = attachment->state; e != NULL; e = e->next, count++) {
+    if (memcmp(e->variant.shape, shape, sizeof e->variant.shape) == 0 &&
+        e->variant.has_clusters == has_clusters)
+      return e;
+  }
+  entry *e = count < most ? mem_calloc(1, sizeof *e) : NULL;
+  if (e == NULL) return NULL;
+  e->variant = (vm_variant){
+      .ir = grid->image->ir, .shape = {shape[0], shape[1], shape[2]}, .has_clusters = has_clusters};
+  e->next = attachment->state;
+  *attachment = (vm_attachment){e, free_entries};
+  vm_variant_look_up(&e->variant);
+  if (e->variant.code != NULL) e->stage = READY;
+  return e;
+}
+
+static void warm_up(entry *e, uint64_t now) {
+  e->spent_ns += now - min_u64(now, e->counted_ns);
+  e->counted_ns = now;
+  uint64_t ops = e->variant.ir->entry->op_count;
+  size_t jobs = collect();
+  if (e->stage <= IDLY_COMPILING && e->spent_ns > HOT + ops * HOT_PER_OP) {
+    move_on(e, vm_variant_compile(&e->variant, true), COMPILING);
+  } else if (e->stage == COLD_YET && e->spent_ns > WARM + ops * WARM_PER_OP &&
+             jobs < thread_processor_count()) {
+    move_on(e, vm_variant_compile(&e->variant, false), IDLY_COMPILING);
+  }
+}
+
+static void begin_lazily(vm_grid *grid) {
+  error_hold();
+  take_lock();
+  entry *e = entry_for(grid, MOST_SHAPES);
+  collect();
+  if (e != NULL && e->stage < READY) e->counted_ns = clock_now_ns();
+  grid->tier_state = e != NULL && e->stage != REFUSED ? e : NULL;
+  give_lock();
+  error_unhold();
+}
+
+static void tell_refusal(const vm_grid *grid, const char *reason) {
+  char remark[ERROR_MESSAGE_BYTES];
+  snprintf(remark, sizeof remark, "kernel '%.1000s' stays interpreted: %.1000s",
+           grid->image->ir->entry->function->name, reason != NULL ? reason : "out of host memory");
+  if (grid->launch->remark != NULL) grid->launch->remark(remark);
+}
+
+static void begin_eagerly(vm_grid *grid) {
+  take_lock();
+  entry *e = entry_for(grid, SIZE_MAX);
+  if (e != NULL && e->stage <= IDLY_COMPILING)
+    move_on(e, vm_variant_compile(&e->variant, true), COMPILING);
+  const atomic_bool *cancel = grid->launch->cancel;
+  uint64_t start = clock_now_ns();
+  while (e != NULL && e->stage == COMPILING && (cancel == NULL || !atomic_load(cancel))) {
+    const vm_job job = e->variant.job;
+    give_lock();
+    vm_job_has_ended(&job, WAIT_MILLISECONDS);
+    take_lock();
+    collect();
+  }
+  if (grid->deadline_ns != 0) grid->deadline_ns += clock_now_ns() - start;
+  grid->tier_state = e != NULL && e->stage == READY ? e : NULL;
+  give_lock();
+  if (e == NULL || e->stage == REFUSED) tell_refusal(grid, e != NULL ? e->refusal : NULL);
+}
+
+static void look_in_on(entry *e, uint64_t least_ns) {
+  uint64_t now = e->stage < READY ? clock_now_ns() : 0;
+  if (now <= e->counted_ns + least_ns || pthread_mutex_trylock(&lock) != 0) return;
+  warm_up(e, now);
+  give_lock();
+}
+
+static void end(vm_grid *grid) { look_in_on(grid->tier_state, 0); }
+
+static void start_block(vm_grid *grid, vm_block *block) {
+  entry *e = grid->tier_state;
+  look_in_on(e, BETWEEN_LOOKS);
+  if (e->stage == READY) vm_native_start(block, &e->variant.plan, e->variant.code);
+}
+
+static const vm_tier LAZY = {begin_lazily,   end, start_block, vm_native_advance, vm_native_unstick,
+                             VM_SHARED_SLACK};
+static const vm_tier EAGER = {
+    begin_eagerly, end, start_block, vm_native_advance, vm_native_unstick, VM_SHARED_SLACK};
+
+ptxvm_status vm_native_choose(vm_launch *launch) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
+  const char *tier = setting_text("PTXVM_VM_TIER");
+  if (tier == NULL || strcmp(tier, "auto") == 0) {
+    launch->tier = &LAZY;
+  } else if (strcmp(tier, "native") == 0) {
+    launch->tier = &EAGER;
+  } else if (strcmp(tier, "interpret") == 0) {
+    launch->tier = NULL;
+  } else {
+    return error_set(PTXVM_ERROR_INVALID_ARGUMENT,
+                     "PTXVM_VM_TIER is '%s', and must be auto, interpret or native", tier);
+  }
+  return PTXVM_OK;
+}
+
+static ptxvm_status find_means(vm_llvm *llvm) {
+  vm_launch launch = {0};
+  TRY(vm_native_choose(&launch));
+  if (launch.tier == NULL)
+    return error_set(PTXVM_ERROR_INVALID_STATE, "PTXVM_VM_TIER is 'interpret'");
+  if (vm_host_vectors() == VM_VECTORS_NONE)
+    return error_set(PTXVM_ERROR_UNSUPPORTED, VM_NO_VECTORS);
+  return vm_find_llvm(llvm);
+}
+
+bool vm_native_describe(strbuf *out) {
+  vm_llvm llvm;
+  bool is_there = find_means(&llvm) == PTXVM_OK;
+  if (is_there)
+    strbuf_printf(out, "%s, compiled by %s", vm_vector_name(vm_host_vectors()), llvm.path);
+  if (!is_there) strbuf_puts(out, ptxvm_last_error()->message);
+  return is_there;
+}

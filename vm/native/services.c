@@ -1,0 +1,268 @@
+// What native code leaves to C: rare instructions, accesses that its quick checks cannot settle,
+// and the decision to give way.
+#include <string.h>
+
+#include "vm/interpret/address.h"
+#include "vm/interpret/paths.h"
+#include "vm/interpret/registers.h"
+#include "vm/ir/linked.h"
+#include "vm/native/state.h"
+
+static void *operand_at(vm_native_state *state, uint32_t operand) {
+  return (char *)state + vm_operand_offset(state->plan, operand);
+}
+
+static vm_site_memory *site_at(vm_native_state *state, uint32_t site) {
+  return (vm_site_memory *)((char *)state + vm_site_offset(site));
+}
+
+// The bundle, with these lanes running in the kernel's own frame.
+static vm_bundle *activate(const vm_native_state *state, uint32_t warp, uint32_t lanes) {
+  vm_bundle *bundle = vm_bundle_of(state, warp);
+  const vm_mask mask = vm_warp_mask(warp % VM_BUNDLE_WARPS, lanes);
+  bundle->frame = bundle->root;
+  bundle->bases[0] = (char *)(bundle->root + 1);
+  bundle->preserved = UINT64_MAX;
+  vm_set_active(bundle, &mask);
+  return bundle;
+}
+
+static bool has_failed(const vm_native_state *state) {
+  return state->fault.order != 0 || state->block->bundles[0]->worker->stopped;
+}
+
+// A loop that has polled pauses at its next turn, even if a barrier comes first.
+static void give_fuel(vm_native_state *state, const vm_bundle *bundle, uint32_t fuel) {
+  if (bundle->pace.polls != 0) state->first_fuel = fuel = 1;
+  state->fuel = fuel;
+}
+
+static void serve_handler(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
+                          uint32_t fuel) {
+  (void)fuel;
+  const vm_op *op = vm_bound_op(vm_bundle_of(state, warp), index);
+  vm_rows rows = {.warps = 1, .lanes = &lanes, .detail = op->detail};
+  for (uint32_t i = 0; i < op->result_count; i++) rows.results[i] = operand_at(state, i);
+  for (uint32_t i = 0; i < op->source_count; i++)
+    rows.sources[i] = operand_at(state, op->result_count + i);
+  op->lanes(&rows);
+}
+
+// ---- Accesses ----
+
+void vm_expand_parts(const vm_analysis *a, vm_value value, const uint64_t *scalars,
+                     const void *vector, uint64_t lanes[VM_WARP_LANES]) {
+  vm_pattern p = vm_pattern_of(a, value);
+  const uint64_t width = vm_is_wide(value) ? UINT64_MAX : UINT32_MAX;
+  uint32_t run_shift = (uint32_t)__builtin_ctz(a->run_lanes);
+  int64_t step = p.scale != 0 ? p.stride / p.scale : p.stride;
+  for (uint32_t lane = 0; lane < VM_WARP_LANES; lane++) {
+    uint32_t run = lane >> run_shift;
+    uint64_t along = (uint64_t)step * (lane & (a->run_lanes - 1));
+    uint64_t bits = p.value;
+    switch (p.kind) {
+    case VM_PATTERN_UNIFORM: bits = scalars[0]; break;
+    case VM_PATTERN_LINEAR:
+      bits =
+          scalars[run] +
+          (p.scale == 0 ? along
+                        : (uint64_t)((int64_t)p.scale * (int32_t)(scalars[a->runs + run] + along)));
+      break;
+    case VM_PATTERN_INDEXED:
+      bits = scalars[0] + (uint64_t)((int64_t)p.scale * ((const int32_t *)vector)[lane]);
+      break;
+    case VM_PATTERN_VARYING:
+      bits = vm_is_predicate(a->function, value) ? *(const uint32_t *)vector >> lane & 1
+             : vm_is_wide(value)                 ? ((const uint64_t *)vector)[lane]
+                                                 : ((const uint32_t *)vector)[lane];
+      break;
+    default: break;
+    }
+    lanes[lane] = bits & width;
+  }
+}
+
+static vm_request request_of(const vm_native_state *state, uint32_t index, uint64_t address) {
+  const vm_ir_op *op = &state->plan->facts.function->ops[index];
+  uint32_t size = state->plan->ops[index].size;
+  vm_access_kind kind = op->kind == VM_OP_LOAD    ? VM_ACCESS_LOAD
+                        : op->kind == VM_OP_STORE ? VM_ACCESS_STORE
+                                                  : VM_ACCESS_ATOMIC;
+  return (vm_request){address, size, size, kind, op->space};
+}
+
+// Lets the access's group reach the extent by itself from now on.
+static void remember(vm_native_state *state, uint32_t index, const vm_extent *extent,
+                     uint64_t window) {
+  const vm_planned_op *leader = &state->plan->ops[state->plan->ops[index].leader];
+  bool writes = state->plan->facts.function->ops[index].kind != VM_OP_LOAD;
+  if (leader->home != VM_HOME_SITE || extent->size < leader->span ||
+      extent->space == PTX_SPACE_LOCAL || (writes && !extent->is_writable) || has_failed(state)) {
+    return;
+  }
+  *site_at(state, leader->site) =
+      (vm_site_memory){extent->start - window, extent->size - leader->span + 1, extent->host,
+                       extent->space == PTX_SPACE_SHARED};
+}
+
+// The interpreter runs a bundle's warps in step, so it would come to faults in this order.
+static uint64_t order_of(const vm_native_state *state, uint32_t index, uint32_t warp,
+                         uint32_t fuel) {
+  uint64_t turns = (uint64_t)(state->paused_warp == warp ? state->pauses : 0) * VM_NATIVE_FUEL +
+                   VM_NATIVE_FUEL - fuel;
+  uint32_t bundle = (warp / VM_BUNDLE_WARPS - state->first_bundle) % VM_BLOCK_BUNDLES;
+  return (uint64_t)bundle << 60 | turns << 20 | index;
+}
+
+// From here on every access to a site asks, and no store is made.
+static void note_fault(vm_native_state *state, vm_noted_fault fault) {
+  if (state->fault.order == 0 || fault.order < state->fault.order) state->fault = fault;
+  memset(site_at(state, 0), 0, state->plan->site_count * sizeof(vm_site_memory));
+}
+
+void vm_raise_noted_fault(vm_native_state *state) {
+  const vm_noted_fault *fault = &state->fault;
+  vm_bundle *bundle =
+      activate(state, fault->thread / VM_WARP_LANES, 1U << fault->thread % VM_WARP_LANES);
+  const vm_op *op = vm_bound_op(bundle, fault->op);
+  const vm_request request = request_of(state, fault->op, fault->address);
+  uint32_t lane = fault->thread % VM_BUNDLE_LANES;
+  if (vm_reach(bundle, op, lane, &request, &(vm_extent){0}) != NULL) { // It has been mapped since.
+    vm_raise_access(bundle, op, lane, VM_FAULT_ILLEGAL_ADDRESS, fault->address, "illegal address");
+  }
+}
+
+// Finds each lane's memory. False, with the fault noted, if one has none.
+static bool reach_lanes(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
+                        uint32_t fuel, char *memory[VM_WARP_LANES]) {
+  const vm_ir_op *op = &state->plan->facts.function->ops[index];
+  vm_bundle *bundle = vm_bundle_of(state, warp);
+  bool wide = vm_is_wide(op->sources[0]);
+  uint64_t window = wide ? 0 : vm_window_of_space(bundle->worker->grid->program, op->space);
+  uint64_t bases[VM_WARP_LANES];
+  vm_expand_parts(&state->plan->facts, op->sources[0], state->bases, state->addresses, bases);
+  vm_extent extent = {0};
+  vm_request request = request_of(state, index, 0);
+  bundle->frame = bundle->root;
+  VM_FOR_EACH_BIT(l, lanes) {
+    uint32_t thread = warp * VM_WARP_LANES + l;
+    request.address = window + (wide ? bases[l] + op->detail : (uint32_t)(bases[l] + op->detail));
+    memory[l] = vm_reach(bundle, NULL, thread % VM_BUNDLE_LANES, &request, &extent);
+    if (memory[l] != NULL) continue;
+    note_fault(state, (vm_noted_fault){order_of(state, index, warp, fuel), index, thread,
+                                       request.address});
+    return false;
+  }
+  remember(state, index, &extent, window);
+  return true;
+}
+
+static void copy_whole(char *to, const char *from, uint32_t size) {
+  for (uint32_t at = 0; at < size; at += 16) {
+    char piece[16];
+    vm_load_whole(piece, from + at, size);
+    vm_store_whole(to + at, piece, size);
+  }
+}
+
+static void serve_access(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
+                         uint32_t fuel) {
+  const vm_planned_op *planned = &state->plan->ops[index];
+  bool loads = state->plan->facts.function->ops[index].kind == VM_OP_LOAD;
+  char *memory[VM_WARP_LANES];
+  if (lanes == 0 || !reach_lanes(state, index, warp, lanes, fuel, memory) ||
+      (!loads && has_failed(state)))
+    return;
+  VM_FOR_EACH_BIT(l, lanes) {
+    char *staged = state->staging + (planned->stride != 0
+                                         ? l * planned->stride
+                                         : l / state->plan->facts.run_lanes * VM_LARGEST_LANE);
+    copy_whole(loads ? staged : memory[l], loads ? memory[l] : staged, planned->size);
+  }
+}
+
+static void serve_check(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
+                        uint32_t fuel) {
+  char *memory[VM_WARP_LANES];
+  while (index != 0 && lanes != 0 && reach_lanes(state, index, warp, lanes, fuel, memory)) {
+    index = state->plan->ops[index].next;
+  }
+}
+
+// ---- Through the interpreter ----
+
+static void serve_step(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
+                       uint32_t fuel) {
+  state->fuel = fuel;
+  if (lanes == 0 || has_failed(state)) return;
+  vm_bundle *bundle = activate(state, warp, lanes);
+  const vm_op *op = vm_bound_op(bundle, index);
+  uint32_t first = warp % VM_BUNDLE_WARPS * VM_WARP_LANES;
+  for (uint32_t i = 0; i < op->source_count; i++) {
+    vm_ref ref = op->sources[i];
+    if ((ref & VM_REF_CONSTANT) != 0) continue;
+    char *row = vm_open(bundle, vm_register_at(bundle, ref), ref, true);
+    vm_copy_lanes(row + first * vm_lane_bytes(ref), operand_at(state, op->result_count + i), ref);
+  }
+  // The interpreter has yet to hear of lanes that have exited, and must not wait for them.
+  uint32_t *live = &bundle->live.lanes[warp % VM_BUNDLE_WARPS];
+  uint32_t known_live = *live;
+  if (op->kind == VM_OP_WARP) *live = lanes;
+  op->step(bundle, op);
+  *live = known_live;
+  for (uint32_t i = 0; i < op->result_count; i++) {
+    uint32_t step = 0;
+    const char *row = vm_read(bundle, op->results[i], &step);
+    vm_copy_lanes(operand_at(state, i), row + (first & step) * vm_lane_bytes(op->results[i]),
+                  op->results[i]);
+  }
+  give_fuel(state, bundle, fuel);
+  vm_extent extent;
+  if (op->kind == VM_OP_ATOMIC && state->plan->ops[index].way == VM_WAY_SCATTERED &&
+      !has_failed(state) &&
+      vm_find_extent(bundle,
+                     ((const uint64_t *)operand_at(state, op->result_count))[__builtin_ctz(lanes)],
+                     op->space, &extent)) {
+    remember(state, index, &extent, 0);
+  }
+}
+
+static void serve_atomic(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
+                         uint32_t fuel) {
+  vm_bundle *bundle = vm_bundle_of(state, warp);
+  const vm_op *op = vm_bound_op(bundle, index);
+  const vm_site_memory *site = site_at(state, state->plan->ops[index].site);
+  void *olds = operand_at(state, op->result_count > 0 ? 0 : state->plan->most_operands);
+  const void *values[] = {operand_at(state, op->result_count + 1),
+                          operand_at(state, op->result_count + op->source_count - 1)};
+  vm_update_warp(op, site->is_shared, state->addresses, lanes, values, olds);
+  if (op->variant == VM_STRONG && lanes != 0) {
+    uint32_t lane = (uint32_t)__builtin_ctz(lanes);
+    uint64_t old = vm_is_wide(op->results[0]) ? ((const uint64_t *)olds)[lane]
+                                              : ((const uint32_t *)olds)[lane];
+    vm_note_poll(bundle,
+                 (site->is_shared ? VM_POLLS_SHARED : VM_POLLS_GLOBAL) | VM_POLLS_ATOMICALLY,
+                 state->addresses[lane], old);
+  }
+  give_fuel(state, bundle, fuel);
+}
+
+static void serve_pause(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
+                        uint32_t fuel) {
+  vm_bundle *bundle = activate(state, warp, lanes);
+  bool is_late = state->fault.order != 0 && order_of(state, index, warp, fuel) > state->fault.order;
+  state->pauses = state->paused_warp == warp ? state->pauses + 1 : 1;
+  state->paused_warp = warp;
+  state->first_fuel = VM_NATIVE_FUEL;
+  bundle->pace.fuel = bundle->pace.polls != 0 ? bundle->pace.fuel - 1 : 0;
+  uint32_t reason = is_late ? VM_BUSY : vm_reason_to_pause(bundle, vm_bound_op(bundle, index));
+  bundle->worker->yields |= reason;
+  if ((reason & VM_POLLS_ATOMICALLY) != 0) state->yields[warp] = UINT16_MAX;
+  state->fuel = reason != 0 || bundle->worker->stopped ? 0 : VM_NATIVE_FUEL;
+}
+
+vm_service *const vm_services[VM_SERVICE_COUNT] = {
+    [VM_SERVICE_HANDLER] = serve_handler, [VM_SERVICE_STEP] = serve_step,
+    [VM_SERVICE_ATOMIC] = serve_atomic,   [VM_SERVICE_ACCESS] = serve_access,
+    [VM_SERVICE_CHECK] = serve_check,     [VM_SERVICE_PAUSE] = serve_pause,
+};
