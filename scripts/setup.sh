@@ -145,6 +145,7 @@ need_llvm() {
 }
 
 need_build_tools() {
+  need_packages libcapstone-dev
   need_packages build-essential uthash-dev libdlpack-dev libelf-dev libjansson-dev liblz4-dev \
     libxxhash-dev libzstd-dev pkg-config
   need_llvm

@@ -23,6 +23,7 @@ ptxvm_library(
         ":demo_sources",
         "//:library",
         "//base",
+        "//bazel/third_party:jansson",
         "//loader/image",
         "//vm/native",
         "//loader/jit",

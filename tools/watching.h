@@ -9,13 +9,16 @@
 // clang-format off
 #define WATCHING_FLAGS \
   {"check", 0, NULL, "find bad accesses, races and leaks, on the built-in machine", false}, \
+  {"suppressions", 0, "FILE", "leave out the findings that FILE lists as KIND:PATTERN", false}, \
+  {"sarif", 0, "FILE", "write the findings as SARIF; implies --check", false}, \
   {"profile", 0, NULL, "count each line's instructions and memory traffic, likewise", false}, \
   {"html", 0, "FILE", "write the report as a page; alone, it implies --profile", false}
 // clang-format on
 
 typedef struct watching {
   ptxvm_report_options tools;
-  const char *html_path; // Or NULL.
+  const char *html_path; // Or NULL, as is the next.
+  const char *sarif_path;
 } watching;
 
 watching watching_read(const cli_args *args);

@@ -20,17 +20,23 @@ typedef enum ptxvm_finding_kind {
   PTXVM_FINDING_RACE = 7,
   PTXVM_FINDING_BARRIER_DIVERGENCE = 8,
   PTXVM_FINDING_WARP_MASK = 9,
+  PTXVM_FINDING_MBARRIER_BYTES = 10, // expect_tx does not match what the copies bring.
+  PTXVM_FINDING_HOST_ACCESS = 11,    // The host dereferences device memory.
+  PTXVM_FINDING_IGNORED_ERROR = 12,
 } ptxvm_finding_kind;
 
 // One thread at one instruction. No string is NULL; one that does not apply is empty.
 typedef struct ptxvm_finding_site {
-  const char *action;      // "read", "write", "atomic", "barrier", "warp", "malloc" or "free".
+  const char *action;      // Such as "read", "write", "atomic", "barrier", "use" or "free".
   const char *instruction; // Such as "st.shared.f32".
   uint32_t block[3];
   uint32_t thread[3];
   uint32_t ptx_line;
   uint32_t source_line; // 0 without line information.
   const char *source_file;
+  // Where no one thread is meant: a kernel, a copy or a fill with its stream, or the host. `block`
+  // and `thread` are then zeros, and for all but a kernel so is `ptx_line`.
+  const char *task;
 } ptxvm_finding_site;
 
 // A bug, as it first occurred. No string is NULL. Later versions may add fields at the end.

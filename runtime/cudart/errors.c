@@ -37,6 +37,7 @@ cudaError_t cudart_record_failure(const char *call, cudaError_t error) {
   if (error == cudaErrorNotReady) return error; // An answer, not a failure.
   last_error = error;
   if (!call || !cudart_driver || !cudart_driver->extras) return error;
+  cudart_driver->extras->note_failure(call, error, cudaGetErrorName(error), &cudart_driver);
   const char *reason = cudart_driver->extras->last_message();
   if (*reason && deserves_explanation(error)) cudart_explain("%s: %s", call, reason);
   return error;
@@ -48,6 +49,7 @@ static cudaError_t read_last_error(const char *name, bool clear) {
   trace_begin(&trace, name);
   cudaError_t error = cudart_enter(NEEDS_DRIVER);
   if (error == cudaSuccess) error = last_error;
+  if (cudart_driver && cudart_driver->extras) cudart_driver->extras->note_look(error);
   if (clear) last_error = cudaSuccess;
   trace_end(&trace, cudaGetErrorName(error), "%s", "");
   return error;

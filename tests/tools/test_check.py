@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -24,7 +25,7 @@ REVERSE = """extern "C" __global__ void reverse(int *data) {
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory, cuda_home):
     folder = tmp_path_factory.mktemp("check")
-    flags = ["-arch=compute_90", "-lineinfo", "-cudart", "shared"]
+    flags = ["-gencode=arch=compute_90a,code=compute_90a", "-lineinfo", "-cudart", "shared"]
     builds = [
         subprocess.Popen([cuda_home / "bin/nvcc", *flags, source, "-o", folder / source.stem])
         for source in SOURCES.glob("*.cu")
@@ -53,6 +54,12 @@ def findings(run, prefix, programs, tmp_path):
     return run_checked
 
 
+@pytest.fixture
+def checked(ptxvm):
+    """checked(*ARGS) is `ptxvm exec --check ARGS` on the machine."""
+    return lambda *args, **options: ptxvm("exec", "--device", "vm", "--check", *args, **options)
+
+
 def marked_line(case):
     for number, line in enumerate(PLANTED.splitlines(), 1):
         if case in line.partition("; //")[2].split():
@@ -74,6 +81,104 @@ def test_planted_bug_is_found_at_its_line(findings, case, kind):
 @pytest.mark.parametrize("case", [case for case, _ in CASES])
 def test_corrected_twin_gets_no_report(findings, case):
     assert findings("planted", case, "fixed") == []
+
+
+def cases_of(run, prefix, program):
+    listing = run(prefix / "bin/ptxvm", "exec", "--device", "vm", program).stdout
+    return [line.partition(" ")[::2] for line in listing.splitlines()]
+
+
+@pytest.mark.parametrize("program", ["litmus", "async", "values", "host"])
+def test_bugs_are_named_and_their_twins_pass(run, prefix, checked, programs, program):
+    cases = cases_of(run, prefix, programs / program)
+    assert len(cases) > 15
+    for case, finding in cases:
+        done = checked(programs / program, case, "bug", code=1 if finding else 0)
+        assert finding in done.stderr, case
+        assert "wrong" not in done.stdout, case
+    done = checked(programs / program, "all", "fixed")
+    assert (done.stdout, done.stderr[-19:]) == ("", "check: no findings\n")
+
+
+@pytest.mark.parametrize(("program", "case"), [("litmus", "counts_once"), ("host", "graph_branches")])
+def test_findings_do_not_depend_on_the_cores(checked, programs, program, case):
+    reports = {
+        checked(programs / program, case, "bug", code=1, env={"PTXVM_VM_THREADS": count}).stderr
+        for count in (1, 2, 16)
+    }
+    assert len(reports) == 1
+
+
+def test_the_host_cannot_touch_device_memory(ptxvm, programs):
+    command = ["exec", "--device", "vm", programs / "host", "dereferences_device_memory", "bug"]
+    done = ptxvm(*command, code=-signal.SIGSEGV)
+    assert "reads device memory (offset 12 in 16384 bytes" in done.stderr
+    ptxvm(*command, env={"PTXVM_OPEN_DEVICE_MEMORY": 1})
+
+
+def test_the_summary_counts_the_launches_of_every_process(checked, programs):
+    once = f"{programs}/litmus relaxed_read fixed"
+    assert "check: 2 launches checked\n" in checked("sh", "-c", f"{once}; {once}").stderr
+
+
+def test_no_launch_is_a_warning_or_a_failure(checked):
+    assert "warning: no kernel was launched" in checked("true").stderr
+    assert "no kernel was launched" in checked("--require-launch", "true", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        ("PTXVM_VM_DEVICES=none {}/litmus relaxed_read fixed", "could not start CUDA"),
+        ("{}/host endless bug", "a launch went unchecked"),
+        ("PTXVM_REPORT_DIR=/dev/null {}/litmus relaxed_read fixed", "a report was lost"),
+        ("{}/litmus relaxed_read bug; rm $PTXVM_REPORT_DIR/*", "a report was lost"),
+    ],
+)
+def test_an_incomplete_check_fails(checked, programs, script, reason):
+    done = checked("sh", "-c", script.format(programs) + " 2>/dev/null; true", code=1)
+    assert reason in done.stderr
+    assert "no findings" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("lines", "code"),
+    [
+        ("\ufeff# Not ours, naïvely.\r\n\r\nrace:relaxed_read_kernel", 0),
+        ("* : lit*.cu:\n", 0),
+        ("leak:relaxed_read_kernel\nrace:another_kernel\n", 1),
+    ],
+)
+def test_suppressions(checked, programs, tmp_path, lines, code):
+    (tmp_path / "known").write_bytes(lines.encode())
+    done = checked("--suppressions", "known", programs / "litmus", "relaxed_read", "bug", code=code)
+    assert ("check: 1 suppressed" in done.stderr) == (code == 0)
+
+
+def test_a_wrong_suppression_is_refused(checked, programs, tmp_path):
+    (tmp_path / "known").write_text("race:k\nrase:k\n")
+    done = checked("--suppressions", "known", programs / "litmus", "relaxed_read", "fixed", code=1)
+    assert "known:2: there is no kind of finding called 'rase'" in done.stderr
+
+
+def test_sarif_has_both_sides(ptxvm, tmp_path):
+    (tmp_path / "a b.cu").write_text(REVERSE % "")
+    shape = ["--grid", "1", "--block", "64"]
+    ptxvm("run", "a b.cu", "--device", "vm", *shape, "--sarif", "log", "random=i32:64", code=1)
+    (log,) = json.loads((tmp_path / "log").read_text())["runs"]
+    (result,) = log["results"]
+    assert log["tool"]["driver"]["rules"] == [{"id": result["ruleId"]}] == [{"id": "race"}]
+    places = [result[key][0]["physicalLocation"] for key in ("locations", "relatedLocations")]
+    assert [(each["artifactLocation"]["uri"], each["region"]["startLine"]) for each in places] == [
+        ("a%20b.cu", 5),
+        ("a%20b.cu", 3),
+    ]
+
+
+def test_sarif_says_when_the_check_was_incomplete(checked, tmp_path):
+    checked("--sarif", "log", "--require-launch", "true", code=1)
+    (log,) = json.loads((tmp_path / "log").read_text())["runs"]
+    assert (log["results"], log["invocations"][0]["executionSuccessful"]) == ([], False)
 
 
 def test_synchronised_code_gets_no_report(findings):

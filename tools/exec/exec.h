@@ -30,6 +30,7 @@ int exec_become(const char *program, char **arguments);
 typedef struct exec_watch {
   watching flags;
   bool json;
+  bool requires_launch;
 } exec_watch;
 
 // Runs the program to its end, shows its report, and gives the exit code.

@@ -12,9 +12,12 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/ledger.h"
 #include "base/mem.h"
+#include "base/path.h"
 #include "tools/exec/exec.h"
 #include "tools/nvcc.h"
+#include "tools/sarif.h"
 
 enum { MOST_REPORT_BYTES = 1 << 30, SIGNAL_EXIT_BASE = 128 };
 
@@ -37,41 +40,113 @@ static int wait_for(pid_t child) {
   return WIFSIGNALED(status) ? SIGNAL_EXIT_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static ptxvm_status show_file(const exec_watch *watch, const char *path) {
+// The reports of all the processes.
+typedef struct harvest {
+  char **jsons;
+  size_t count;
+  size_t capacity;
+  bool has_findings;
+  bool has_failed;
+} harvest;
+
+// One summary follows them all, so each one's own is left out.
+static void show_text(char *text) {
+  for (char *rest = text; rest != NULL && *rest != '\0';) {
+    const char *line = strsep(&rest, "\n");
+    if (strncmp(line, "check: ", strlen("check: ")) != 0) fprintf(stderr, "%s\n", line);
+  }
+}
+
+static ptxvm_status take_file(const exec_watch *watch, const char *path, harvest *all) {
   const char *suffix = strrchr(path, '.') + 1;
-  bool is_page = watch->flags.html_path && strcmp(suffix, "html") == 0;
-  if (!is_page && strcmp(suffix, watch->json ? "json" : "txt") != 0) return PTXVM_OK;
   char *text;
   size_t size;
   TRY(file_read(path, MOST_REPORT_BYTES, &text, &size));
-  ptxvm_status status = is_page ? file_write(watch->flags.html_path, text, size) : PTXVM_OK;
-  if (!is_page) fprintf(watch->json ? stdout : stderr, "%s%s", text, watch->json ? "\n" : "");
+  ptxvm_status status = PTXVM_OK;
+  all->has_findings |= strcmp(suffix, "found") == 0;
+  if (strcmp(suffix, "txt") == 0 && !watch->json) show_text(text);
+  if (strcmp(suffix, "html") == 0 && watch->flags.html_path)
+    status = file_write(watch->flags.html_path, text, size);
+  if (strcmp(suffix, "json") == 0) {
+    if (watch->json) printf("%s\n", text);
+    status = mem_reserve(&all->jsons, &all->capacity, all->count + 1, sizeof text);
+    if (status == PTXVM_OK) all->jsons[all->count++] = text;
+    if (status == PTXVM_OK) return status;
+  }
   mem_free(text);
   return status;
 }
 
-// Shows and removes the reports, and gives the exit code.
-static int collect(const exec_watch *watch, const char *folder, int program_code) {
+// Shows and removes the reports.
+static void collect(const exec_watch *watch, const char *folder, harvest *all) {
   glob_t files = {0};
-  char *pattern = mem_format("%s/*.*", folder);
-  if (pattern) glob(pattern, 0, NULL, &files);
-  mem_free(pattern);
-  int code = program_code;
+  char pattern[PATH_MAX];
+  all->has_failed = !path_join(pattern, folder, "*.*");
+  if (!all->has_failed) glob(pattern, 0, NULL, &files);
   for (size_t i = 0; i < files.gl_pathc; i++) {
-    const char *path = files.gl_pathv[i];
-    bool has_findings = strcmp(strrchr(path, '.'), ".found") == 0;
-    if (cli_report(show_file(watch, path)) != CLI_OK || has_findings) code = CLI_FAILURE;
-    unlink(path);
+    all->has_failed |= cli_report(take_file(watch, files.gl_pathv[i], all)) != CLI_OK;
+    unlink(files.gl_pathv[i]);
   }
-  if (files.gl_pathc == 0)
-    cli_note("there is no report: the program did not use CUDA, or did not reach exit()");
   globfree(&files);
-  return code;
+}
+
+// Says why "no findings" would not mean that there are none, if that is so.
+static void explain_gaps(const exec_watch *watch, const ledger *book, const harvest *all,
+                         strbuf *why) {
+  const _Atomic uint64_t *counts = book->counts;
+  if (counts[LEDGER_FAILED_STARTS] != 0) {
+    strbuf_printf(why, "a process could not start CUDA (%.1000s)", book->reason);
+  } else if (counts[LEDGER_LOST_REPORTS] != 0) {
+    strbuf_printf(why, "a report was lost (%.1000s)", book->reason);
+  } else if (all->has_failed || (counts[LEDGER_FINDINGS] != 0 && !all->has_findings)) {
+    strbuf_puts(why, "a report was lost");
+  } else if (counts[LEDGER_UNCHECKED] != 0) {
+    strbuf_puts(why,
+                "a launch went unchecked: it was refused or too large, or did not run to its end");
+  } else if (counts[LEDGER_CHECKED] == 0 && watch->requires_launch) {
+    strbuf_puts(why, "no kernel was launched, and --require-launch asks for one");
+  }
+}
+
+// Returns whether the check passed.
+static bool sum_up(const exec_watch *watch, const ledger *book, const harvest *all) {
+  const check_totals totals = {book->counts[LEDGER_FINDINGS], book->counts[LEDGER_SUPPRESSED],
+                               book->counts[LEDGER_CHECKED], book->counts[LEDGER_UNCHECKED]};
+  strbuf why = {0};
+  strbuf summary = {0};
+  explain_gaps(watch, book, all, &why);
+  bool is_whole = why.length == 0 && !why.failed;
+  if (!is_whole) cli_note("%s", strbuf_text(&why));
+  if (is_whole && totals.checked == 0)
+    cli_note("warning: no kernel was launched, so none was checked");
+  check_append_summary(&summary, &totals, is_whole);
+  if (!watch->json && (totals.checked != 0 || all->count != 0 || !is_whole))
+    fputs(strbuf_text(&summary), stderr);
+  const char *sarif = watch->flags.sarif_path;
+  bool is_written =
+      !sarif || cli_report(sarif_write(sarif, (const char *const *)all->jsons, all->count,
+                                       is_whole ? NULL : strbuf_text(&why))) == CLI_OK;
+  strbuf_free(&why);
+  strbuf_free(&summary);
+  return is_whole && is_written && totals.findings == 0 && !all->has_findings;
+}
+
+static int conclude(const exec_watch *watch, const char *folder, const ledger *book, int code) {
+  harvest all = {0};
+  collect(watch, folder, &all);
+  if (all.count == 0 && watch->flags.tools.profile)
+    cli_note("there is no report: the program did not use CUDA, or did not reach exit()");
+  bool passes = watch->flags.tools.check ? sum_up(watch, book, &all) : !all.has_failed;
+  for (size_t i = 0; i < all.count; i++) mem_free(all.jsons[i]);
+  mem_free(all.jsons);
+  return passes ? code : CLI_FAILURE;
 }
 
 int exec_watched(const exec_watch *watch, const char *program, char **arguments) {
   char folder[PATH_MAX];
-  ptxvm_status status = make_temporary_folder(folder);
+  ledger *book = NULL;
+  ptxvm_status status = ledger_create(&book);
+  if (status == PTXVM_OK) status = make_temporary_folder(folder);
   if (status != PTXVM_OK) return cli_report(status);
   pid_t parent = getpid();
   pid_t child = fork();
@@ -80,7 +155,7 @@ int exec_watched(const exec_watch *watch, const char *program, char **arguments)
     _exit(exec_become(program, arguments));
   }
   int code = child < 0 ? cli_fail("cannot start the program: %s", strerror(errno))
-                       : collect(watch, folder, wait_for(child));
+                       : conclude(watch, folder, book, wait_for(child));
   rmdir(folder);
   return code;
 }

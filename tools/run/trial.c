@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/mem.h"
 #include "tools/run/binding.h"
+#include "tools/sarif.h"
 
 static ptxvm_status measure(const run_plan *plan, const ptxvm_measure_options *options,
                             run_trial *trial) {
@@ -25,6 +26,10 @@ static ptxvm_status end_report(const watching *watch, run_trial *trial) {
   TRY(ptxvm_report_end(trial->report));
   if (watch->tools.check)
     TRY(ptxvm_report_get_findings(trial->report, &findings, &trial->finding_count));
+  if (watch->sarif_path) {
+    TRY(ptxvm_report_format(trial->report, PTXVM_REPORT_JSON, &page));
+    TRY(sarif_write(watch->sarif_path, &page, 1, NULL));
+  }
   if (!watch->html_path) return PTXVM_OK;
   TRY(ptxvm_report_format(trial->report, PTXVM_REPORT_HTML, &page));
   return file_write(watch->html_path, page, strlen(page));

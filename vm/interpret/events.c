@@ -49,6 +49,26 @@ const vm_op *vm_step_observe(vm_bundle *bundle, const vm_op *op) {
   return op + 1;
 }
 
+static uint64_t followed_value(const vm_follow_event *event, unsigned source, uint32_t lane) {
+  const vm_op *op = event->op;
+  return source < op->detail ? vm_get(event->bundle, op->sources[source], lane) : 0;
+}
+
+const vm_op *vm_step_follow(vm_bundle *bundle, const vm_op *op) {
+  vm_mask sides[2];
+  const vm_mask *executing = &bundle->active;
+  if (op->source_count > op->detail) {
+    vm_split_active(bundle, op->sources[op->detail], sides);
+    executing = &sides[!op->instruction->guard_negated];
+  }
+  const vm_follow_event event = {bundle->active.lanes, bundle->frame->depth, followed_value, bundle,
+                                 op};
+  vm_site site;
+  locate(&site, bundle, op, executing);
+  TELL(bundle, &site, follow, &event);
+  return op + 1;
+}
+
 void vm_send_sync(const vm_bundle *bundle, const vm_op *op, const vm_mask *mask,
                   vm_sync_event *event, const vm_block *owner) {
   vm_site site;

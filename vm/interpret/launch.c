@@ -99,7 +99,7 @@ static void gather_observers(const vm_launch *launch, vm_observers *all) {
   }
 }
 
-static void begin_observing(const vm_grid *grid, const vm_kernel *kernel, vm_observers *all) {
+static void begin_observing(const vm_grid *grid, vm_kernel *kernel, vm_observers *all) {
   const vm_ir *ir = grid->image->ir;
   vm_launch_event event = {.kernel = kernel,
                            .launch = grid->launch,
@@ -114,7 +114,7 @@ static void begin_observing(const vm_grid *grid, const vm_kernel *kernel, vm_obs
   }
 }
 
-static ptxvm_status run(vm_grid *grid, const vm_kernel *kernel) {
+static ptxvm_status run(vm_grid *grid, vm_kernel *kernel) {
   vm_observers *observers = &grid->watching;
   bool is_serial = grid->cluster_count == 1 || !observers->parallel;
   uint64_t threads = is_serial ? 1 : min_u64(vm_pool_width(), grid->cluster_count);
@@ -134,7 +134,7 @@ static ptxvm_status run(vm_grid *grid, const vm_kernel *kernel) {
   return faulted ? error_set(PTXVM_ERROR_FAULT, "%s", grid->fault->message) : PTXVM_OK;
 }
 
-static ptxvm_status run_with_workspace(vm_grid *grid, const vm_kernel *kernel) {
+static ptxvm_status run_with_workspace(vm_grid *grid, vm_kernel *kernel) {
   if (!grid->launch->cooperative) return run(grid, kernel);
   const vm_program_options *where = &grid->program->options;
   vm_region region = {.size = WORKSPACE_BYTES, .kind = VM_REGION_INTERNAL, .device = where->device};

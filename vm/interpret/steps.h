@@ -9,6 +9,7 @@
   X(ENTRY, nothing)                                                                                \
   X(OBSERVE, observe)                                                                              \
   X(STEP, step)                                                                                    \
+  X(FOLLOW, follow)                                                                                \
   X(LANES, lanes)                                                                                  \
   X(MOVE, move)                                                                                    \
   X(RESIZE, resize)                                                                                \

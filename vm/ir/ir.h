@@ -34,6 +34,7 @@ typedef enum __attribute__((packed)) vm_op_kind {
   VM_OP_ENTRY,          // The first op. Its results are the function's parameters.
   VM_OP_OBSERVE,        // Reports `detail` instructions, guarded by s0. `variant` negates s0.
   VM_OP_STEP,           // Stands on side `variant` of instruction `detail`, whose guard is s0.
+  VM_OP_FOLLOW,         // Reports one instruction, whose sources are s.., and then its guard.
   VM_OP_LANES,          // r.. = the instruction on s.., lane by lane, as vm/ops defines it
   VM_OP_MOVE,           // r0 = s0
   VM_OP_RESIZE,         // r0 = s0, from 32 bits to 64 or back

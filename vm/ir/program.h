@@ -58,11 +58,14 @@ enum {
   VM_LOWER_OBSERVED = 1, // An OBSERVE before each straight run of instructions.
   VM_LOWER_STEPPED = 2,  // A STEP before and after each instruction.
   VM_LOWER_WHOLE = 4,    // Every register of the PTX keeps its value, and brkpt does nothing.
-  VM_LOWERINGS = 8,      // How many combinations there are.
+  VM_LOWER_FOLLOWED = 8, // A FOLLOW before each instruction.
+  VM_LOWERINGS = 16,     // How many combinations there are.
 };
 
 // Every instruction has a step before it, and one after it unless it branches, calls or leaves.
 typedef enum vm_step_side { VM_BEFORE = 1, VM_AFTER = 2 } vm_step_side;
+
+enum { VM_FOLLOWED_SOURCES = 4 };
 
 // What a kernel needs, with all that it may call.
 typedef struct vm_kernel_needs {

@@ -25,6 +25,7 @@ ptxvm_library(
         "//vm/observe",
         "//vm/ops",
         "//vm/texture",
+        "//vm/observe/check",
     ],
 )
 

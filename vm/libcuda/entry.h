@@ -55,6 +55,11 @@ typedef struct vm_extras {
   /* Until it is given NULL, what the machine refuses the calling thread goes to standard error
    * under this static name, unless PTXVM_VM_LOG is 0. */
   void (*tell_as)(const char *call);
+
+  /* For the checker: a call of the runtime is about to return the failure `code`, or the thread has
+   * asked for its last error. `library` is any address in the runtime. */
+  void (*note_failure)(const char *call, int code, const char *name, const void *library);
+  void (*note_look)(int code);
 } vm_extras;
 
 typedef const vm_extras *vm_extras_function(void);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "vm/libcuda/code/module.h"
+#include "vm/libcuda/host/errors.h"
 #include "vm/libcuda/tell.h"
 #include "vm/libcuda/watch.h"
 
@@ -37,6 +38,8 @@ const vm_extras *vmd_extras(void) {
                                    .module_load = module_load,
                                    .shutdown = vmd_shutdown,
                                    .watch = vmd_watch,
-                                   .tell_as = vmd_tell_as};
+                                   .tell_as = vmd_tell_as,
+                                   .note_failure = vmd_errors_note_failure,
+                                   .note_look = vmd_errors_note_look};
   return &extras;
 }

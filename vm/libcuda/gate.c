@@ -4,10 +4,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/ledger.h"
 #include "base/shutdown.h"
 #include "vm/libcuda/context.h"
 #include "vm/libcuda/device.h"
 #include "vm/libcuda/graphs/graph.h"
+#include "vm/libcuda/host/errors.h"
 #include "vm/libcuda/tell.h"
 #include "vm/libcuda/watch.h"
 
@@ -40,7 +42,9 @@ CUresult vmd_lacking(const char *symbol) {
 }
 
 static CUresult refuse_inherited(void) {
-  return vmd_fail(CUDA_ERROR_NOT_INITIALIZED, "the driver was started before this process forked");
+  vmd_explain("the driver was started before this process forked");
+  ledger_fail(LEDGER_FAILED_STARTS, caller.message);
+  return CUDA_ERROR_NOT_INITIALIZED;
 }
 
 CUresult vmd_enter(vmd_needs needs, bool per_thread) {
@@ -56,8 +60,22 @@ CUresult vmd_enter(vmd_needs needs, bool per_thread) {
   return needs == NEEDS_CONTEXT ? vmd_context_usable(NULL, &context) : CUDA_SUCCESS;
 }
 
+// The stand-in runtime notes its own failures, and libptxvm looks at them all.
+static COLD void note_failure(const char *symbol, CUresult result) {
+  const char *name = "?";
+  (void)vm_cuGetErrorName(result, &name);
+  if (strcmp(symbol, "cuInit") == 0 ||
+      (strcmp(symbol, "cuGetExportTable") == 0 && caller.message[0])) {
+    ledger_fail(LEDGER_FAILED_STARTS, caller.message[0] != '\0' ? caller.message : name);
+  } else if (!vmd_program_can_ask) {
+    vmd_errors_note_failure(symbol, (int)result, name, &vmd_mutex);
+  }
+}
+
 CUresult vmd_leave(const char *symbol, CUresult result) {
+  if (!inherited && !caller.in_callback) vmd_watch_settle();
   vmd_unlock();
+  if (UNLIKELY(result != CUDA_SUCCESS)) note_failure(symbol, result);
   if (result != CUDA_SUCCESS && caller.message[0] != '\0')
     vmd_tell_failure(symbol, result, caller.message);
   return result;

@@ -8,9 +8,9 @@
 
 #include "vm/observe/report.h"
 
-// Leaves the findings so far in the folder, if there is one: a program whose kernel is wrong may
-// well crash before it exits. No launch may be running.
-void vm_report_save_draft(const vm_report *report);
+// Brings the ledger up to date, and leaves any new findings in the folder: a program whose kernel
+// is wrong may well crash before it exits. Thread-safe.
+void vm_report_publish(vm_checker *checker);
 
 // Finishes the report and writes it out. It says on stderr if it cannot.
 void vm_report_deliver(vm_report *report);

@@ -17,7 +17,7 @@
 enum { VM_EVENT_WARPS = 8 };
 
 typedef struct vm_launch_event {
-  const vm_kernel *kernel;
+  vm_kernel *kernel;
   const vm_launch *launch;
   uint32_t cluster[3];              // In blocks; ones without clusters.
   const vm_placed_variable *shared; // In order of offset, the dynamic ones last.
@@ -46,6 +46,17 @@ typedef struct vm_site {
   uint32_t warps;                 // A bit for each w whose lanes[w] is not 0.
   uint32_t lanes[VM_EVENT_WARPS]; // Those whose guard holds.
 } vm_site;
+
+// With VM_LOWER_FOLLOWED, each instruction is reported before it runs.
+typedef struct vm_follow_event {
+  const uint32_t *reached; // As the site's lanes, with those whose guard fails.
+  uint32_t depth;          // Of calls.
+  // Gives operand `source` + 1 in one of the event's lanes. Only logic, comparisons, products and
+  // warp operations have them; the rest give 0.
+  uint64_t (*value)(const struct vm_follow_event *event, unsigned source, uint32_t lane);
+  const struct vm_bundle *bundle; // For `value`, as is the next.
+  const struct vm_op *op;
+} vm_follow_event;
 
 typedef enum vm_access_kind { VM_ACCESS_LOAD, VM_ACCESS_STORE, VM_ACCESS_ATOMIC } vm_access_kind;
 
@@ -124,10 +135,11 @@ typedef struct vm_sync_event {
 typedef enum vm_async_kind {
   VM_ASYNC_COPY,    // cp.async, by each of the site's lanes.
   VM_ASYNC_ARRIVAL, // cp.async.mbarrier.arrive: it follows its lanes' earlier COPY operations.
-  VM_ASYNC_BULK,   // A bulk or tensor copy or reduction by one lane, or by several of a warp that make
- // the same store; one for each multicast target.
-  VM_ASYNC_STORE,  // st.async or red.async, by one lane.
-  VM_ASYNC_MATRIX, // wgmma.mma_async, by one warpgroup.
+  VM_ASYNC_BULK,    // A bulk or tensor copy or reduction by one lane, or by several of a warp that
+                    // make
+                    // the same store; one for each multicast target.
+  VM_ASYNC_STORE,   // st.async or red.async, by one lane.
+  VM_ASYNC_MATRIX,  // wgmma.mma_async, by one warpgroup.
 } vm_async_kind;
 
 typedef enum vm_async_stage {
@@ -187,6 +199,7 @@ typedef struct vm_observer {
   // one is a run by itself, and `reached` has the lanes whose guard fails too; so for a bra, the
   // site's lanes are those that take it.
   void (*instruction)(const vm_site *site, const uint32_t reached[VM_EVENT_WARPS], uint32_t count);
+  void (*follow)(const vm_site *site, const vm_follow_event *event);
   // For brx.idx and indirect calls: the warps whose lanes went different ways.
   void (*scatter)(const vm_site *site, uint32_t divergent_warps);
   void (*access)(const vm_site *site, const vm_access_event *event);

@@ -31,6 +31,13 @@ void vm_report_observe(vm_report *report, const vm_kernel *kernel, vm_launch *la
   if (report->profiler) *next = vm_profiler_observer(report->profiler, kernel);
 }
 
+ptxvm_status vm_report_launch(vm_report *report, vm_task *task, vm_kernel *kernel,
+                              vm_launch *launch, vm_fault *fault) {
+  vm_report_observe(&(vm_report){.profiler = report->profiler}, kernel, launch);
+  return report->checker ? vm_checker_launch(report->checker, task, kernel, launch, fault)
+                         : vm_kernel_launch(kernel, launch, fault);
+}
+
 ptxvm_status vm_report_finish(vm_report *report) {
   if (report->checker) TRY(vm_checker_finish(report->checker));
   if (report->profiler) TRY(vm_profiler_finish(report->profiler));
@@ -44,11 +51,11 @@ static void append_text(const vm_report *report, strbuf *out) {
 }
 
 static void append_json(const vm_report *report, strbuf *out) {
-  strbuf_puts(out, "{\"findings\": ");
+  strbuf_putc(out, '{');
   if (report->checker)
     vm_checker_append_json(report->checker, out);
   else
-    strbuf_puts(out, "null");
+    strbuf_puts(out, "\"findings\": null");
   strbuf_puts(out, ", \"profile\": ");
   if (report->profiler)
     profile_append_json(vm_profiler_view(report->profiler), out);
@@ -57,7 +64,7 @@ static void append_json(const vm_report *report, strbuf *out) {
   strbuf_putc(out, '}');
 }
 
-static void append_findings_html(const vm_checker *checker, strbuf *out) {
+static void append_findings_html(vm_checker *checker, strbuf *out) {
   strbuf text = {0};
   vm_checker_append_text(checker, &text);
   strbuf_puts(out, "<section><h2>check</h2><pre>");

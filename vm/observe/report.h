@@ -20,6 +20,10 @@ void vm_report_watch_memory(vm_report *report, vm_memory *memory);
 // Lists the report's observers in the launch.
 void vm_report_observe(vm_report *report, const vm_kernel *kernel, vm_launch *launch);
 
+// As vm_kernel_launch, under the report. `task` may be NULL.
+ptxvm_status vm_report_launch(vm_report *report, vm_task *task, vm_kernel *kernel,
+                              vm_launch *launch, vm_fault *fault);
+
 // Once, after the last launch.
 ptxvm_status vm_report_finish(vm_report *report);
 

@@ -138,6 +138,26 @@ static void emit_step(vm_builder *b, vm_step_side side) {
   op->detail = b->code->first_serial + (uint64_t)(instruction - b->code->function->instructions);
 }
 
+// Only where values decide which bits pass to the result does it need them.
+static void emit_follow(vm_builder *b) {
+  const ptx_instruction *instruction = b->instruction;
+  ptx_class kind = ptx_instruction_class(instruction);
+  bool needs_values = kind == PTX_CLASS_LOGIC || kind == PTX_CLASS_COMPARE ||
+                      kind == PTX_CLASS_WARP || instruction->opcode == PTX_OP_MUL ||
+                      instruction->opcode == PTX_OP_MAD;
+  vm_value sources[VM_FOLLOWED_SOURCES + 1];
+  uint32_t count = 0;
+  for (; needs_values && count < VM_FOLLOWED_SOURCES && count + 1 < instruction->operand_count;
+       count++) {
+    const ptx_operand *operand = &instruction->operands[count + 1];
+    bool is_scalar = operand->kind >= PTX_OPERAND_REGISTER && operand->kind <= PTX_OPERAND_SPECIAL;
+    sources[count] = is_scalar ? vm_source(b, operand) : vm_constant(b, 0, false);
+  }
+  bool has_guard = instruction->guard != PTX_NO_REGISTER;
+  if (has_guard) sources[count] = vm_ptx_register(b, instruction->guard, 0);
+  vm_emit_op(b, VM_OP_FOLLOW, NULL, 0, sources, count + has_guard)->detail = count;
+}
+
 static void lower_block(const flow *f) {
   vm_builder *b = f->b;
   const ptx_block *block = &f->cfg->blocks[f->block];
@@ -148,6 +168,7 @@ static void lower_block(const flow *f) {
     if ((b->ir->lowering & VM_LOWER_OBSERVED) != 0 && i == unreported)
       unreported += emit_observation(b, last);
     emit_step(b, VM_BEFORE);
+    if ((b->ir->lowering & VM_LOWER_FOLLOWED) != 0) emit_follow(b);
     if (b->instruction->opcode != PTX_OP_BRA) lower_instruction(f);
     emit_step(b, VM_AFTER);
   }

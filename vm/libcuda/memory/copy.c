@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "vm/libcuda/memory/memory.h"
+#include "vm/libcuda/streams/order.h"
 #include "vm/libcuda/textures/array.h"
 
 enum { MOST_STAGED_BYTES = 1 << 20 };
@@ -67,6 +68,7 @@ static char *first_byte(const vmd_box *box) {
 }
 
 static void move_bytes(const vmd_copy_work *copy) {
+  vm_task *task = vmd_order_running();
   char *target = first_byte(&copy->to);
   const char *source = first_byte(&copy->from);
   uint64_t width = copy->asked.WidthInBytes;
@@ -81,6 +83,8 @@ static void move_bytes(const vmd_copy_work *copy) {
       uint64_t from = copy->from.address + z * copy->from.slice_pitch + y * copy->from.row_pitch;
       memmove(target + (to - copy->to.address), source + (from - copy->from.address), width);
       vm_memory_note_copy(vmd.memory, to, from, width);
+      if (copy->from.known_memory) vm_task_use_bytes(task, from, width, VM_TASK_READS);
+      if (copy->to.known_memory) vm_task_use_bytes(task, to, width, VM_TASK_WRITES);
     }
   }
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "vm/libcuda/memory/memory.h"
+#include "vm/libcuda/streams/order.h"
 
 enum { PATTERN_BYTES = 4096 };
 
@@ -41,6 +42,7 @@ void vmd_run_fill(const vmd_work *work, vmd_context *context) {
     uint64_t row = fill->dst + y * fill->pitch;
     fill_row(first + y * fill->pitch, bytes, &fill->value, fill->elementSize);
     vm_memory_note_write(vmd.memory, row, bytes);
+    vm_task_use_bytes(vmd_order_running(), row, bytes, VM_TASK_WRITES);
   }
   vmd_lock();
   vmd_release(held);

@@ -1,11 +1,13 @@
 // The program's own functions, run in stream order.
 #include "vm/libcuda/graphs/capture.h"
+#include "vm/libcuda/host/faults.h"
 
 static void run_host_work(const vmd_work *work, vmd_context *context) {
   const vmd_host_work *host = &work->host;
   const CUresult status = vmd_context_fault(context)->result;
   vmd_context_flush(context);
   vmd_unlock();
+  vmd_faults_unblock();
   vmd_set_in_callback(true);
   if (host->function != NULL) {
     host->function(host->user);

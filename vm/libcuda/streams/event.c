@@ -75,8 +75,11 @@ static CUresult find_to_inspect(CUevent handle, vmd_event **event) {
   return vmd_capture_forbid_event(*event);
 }
 
+// To learn that it is not is as good as a wait.
 static bool is_pending(const vmd_event *event) {
-  return event->mark != NULL && event->mark->state != TASK_DONE;
+  if (event->mark == NULL) return false;
+  if (event->mark->state == TASK_DONE) vm_task_waited(event->mark->order);
+  return event->mark->state != TASK_DONE;
 }
 
 CUresult vm_cuEventQuery(CUevent handle) {
@@ -124,6 +127,7 @@ CUresult vm_cuCtxRecordEvent(CUcontext context_handle, CUevent handle) {
   CHECK(vmd_capture_forbid_in(context));
   vmd_task *mark = vmd_task_new(context, NULL);
   if (mark == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
+  vm_task_follow(mark->order, context->legacy_stream->context_order);
   CUresult result = CUDA_SUCCESS;
   for (const vmd_stream *busy = context->busy_streams; busy != NULL && result == CUDA_SUCCESS;
        busy = busy->next_busy)

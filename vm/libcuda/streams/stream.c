@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "vm/libcuda/graphs/capture.h"
+#include "vm/libcuda/streams/order.h"
 
 // Its value stands for the thread, and its destructor ends the thread's default streams.
 static pthread_key_t thread_key;
@@ -17,7 +18,13 @@ static void retire_stream(void *object) {
     LL_DELETE2(stream->object.context->thread_streams, stream, next_of_thread);
 }
 
-static void destroy_stream(void *object) { mem_free(((vmd_stream *)object)->frontier.handles); }
+static void destroy_stream(void *object) {
+  vmd_stream *stream = object;
+  mem_free(stream->frontier.handles);
+  vm_task_assign(&stream->order, NULL);
+  vm_task_assign(&stream->blocking_order, NULL);
+  vm_task_assign(&stream->context_order, NULL);
+}
 
 static const vmd_class stream_class = {.name = "stream",
                                        .size = sizeof(vmd_stream),
@@ -88,6 +95,7 @@ CUresult vmd_stream_find(CUstream handle, vmd_stream **stream) {
 
 CUresult vmd_stream_order(const vmd_stream *stream, vmd_task *task) {
   const vmd_context *context = stream->object.context;
+  vmd_order_follow_stream(task, stream);
   if (!vmd_stream_is_legacy(stream)) {
     CHECK(vmd_task_follow(task, stream->last));
     return vmd_stream_is_blocking(stream) ? vmd_task_follow(task, context->legacy_stream->last)
@@ -198,6 +206,7 @@ CUresult vm_cuStreamQuery(CUstream handle) {
   vmd_stream *stream = NULL;
   CHECK(find_to_wait_for(handle, &stream));
   if (stream->last != NULL || waits_for_others(stream)) return CUDA_ERROR_NOT_READY;
+  vmd_order_waited_stream(stream);
   return vmd_context_notice(stream->object.context);
 }
 
@@ -205,7 +214,9 @@ CUresult vm_cuStreamSynchronize(CUstream handle) {
   vmd_stream *stream = NULL;
   CHECK(find_to_wait_for(handle, &stream));
   if (waits_for_others(stream)) CHECK(vmd_stream_mark(stream, NULL, NULL));
+  vm_task_waited(stream->blocking_order);
   if (stream->last != NULL) return vmd_task_wait(stream->last);
+  vmd_order_waited_stream(stream);
   return vmd_context_notice(stream->object.context);
 }
 

@@ -35,6 +35,10 @@ struct vmd_stream {
   vmd_task *last; // Its newest task, while that is unfinished.
   vmd_stream *prev_busy, *next_busy;
 
+  // For the checker: its latest task that has ended. A legacy stream also has what has ended in all
+  // the blocking streams of its context, and in the whole context.
+  vm_task *order, *blocking_order, *context_order;
+
   struct vmd_capture *capture; // NULL unless it is capturing.
   vmd_node_set frontier;       // What the next captured node follows.
   vmd_stream *next_captured;

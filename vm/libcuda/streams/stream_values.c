@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "vm/libcuda/memory/memory.h"
+#include "vm/libcuda/streams/order.h"
 
 enum { MOST_OPERATIONS = 256, POLL_NANOSECONDS = 20000 };
 
@@ -39,13 +40,17 @@ static bool holds(const operation *step, void *word) {
 
 static void perform(const operation *step, const atomic_bool *cancel) {
   void *word = vm_memory_bytes(vmd.memory, step->writeValue.address);
+  vm_task_use_bytes(vmd_order_running(), step->writeValue.address, word_bytes(step),
+                    is_write(step) ? VM_TASK_SIGNALS : VM_TASK_POLLS);
   if (step->operation == CU_STREAM_MEM_OP_WRITE_VALUE_32)
     atomic_store((_Atomic uint32_t *)word, step->writeValue.value);
   if (step->operation == CU_STREAM_MEM_OP_WRITE_VALUE_64)
     atomic_store((_Atomic uint64_t *)word, step->writeValue.value64);
   if (is_write(step)) vm_memory_note_write(vmd.memory, step->writeValue.address, word_bytes(step));
-  while (!is_write(step) && !holds(step, word) && !atomic_load(cancel))
+  while (!is_write(step) && !holds(step, word) && !atomic_load(cancel)) {
+    vm_task_hear_host(vmd_order_running());
     nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
+  }
 }
 
 static void run_operations(const vmd_work *work, vmd_context *context) {

@@ -4,6 +4,8 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "vm/libcuda/graphs/graph.h"
+#include "vm/libcuda/streams/order.h"
+#include "vm/libcuda/watch.h"
 
 enum {
   MOST_RUNNERS = 128, // As many kernels as an H100 runs at once.
@@ -39,8 +41,10 @@ CUresult vmd_work_new(CUgraphNodeType type, void *subject, vmd_work **work) {
   return CUDA_SUCCESS;
 }
 
+static void destroy_task(void *object) { vm_task_assign(&((vmd_task *)object)->order, NULL); }
+
 vmd_task *vmd_task_new(vmd_context *context, vmd_work *work) {
-  static const vmd_class class = {.size = sizeof(vmd_task)};
+  static const vmd_class class = {.size = sizeof(vmd_task), .destroy = destroy_task};
 
   vmd_task *task = vmd_new(&class, context);
   if (task == NULL) return NULL;
@@ -50,10 +54,12 @@ vmd_task *vmd_task_new(vmd_context *context, vmd_work *work) {
   task->unmet = 1;
   DL_APPEND(context->tasks, task);
   context->task_count++;
+  vmd_order_new(task);
   return task;
 }
 
 CUresult vmd_task_follow(vmd_task *task, vmd_task *earlier) {
+  if (earlier != NULL && earlier->state == TASK_DONE) vm_task_follow(task->order, earlier->order);
   if (earlier == NULL || earlier->state == TASK_DONE) return CUDA_SUCCESS;
   if (mem_reserve(&earlier->followers, &earlier->follower_capacity, earlier->follower_count + 1,
                   sizeof(vmd_task *)) != PTXVM_OK) {
@@ -81,7 +87,11 @@ void vmd_task_cancel_followers(vmd_task *task) {
 
 static void make_ready(vmd_task *task) {
   task->state = TASK_READY;
-  DL_APPEND2(ready, task, prev_ready, next_ready);
+  if (task->order != NULL && ready != NULL && task->serial < ready->serial) {
+    DL_PREPEND2(ready, task, prev_ready, next_ready); // Checked tasks run oldest first.
+  } else {
+    DL_APPEND2(ready, task, prev_ready, next_ready);
+  }
   ready_count++;
 }
 
@@ -98,6 +108,7 @@ static void finish(vmd_task *first) {
     ended = task->next_ready;
     task->state = TASK_DONE;
     task->done_ns = clock_now_ns();
+    vmd_order_end(task);
     for (size_t i = 0; i < task->follower_count; i++) {
       vmd_task *follower = task->followers[i];
       if (--follower->unmet > 0) continue;
@@ -123,8 +134,12 @@ static void run(vmd_task *task) {
   DL_DELETE2(ready, task, prev_ready, next_ready);
   ready_count--;
   task->state = TASK_RUNNING;
-  if (!atomic_load(&context->cancel) || task->work->runs_after_fault)
+  vmd_order_begin(task);
+  if (!atomic_load(&context->cancel) || task->work->runs_after_fault) {
     task->work->run(task->work, context);
+  } else if (task->work->type == CU_GRAPH_NODE_TYPE_KERNEL) {
+    vmd_watch_skipped_launch();
+  }
   finish(task);
 }
 
@@ -226,7 +241,10 @@ static CUresult notice_and_release(vmd_context *context) {
 
 CUresult vmd_task_wait(vmd_task *task) {
   vmd_context *context = vmd_retain(task->object.context);
+  vmd_retain(task);
   await(task);
+  vm_task_waited(task->order);
+  vmd_release(task);
   return notice_and_release(context);
 }
 
@@ -236,6 +254,7 @@ CUresult vmd_context_wait(vmd_context *context) {
   // Waiting for the newest first usually means one sleep for all of them.
   if (context->tasks != NULL) await(context->tasks->prev);
   while (context->tasks != NULL && context->tasks->serial <= last) await(context->tasks);
+  vmd_order_waited_context(context);
   return notice_and_release(context);
 }
 

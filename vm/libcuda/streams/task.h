@@ -5,6 +5,7 @@
 #define VM_LIBCUDA_STREAMS_TASK_H
 
 #include "vm/libcuda/streams/work.h"
+#include "vm/observe/check/tasks.h"
 
 typedef struct vmd_stream vmd_stream;
 
@@ -27,6 +28,10 @@ typedef struct vmd_task {
 
   struct vmd_task *prev, *next;             // Among its context's unfinished tasks.
   struct vmd_task *prev_ready, *next_ready; // In the queue of those that want a thread.
+
+  vm_task *order;                               // The checker's, or NULL. The rest is for order.h.
+  struct vmd_task *prev_checked, *next_checked; // In the queue of checked tasks.
+  pthread_cond_t *turn;
 } vmd_task;
 
 // A task that follows nothing yet, or NULL. The scheduler holds the one

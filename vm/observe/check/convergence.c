@@ -5,6 +5,7 @@
 
 #include "vm/observe/check/findings.h"
 #include "vm/observe/check/site.h"
+#include "vm/observe/check/taint.h"
 
 void check_note_progress(const vm_site *where, check_site *access) {
   check_block *block = where->block_state;
@@ -37,9 +38,8 @@ static check_stamp bypasser(check_block *block, uint32_t w, uint32_t lanes, chec
 
 static void report_barrier(check_launch *launch, check_stamp stamp, check_stamp other,
                            const char *message) {
-  ptxvm_finding *finding =
-      check_report(launch, PTXVM_FINDING_BARRIER_DIVERGENCE, PTX_SPACE_GENERIC, stamp, other);
-  if (finding != NULL) check_set_message(launch->checker, finding, "%s", message);
+  check_incident incident = {PTXVM_FINDING_BARRIER_DIVERGENCE, .stamp = stamp, .other = other};
+  check_report(launch, &incident, "%s", message);
 }
 
 static bool is_aligned(const check_site *site) {
@@ -79,31 +79,21 @@ static void complete(check_block *block, check_barrier *barrier) {
 // The lanes whose values a shuffle passes to `lanes`.
 static uint32_t shuffled_lanes(ptx_mode mode, uint32_t lanes, const vm_sync_event *event) {
   uint32_t read = 0;
-  while (lanes != 0) {
-    int lane = (int)check_take_bit(&lanes);
-    int distance = (int)(((const uint32_t *)event->sources[1])[lane] % CHECK_LANES);
-    uint32_t limits = ((const uint32_t *)event->sources[2])[lane];
-    int segment = (int)((limits >> 8) % CHECK_LANES);
-    int bound = (lane & segment) | ((int)(limits % CHECK_LANES) & ~segment);
-    int from = (lane & segment) | (distance & ~segment);
-    if (mode == PTX_MODE_UP) from = lane - distance;
-    if (mode == PTX_MODE_DOWN) from = lane + distance;
-    if (mode == PTX_MODE_BFLY) from = lane ^ distance;
-    if (mode == PTX_MODE_UP ? from >= bound : from <= bound) read |= 1U << from;
+  CHECK_EACH_BIT(lane, lanes) {
+    int from = check_shuffle_source(mode, lane, ((const uint32_t *)event->sources[1])[lane],
+                                    ((const uint32_t *)event->sources[2])[lane]);
+    if (from >= 0) read |= 1U << from;
   }
   return read;
 }
 
 static void report_mask(const vm_site *where, const vm_sync_event *event, check_site *site,
                         check_stamp other, const char *detail) {
-  check_launch *launch = where->launch_state;
   check_stamp stamp = check_stamp_now(where->block_state, site, check_first_thread(where));
-  ptxvm_finding *finding =
-      check_report(launch, PTXVM_FINDING_WARP_MASK, PTX_SPACE_GENERIC, stamp, other);
-  if (finding == NULL) return;
-  check_set_message(launch->checker, finding,
-                    "lanes 0x%08" PRIx32 " arrive with the mask 0x%08" PRIx32 ", %s",
-                    where->lanes[__builtin_ctz(where->warps)], event->member_mask, detail);
+  check_report(check_launch_of(where),
+               &(check_incident){PTXVM_FINDING_WARP_MASK, .stamp = stamp, .other = other},
+               "lanes 0x%08" PRIx32 " arrive with the mask 0x%08" PRIx32 ", %s",
+               where->lanes[__builtin_ctz(where->warps)], event->member_mask, detail);
 }
 
 // Lanes past the end of the block never existed, so no mask can be wrong about them.
@@ -150,7 +140,7 @@ void check_convergence(const vm_site *where, const vm_sync_event *event) {
 void check_note_stuck(check_block *block) {
   check_stamp *stuck = block->launch->stuck;
   if (stuck[0] != 0) return;
-  for (size_t id = 0; id < CHECK_BARRIERS; id++) {
+  CHECK_EACH_BIT(id, block->used_barriers) {
     if (block->barriers[id].first == 0) continue;
     uint32_t waiting = 0;
     for (uint32_t w = 0; w < block->warp_count; w++) waiting |= block->barriers[id].waiting[w];

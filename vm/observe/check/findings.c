@@ -8,9 +8,11 @@
 #include "loader/image/demangle.h"
 #include "vm/observe/check/site.h"
 
+enum { MESSAGE_BYTES = 512 };
+
 // Occurrences with equal keys fold.
 typedef struct finding_key {
-  const char *kernel; // Kept once for each name, so the pointer stands for it.
+  const char *kernels[2]; // Kept once for each name, so the pointer stands for it.
   uint64_t places[2];
   uint32_t kind;
   uint32_t space;
@@ -28,8 +30,7 @@ typedef struct check_string {
   char text[];
 } check_string;
 
-// A copy that lasts as long as the checker, and is the same for equal text.
-static const char *keep_string(vm_checker *checker, const char *text) {
+const char *check_keep_string(vm_checker *checker, const char *text) {
   if (text == NULL) return "";
   size_t length = strlen(text);
   check_string *kept = NULL;
@@ -43,9 +44,9 @@ static const char *keep_string(vm_checker *checker, const char *text) {
   return kept->text;
 }
 
-static const char *keep_demangled(vm_checker *checker, const char *symbol) {
+const char *check_keep_demangled(vm_checker *checker, const char *symbol) {
   char *name = check_allocated(checker, image_demangle(symbol));
-  const char *kept = keep_string(checker, name);
+  const char *kept = check_keep_string(checker, name);
   mem_free(name);
   return kept;
 }
@@ -53,7 +54,7 @@ static const char *keep_demangled(vm_checker *checker, const char *symbol) {
 static const char *kernel_name(check_launch *launch) {
   if (launch->kernel == NULL) {
     launch->kernel =
-        keep_demangled(launch->checker, vm_kernel_function(launch->event.kernel)->name);
+        check_keep_demangled(launch->checker, vm_kernel_function(launch->event.kernel)->name);
   }
   return launch->kernel;
 }
@@ -74,84 +75,21 @@ check_caller check_caller_at(check_launch *launch, check_stamp stamp) {
       .kernel = kernel_name(launch),
       .place = site->place,
       .site = {.action = site->action,
-               .instruction = keep_string(checker, site->instruction->modifiers->text),
+               .instruction = check_keep_string(checker, site->instruction->modifiers->text),
                .ptx_line = site->instruction->line,
                .source_line = location.line,
-               .source_file = keep_string(checker, file)}};
+               .source_file = check_keep_string(checker, file),
+               .task = ""}};
   unravel(check_stamp_block(launch, stamp), launch->event.launch->grid, caller.site.block);
   unravel(check_stamp_thread(stamp), launch->event.launch->block, caller.site.thread);
   return caller;
-}
-
-// The new entry, or NULL if the key was known or memory ran out.
-static check_entry *count_occurrence(vm_checker *checker, const finding_key *key) {
-  check_entry *entry = NULL;
-  HASH_FIND(hh, checker->entries, key, sizeof *key, entry);
-  if (entry != NULL) {
-    entry->finding.count++;
-    return NULL;
-  }
-  entry = arena_alloc(&checker->pool, sizeof *entry);
-  if (entry == NULL || mem_reserve(&checker->findings, &checker->finding_capacity,
-                                   checker->finding_count + 1, sizeof(void *)) != PTXVM_OK) {
-    return check_allocated(checker, NULL);
-  }
-  entry->key = *key;
-  HASH_ADD(hh, checker->entries, key, sizeof *key, entry);
-  if (!HASH_ADDED(entry)) return check_allocated(checker, NULL);
-  entry->finding = (ptxvm_finding){.kind = key->kind,
-                                   .message = "",
-                                   .kernel = key->kernel != NULL ? key->kernel : "",
-                                   .count = 1,
-                                   .space = "",
-                                   .allocation = ""};
-  checker->findings[checker->finding_count++] = &entry->finding;
-  return entry;
-}
-
-ptxvm_finding *check_report(check_launch *launch, ptxvm_finding_kind kind, ptx_space space,
-                            check_stamp stamp, check_stamp other) {
-  uint64_t place = check_stamp_site(launch, stamp)->place;
-  uint64_t other_place = other != 0 ? check_stamp_site(launch, other)->place : 0;
-  finding_key key = {
-      kernel_name(launch), {max_u64(place, other_place), min_u64(place, other_place)}, kind, space};
-  check_entry *entry = count_occurrence(launch->checker, &key);
-  if (entry == NULL) return NULL;
-  entry->sites[0] = check_caller_at(launch, stamp).site;
-  entry->finding.site = &entry->sites[0];
-  if (other != 0) {
-    entry->sites[1] = check_caller_at(launch, other).site;
-    entry->finding.other = &entry->sites[1];
-  }
-  return &entry->finding;
-}
-
-void check_set_message(vm_checker *checker, ptxvm_finding *finding, const char *format, ...) {
-  strbuf text = {0};
-  va_list args;
-  va_start(args, format);
-  strbuf_vprintf(&text, format, args);
-  va_end(args);
-  if (text.failed) check_allocated(checker, NULL);
-  finding->message = keep_string(checker, strbuf_text(&text));
-  strbuf_free(&text);
-}
-
-check_object check_object_of(check_allocation *allocation) {
-  if (allocation == NULL) return (check_object){.space = PTX_SPACE_GLOBAL};
-  bool is_constant = allocation->kind == VM_REGION_CONSTANT;
-  return (check_object){.space = is_constant ? PTX_SPACE_CONST : PTX_SPACE_GLOBAL,
-                        .start = allocation->address,
-                        .size = allocation->size,
-                        .name = allocation->name,
-                        .allocation = allocation};
 }
 
 static uint32_t parameter_into(const check_launch *launch, const check_allocation *allocation) {
   const ptx_function *kernel = vm_kernel_function(launch->event.kernel);
   for (uint32_t i = 0; i < kernel->parameter_count; i++) {
     if (kernel->parameters[i]->size != sizeof(uint64_t)) continue;
-    uint64_t value = check_parameter_value(launch, kernel->parameters[i]->offset);
+    uint64_t value = check_parameter_value(&launch->event, kernel->parameters[i]->offset);
     if (check_allocation_holds(allocation, value)) return i + 1;
   }
   return 0;
@@ -160,7 +98,7 @@ static uint32_t parameter_into(const check_launch *launch, const check_allocatio
 static const char *name_of(vm_checker *checker, const check_object *object) {
   if (object->name != NULL) {
     // A function's own variable demangles to "kernel(float*)::tile".
-    const char *name = keep_demangled(checker, object->name);
+    const char *name = check_keep_demangled(checker, object->name);
     const char *scope_end = strstr(name, ")::");
     return scope_end != NULL ? strrchr(scope_end, ':') + 1 : name;
   }
@@ -172,38 +110,185 @@ static const char *name_of(vm_checker *checker, const check_object *object) {
   char name[64];
   snprintf(name, sizeof name, "%s %" PRIu64,
            allocation->is_heap_block ? "heap block" : "allocation", allocation->number);
-  return keep_string(checker, name);
+  return check_keep_string(checker, name);
 }
 
-void check_set_object(vm_checker *checker, const check_launch *launch, ptxvm_finding *finding,
-                      const check_object *object, uint64_t address) {
-  finding->space = ptx_space_name(object->space);
-  finding->allocation = name_of(checker, object);
+// `launch` may be NULL.
+static void set_object(vm_checker *checker, const check_launch *launch, ptxvm_finding *finding,
+                       const check_object *object, uint64_t address) {
+  finding->space = object != NULL ? ptx_space_name(object->space) : "";
+  finding->allocation = object != NULL ? name_of(checker, object) : "";
+  if (object == NULL) return;
   finding->allocation_bytes = object->size;
   finding->offset = (int64_t)(address - object->start);
   if (launch != NULL) finding->parameter = parameter_into(launch, object->allocation);
 }
 
+static bool fold(vm_checker *checker, const finding_key *key) {
+  check_entry *entry = NULL;
+  HASH_FIND(hh, checker->entries, key, sizeof *key, entry);
+  if (entry != NULL) entry->finding.count++;
+  return entry != NULL;
+}
+
+// Keeps a copy of a finding, with its message and sites.
+static void add(vm_checker *checker, const finding_key *key, const ptxvm_finding *model) {
+  check_entry *entry = arena_alloc(&checker->pool, sizeof *entry);
+  if (entry == NULL || mem_reserve(&checker->findings, &checker->finding_capacity,
+                                   checker->finding_count + 1, sizeof(void *)) != PTXVM_OK) {
+    check_allocated(checker, NULL);
+    return;
+  }
+  entry->key = *key;
+  HASH_ADD(hh, checker->entries, key, sizeof *key, entry);
+  if (check_allocated(checker, entry->hh.tbl) == NULL) return;
+  ptxvm_finding *finding = &entry->finding;
+  *finding = *model;
+  finding->count = 1;
+  finding->message = check_keep_string(checker, model->message);
+  if (finding->kernel == NULL) finding->kernel = "";
+  if (model->site != NULL)
+    finding->site = memcpy(&entry->sites[0], model->site, sizeof *model->site);
+  if (model->other != NULL)
+    finding->other = memcpy(&entry->sites[1], model->other, sizeof *model->other);
+  if (check_is_suppressed(&checker->suppressions, finding)) {
+    checker->suppressed_count++;
+  } else {
+    checker->findings[checker->finding_count++] = finding;
+  }
+}
+
+static ptxvm_finding describe(check_launch *launch, const check_incident *incident) {
+  ptxvm_finding finding = {
+      .kind = incident->kind, .kernel = kernel_name(launch), .access_bytes = incident->bytes};
+  set_object(launch->checker, launch, &finding, incident->object, incident->address);
+  return finding;
+}
+
+static finding_key key_of(check_launch *launch, const check_incident *incident) {
+  uint64_t place = check_stamp_site(launch, incident->stamp)->place;
+  uint64_t other = incident->other != 0 ? check_stamp_site(launch, incident->other)->place : 0;
+  return (finding_key){{kernel_name(launch), NULL},
+                       {max_u64(place, other), min_u64(place, other)},
+                       incident->kind,
+                       incident->object != NULL ? incident->object->space : PTX_SPACE_GENERIC};
+}
+
+void check_report(check_launch *launch, const check_incident *incident, const char *format, ...) {
+  vm_checker *checker = launch->checker;
+  if (launch->is_trial) {
+    launch->grid->gave_up = true;
+    return;
+  }
+  pthread_mutex_lock(&checker->lock);
+  const finding_key key = key_of(launch, incident);
+  if (!fold(checker, &key)) {
+    char message[MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    const check_caller caller = check_caller_at(launch, incident->stamp);
+    const check_caller other = incident->other ? check_caller_at(launch, incident->other) : caller;
+    ptxvm_finding finding = describe(launch, incident);
+    finding.message = message;
+    finding.site = &caller.site;
+    finding.other = incident->other != 0 ? &other.site : NULL;
+    add(checker, &key, &finding);
+  }
+  pthread_mutex_unlock(&checker->lock);
+}
+
+// A kernel has one source for each site, which describes the latest launch's first use of it.
+uint32_t check_add_source(check_launch *launch, const check_incident *incident, const char *what) {
+  vm_checker *checker = launch->checker;
+  if (launch->is_trial) return 1;
+  pthread_mutex_lock(&checker->lock);
+  uint64_t key = (uint64_t)(uintptr_t)kernel_name(launch) << 16 ^
+                 check_stamp_site(launch, incident->stamp)->number;
+  check_source *source =
+      check_allocated(checker, check_map_open(&checker->sources_by_place, key, sizeof *source));
+  if (source != NULL && source->number == 0 &&
+      mem_reserve(&checker->sources, &checker->source_capacity, checker->source_count + 1,
+                  sizeof(check_source *)) == PTXVM_OK) {
+    checker->sources[checker->source_count++] = source;
+    source->number = (uint32_t)checker->source_count;
+  }
+  if (source != NULL) {
+    source->finding = describe(launch, incident);
+    source->finding.message = check_keep_string(checker, what);
+    source->caller = check_caller_at(launch, incident->stamp);
+  }
+  pthread_mutex_unlock(&checker->lock);
+  return source != NULL ? source->number : 0;
+}
+
+void check_report_use(check_launch *launch, uint32_t source, check_stamp use, const char *how) {
+  vm_checker *checker = launch->checker;
+  if (launch->is_trial) launch->grid->gave_up = true;
+  if (source == 0) check_needed(launch, NULL);
+  if (launch->is_trial || source == 0) return;
+  pthread_mutex_lock(&checker->lock);
+  const check_source *from = checker->sources[source - 1];
+  const finding_key key = {
+      {from->caller.kernel, NULL}, {from->caller.place, 0}, from->finding.kind, 0};
+  if (!fold(checker, &key)) {
+    check_caller user = check_caller_at(launch, use);
+    bool is_elsewhere = user.kernel != from->caller.kernel;
+    char message[MESSAGE_BYTES];
+    snprintf(message, sizeof message, "%s, and the value %s%s%s", from->finding.message, how,
+             is_elsewhere ? " in " : "", is_elsewhere ? user.kernel : "");
+    user.site.action = "use";
+    ptxvm_finding finding = from->finding;
+    finding.message = message;
+    finding.site = &from->caller.site;
+    if (is_elsewhere || user.site.ptx_line != finding.site->ptx_line) finding.other = &user.site;
+    add(checker, &key, &finding);
+  }
+  pthread_mutex_unlock(&checker->lock);
+}
+
+void check_report_callers(vm_checker *checker, ptxvm_finding model, const check_caller *caller,
+                          const check_caller *other, check_allocation *allocation,
+                          uint64_t address) {
+  const check_caller nobody = {0};
+  const check_caller *first = caller != NULL ? caller : &nobody;
+  const check_caller *second = other != NULL ? other : &nobody;
+  const finding_key key = {
+      {first->kernel, second->kernel}, {first->place, second->place}, model.kind, PTX_SPACE_COUNT};
+  if (fold(checker, &key)) return;
+  const check_object object = check_object_of(allocation);
+  set_object(checker, NULL, &model, allocation != NULL ? &object : NULL, address);
+  model.kernel = first->kernel != NULL ? first->kernel : second->kernel;
+  model.site = caller != NULL ? &caller->site : NULL;
+  model.other = other != NULL ? &other->site : NULL;
+  add(checker, &key, &model);
+}
+
 void check_report_leak(vm_checker *checker, check_allocation *allocation) {
   const check_caller *caller = &allocation->caller;
-  finding_key key = {caller->kernel,
-                     {caller->place, allocation->is_heap_block ? 0 : allocation->size},
-                     PTXVM_FINDING_LEAK,
-                     allocation->kind};
-  check_entry *entry = count_occurrence(checker, &key);
-  if (entry == NULL) return;
-  check_object object = check_object_of(allocation);
-  check_set_object(checker, NULL, &entry->finding, &object, allocation->address);
-  check_set_message(checker, &entry->finding, "%s (%" PRIu64 " bytes) was never freed",
-                    entry->finding.allocation, allocation->size);
-  if (!allocation->is_heap_block) return;
-  entry->sites[0] = caller->site;
-  entry->finding.site = &entry->sites[0];
+  const finding_key key = {{caller->kernel, NULL},
+                           {caller->place, allocation->is_heap_block ? 0 : allocation->size},
+                           PTXVM_FINDING_LEAK,
+                           allocation->kind};
+  if (fold(checker, &key)) return;
+  char message[MESSAGE_BYTES];
+  const check_object object = check_object_of(allocation);
+  ptxvm_finding finding = {.kind = PTXVM_FINDING_LEAK,
+                           .message = message,
+                           .kernel = caller->kernel,
+                           .site = allocation->is_heap_block ? &caller->site : NULL};
+  set_object(checker, NULL, &finding, &object, allocation->address);
+  snprintf(message, sizeof message, "%s (%" PRIu64 " bytes) was never freed", finding.allocation,
+           allocation->size);
+  add(checker, &key, &finding);
 }
 
 void check_free_findings(vm_checker *checker) {
   HASH_CLEAR(hh, checker->entries);
   HASH_CLEAR(hh, checker->strings);
+  check_map_free_values(&checker->sources_by_place);
+  mem_free(checker->sources);
   mem_free(checker->findings);
   arena_free(&checker->pool);
 }

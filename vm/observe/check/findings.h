@@ -13,22 +13,53 @@ typedef struct check_object {
   check_allocation *allocation; // For global and constant memory; NULL for a wild address.
 } check_object;
 
-// Counts an occurrence at the sites of these stamps, of which the second may be 0. If it is the
-// first, returns the finding with its kernel and sites, for the caller to complete; else NULL.
-ptxvm_finding *check_report(check_launch *launch, ptxvm_finding_kind kind, ptx_space space,
-                            check_stamp stamp, check_stamp other);
+static inline check_object check_object_of(check_allocation *allocation) {
+  if (allocation == NULL) return (check_object){.space = PTX_SPACE_GLOBAL};
+  bool is_constant = allocation->kind == VM_REGION_CONSTANT;
+  return (check_object){.space = is_constant ? PTX_SPACE_CONST : PTX_SPACE_GLOBAL,
+                        .start = allocation->address,
+                        .size = allocation->size,
+                        .name = allocation->name,
+                        .allocation = allocation};
+}
 
-void check_set_message(vm_checker *checker, ptxvm_finding *finding, const char *format, ...)
+// Something wrong in a launch. All after `stamp` may be zero.
+typedef struct check_incident {
+  ptxvm_finding_kind kind;
+  check_stamp stamp;
+  check_stamp other;
+  const check_object *object;
+  uint64_t address;
+  uint32_t bytes;
+} check_incident;
+
+// Where unwritten bits come from: the finding that they would make, but for how they were used.
+typedef struct check_source {
+  ptxvm_finding finding;
+  check_caller caller;
+  uint32_t number; // From 1.
+} check_source;
+
+// These take the checker's lock. In a trial they record nothing, and the first and last end it.
+
+void check_report(check_launch *launch, const check_incident *incident, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-// `launch` may be NULL.
-void check_set_object(vm_checker *checker, const check_launch *launch, ptxvm_finding *finding,
-                      const check_object *object, uint64_t address);
+// Gives the source's number. `what` starts the message.
+uint32_t check_add_source(check_launch *launch, const check_incident *incident, const char *what);
+void check_report_use(check_launch *launch, uint32_t source, check_stamp use, const char *how);
 
-check_object check_object_of(check_allocation *allocation);
+// These need the lock held.
 
-// Describes a thread at its site, in strings that last as long as the checker.
+// A copy that lasts as long as the checker, and is the same for equal text.
+const char *check_keep_string(vm_checker *checker, const char *text);
+const char *check_keep_demangled(vm_checker *checker, const char *symbol);
 check_caller check_caller_at(check_launch *launch, check_stamp stamp);
+
+// For what is no launch's own. Either caller may be NULL, and so may the allocation.
+void check_report_callers(vm_checker *checker, ptxvm_finding model, const check_caller *caller,
+                          const check_caller *other, check_allocation *allocation,
+                          uint64_t address);
 
 void check_report_leak(vm_checker *checker, check_allocation *allocation);
 void check_free_findings(vm_checker *checker);

@@ -2,15 +2,20 @@
 // it. A launch or block whose state could not be made goes unchecked.
 #include "vm/observe/check/launch.h"
 
-#include "base/mem.h"
+#include "base/hash.h"
 #include "vm/observe/check/access.h"
+#include "vm/observe/check/async.h"
 #include "vm/observe/check/bitmap.h"
 #include "vm/observe/check/convergence.h"
-#include "vm/observe/check/findings.h"
+#include "vm/observe/check/flags.h"
+#include "vm/observe/check/mbarrier.h"
 #include "vm/observe/check/order.h"
 #include "vm/observe/check/race.h"
+#include "vm/observe/check/registers.h"
 #include "vm/observe/check/shadow.h"
 #include "vm/observe/check/site.h"
+#include "vm/observe/check/undo.h"
+#include "vm/observe/check/values.h"
 
 enum { LEAST_TIME_BITS = 2, MOST_TIME_BITS = 32 };
 
@@ -18,59 +23,95 @@ static uint64_t volume(const uint32_t shape[3]) { return (uint64_t)shape[0] * sh
 
 static void lay_out_stamps(check_launch *launch) {
   int block_bits = 64 - __builtin_clzll(volume(launch->event.launch->grid));
-  int time_bits = 64 - CHECK_TIME_SHIFT - block_bits;
+  int time_bits = 63 - CHECK_TIME_SHIFT - block_bits;
   if (time_bits > MOST_TIME_BITS) time_bits = MOST_TIME_BITS;
   if (time_bits < LEAST_TIME_BITS) time_bits = LEAST_TIME_BITS;
   launch->block_shift = CHECK_TIME_SHIFT + (uint32_t)time_bits;
   launch->last_time = (uint32_t)bitmap_mask(0, (uint64_t)time_bits);
 }
 
-static void *begin_launch(void *user, const vm_launch_event *event) {
-  vm_checker *checker = user;
-  pthread_mutex_lock(&checker->lock);
-  check_launch *launch = check_allocated(checker, mem_calloc(1, sizeof *launch));
-  pthread_mutex_unlock(&checker->lock);
+static check_launch *add_thread(check_grid *grid) {
+  check_launch *launch = mem_calloc(1, sizeof *launch);
   if (launch == NULL) return NULL;
-  launch->checker = checker;
-  launch->event = *event;
-  launch->block_threads = (uint32_t)volume(event->launch->block);
-  launch->is_clustered = volume(event->cluster) > 1;
+  launch->checker = grid->checker;
+  launch->grid = grid;
+  launch->event = grid->event;
+  launch->traits = grid->traits;
+  launch->is_trial = grid->is_trial;
+  launch->block_threads = (uint32_t)volume(grid->event.launch->block);
+  launch->is_clustered = volume(grid->event.cluster) > 1;
   lay_out_stamps(launch);
+  pthread_mutex_lock(&grid->checker->lock);
+  LL_PREPEND(grid->threads, launch);
+  pthread_mutex_unlock(&grid->checker->lock);
   return launch;
 }
 
-static void end_launch(void *state, const vm_fault *fault) {
-  check_launch *launch = state;
-  if (launch == NULL) return;
-  pthread_mutex_lock(&launch->checker->lock);
-  if (fault != NULL && fault->kind == VM_FAULT_DEADLOCK) check_report_deadlock(launch);
-  launch->checker->has_faulted |= fault != NULL;
-  if (launch->clocks.failed) launch->checker->status = PTXVM_ERROR_OUT_OF_MEMORY;
-  pthread_mutex_unlock(&launch->checker->lock);
-  check_order_free_channels(launch, &launch->shadow);
-  check_shadow_free(&launch->shadow);
-  arena_free(&launch->clocks.nodes);
-  arena_free(&launch->pool);
-  mem_free(launch->by_serial);
-  mem_free(launch->sites);
-  mem_free(launch);
+static check_launch *share_of_thread(check_grid *grid) {
+  static _Thread_local struct {
+    uint64_t serial;
+    check_launch *launch;
+  } own;
+  if (!grid->is_trial) return grid->threads != NULL ? grid->threads : add_thread(grid);
+  if (own.serial != grid->serial) own.launch = add_thread(grid);
+  own.serial = grid->serial;
+  return own.launch;
+}
+
+void check_free_threads(check_grid *grid) {
+  while (grid->threads != NULL) {
+    check_launch *launch = grid->threads;
+    grid->threads = launch->next;
+    pthread_mutex_lock(&grid->checker->lock);
+    check_undo_recycle(launch);
+    pthread_mutex_unlock(&grid->checker->lock);
+    while (launch->spare_blocks != NULL) {
+      check_block *block = launch->spare_blocks;
+      launch->spare_blocks = block->next_spare;
+      check_registers_free(block);
+      check_shadow_free(&block->shadow);
+      mem_free(block->backlog);
+      mem_free(block);
+    }
+    check_flags_free(launch, &launch->shadow);
+    check_shadow_free(&launch->shadow);
+    check_footprint_free(&launch->footprint);
+    check_footprint_free(&launch->recent);
+    arena_free(&launch->clocks.nodes);
+    arena_free(&launch->pool);
+    mem_free(launch->by_number);
+    mem_free(launch->sites);
+    mem_free(launch);
+  }
+}
+
+static check_block *take_block(check_launch *launch) {
+  size_t words = launch->event.shared_bytes / 64 + VM_SHARED_RESERVED_BYTES / 64 + 1;
+  check_block *block = launch->spare_blocks;
+  if (block == NULL) return mem_calloc(1, sizeof *block + words * sizeof(uint64_t));
+  launch->spare_blocks = block->next_spare;
+  memset(block->warps, 0, block->warp_count * sizeof *block->warps);
+  memset(block->written, 0, words * sizeof(uint64_t));
+  memset(block, 0, offsetof(check_block, next_spare));
+  return block;
 }
 
 static void *begin_block(const vm_block_event *event) {
-  check_launch *launch = event->launch_state;
-  if (launch == NULL) return NULL;
-  size_t words = launch->event.shared_bytes / 64 + VM_SHARED_RESERVED_BYTES / 64 + 1;
-  check_block *block = mem_calloc(1, sizeof *block + words * sizeof(uint64_t));
-  if (block == NULL) {
-    pthread_mutex_lock(&launch->checker->lock);
-    launch->checker->status = PTXVM_ERROR_OUT_OF_MEMORY;
-    pthread_mutex_unlock(&launch->checker->lock);
-    launch->is_abandoned = true;
+  check_grid *grid = event->launch_state;
+  if (grid == NULL) return NULL;
+  check_launch *launch = share_of_thread(grid);
+  check_block *block = launch != NULL && !launch->is_abandoned ? take_block(launch) : NULL;
+  if (check_allocated(grid->checker, block) == NULL) {
+    if (launch != NULL) launch->is_abandoned = true;
+    grid->is_partial = true;
     return NULL;
   }
-  if (event->cluster_rank == 0) launch->newest_leader = block;
+  if (event->cluster_rank == 0) launch->newest_cluster = &block->led;
+  launch->resident_blocks++;
   block->launch = launch;
-  block->leader = launch->newest_leader;
+  block->cluster = launch->newest_cluster;
+  block->cluster->blocks[event->cluster_rank] = block;
+  block->rank = event->cluster_rank;
   block->number = event->number;
   block->base = event->number << launch->block_shift;
   block->now = 1;
@@ -79,102 +120,89 @@ static void *begin_block(const vm_block_event *event) {
     block->warps[w].live = check_lanes_of_warp(launch, w);
   }
   bitmap_fill(block->written, 0, VM_SHARED_RESERVED_BYTES, true);
+  if (!check_registers_begin_block(block)) {
+    check_needed(launch, NULL);
+    launch->is_abandoned = true;
+  }
   return block;
 }
 
-static void end_block(void *launch, void *state) {
-  check_block *block = state;
-  if (block == NULL) return;
-  check_note_stuck(block);
-  check_order_free_block(block);
-  check_order_free_channels(launch, &block->shadow);
-  check_shadow_free(&block->shadow);
-  mem_free(block->backlog);
-  mem_free(block);
+// A trial's shadow finds the races among the blocks that a thread held together. For the rest, it
+// is enough to notice that their footprints meet.
+static void end_residence(check_launch *launch) {
+  if (check_footprint_merge(&launch->footprint, &launch->recent)) launch->grid->gave_up = true;
+  check_flags_free(launch, &launch->shadow);
+  check_shadow_reset(&launch->shadow);
 }
 
-// The checker, locked; or NULL if the launch goes unchecked.
-static vm_checker *enter(const vm_site *where) {
-  const check_launch *launch = where->launch_state;
-  if (launch == NULL || launch->is_abandoned) return NULL;
-  pthread_mutex_lock(&launch->checker->lock);
-  return launch->checker;
+static void end_block(void *grid, void *state) {
+  (void)grid;
+  check_block *block = state;
+  if (block == NULL) return;
+  check_launch *launch = block->launch;
+  check_mbarrier_flush(block->cluster);
+  check_note_stuck(block);
+  check_mbarriers_end_block(block);
+  check_async_end_block(block);
+  check_order_end_block(block);
+  check_flags_free(launch, &block->shadow);
+  check_shadow_clear(&block->shadow);
+  block->backlog_count = 0;
+  if (block->marks.count != 0) check_map_free_values(&block->marks);
+  LL_PREPEND2(launch->spare_blocks, block, next_spare);
+  if (--launch->resident_blocks == 0 && launch->is_trial) end_residence(launch);
+}
+
+// The block, or NULL if it goes unchecked.
+static inline check_block *enter(const vm_site *where) {
+  check_block *block = where->block_state;
+  return block != NULL && !block->launch->is_abandoned ? block : NULL;
+}
+
+static inline void flush(check_block *block) {
+  if (UNLIKELY(block->cluster->batch.mbarrier != NULL)) check_mbarrier_flush(block->cluster);
 }
 
 static void on_access(const vm_site *where, const vm_access_event *event) {
-  vm_checker *checker = enter(where);
-  if (checker == NULL) return;
+  check_block *block = enter(where);
+  if (block == NULL || where->warps == 0 || event->size == 0) return;
+  flush(block);
   check_site *site = check_site_of(where, event->kind != VM_ACCESS_LOAD);
-  if (site != NULL && where->warps != 0 && event->size != 0) {
-    check_note_progress(where, site);
-    check_accesses(where, event, site);
-  }
-  pthread_mutex_unlock(&checker->lock);
+  if (site != NULL) check_note_progress(where, site);
+  check_accesses(where, event, site);
 }
 
 static void on_sync(const vm_site *where, const vm_sync_event *event) {
-  vm_checker *checker = enter(where);
-  if (checker == NULL) return;
-  check_convergence(where, event);
-  if (check_order_sync(where, event)) check_races_restart(where->block_state);
-  pthread_mutex_unlock(&checker->lock);
-}
-
-static void note_malloc(check_launch *launch, check_stamp stamp, uint64_t address, uint64_t size) {
-  vm_checker *checker = launch->checker;
-  check_allocation block = {.address = address,
-                            .size = size,
-                            .number = ++checker->heap_block_count,
-                            .kind = VM_REGION_HEAP,
-                            .must_be_freed = true,
-                            .is_heap_block = true,
-                            .caller = check_caller_at(launch, stamp)};
-  block.caller.site.action = "malloc";
-  checker->version++;
-  check_allocated(checker, check_table_add(&checker->heap_blocks, &block, true));
-  check_shadow_forget(launch, &launch->shadow, address, size);
-}
-
-static void note_free(check_launch *launch, check_stamp stamp, uint64_t address) {
-  vm_checker *checker = launch->checker;
-  check_allocation *block = check_table_near(&checker->heap_blocks, address, 0);
-  bool is_block = block != NULL && block->address == address;
-  if (is_block && !block->is_freed) {
-    check_allocation_retire(block);
+  check_block *block = enter(where);
+  if (block == NULL) return;
+  if (check_is_mbarrier_event(event)) {
+    check_mbarrier_sync(where, event);
     return;
   }
-  if (block == NULL) block = check_table_near(&checker->regions, address, 0);
-  if (block != NULL && block->holds_unknown_blocks) return;
-  check_stamp_site(launch, stamp)->action = "free";
-  ptxvm_finding *finding =
-      check_report(launch, PTXVM_FINDING_INVALID_FREE, PTX_SPACE_GLOBAL, stamp, 0);
-  if (finding == NULL) return;
-  check_object object = check_object_of(block);
-  check_set_object(checker, launch, finding, &object, address);
-  check_set_message(checker, finding, "free of %s",
-                    is_block ? "a block that was already freed" : "what malloc did not return");
+  flush(block);
+  check_convergence(where, event);
+  if (check_order_sync(where, event)) check_races_restart(block);
 }
 
-static void on_heap(const vm_site *where, uint64_t address, uint64_t size, bool is_free) {
-  vm_checker *checker = enter(where);
-  if (checker == NULL) return;
-  const check_site *site = check_site_of(where, true);
-  if (site != NULL) {
-    check_stamp stamp = check_stamp_now(where->block_state, site, check_first_thread(where));
-    if (is_free) note_free(where->launch_state, stamp, address);
-    if (!is_free) note_malloc(where->launch_state, stamp, address, size);
-  }
-  pthread_mutex_unlock(&checker->lock);
+static void on_async(const vm_site *where, const vm_async_event *event) {
+  check_block *block = enter(where);
+  if (block == NULL) return;
+  flush(block);
+  check_async(where, event);
 }
 
-void check_observe_launches(vm_observer *observer) {
+static void on_follow(const vm_site *where, const vm_follow_event *event) {
+  if (enter(where) != NULL) check_values_follow(where, event);
+}
+
+void check_observe_blocks(vm_observer *observer) {
   observer->survive_faults = true;
   observer->takes_forms = true;
-  observer->launch_begin = begin_launch;
-  observer->launch_end = end_launch;
+  observer->lowering = VM_LOWER_FOLLOWED;
   observer->block_begin = begin_block;
   observer->block_end = end_block;
+  observer->follow = on_follow;
   observer->access = on_access;
   observer->sync = on_sync;
-  observer->heap = on_heap;
+  observer->async = on_async;
 }

@@ -1,9 +1,12 @@
-// The checker's callbacks for launches. Each takes the checker's lock.
+// The checker's side of a launch's blocks and their events.
 #ifndef VM_OBSERVE_CHECK_LAUNCH_H
 #define VM_OBSERVE_CHECK_LAUNCH_H
 
-#include "vm/observe/observer.h"
+#include "vm/observe/check/state.h"
 
-void check_observe_launches(vm_observer *observer);
+// Fills in the callbacks for all that happens within a launch, whose state is its check_grid.
+void check_observe_blocks(vm_observer *observer);
+
+void check_free_threads(check_grid *grid);
 
 #endif

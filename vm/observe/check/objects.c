@@ -13,23 +13,33 @@ static check_allocation *allocation_near(const vm_checker *checker, uint64_t add
 }
 
 // A pointer into the heap or the constants may be to any of many objects, so it tells nothing.
-static check_allocation *allocation_of_origin(const check_launch *launch, check_origin origin) {
-  uint64_t address = 0;
-  if (origin.kind == CHECK_ORIGIN_PARAMETER) {
-    address = check_parameter_value(launch, origin.offset);
-  }
-  check_allocation *region = check_table_below(&launch->checker->regions, address);
+check_allocation *check_allocation_of_origin(const vm_checker *checker,
+                                             const vm_launch_event *event, check_origin origin) {
+  if (origin.kind != CHECK_ORIGIN_PARAMETER) return NULL;
+  uint64_t address = check_parameter_value(event, origin.offset);
+  check_allocation *region = check_table_below(&checker->regions, address);
   bool tells = check_allocation_holds(region, address) && region->kind != VM_REGION_HEAP &&
                region->kind != VM_REGION_REGISTERED;
   return tells ? region : NULL;
 }
 
+static void refill_cache(check_launch *launch, check_site *site, uint64_t address) {
+  vm_checker *checker = launch->checker;
+  pthread_mutex_lock(&checker->lock);
+  check_allocation *origin = check_allocation_of_origin(checker, &launch->event, site->origin);
+  site->cache = origin != NULL ? origin : allocation_near(checker, address);
+  site->cache_version = checker->version;
+  pthread_mutex_unlock(&checker->lock);
+  site->cache_may_change = launch->traits.stores_anywhere;
+  for (size_t i = 0; i < launch->traits.target_count; i++) {
+    site->cache_may_change |= launch->traits.targets[i] == site->cache;
+  }
+}
+
 static check_object global_object(check_launch *launch, check_site *site, uint64_t address) {
-  const vm_checker *checker = launch->checker;
-  if (site->cache_version != checker->version || !check_allocation_holds(site->cache, address)) {
-    check_allocation *origin = allocation_of_origin(launch, site->origin);
-    site->cache = origin != NULL ? origin : allocation_near(checker, address);
-    site->cache_version = checker->version;
+  if (site->cache_version != launch->checker->version ||
+      !check_allocation_holds(site->cache, address)) {
+    refill_cache(launch, site, address);
   }
   check_object object = check_object_of(site->cache);
   if (site->cache != NULL && site->cache->kind == VM_REGION_HEAP && !site->cache->is_heap_block) {
@@ -51,7 +61,7 @@ static check_object shared_object(const check_launch *launch, const check_site *
                                   uint64_t address) {
   const vm_launch_event *layout = &launch->event;
   const vm_placed_variable *placed = placed_origin(site, layout->shared, layout->shared_count);
-  if (placed == NULL && address < VM_SHARED_RESERVED_BYTES && launch->uses_reserved_shared) {
+  if (placed == NULL && address < VM_SHARED_RESERVED_BYTES && launch->traits.uses_reserved_shared) {
     return (check_object){PTX_SPACE_SHARED, 0, VM_SHARED_RESERVED_BYTES, "reserved memory", NULL};
   }
   for (uint32_t i = layout->shared_count; placed == NULL && i-- > 0;) {

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "vm/observe/check/uses.h"
+
 static const check_origin number = {.kind = CHECK_ORIGIN_NUMBER};
 static const check_origin unknown = {.kind = CHECK_ORIGIN_UNKNOWN};
 static const check_origin unset = {.kind = CHECK_ORIGIN_UNSET};
@@ -168,13 +170,6 @@ static void note_interface(check_function *facts, const ptx_variable *const *var
   }
 }
 
-bool check_is_strong(const ptx_instruction *instruction) {
-  const ptx_modifiers *modifiers = instruction->modifiers;
-  return ptx_instruction_class(instruction) == PTX_CLASS_ATOMIC ||
-         modifiers->order > PTX_ORDER_WEAK || modifiers->cache == PTX_CACHE_CV ||
-         modifiers->cache == PTX_CACHE_WT;
-}
-
 static bool is_marked(const bool *marks, const ptx_operand *operand) {
   for (uint32_t i = 0; is_group(operand) && i < operand->count; i++) {
     if (is_marked(marks, &operand->elements[i])) return true;
@@ -225,8 +220,9 @@ check_function *check_function_analyse(arena *pool, const ptx_function *function
   facts->function = function;
   facts->origins = arena_array(pool, function->register_count + 1, sizeof *facts->origins);
   facts->is_read = arena_array(pool, function->register_count + 1, sizeof *facts->is_read);
+  facts->is_swapped = arena_array(pool, function->register_count + 1, sizeof *facts->is_swapped);
   bool *marks = arena_array(pool, function->register_count + 1, sizeof *marks);
-  if (facts->origins == NULL || facts->is_read == NULL || marks == NULL) return NULL;
+  if (!facts->origins || !facts->is_read || !facts->is_swapped || !marks) return NULL;
   note_interface(facts, function->parameters, function->parameter_count);
   note_interface(facts, function->results, function->result_count);
   for (uint32_t i = 0; i < function->instruction_count; i++) {
@@ -234,10 +230,14 @@ check_function *check_function_analyse(arena *pool, const ptx_function *function
     for (unsigned k = 0; k < instruction->operand_count; k++) {
       note_use(facts, &instruction->operands[k]);
     }
+    if (instruction->modifiers->combine == PTX_COMBINE_CAS &&
+        instruction->operands[1].base == PTX_OPERAND_REGISTER) {
+      facts->is_swapped[instruction->operands[1].index] = true;
+    }
   }
   while (propagate(facts)) continue;
   while (follow_strong_reads(facts, marks)) continue;
-  return facts;
+  return check_find_uses(pool, facts) ? facts : NULL;
 }
 
 bool check_result_is_used(const check_function *facts, const ptx_operand *result) {

@@ -27,6 +27,8 @@ typedef struct check_function {
   const ptx_function *function;
   check_origin *origins; // For each register.
   bool *is_read;         // For each register.
+  bool *is_swapped;      // For each register: it is the address of a compare-and-swap.
+  uint64_t *used_bits;   // For each register: those that can affect anything.
   bool uses_reserved_shared;
   bool may_poll; // What it reads atomically or as volatile can decide a branch.
   struct check_function *next;
@@ -39,9 +41,6 @@ check_origin check_origin_of(const check_function *facts, const ptx_operand *ope
 
 // Where a slot ends at the latest, in its variable.
 uint64_t check_slot_end(const check_function *facts, check_origin slot);
-
-// Whether the instruction is atomic, volatile or has a memory order.
-bool check_is_strong(const ptx_instruction *instruction);
 
 // Whether any instruction reads the register, or one of the registers, of a destination.
 bool check_result_is_used(const check_function *facts, const ptx_operand *result);

@@ -1,13 +1,14 @@
 // Feeds accesses to a shadow, and judges the clashes that it points out.
 #include "vm/observe/check/race.h"
 
-#include <inttypes.h>
-
 #include "base/mem.h"
+#include "vm/observe/check/async.h"
+#include "vm/observe/check/flags.h"
 #include "vm/observe/check/objects.h"
 #include "vm/observe/check/order.h"
 #include "vm/observe/check/runs.h"
 #include "vm/observe/check/shadow.h"
+#include "vm/observe/check/traces.h"
 
 enum { LONGEST_BACKLOG = 256 };
 
@@ -27,6 +28,7 @@ typedef struct check_postponed {
 typedef struct source {
   const vm_site *where;
   const vm_access_event *event;
+  check_stamp cleared[2]; // The latest pair that was found to be ordered.
 } source;
 
 static uint64_t address_of(const source *from, uint32_t thread) {
@@ -39,9 +41,9 @@ static bool is_in_event(const source *from, uint32_t thread) {
 }
 
 static const uint8_t *global_bytes(const check_access *access, uint64_t address) {
-  const check_allocation *region =
-      check_table_below(&access->block->launch->checker->regions, address);
-  return region->bytes + (address - region->address);
+  const source *from = access->user;
+  check_object object = check_object_at(access->block->launch, access->site, from->event, address);
+  return object.allocation->bytes + (address - object.start);
 }
 
 // Threads that all set one flag agree on the outcome, whichever comes last.
@@ -54,8 +56,8 @@ static bool stores_same_value(const check_access *access, uint32_t thread, check
   uint64_t address = address_of(from, thread);
   bool is_pending = earlier - other == access->stamp && is_in_event(from, other) &&
                     address_of(from, other) == address;
-  const uint8_t *memory =
-      event->space == PTX_SPACE_SHARED ? event->shared_memory + address : global_bytes(access, address);
+  const uint8_t *memory = event->space == PTX_SPACE_SHARED ? event->shared_memory + address
+                                                           : global_bytes(access, address);
   for (uint32_t i = 0; i < event->size; i++) {
     uint8_t old = is_pending ? event->stored_byte(event, other - first, i) : memory[i];
     if (event->stored_byte(event, thread - first, i) != old) return false;
@@ -63,70 +65,160 @@ static bool stores_same_value(const check_access *access, uint32_t thread, check
   return true;
 }
 
+// Why two strong accesses are not morally strong, or NULL if they are.
+static const char *why_weak(const check_access *access, const check_site *theirs, uint64_t block) {
+  const check_site *mine = access->site;
+  check_scope distance = check_distance(access->block, block);
+  if (mine->scope < distance || theirs->scope < distance) {
+    return "; the scope of one leaves out the other's thread, so widen it";
+  }
+  bool are_typed =
+      mine->instruction->type != PTX_TYPE_NONE && theirs->instruction->type != PTX_TYPE_NONE;
+  if (are_typed && mine->element_bytes != theirs->element_bytes) {
+    return "; their sizes are mixed, so make both the same size";
+  }
+  return NULL;
+}
+
 static bool is_harmless(const check_access *access, uint32_t thread, check_stamp earlier) {
   const check_launch *launch = access->block->launch;
-  const source *from = access->user;
   const check_site *mine = access->site;
   const check_site *theirs = check_stamp_site(launch, earlier);
   bool are_data = check_is_volatile_data(launch, mine) && check_is_volatile_data(launch, theirs);
   if (mine->is_strong && theirs->is_strong && !are_data) {
-    return !(mine->is_block_scope || theirs->is_block_scope) ||
-           from->event->space == PTX_SPACE_SHARED ||
-           check_stamp_block(launch, earlier) == access->block->number;
+    return why_weak(access, theirs, check_stamp_block(launch, earlier)) == NULL;
   }
   // The first guess of a compare-and-swap loop may be stale.
   if ((mine->compares && !theirs->writes) || (theirs->compares && !mine->writes)) return true;
-  if (theirs->is_strong && launch->may_poll &&
-      check_was_polled(access->block, address_of(from, thread)))
+  if (theirs->is_strong && theirs->writes && launch->traits.may_poll &&
+      check_was_polled(access->block, address_of(access->user, thread)))
     return true;
-  return mine->writes && theirs->writes && strcmp(theirs->action, "atomic") != 0 &&
-         stores_same_value(access, thread, earlier);
+  if (!mine->writes || !theirs->writes || theirs->is_atomic) return false;
+  if ((earlier & CHECK_ASYNC_STAMP) == 0) return stores_same_value(access, thread, earlier);
+  // Threads that bring one tile in may overlap, and what they copy cannot be compared.
+  return mine == theirs && mine->instruction->opcode == PTX_OP_CP_ASYNC &&
+         check_stamp_thread(earlier) != thread;
 }
 
-static const char *relation(const check_launch *launch, check_stamp a, check_stamp b) {
-  if (check_stamp_block(launch, a) != check_stamp_block(launch, b)) return "different blocks";
-  bool same_warp = check_stamp_thread(a) / CHECK_LANES == check_stamp_thread(b) / CHECK_LANES;
-  return same_warp ? "one warp" : "one block";
+static bool covers(const check_access *access, uint32_t thread, int level, check_stamp earlier) {
+  const check_launch *launch = access->block->launch;
+  return check_covers(access->block, thread, level, check_stamp_block(launch, earlier),
+                      check_stamp_thread(earlier), check_stamp_time(launch, earlier));
+}
+
+// A buffer may be filled again once its readers have said that they are done, however they said it.
+static bool is_ordered(const check_access *access, uint32_t thread, check_stamp earlier) {
+  const check_launch *launch = access->block->launch;
+  bool refills =
+      (access->stamp & CHECK_ASYNC_STAMP) != 0 && !check_stamp_site(launch, earlier)->writes;
+  if ((earlier & CHECK_ASYNC_STAMP) != 0) {
+    return check_async_is_over(access->block, thread, earlier, refills);
+  }
+  return check_is_ordered(access->block, thread, check_stamp_block(launch, earlier),
+                          check_stamp_thread(earlier), check_stamp_time(launch, earlier)) ||
+         (refills && covers(access, thread, CHECK_LOOSE, earlier));
+}
+
+static bool lacks_proxy_fence(const check_access *access, uint32_t thread, check_stamp earlier) {
+  const source *from = access->user;
+  return access->site->uses_async_proxy && !access->site->writes &&
+         from->event->space == PTX_SPACE_SHARED && (earlier & CHECK_ASYNC_STAMP) == 0 &&
+         !covers(access, thread, CHECK_PROXIED, earlier);
+}
+
+static bool share_warp(const check_launch *launch, check_stamp a, check_stamp b) {
+  return check_stamp_block(launch, a) == check_stamp_block(launch, b) &&
+         check_stamp_thread(a) / CHECK_LANES == check_stamp_thread(b) / CHECK_LANES;
+}
+
+static const char *cure_for(const check_access *access, uint32_t thread, check_stamp earlier) {
+  const check_launch *launch = access->block->launch;
+  const check_site *theirs = check_stamp_site(launch, earlier);
+  const char *weakness = access->site->is_strong && theirs->is_strong
+                             ? why_weak(access, theirs, check_stamp_block(launch, earlier))
+                             : NULL;
+  if (weakness != NULL) return weakness;
+  if (covers(access, thread, CHECK_LOOSE, earlier)) {
+    return "; the barrier between them is relaxed or too narrow, so make it release and acquire";
+  }
+  for (int scope = 0; scope < CHECK_SCOPES; scope++) {
+    if (covers(access, thread, CHECK_SEEN + scope, earlier)) {
+      return "; a relaxed read does not acquire, so add __threadfence() after the flag or lock is "
+             "read";
+    }
+  }
+  if (share_warp(launch, access->stamp + thread, earlier)) {
+    return "; being in one warp, a shuffle or a vote orders no memory, so add __syncwarp()";
+  }
+  return launch->traits.may_poll ? "; a flag or lock needs __threadfence() before it is written "
+                                   "and after it is read"
+                                 : "";
+}
+
+static COLD void report(const check_access *access, uint32_t thread, uint64_t address,
+                        check_stamp earlier, bool is_proxys) {
+  check_launch *launch = access->block->launch;
+  const vm_access_event *event = ((const source *)access->user)->event;
+  const check_object object = check_object_at(launch, access->site, event, address);
+  const check_incident incident = {
+      PTXVM_FINDING_RACE, access->stamp + thread, earlier, &object, address, event->size};
+  const check_site *theirs = check_stamp_site(launch, earlier);
+  const char *action = access->site->action;
+  const char *space = ptx_space_name(object.space);
+  if (is_proxys) {
+    check_report(launch, &incident,
+                 "asynchronous read after write in shared memory, with no proxy fence between "
+                 "them; add fence.proxy.async after the write");
+  } else if ((earlier & CHECK_ASYNC_STAMP) != 0) {
+    check_report(launch, &incident,
+                 "%s after asynchronous %s in %s memory, before the wait for it; order it after %s",
+                 action, theirs->action, space, check_async_cure(theirs));
+  } else {
+    const char *near = share_warp(launch, incident.stamp, earlier) ? "one warp" : "one block";
+    bool is_near = check_stamp_block(launch, earlier) == access->block->number;
+    check_report(launch, &incident,
+                 "%s after %s in %s memory by threads of %s, with nothing to order them%s", action,
+                 theirs->action, space, is_near ? near : "different blocks",
+                 cure_for(access, thread, earlier));
+  }
 }
 
 static void judge(const check_access *access, uint32_t thread, uint64_t address,
                   check_stamp earlier) {
-  if (check_is_ordered(access->block, thread, earlier)) return;
-  if (is_harmless(access, thread, earlier)) return;
-  check_launch *launch = access->block->launch;
-  const vm_access_event *event = ((const source *)access->user)->event;
-  check_stamp mine = access->stamp + thread;
-  ptxvm_finding *finding = check_report(launch, PTXVM_FINDING_RACE, event->space, mine, earlier);
-  if (finding == NULL) return;
-  check_object object = check_object_at(launch, access->site, event, address);
-  check_set_object(launch->checker, launch, finding, &object, address);
-  finding->access_bytes = access->size;
-  check_set_message(launch->checker, finding,
-                    "%s after %s in %s memory by threads of %s, with nothing to order them",
-                    finding->site->action, finding->other->action, finding->space,
-                    relation(launch, mine, earlier));
+  source *from = access->user;
+  if (from->cleared[0] == earlier && from->cleared[1] == access->stamp + thread) return;
+  if (!is_ordered(access, thread, earlier)) {
+    if (!is_harmless(access, thread, earlier)) report(access, thread, address, earlier, false);
+  } else if (lacks_proxy_fence(access, thread, earlier)) {
+    report(access, thread, address, earlier, true);
+  } else {
+    from->cleared[0] = earlier;
+    from->cleared[1] = access->stamp + thread;
+  }
 }
 
-static void record_run(const check_access *access, const check_run *run) {
+static void record_run(const check_access *access, const check_run *run, uint32_t offset) {
   if (run->stride == access->size) {
-    check_shadow_record(access, run->thread, run->count, run->address);
+    check_shadow_record(access, run->thread, run->count, run->address + offset);
     return;
   }
   // Of neighbours that read one address, the first and the last stand for the rest.
   uint32_t step = run->stride == 0 && !access->site->writes && run->count > 1 ? run->count - 1 : 1;
   for (uint32_t i = 0; i < run->count; i += step) {
-    check_shadow_record(access, run->thread + i, 1, check_run_address(run, i));
+    check_shadow_record(access, run->thread + i, 1, check_run_address(run, i) + offset);
   }
 }
 
 static void record(check_access access, const vm_site *where, const vm_access_event *event) {
-  const source from = {where, event};
-  access.size = event->size;
+  source from = {.where = where, .event = event};
   access.clash = judge;
   access.user = &from;
   check_runs runs;
   check_find_runs(where, event, &runs);
-  for (uint32_t i = 0; i < runs.count; i++) record_run(&access, &runs.items[i]);
+  for (uint32_t offset = 0; (access.size = check_used_stretch(access.site, event->size, &offset));
+       offset += access.size) {
+    for (uint32_t i = 0; i < runs.count; i++) record_run(&access, &runs.items[i], offset);
+  }
 }
 
 static void record_backlog(check_block *block) {
@@ -147,9 +239,15 @@ static void record_backlog(check_block *block) {
   block->backlog_count = 0;
 }
 
+// Other blocks and asynchronous operations reach a block's memory, and its barriers do not stop
+// them.
+static bool keeps_history(const check_launch *launch) {
+  return launch->is_clustered || launch->traits.has_async;
+}
+
 static bool postpone(check_access access, const vm_site *where, const vm_access_event *event) {
   check_block *block = access.block;
-  if (block->has_stored || block->launch->is_clustered) return false;
+  if (block->has_stored || keeps_history(block->launch)) return false;
   if (block->backlog_count == LONGEST_BACKLOG) record_backlog(block);
   if (mem_reserve(&block->backlog, &block->backlog_capacity, block->backlog_count + 1,
                   sizeof *block->backlog) != PTXVM_OK) {
@@ -174,7 +272,11 @@ void check_races(const vm_site *where, const vm_access_event *event, check_site 
   check_block *owner = event->space == PTX_SPACE_SHARED ? event->shared_block_state : NULL;
   check_access access = {block, site, owner != NULL ? &owner->shadow : &block->launch->shadow,
                          .stamp = check_stamp_now(block, site, 0)};
-  if (site->is_strong) check_order_access(where, event, site, access.shadow);
+  if (event->async_id != 0) access.stamp |= CHECK_ASYNC_STAMP;
+  if (site->is_strong && event->async_id == 0) {
+    bool releases = check_flags_access(where, event, site, access.shadow);
+    if (owner == NULL && site->writes) check_note_signals(where, event, site, releases);
+  }
   if (owner != NULL && !site->writes && postpone(access, where, event)) return;
   if (owner != NULL && site->writes) {
     record_backlog(owner);
@@ -184,7 +286,7 @@ void check_races(const vm_site *where, const vm_access_event *event, check_site 
 }
 
 void check_races_restart(check_block *block) {
-  if (block->launch->is_clustered) return; // Other blocks reach its memory, and did not wait.
+  if (keeps_history(block->launch)) return;
   block->backlog_count = 0;
   block->has_stored = false;
   check_shadow_clear(&block->shadow);

@@ -4,18 +4,6 @@
 #include "base/json.h"
 #include "vm/observe/check/state.h"
 
-static const char *const kind_names[] = {
-    [PTXVM_FINDING_OUT_OF_BOUNDS] = "out-of-bounds",
-    [PTXVM_FINDING_MISALIGNED] = "misaligned",
-    [PTXVM_FINDING_USE_AFTER_FREE] = "use-after-free",
-    [PTXVM_FINDING_INVALID_FREE] = "invalid-free",
-    [PTXVM_FINDING_LEAK] = "leak",
-    [PTXVM_FINDING_UNINITIALIZED_READ] = "uninitialized-read",
-    [PTXVM_FINDING_RACE] = "race",
-    [PTXVM_FINDING_BARRIER_DIVERGENCE] = "barrier-divergence",
-    [PTXVM_FINDING_WARP_MASK] = "warp-mask",
-};
-
 static void append_triple(strbuf *out, const char *before, const uint32_t index[3],
                           const char *after) {
   strbuf_printf(out, "%s%" PRIu32 ", %" PRIu32 ", %" PRIu32 "%s", before, index[0], index[1],
@@ -25,8 +13,13 @@ static void append_triple(strbuf *out, const char *before, const uint32_t index[
 static void append_site_text(strbuf *out, const ptxvm_finding_site *site) {
   if (site == NULL) return;
   strbuf_printf(out, "  %-8s", site->action);
-  append_triple(out, "thread (", site->thread, ")");
-  append_triple(out, " of block (", site->block, ") at ");
+  text_append_printable(out, site->task);
+  if (site->task[0] == '\0') {
+    append_triple(out, "thread (", site->thread, ")");
+    append_triple(out, " of block (", site->block, ")");
+  }
+  strbuf_puts(out, site->ptx_line != 0 ? " at " : "\n");
+  if (site->ptx_line == 0) return;
   if (site->source_line != 0) {
     text_append_printable(out, site->source_file);
     strbuf_printf(out, ":%" PRIu32 ", ", site->source_line);
@@ -48,7 +41,7 @@ static void append_memory_text(strbuf *out, const ptxvm_finding *finding) {
 }
 
 static void append_finding_text(strbuf *out, const ptxvm_finding *finding) {
-  strbuf_printf(out, "%s: ", kind_names[finding->kind]);
+  strbuf_printf(out, "%s: ", check_kind_name(finding->kind));
   text_append_printable(out, finding->message);
   if (finding->count > 1) strbuf_printf(out, " (%" PRIu64 " times)", finding->count);
   if (finding->kernel[0] != '\0') strbuf_puts(out, "\n  kernel  ");
@@ -60,14 +53,16 @@ static void append_finding_text(strbuf *out, const ptxvm_finding *finding) {
   strbuf_putc(out, '\n');
 }
 
-void vm_checker_append_text(const vm_checker *checker, strbuf *out) {
-  size_t count = checker->finding_count;
-  for (size_t i = 0; i < count; i++) append_finding_text(out, checker->findings[i]);
-  if (count == 0) strbuf_puts(out, "check: no findings\n");
-  if (count > 0) strbuf_printf(out, "check: %zu finding%s\n", count, count == 1 ? "" : "s");
+void vm_checker_append_text(vm_checker *checker, strbuf *out) {
+  pthread_mutex_lock(&checker->lock);
+  for (size_t i = 0; i < checker->finding_count; i++)
+    append_finding_text(out, checker->findings[i]);
+  pthread_mutex_unlock(&checker->lock);
   if (checker->status == PTXVM_ERROR_LIMIT) {
     strbuf_puts(out, "check: a launch was too large for the checker, and only partly checked\n");
   }
+  check_totals totals = vm_checker_totals(checker);
+  check_append_summary(out, &totals, totals.unchecked == 0);
 }
 
 // An empty string does not apply, and becomes null.
@@ -85,15 +80,16 @@ static void put_site(strbuf *out, const char *name, const ptxvm_finding_site *si
   put_member(out, "instruction", site->instruction);
   json_put_triple(out, "block", site->block);
   json_put_triple(out, "thread", site->thread);
-  json_put_u64(out, "ptx_line", site->ptx_line);
+  json_put_i64_if(out, "ptx_line", site->ptx_line != 0, site->ptx_line);
   put_member(out, "source_file", site->source_file);
   json_put_i64_if(out, "source_line", site->source_line != 0, site->source_line);
+  put_member(out, "task", site->task);
   json_close(out, '}');
 }
 
 static void put_finding(strbuf *out, const ptxvm_finding *finding) {
   json_open(out, NULL, '{');
-  json_put_text(out, "kind", kind_names[finding->kind]);
+  json_put_text(out, "kind", check_kind_name(finding->kind));
   put_member(out, "message", finding->message);
   put_member(out, "kernel", finding->kernel);
   json_put_u64(out, "count", finding->count);
@@ -109,8 +105,13 @@ static void put_finding(strbuf *out, const ptxvm_finding *finding) {
   json_close(out, '}');
 }
 
-void vm_checker_append_json(const vm_checker *checker, strbuf *out) {
-  json_open(out, NULL, '[');
+void vm_checker_append_json(vm_checker *checker, strbuf *out) {
+  pthread_mutex_lock(&checker->lock);
+  json_open(out, "findings", '[');
   for (size_t i = 0; i < checker->finding_count; i++) put_finding(out, checker->findings[i]);
   json_close(out, ']');
+  json_put_u64(out, "suppressed", checker->suppressed_count);
+  json_put_u64(out, "launches_checked", checker->checked_launches);
+  json_put_u64(out, "launches_unchecked", checker->unchecked_launches);
+  pthread_mutex_unlock(&checker->lock);
 }

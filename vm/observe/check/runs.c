@@ -7,7 +7,7 @@ static uint64_t evaluate(const vm_address_form *form, uint32_t x, uint32_t y, ui
 }
 
 static const uint32_t *block_shape(const vm_site *where) {
-  return ((const check_launch *)where->launch_state)->event.launch->block;
+  return check_launch_of(where)->event.launch->block;
 }
 
 uint64_t check_address_of(const vm_site *where, const vm_access_event *event, uint32_t thread) {

@@ -17,6 +17,16 @@ typedef struct check_runs {
   check_run items[CHECK_EVENT_LANES];
 } check_runs;
 
+// The bytes of a site's access from `*offset` on that something uses: moves `*offset` to the next
+// stretch of them, and gives its length, or 0.
+static inline uint32_t check_used_stretch(const check_site *site, uint32_t size, uint32_t *offset) {
+  if (LIKELY(site->unused_bytes == 0)) return size - *offset;
+  while (*offset < size && (site->unused_bytes >> *offset & 1) != 0) ++*offset;
+  uint32_t end = *offset;
+  while (end < size && (site->unused_bytes >> end & 1) == 0) end++;
+  return end - *offset;
+}
+
 void check_find_runs(const vm_site *where, const vm_access_event *event, check_runs *runs);
 
 // `thread` is one of the site's.

@@ -8,7 +8,6 @@ enum {
   PAGE_SHIFT = 12,
   PAGE_BYTES = 1 << PAGE_SHIFT,
   LINE_BYTES = PAGE_BYTES / 64,
-  CHUNK_PAGES = 64,
   SHORTEST_LOG = 16,
   LONGEST_LOG = 256,
   SHORT_RUNS = 16, // So many runs of under half a line mean that cells are quicker.
@@ -42,12 +41,6 @@ typedef struct check_page {
   run first_runs[SHORTEST_LOG];
 } check_page;
 
-typedef struct check_chunk {
-  uint64_t number;
-  check_page *pages[CHUNK_PAGES];
-  UT_hash_handle hh;
-} check_chunk;
-
 // Tells at a glance the stamps that are certainly ordered before a thread's access.
 typedef struct horizon {
   check_stamp block_mask;
@@ -55,43 +48,38 @@ typedef struct horizon {
   check_stamp span; // Of the block's stamps from before its floor.
 } horizon;
 
-static horizon horizon_of(const check_launch *launch, const check_block *block) {
+// No barrier alone orders a write before a read through the async proxy.
+static horizon horizon_of(const check_launch *launch, const check_access *access) {
+  bool has_floor = access != NULL && !(access->site->uses_async_proxy && !access->site->writes);
   return (horizon){.block_mask = UINT64_MAX << launch->block_shift,
-                   .base = block != NULL ? block->base : 0,
-                   .span = block != NULL ? (uint64_t)block->floor << CHECK_TIME_SHIFT : 0};
+                   .base = has_floor ? access->block->base : 0,
+                   .span = has_floor ? (uint64_t)access->block->floor << CHECK_TIME_SHIFT : 0};
 }
 
 static inline bool is_behind(horizon limit, check_stamp earlier, check_stamp mine) {
+  check_stamp apart = (earlier ^ mine) | (earlier & CHECK_ASYNC_STAMP);
   return earlier == 0 || earlier - limit.base < limit.span ||
-         ((earlier ^ mine) & (limit.block_mask | (VM_MAX_BLOCK_THREADS - 1))) == 0;
+         (apart & (limit.block_mask | (VM_MAX_BLOCK_THREADS - 1))) == 0;
 }
 
-static check_chunk *find_chunk(check_shadow *shadow, uint64_t number) {
-  check_chunk *chunk = NULL;
-  HASH_FIND(hh, shadow->chunks, &number, sizeof number, chunk);
-  if (chunk != NULL) return chunk;
-  chunk = mem_calloc(1, sizeof *chunk);
-  if (chunk == NULL) return NULL;
-  chunk->number = number;
-  HASH_ADD(hh, shadow->chunks, number, sizeof number, chunk);
-  if (HASH_ADDED(chunk)) return chunk;
-  mem_free(chunk);
-  return NULL;
+static check_page *add_page(check_shadow *shadow, uint64_t number) {
+  check_page *page = shadow->spare;
+  if (page != NULL) {
+    shadow->spare = page->next;
+  } else if ((page = mem_alloc(sizeof *page)) != NULL) {
+    memset(page, 0, offsetof(check_page, first_runs));
+    page->runs = page->first_runs;
+    page->run_capacity = SHORTEST_LOG;
+  } else {
+    return NULL;
+  }
+  LL_PREPEND(shadow->pages, page);
+  return check_map_put(&shadow->by_number, number, page) ? page : NULL;
 }
 
 static inline check_page *page_at(check_shadow *shadow, uint64_t address) {
-  uint64_t number = address / PAGE_BYTES / CHUNK_PAGES;
-  check_chunk **cached = &shadow->cache[number % CHECK_CACHED_CHUNKS];
-  if (*cached == NULL || (*cached)->number != number) *cached = find_chunk(shadow, number);
-  if (*cached == NULL) return NULL;
-  check_page **page = &(*cached)->pages[address / PAGE_BYTES % CHUNK_PAGES];
-  if (*page == NULL && (*page = mem_alloc(sizeof **page)) != NULL) {
-    memset(*page, 0, offsetof(check_page, first_runs));
-    (*page)->runs = (*page)->first_runs;
-    (*page)->run_capacity = SHORTEST_LOG;
-    LL_PREPEND(shadow->pages, *page);
-  }
-  return *page;
+  check_page *page = check_map_find(&shadow->by_number, address / PAGE_BYTES);
+  return page != NULL ? page : add_page(shadow, address / PAGE_BYTES);
 }
 
 static void clear_page(check_page *page) {
@@ -254,17 +242,17 @@ static inline void find_clashes(const check_access *access, const check_page *pa
   }
 }
 
-// Strong writes of device scope cannot race with each other, and there may be very many.
+// Strong writes of one size and of device scope cannot race, and there may be very many.
 static inline bool skips_strong_writes(const check_access *access) {
   const check_site *site = access->site;
   const check_launch *launch = access->block->launch;
-  return site->is_strong && !launch->uses_block_scope && !site->is_block_scope &&
+  return site->is_strong && !launch->traits.strong_may_race &&
          !check_is_volatile_data(launch, site);
 }
 
 static inline bool record_run(const check_access *access, run added, uint64_t page_address) {
   const check_launch *launch = access->block->launch;
-  horizon limit = horizon_of(launch, access->block);
+  horizon limit = horizon_of(launch, access);
   check_page *page = page_at(access->shadow, page_address);
   if (page == NULL) return false;
   if (!page->has_cells) {
@@ -284,7 +272,7 @@ static inline bool record_run(const check_access *access, run added, uint64_t pa
   find_clashes(access, page, LATEST_READ, added, limit, page_address);
   if (added.plane == WRITE) {
     erase(page, FIRST_STRONG, LATEST_READ, added);
-  } else if (access->site->acquires) {
+  } else if (access->site->observes) {
     // An atomic that looks at the value has seen the atomics before it, and stands for them.
     erase(page, FIRST_STRONG, LATEST_STRONG, added);
   }
@@ -302,8 +290,7 @@ static void record_bytes(const check_access *access, uint32_t thread, uint64_t a
     added.offset = address % PAGE_BYTES;
     added.bytes = (uint16_t)min_u64(size, PAGE_BYTES - added.offset);
     if (!record_run(access, added, address - added.offset)) {
-      access->block->launch->lost_order = true;
-      access->block->launch->checker->status = PTXVM_ERROR_OUT_OF_MEMORY;
+      check_lose_order(access->block->launch, PTXVM_ERROR_OUT_OF_MEMORY);
       check_shadow_clear(access->shadow);
       return;
     }
@@ -331,7 +318,7 @@ void check_shadow_forget(check_launch *launch, check_shadow *shadow, uint64_t ad
   while (address < end) {
     run range = {.offset = address % PAGE_BYTES};
     range.bytes = (uint16_t)min_u64(end - address, PAGE_BYTES - range.offset);
-    check_page *page = check_allocated(launch->checker, page_at(shadow, address));
+    check_page *page = check_needed(launch, page_at(shadow, address));
     if (page == NULL) return;
     if (!page->has_cells && page->run_count > 0 && !make_cells(launch, page)) clear_page(page);
     erase(page, WRITE, LATEST_READ, range);
@@ -343,19 +330,23 @@ void check_shadow_clear(check_shadow *shadow) {
   for (check_page *page = shadow->pages; page != NULL; page = page->next) clear_page(page);
 }
 
-void check_shadow_free(check_shadow *shadow) {
+void check_shadow_reset(check_shadow *shadow) {
+  check_map_clear(&shadow->by_number);
   while (shadow->pages != NULL) {
     check_page *page = shadow->pages;
     shadow->pages = page->next;
     clear_page(page);
+    LL_PREPEND(shadow->spare, page);
+  }
+}
+
+void check_shadow_free(check_shadow *shadow) {
+  check_shadow_reset(shadow);
+  while (shadow->spare != NULL) {
+    check_page *page = shadow->spare;
+    shadow->spare = page->next;
     if (page->runs != page->first_runs) mem_free(page->runs);
     mem_free(page);
   }
-  check_chunk *chunk = shadow->chunks;
-  HASH_CLEAR(hh, shadow->chunks);
-  while (chunk != NULL) {
-    check_chunk *next = chunk->hh.next;
-    mem_free(chunk);
-    chunk = next;
-  }
+  check_map_free(&shadow->by_number);
 }

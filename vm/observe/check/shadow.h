@@ -19,7 +19,7 @@ typedef struct check_access {
   // write, unless a barrier of the whole block lies between them.
   void (*clash)(const struct check_access *access, uint32_t thread, uint64_t address,
                 check_stamp earlier);
-  const void *user;
+  void *user;
 } check_access;
 
 // Records the accesses of `count` threads from `thread` on, each `size` past the one before.
@@ -31,7 +31,10 @@ void check_shadow_forget(check_launch *launch, check_shadow *shadow, uint64_t ad
                          uint64_t size);
 void check_shadow_clear(check_shadow *shadow);
 
-// Leaves its channels to check_order_free_channels.
+// The same, where other addresses will come next.
+void check_shadow_reset(check_shadow *shadow);
+
+// Leaves its flags to check_flags_free.
 void check_shadow_free(check_shadow *shadow);
 
 #endif

@@ -1,22 +1,11 @@
 // Describes each instruction the first time that a launch runs it.
 #include "vm/observe/check/site.h"
 
-#include "base/hash.h"
+#include "base/mem.h"
 #include "ptx/cfg.h"
-
-static const check_function *facts_of(check_launch *launch, const vm_site *where) {
-  const ptx_function *function = where->function;
-  check_function *facts = NULL;
-  LL_SEARCH_SCALAR(launch->functions, facts, function, function);
-  if (facts != NULL) return facts;
-  facts = check_function_analyse(&launch->pool, function);
-  if (facts == NULL) return NULL;
-  LL_PREPEND(launch->functions, facts);
-  launch->uses_reserved_shared |= facts->uses_reserved_shared;
-  // Debug code passes values through memory, where they cannot be followed.
-  launch->may_poll |= facts->may_poll || where->module->target.debug;
-  return facts;
-}
+#include "vm/observe/check/order.h"
+#include "vm/observe/check/traits.h"
+#include "vm/observe/check/uses.h"
 
 static bool file_has(const ptx_module *module, ptx_location location, const char *part) {
   const char *name = location.line != 0 ? ptx_file_name(module, location.file) : NULL;
@@ -40,30 +29,11 @@ ptx_location check_site_location(const check_site *site) {
   return location;
 }
 
-static bool is_in_library(const check_site *site) {
-  const ptx_module *module = site->module;
-  if (site->instruction->location == 0) {
-    const char *name = site->facts->function->name;
-    return strncmp(name, "_ZN3cub", 7) == 0 || strncmp(name, "_ZN6thrust", 10) == 0;
-  }
-  ptx_location location = module->locations[site->instruction->location];
-  return file_has(module, location, "/cub/") || file_has(module, location, "/thrust/");
-}
-
 static uint64_t place_of(const check_site *site) {
   ptx_location location = check_site_location(site);
   uint64_t line = location.line != 0 ? (uint64_t)(location.file + 1) << 32 | location.line
                                      : site->instruction->line;
   return line << 1 | site->writes;
-}
-
-// Of a copy's two addresses, the first is written and the second read.
-static const ptx_operand *address_operand(const ptx_instruction *instruction, bool stores) {
-  bool copies = ptx_instruction_class(instruction) == PTX_CLASS_ASYNC_COPY;
-  for (unsigned i = copies && !stores ? 1 : 0; i < instruction->operand_count; i++) {
-    if (instruction->operands[i].kind == PTX_OPERAND_ADDRESS) return &instruction->operands[i];
-  }
-  return NULL;
 }
 
 static const char *action_of(const ptx_instruction *instruction, bool stores) {
@@ -75,72 +45,75 @@ static const char *action_of(const ptx_instruction *instruction, bool stores) {
   }
 }
 
-static void describe(check_site *site, bool stores) {
+static void describe_strength(check_site *site) {
   const ptx_instruction *instruction = site->instruction;
   const ptx_modifiers *modifiers = instruction->modifiers;
-  const ptx_operand *address = address_operand(instruction, stores);
-  bool is_atomic = ptx_instruction_class(instruction) == PTX_CLASS_ATOMIC ||
-                   (instruction->opcode == PTX_OP_CP_REDUCE_ASYNC_BULK && stores);
+  ptx_order order = modifiers->order;
   bool has_result = instruction->opcode == PTX_OP_LD || instruction->opcode == PTX_OP_ATOM;
-  bool uses_result = has_result && check_result_is_used(site->facts, &instruction->operands[0]);
+  site->is_atomic = site->writes && check_is_atomic(instruction);
+  site->is_strong = site->is_atomic || check_is_strong(instruction);
+  site->is_volatile = order == PTX_ORDER_VOLATILE;
+  site->scope = check_scope_of(instruction, CHECK_DEVICE);
+  site->is_system_scope = check_is_system_scope(instruction);
+  site->acquires = has_result && (order == PTX_ORDER_ACQUIRE || order == PTX_ORDER_ACQ_REL);
+  site->observes = site->acquires || (site->is_strong && has_result &&
+                                      check_result_is_used(site->facts, &instruction->operands[0]));
+  site->releases = site->writes && order >= PTX_ORDER_RELEASE;
+  site->compares = modifiers->combine == PTX_COMBINE_CAS;
+  site->element_bytes = (uint8_t)check_element_bytes(instruction);
+}
 
+static void describe(check_site *site, bool stores) {
+  const ptx_instruction *instruction = site->instruction;
+  const ptx_operand *address = check_address_operand(instruction, stores);
   site->action = action_of(instruction, stores);
   site->writes = stores;
-  site->is_in_library = is_in_library(site);
   site->place = place_of(site);
   if (address != NULL) site->origin = check_origin_of(site->facts, address);
   if (site->origin.kind == CHECK_ORIGIN_SLOT) {
     site->slot_bytes = check_slot_end(site->facts, site->origin) - site->origin.offset;
   }
-  site->is_strong = is_atomic || check_is_strong(instruction);
-  site->is_volatile = modifiers->order == PTX_ORDER_VOLATILE;
-  site->is_block_scope = modifiers->scope == PTX_SCOPE_CTA;
-  site->acquires = site->is_strong && (uses_result || modifiers->order == PTX_ORDER_ACQUIRE ||
-                                       modifiers->order == PTX_ORDER_ACQ_REL);
-  site->releases = stores && modifiers->order >= PTX_ORDER_RELEASE;
-  site->compares = modifiers->combine == PTX_COMBINE_CAS;
-  site->needs_value = is_atomic ? modifiers->combine != PTX_COMBINE_EXCH || uses_result : !stores;
+  describe_strength(site);
+  site->uses_async_proxy = check_uses_async_proxy(instruction);
+  if (!site->acquires) site->unused_bytes = check_unused_bytes(site->facts, instruction);
+
+  // The first guess of a compare-and-swap loop may be stale.
+  bool seeds_compare = !stores && address != NULL && address->base == PTX_OPERAND_REGISTER &&
+                       site->facts->is_swapped[address->index];
+  bool is_strong = (site->is_strong && site->scope == CHECK_DEVICE) || seeds_compare;
+  site->use = (stores ? CHECK_WRITES : CHECK_READS) | (site->observes ? CHECK_READS : 0) |
+              (is_strong ? CHECK_STRONG : 0) | (site->is_system_scope ? CHECK_SYSTEM : 0);
 }
 
-static bool make_room(check_launch *launch, size_t slot) {
+static bool make_room(check_launch *launch, size_t number) {
   size_t item = sizeof(check_site *);
-  size_t before = launch->serial_capacity;
-  if (mem_reserve(&launch->by_serial, &launch->serial_capacity, slot + 1, item) != PTXVM_OK) {
+  size_t before = launch->number_capacity;
+  if (mem_reserve(&launch->by_number, &launch->number_capacity, number + 1, item) != PTXVM_OK) {
     return false;
   }
-  memset(launch->by_serial + before, 0, (launch->serial_capacity - before) * item);
+  memset(launch->by_number + before, 0, (launch->number_capacity - before) * item);
   return mem_reserve(&launch->sites, &launch->site_capacity, launch->site_count + 1, item) ==
          PTXVM_OK;
 }
 
-static check_site *add_site(check_launch *launch, const vm_site *where, size_t slot, bool stores) {
-  const check_function *facts = facts_of(launch, where);
-  check_site *site = arena_alloc(&launch->pool, sizeof *site);
-  if (facts == NULL || site == NULL || !make_room(launch, slot)) return NULL;
-  *site = (check_site){.module = where->module,
-                       .facts = facts,
-                       .instruction = where->instruction,
-                       .index = (uint32_t)launch->site_count};
-  describe(site, stores);
-  launch->uses_block_scope |= site->is_block_scope && stores;
-  launch->sites[launch->site_count++] = site;
-  launch->by_serial[slot] = site;
-  return site;
-}
-
-check_site *check_site_of(const vm_site *where, bool stores) {
-  check_launch *launch = where->launch_state;
+check_site *check_add_site(const vm_site *where, bool stores) {
+  check_launch *launch = check_launch_of(where);
   if (where->instruction == NULL) return NULL;
-  size_t slot = (size_t)where->serial * 2 + stores;
-  if (slot < launch->serial_capacity && launch->by_serial[slot] != NULL) {
-    return launch->by_serial[slot];
-  }
   if (launch->site_count == CHECK_MAX_SITES) {
-    launch->checker->status = PTXVM_ERROR_LIMIT;
-    launch->lost_order = true;
+    check_lose_order(launch, PTXVM_ERROR_LIMIT);
     return NULL;
   }
-  return check_allocated(launch->checker, add_site(launch, where, slot, stores));
+  uint32_t number = where->serial * 2 + stores;
+  check_site *site = arena_alloc(&launch->pool, sizeof *site);
+  if (site == NULL || !make_room(launch, number)) return check_needed(launch, NULL);
+  *site = (check_site){.module = where->module,
+                       .facts = check_facts_of(&launch->traits, where->function),
+                       .instruction = where->instruction,
+                       .index = (uint32_t)launch->site_count,
+                       .number = number};
+  describe(site, stores);
+  launch->sites[launch->site_count++] = site;
+  return launch->by_number[number] = site;
 }
 
 static uint32_t position_of(const check_site *site) {

@@ -4,8 +4,16 @@
 
 #include "vm/observe/check/state.h"
 
+check_site *check_add_site(const vm_site *where, bool stores);
+
 // NULL where there is no instruction, or no room. `stores` picks the writing side of a copy.
-check_site *check_site_of(const vm_site *where, bool stores);
+static inline check_site *check_site_of(const vm_site *where, bool stores) {
+  const check_launch *launch = check_launch_of(where);
+  size_t number = (size_t)where->serial * 2 + stores;
+  bool is_known = where->instruction != NULL && number < launch->number_capacity &&
+                  launch->by_number[number] != NULL;
+  return is_known ? launch->by_number[number] : check_add_site(where, stores);
+}
 
 // Whether control can flow from one site to another, within one function.
 bool check_site_reaches(check_launch *launch, check_site *from, const check_site *to);

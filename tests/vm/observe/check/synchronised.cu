@@ -30,6 +30,7 @@ KERNEL(last_block_sums) {
   if (threadIdx.x == 0) is_last = atomicInc((unsigned *)&zeros[1], BLOCKS) == BLOCKS - 1;
   __syncthreads();
   if (is_last && threadIdx.x == 40) {
+    __threadfence();
     zeros[0] = sum(data, ALL);
     zeros[1] = 0;
   }
@@ -70,6 +71,7 @@ KERNEL(volatile_flags) {
   int later = blockIdx.x + 1; // Each block waits for one that starts after it.
   if (threadIdx.x == 0 && later < BLOCKS) {
     while (!ready[later]) continue;
+    __threadfence();
   }
   __syncthreads();
   data[rank()] = THREADS + (later < BLOCKS ? data[later * THREADS + (threadIdx.x ^ 64)] : 0);

@@ -1,0 +1,90 @@
+// Turns the lanes of an access into lines of memory.
+#include "vm/observe/check/traces.h"
+
+#include "vm/observe/check/bitmap.h"
+#include "vm/observe/check/history.h"
+#include "vm/observe/check/objects.h"
+#include "vm/observe/check/runs.h"
+#include "vm/observe/check/undo.h"
+
+// The bytes of one line are gathered, until an access falls in another.
+typedef struct tracer {
+  check_launch *launch;
+  check_footprint *footprint;
+  const check_site *site;
+  bool saves;
+  uint64_t line;
+  uint64_t bytes;
+} tracer;
+
+static inline void flush(const tracer *t) {
+  if (t->bytes == 0) return;
+  uint64_t fresh =
+      check_footprint_add_line(t->footprint, t->line, t->bytes, t->site->use, t->site->number);
+  if (t->saves && fresh != 0) check_undo_save(t->launch, t->line * CHECK_LINE_BYTES, fresh);
+}
+
+static inline void add(tracer *t, uint64_t address, uint64_t size) {
+  while (size > 0) {
+    uint64_t count = min_u64(size, CHECK_LINE_BYTES - address % CHECK_LINE_BYTES);
+    if (address / CHECK_LINE_BYTES != t->line) {
+      flush(t);
+      t->line = address / CHECK_LINE_BYTES;
+      t->bytes = 0;
+    }
+    t->bytes |= bitmap_mask(address % CHECK_LINE_BYTES, count);
+    address += count;
+    size -= count;
+  }
+}
+
+static inline void add_run(tracer *t, const check_run *run, uint32_t offset, uint32_t size) {
+  if (run->stride == size || run->stride == 0) {
+    add(t, run->address + offset, run->stride != 0 ? (uint64_t)size * run->count : size);
+    return;
+  }
+  for (uint32_t i = 0; i < run->count; i++) add(t, check_run_address(run, i) + offset, size);
+}
+
+void check_note_traces(const vm_site *where, const vm_access_event *event, check_site *site,
+                       bool may_change) {
+  check_launch *launch = check_launch_of(where);
+  if (!launch->is_trial && launch->grid->task == NULL) return;
+  bool is_compared = launch->is_trial && may_change && !site->is_atomic;
+  tracer t = {.launch = launch,
+              .footprint = is_compared ? &launch->recent : &launch->footprint,
+              .site = site,
+              .saves = launch->is_trial && site->writes};
+  site->reaches_global = true;
+  check_runs runs;
+  check_find_runs(where, event, &runs);
+  for (uint32_t offset = 0, size; (size = check_used_stretch(site, event->size, &offset)) != 0;
+       offset += size) {
+    for (uint32_t i = 0; i < runs.count; i++) add_run(&t, &runs.items[i], offset, size);
+  }
+  flush(&t);
+  if (t.saves) check_undo_seal(launch);
+  const check_allocation *allocation = site->cache;
+  if (site->observes && allocation != NULL && launch->grid->task != NULL &&
+      (allocation->is_hosts_too || allocation->kind == VM_REGION_REGISTERED)) {
+    vm_task_hear_host(launch->grid->task);
+  }
+}
+
+void check_note_signals(const vm_site *where, const vm_access_event *event, const check_site *site,
+                        bool releases) {
+  check_launch *launch = check_launch_of(where);
+  bool reaches_host = site->cache != NULL && site->cache->is_hosts_too &&
+                      (site->is_system_scope || launch->has_system_fence);
+  if (launch->grid->task == NULL || !(releases || reaches_host)) return;
+  check_runs runs;
+  check_find_runs(where, event, &runs);
+  for (const check_run *run = runs.items; run < runs.items + runs.count; run++) {
+    for (uint32_t i = 0; i < (run->stride != 0 ? run->count : 1); i++) {
+      check_task_signal(launch->grid->task, check_run_address(run, i), event->size,
+                        (releases ? CHECK_STRONG : 0) |
+                            (releases && launch->has_system_fence ? CHECK_SYSTEM : 0),
+                        reaches_host);
+    }
+  }
+}
