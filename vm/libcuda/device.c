@@ -33,7 +33,9 @@ void vmd_devices_stop(void) {
 }
 
 uint64_t vmd_device_free_bytes(CUdevice device) {
-  uint64_t used = vm_memory_used(vmd.memory, (uint32_t)device) + vmd.devices[device].mapped_bytes;
+  const vmd_device *own = &vmd.devices[device];
+  uint64_t used = vm_memory_used(vmd.memory, (uint32_t)device) + own->mapped_bytes -
+                  own->graphs.addressed + own->graphs.reserved;
   return vmd.device_bytes - min_u64(used, vmd.device_bytes);
 }
 
@@ -134,4 +136,41 @@ CUresult vm_cuDeviceGetExecAffinitySupport(int *supported, CUexecAffinityType ty
   if (supported == NULL || type != CU_EXEC_AFFINITY_TYPE_SM_COUNT) return CUDA_ERROR_INVALID_VALUE;
   *supported = 0;
   return vmd_device_check(device);
+}
+
+static CUresult answer_atomics(unsigned *capabilities, const CUatomicOperation *operations,
+                               unsigned count, unsigned answer) {
+  if (capabilities == NULL || operations == NULL || count == 0) return CUDA_ERROR_INVALID_VALUE;
+  for (unsigned i = 0; i < count; i++) {
+    if ((unsigned)operations[i] >= CU_ATOMIC_OPERATION_MAX) return CUDA_ERROR_INVALID_VALUE;
+    capabilities[i] = answer;
+  }
+  return CUDA_SUCCESS;
+}
+
+// As over PCIe, none is native.
+CUresult vm_cuDeviceGetHostAtomicCapabilities(unsigned *capabilities,
+                                              const CUatomicOperation *operations, unsigned count,
+                                              CUdevice device) {
+  CHECK(vmd_device_check(device));
+  return answer_atomics(capabilities, operations, count, 0);
+}
+
+CUresult vm_cuDeviceGetP2PAtomicCapabilities(unsigned *capabilities,
+                                             const CUatomicOperation *operations, unsigned count,
+                                             CUdevice from, CUdevice to) {
+  int native = 0;
+  CHECK(vm_cuDeviceGetP2PAttribute(&native, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, from,
+                                   to));
+  return answer_atomics(capabilities, operations, count, 2 * CU_ATOMIC_CAPABILITY_VECTOR_32x4 - 1);
+}
+
+// No other device writes the machine's memory, so there is nothing to wait for.
+CUresult vm_cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target,
+                                       CUflushGPUDirectRDMAWritesScope scope) {
+  bool is_known = scope == CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER ||
+                  scope == CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES;
+  return is_known && target == CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX
+             ? CUDA_SUCCESS
+             : CUDA_ERROR_INVALID_VALUE;
 }

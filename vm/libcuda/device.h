@@ -19,17 +19,28 @@ typedef struct vmd_fault {
   vm_fault detail;
 } vmd_fault;
 
+// In bytes.
+typedef struct vmd_graph_accounts {
+  uint64_t addressed; // By allocation nodes. The memory map counts these, and the device does not.
+  uint64_t live;      // Allocated by a launch, and not freed since.
+  uint64_t reserved;
+  uint64_t highest[2]; // Of what is used and what is reserved, which differ only by their resets.
+} vmd_graph_accounts;
+
+// The pools of one place and one type of memory.
+typedef struct vmd_pool_choice {
+  struct vmd_pool *usual; // Made at first use.
+  CUmemoryPool current;   // The usual one stands in if this is not live.
+} vmd_pool_choice;
+
 typedef struct vmd_device {
   vmd_fault fault;
   vmd_context *primary; // It keeps its handle from its first use until shutdown.
   unsigned primary_users;
   unsigned primary_flags;
-  struct vmd_pool *default_pool; // Made at first use.
-  CUmemoryPool current_pool;     // The default stands in if this is not live.
   uint64_t granted_devices; // Those with a pool or mapping that this one has been given access to.
   uint64_t mapped_bytes;    // From cuMemCreate, which the memory map does not count.
-  uint64_t graph_bytes;     // In the allocation nodes of graphs.
-  uint64_t graph_bytes_high;
+  vmd_graph_accounts graphs;
 } vmd_device;
 
 typedef struct vmd_machine {
@@ -38,6 +49,7 @@ typedef struct vmd_machine {
   uint64_t device_bytes; // Of each device.
   int device_count;
   vmd_device devices[VMD_MAX_DEVICES];
+  vmd_pool_choice pools[VMD_MAX_DEVICES + 1][2]; // The host is last; pinned, then managed.
 } vmd_machine;
 
 extern vmd_machine vmd;

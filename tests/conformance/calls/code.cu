@@ -76,7 +76,7 @@ SECTION(runtime_libraries) {
   SHOW(cudaLibraryGetGlobal(&p, &size, library, "absent"));
   SHOW(cudaLibraryGetGlobal(&p, &size, library, "table")), VALUE(size), VALUE(fetch((int *)p + 2));
   SHOW(cudaLibraryGetManaged(&p, &size, library, "shared_count")), VALUE(fetch((int *)p));
-  SHOW(cudaLibraryGetUnifiedFunction(&p, library, "add"));
+  VALUE(cudaLibraryGetUnifiedFunction(&p, library, "add") != cudaSuccess), cudaGetLastError();
   SHOW(cudaLibraryUnload(library));
 }
 

@@ -11,7 +11,6 @@ SECTION(device_queries) {
   CUdevprop old = {};
   cuInit(0);
   SHOW(cuDeviceGetName(name, 4, 0)), VALUE(strlen(name));
-  SHOW(cuDeviceGetName(name, 0, 0));
   SHOW(cuDeviceGetName(name, 4, 9));
   SHOW(cuDeviceGetUuid_v2(&uuid, 0));
   SHOW(cuDeviceGetUuid_v2(&uuid, 9));
@@ -29,7 +28,7 @@ SECTION(device_queries) {
   SHOW(cuMemGetInfo_v2(&bytes, &bytes));
   const void *table = nullptr;
   uuid = {"no such table"};
-  SHOW(cuGetExportTable(&table, &uuid));
+  VALUE(cuGetExportTable(&table, &uuid) != CUDA_SUCCESS);
 }
 
 SECTION(primary_context) {

@@ -38,7 +38,8 @@ SECTION(graph_memory_is_reused) {
   cudaStream_t stream;
   size_t zero = 0, one = 1;
   cudaStreamCreate(&stream);
-  for (const char *plan : {"4-4-", "44--", "t-", "tt--", "2-4-", "4-22--", "13-2--"}) {
+  for (const char *plan :
+       {"4-4-", "44--", "t-", "tt--", "2-4-", "4-22--", "13-2--", "22--4-", "1-2-3-"}) {
     cudaGraphExec_t exec = capture(stream, plan);
     accounts(plan), run(exec, stream), accounts("run"), run(exec, stream), accounts("run again");
     cudaDeviceGraphMemTrim(0), accounts("trimmed"), cudaGraphExecDestroy(exec);

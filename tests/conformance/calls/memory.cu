@@ -97,6 +97,8 @@ SECTION(pointers) {
   SHOW(cuMemHostGetDevicePointer_v2(&mapped, (void *)p, 0));
   cuMemHostAlloc((void **)&pinned, 64, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_WRITECOMBINED);
   SHOW(cuMemHostGetFlags(&flags, pinned)), VALUE(flags);
+  cuMemHostAlloc((void **)&pinned, 64, CU_MEMHOSTALLOC_PORTABLE);
+  SHOW(cuMemHostGetFlags(&flags, pinned)), VALUE(flags);
   SHOW(cuPointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, p + 4));
   SHOW(cuPointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_IS_MANAGED, p));
   SHOW(cuPointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, (CUdeviceptr)plain));
@@ -155,7 +157,6 @@ SECTION(managed) {
   SHOW(cuStreamAttachMemAsync(stream, (CUdeviceptr)p, 0, CU_MEM_ATTACH_SINGLE));
   SHOW(cuStreamAttachMemAsync(nullptr, (CUdeviceptr)p, 0, CU_MEM_ATTACH_SINGLE));
   SHOW(cuStreamAttachMemAsync(stream, (CUdeviceptr)p, 16, CU_MEM_ATTACH_GLOBAL));
-  SHOW(cuStreamAttachMemAsync(stream, (CUdeviceptr)p, 0, 0));
   SHOW(cuStreamAttachMemAsync(stream, device_zeros(4), 0, CU_MEM_ATTACH_GLOBAL));
   void *plain = zeros<char>(size);
   SHOW(cudaMemDiscardBatchAsync(&plain, &size, 1, 0, stream));

@@ -53,7 +53,9 @@ SECTION(runtime_kernel_nodes) {
   SHOW(cudaGraphKernelNodeGetAttribute(a, cudaKernelNodeAttributeCooperative, &value));
   VALUE(value.cooperative);
   cudaGraphKernelNodeGetAttribute(b, cudaKernelNodeAttributeCooperative, &value);
-  VALUE(value.cooperative);
+  VALUE(value.cooperative), value.cooperative = 0;
+  for (cudaGraphNode_t node : {a, b})
+    cudaGraphKernelNodeSetAttribute(node, cudaKernelNodeAttributeCooperative, &value);
   cudaGraphNodeParams params = {cudaGraphNodeTypeKernel};
   params.kernel.func = (void *)add, params.kernel.kernelParams = arguments;
   params.kernel.gridDim = {2, 1, 1}, params.kernel.blockDim = {100, 1, 1};

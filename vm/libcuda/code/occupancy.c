@@ -3,7 +3,7 @@
 
 #include "vm/libcuda/code/launch.h"
 
-enum { WARP_THREADS = 32 };
+enum { WARP_THREADS = 32, MOST_CLUSTERED_BLOCKS = 8 /* on a multiprocessor */ };
 
 // The multiprocessor's shared memory comes in these sizes, in KiB. A preference is rounded up.
 static unsigned carved_out(const vmd_function *function, uint64_t block_bytes, unsigned most) {
@@ -114,10 +114,7 @@ CUresult vm_cuOccupancyMaxPotentialClusterSize(int *blocks, CUfunction handle,
   vmd_function *function = NULL;
   CHECK(vmd_function_resolve(handle, vmd_current(), &function));
   if (blocks == NULL || config == NULL) return CUDA_ERROR_INVALID_VALUE;
-  unsigned required = attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) *
-                      attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT) *
-                      attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
-  *blocks = (int)(required != 0 ? required : vmd_function_largest_cluster(function));
+  *blocks = (int)vmd_function_largest_cluster(function);
   return CUDA_SUCCESS;
 }
 
@@ -131,6 +128,7 @@ CUresult vm_cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle,
   unsigned threads = launch.block[0] * launch.block[1] * launch.block[2];
   uint64_t size = max_u64(launch.cluster[0] * launch.cluster[1] * launch.cluster[2], 1);
   unsigned blocks = vmd_function_resident_blocks(function, threads, launch.dynamic_shared_bytes);
+  if (launch.cluster[0] != 0) blocks = (unsigned)min_u64(blocks, MOST_CLUSTERED_BLOCKS);
   *clusters = (int)((uint64_t)blocks * vm_model_now()->multiprocessors / size);
   return CUDA_SUCCESS;
 }

@@ -2,7 +2,7 @@
 // to the capture and order their nodes.
 #include "vm/libcuda/graphs/capture.h"
 
-#include "vm/libcuda/graphs/graph.h"
+#include "vm/libcuda/graphs/graph_memory.h"
 
 struct vmd_capture {
   uint64_t id;
@@ -21,18 +21,26 @@ struct vmd_capture {
 static vmd_capture *captures;
 static _Thread_local CUstreamCaptureMode thread_mode;
 
-static bool set_has(const vmd_node_set *set, CUgraphNode handle) {
-  for (size_t i = 0; i < set->count; i++)
-    if (set->handles[i] == handle) return true;
-  return false;
+// Drops the repeats that set_add lets in, as any reader must. Returns the stamp that the set's
+// nodes now have.
+static uint64_t set_settle(vmd_node_set *set) {
+  static uint64_t stamp;
+  size_t kept = 0;
+  stamp++;
+  for (size_t i = 0; i < set->count; i++) {
+    vmd_node *node = vmd_lookup(&vmd_node_class, set->handles[i]);
+    if (node == NULL || node->stamp != stamp) set->handles[kept++] = set->handles[i];
+    if (node != NULL) node->stamp = stamp;
+  }
+  set->count = kept;
+  return stamp;
 }
 
 static CUresult set_add(vmd_node_set *set, const CUgraphNode *handles, size_t count) {
   if (mem_reserve(&set->handles, &set->capacity, set->count + count, sizeof(CUgraphNode)) !=
       PTXVM_OK)
     return CUDA_ERROR_OUT_OF_MEMORY;
-  for (size_t i = 0; i < count; i++)
-    if (!set_has(set, handles[i])) set->handles[set->count++] = handles[i];
+  for (size_t i = 0; i < count; i++) set->handles[set->count++] = handles[i];
   return CUDA_SUCCESS;
 }
 
@@ -123,6 +131,8 @@ static CUresult add(vmd_stream *stream, vmd_work *work) {
   vmd_node_set *frontier = &stream->frontier;
   CUgraphNode node = NULL;
   CHECK(check_unspoilt(stream->capture));
+  CHECK(vmd_graph_memory_admit(stream->capture->graph, work));
+  set_settle(frontier);
   CHECK(vmd_graph_add(stream->capture->graph, (vmd_content){.work = vmd_retain(work)},
                       frontier->handles, NULL, frontier->count, &node));
   frontier->count = 0;
@@ -137,6 +147,7 @@ CUresult vmd_capture_record(vmd_stream *stream, vmd_event *event) {
   CHECK(check_unspoilt(stream->capture));
   event->capture_id = stream->capture->id;
   event->frontier.count = 0;
+  set_settle(&stream->frontier);
   return vmd_capture_spoil(
       stream->capture, set_add(&event->frontier, stream->frontier.handles, stream->frontier.count));
 }
@@ -257,22 +268,15 @@ CUresult vm_cuStreamBeginCaptureToGraph(CUstream handle, CUgraph into, const CUg
 
 // The last nodes of each stream must be followed by some node, or be the origin's last too.
 static CUresult check_joined(const vmd_capture *capture) {
-  const vmd_graph *graph = capture->graph;
-  bool *followed = mem_calloc(graph->node_count, sizeof *followed);
-  if (followed == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
-  for (size_t i = 0; i < graph->node_count; i++)
-    for (size_t e = 0; e < graph->nodes[i]->edge_count; e++)
-      followed[graph->nodes[i]->edges[e].from->index] = true;
+  const uint64_t of_origin = set_settle(&capture->origin->frontier);
   bool joined = true;
   for (const vmd_stream *stream = capture->streams; stream != NULL;
        stream = stream->next_captured) {
     for (size_t i = 0; i < stream->frontier.count; i++) {
       const vmd_node *node = vmd_lookup(&vmd_node_class, stream->frontier.handles[i]);
-      joined &= node == NULL || followed[node->index] ||
-                set_has(&capture->origin->frontier, stream->frontier.handles[i]);
+      joined &= node == NULL || node->exit_count > 0 || node->stamp == of_origin;
     }
   }
-  mem_free(followed);
   if (joined) return CUDA_SUCCESS;
   return vmd_fail(
       CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
@@ -344,6 +348,7 @@ CUresult vm_cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *st
       capture->spoilt ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE;
   if (id != NULL) *id = capture->id;
   if (graph != NULL) *graph = vmd_handle(capture->graph);
+  if (nodes != NULL || count != NULL) set_settle(&stream->frontier);
   if (nodes != NULL) *nodes = stream->frontier.handles;
   if (count != NULL) *count = stream->frontier.count;
   return data != NULL ? lend_plain_edges(capture, stream->frontier.count, data) : CUDA_SUCCESS;

@@ -16,6 +16,7 @@ static void destroy_node(void *object) {
   vmd_node *node = object;
   vmd_content_free(&node->content);
   mem_free(node->edges);
+  mem_free(node->exits);
 }
 
 const vmd_class vmd_node_class = {.name = "graph node",
@@ -70,28 +71,46 @@ static CUresult find_member(const vmd_graph *graph, CUgraphNode handle, vmd_node
   return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the node belongs to another graph");
 }
 
-static vmd_edge *find_edge(const vmd_node *from, const vmd_node *to) {
-  for (size_t i = 0; i < to->edge_count; i++)
-    if (to->edges[i].from == from) return &to->edges[i];
-  return NULL;
+// The edge's place among `edges`, or `count`.
+static size_t find_edge(const vmd_edge *edges, size_t count, const vmd_node *from,
+                        const vmd_node *to) {
+  size_t i = 0;
+  while (i < count && (edges[i].from != from || edges[i].to != to)) i++;
+  return i;
+}
+
+// It looks through the shorter list, so that a wide fork or join is made in linear time.
+static bool are_connected(const vmd_node *from, const vmd_node *to) {
+  size_t count = min_u64(from->exit_count, to->edge_count);
+  return find_edge(count == to->edge_count ? to->edges : from->exits, count, from, to) < count;
 }
 
 // `data` may be NULL.
 static CUresult connect(vmd_node *from, vmd_node *to, const CUgraphEdgeData *data) {
-  if (from == to || find_edge(from, to) != NULL) return CUDA_ERROR_INVALID_VALUE;
-  if (mem_reserve(&to->edges, &to->edge_capacity, to->edge_count + 1, sizeof *to->edges) !=
-      PTXVM_OK)
+  if (from == to || are_connected(from, to)) return CUDA_ERROR_INVALID_VALUE;
+  if (mem_reserve(&to->edges, &to->edge_capacity, to->edge_count + 1, sizeof(vmd_edge)) ||
+      mem_reserve(&from->exits, &from->exit_capacity, from->exit_count + 1, sizeof(vmd_edge)))
     return CUDA_ERROR_OUT_OF_MEMORY;
-  to->edges[to->edge_count++] = (vmd_edge){from, data != NULL ? *data : (CUgraphEdgeData){0}};
+  const vmd_edge edge = {from, to, data != NULL ? *data : (CUgraphEdgeData){0}};
+  to->edges[to->edge_count++] = from->exits[from->exit_count++] = edge;
   return CUDA_SUCCESS;
 }
 
-static bool disconnect(const vmd_node *from, vmd_node *to) {
-  vmd_edge *edge = find_edge(from, to);
-  if (edge == NULL) return false;
-  to->edge_count--;
-  memmove(edge, edge + 1, (size_t)(to->edges + to->edge_count - edge) * sizeof *edge);
-  return true;
+static void remove_edge(vmd_edge *edges, size_t *count, const vmd_node *from, const vmd_node *to) {
+  size_t at = find_edge(edges, *count, from, to);
+  memmove(&edges[at], &edges[at + 1], (--*count - at) * sizeof *edges);
+}
+
+static void disconnect(vmd_node *from, vmd_node *to) {
+  remove_edge(to->edges, &to->edge_count, from, to);
+  remove_edge(from->exits, &from->exit_count, from, to);
+}
+
+static void isolate(vmd_node *node) {
+  for (const vmd_edge *edge = node->edges; edge != node->edges + node->edge_count; edge++)
+    remove_edge(edge->from->exits, &edge->from->exit_count, edge->from, node);
+  for (const vmd_edge *edge = node->exits; edge != node->exits + node->exit_count; edge++)
+    remove_edge(edge->to->edges, &edge->to->edge_count, node, edge->to);
 }
 
 static CUresult connect_after(vmd_node *node, const CUgraphNode *after, const CUgraphEdgeData *data,
@@ -121,24 +140,20 @@ CUresult vmd_graph_add(vmd_graph *graph, vmd_content content, const CUgraphNode 
   node->hints = VMD_DEFAULT_HINTS;
   CUresult result = connect_after(node, after, data, count);
   if (result != CUDA_SUCCESS) {
+    isolate(node);
     vmd_retire(node);
     return result;
   }
+  CUgraphNodeType type = vmd_content_type(&content);
+  graph->has_memory_nodes |=
+      type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE;
   graph->nodes[graph->node_count++] = vmd_retain(node);
   *handle = vmd_handle(node);
   return CUDA_SUCCESS;
 }
 
-bool vmd_graph_has_memory_nodes(const vmd_graph *graph) {
-  for (size_t i = 0; i < graph->node_count; i++) {
-    CUgraphNodeType type = vmd_content_type(&graph->nodes[i]->content);
-    if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE) return true;
-  }
-  return false;
-}
-
 static CUresult check_no_memory_nodes(const vmd_graph *graph) {
-  if (!vmd_graph_has_memory_nodes(graph)) return CUDA_SUCCESS;
+  if (!graph->has_memory_nodes) return CUDA_SUCCESS;
   return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a graph that allocates or frees does not allow this");
 }
 
@@ -148,11 +163,11 @@ CUresult vm_cuGraphDestroyNode(CUgraphNode handle) {
   vmd_graph *graph = node->graph;
   CHECK(check_no_memory_nodes(graph));
   graph->node_count--;
-  for (size_t i = 0; i < graph->node_count; i++) {
-    if (i >= node->index) graph->nodes[i] = graph->nodes[i + 1];
+  for (size_t i = node->index; i < graph->node_count; i++) {
+    graph->nodes[i] = graph->nodes[i + 1];
     graph->nodes[i]->index = i;
-    disconnect(node, graph->nodes[i]);
   }
+  isolate(node);
   drop_node(node);
   return CUDA_SUCCESS;
 }
@@ -258,7 +273,8 @@ CUresult vm_cuGraphRemoveDependencies(CUgraph handle, const CUgraphNode *from,
     vmd_node *ends[2];
     CHECK(find_ends(handle, from, to, i, ends));
     CHECK(check_no_memory_nodes(ends[0]->graph));
-    if (!disconnect(ends[0], ends[1])) return CUDA_ERROR_INVALID_VALUE;
+    if (!are_connected(ends[0], ends[1])) return CUDA_ERROR_INVALID_VALUE;
+    disconnect(ends[0], ends[1]);
   }
   return CUDA_SUCCESS;
 }

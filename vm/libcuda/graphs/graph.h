@@ -7,7 +7,7 @@
 typedef struct vmd_graph vmd_graph;
 
 typedef struct vmd_edge {
-  struct vmd_node *from;
+  struct vmd_node *from, *to;
   CUgraphEdgeData data; // Kept, and treated as a full dependency.
 } vmd_edge;
 
@@ -28,6 +28,10 @@ typedef struct vmd_node {
   vmd_edge *edges; // To the nodes that it follows.
   size_t edge_count;
   size_t edge_capacity;
+  vmd_edge *exits; // The edges to the nodes that follow it, a second time.
+  size_t exit_count;
+  size_t exit_capacity;
+  uint64_t stamp; // Of the set of nodes that met it last.
 } vmd_node;
 
 struct vmd_graph {
@@ -35,6 +39,7 @@ struct vmd_graph {
   vmd_node **nodes; // Counted, oldest first.
   size_t node_count;
   size_t node_capacity;
+  bool has_memory_nodes;
   bool is_private;             // A child graph, or an executable graph's copy.
   struct vmd_capture *capture; // While streams are captured into it.
   CUgraphExec instance;        // Its latest. A graph with memory nodes has one at a time.
@@ -60,7 +65,6 @@ CUresult vmd_graph_add(vmd_graph *graph, vmd_content content, const CUgraphNode 
 CUresult vmd_graph_clone(const vmd_graph *graph, vmd_graph **clone);
 
 vmd_node *vmd_graph_find_clone(const vmd_graph *graph, CUgraphNode original);
-bool vmd_graph_has_memory_nodes(const vmd_graph *graph);
 
 // Gives a node new content of the same type. A kernel keeps its cluster and whether it is
 // cooperative, unless `attribute`, which may be NULL, changes one.
@@ -72,6 +76,9 @@ CUresult vmd_graph_order(const vmd_graph *graph, size_t **order);
 
 // The graph of an executable graph that kernels may launch, or NULL.
 vmd_graph *vmd_exec_launchable_graph(CUgraphExec handle);
+
+// Whether an executable graph's node may have `new` in place of `old`.
+CUresult vmd_exec_check_change(const vmd_content *old, const vmd_content *new);
 
 // The executable graph's copy of a node.
 CUresult vmd_exec_find_node(CUgraphExec handle, CUgraphNode original, vmd_node **node);

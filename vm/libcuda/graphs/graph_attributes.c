@@ -119,8 +119,10 @@ CUresult vm_cuGraphKernelNodeGetAttribute(CUgraphNode handle, CUkernelNodeAttrID
     value->cooperative = launch->cooperative;
   } else if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
     memcpy(&value->clusterDim, launch->cluster, sizeof launch->cluster);
+  } else if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE) {
+    memset(&value->deviceUpdatableKernelNode, 0, sizeof value->deviceUpdatableKernelNode);
   } else {
-    return vmd_hint_get(&node->hints, id, value);
+    return vmd_hint_get(&node->hints, true, id, value);
   }
   return CUDA_SUCCESS;
 }
@@ -129,8 +131,9 @@ CUresult vm_cuGraphKernelNodeSetAttribute(CUgraphNode handle, CUkernelNodeAttrID
                                           const CUkernelNodeAttrValue *value) {
   vmd_node *node = NULL;
   CHECK(find_typed(handle, CU_GRAPH_NODE_TYPE_KERNEL, value, &node));
-  if (id != CU_LAUNCH_ATTRIBUTE_COOPERATIVE && id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-    return vmd_hint_set(&node->hints, id, value);
+  if (id != CU_LAUNCH_ATTRIBUTE_COOPERATIVE && id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
+      id != CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+    return vmd_hint_set(&node->hints, true, id, value);
   CUgraphNodeParams params = {.type = CU_GRAPH_NODE_TYPE_KERNEL};
   CUDA_KERNEL_NODE_PARAMS kernel;
   CHECK(vm_cuGraphKernelNodeGetParams_v2(handle, &kernel));
@@ -143,33 +146,13 @@ CUresult vm_cuGraphKernelNodeCopyAttributes(CUgraphNode to_handle, CUgraphNode f
   vmd_node *from = NULL;
   CHECK(find_typed(to_handle, CU_GRAPH_NODE_TYPE_KERNEL, from_handle, &to));
   CHECK(find_typed(from_handle, CU_GRAPH_NODE_TYPE_KERNEL, to_handle, &from));
+  static const CUkernelNodeAttrID of_the_launch[] = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
+                                                     CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+  for (size_t i = 0; i < COUNT_OF(of_the_launch); i++) {
+    CUkernelNodeAttrValue value;
+    CHECK(vm_cuGraphKernelNodeGetAttribute(from_handle, of_the_launch[i], &value));
+    CHECK(vm_cuGraphKernelNodeSetAttribute(to_handle, of_the_launch[i], &value));
+  }
   to->hints = from->hints;
-  return CUDA_SUCCESS;
-}
-
-// The memory of a graph is set aside when its node is made, so none is ever spare.
-CUresult vm_cuDeviceGraphMemTrim(CUdevice device) { return vmd_device_check(device); }
-
-static bool is_high_mark(CUgraphMem_attribute attribute) {
-  return attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH ||
-         attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH;
-}
-
-CUresult vm_cuDeviceGetGraphMemAttribute(CUdevice ordinal, CUgraphMem_attribute attribute,
-                                         void *value) {
-  CHECK(vmd_device_check(ordinal));
-  if (value == NULL || (unsigned)attribute > CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH)
-    return CUDA_ERROR_INVALID_VALUE;
-  const vmd_device *device = &vmd.devices[ordinal];
-  *(cuuint64_t *)value = is_high_mark(attribute) ? device->graph_bytes_high : device->graph_bytes;
-  return CUDA_SUCCESS;
-}
-
-CUresult vm_cuDeviceSetGraphMemAttribute(CUdevice ordinal, CUgraphMem_attribute attribute,
-                                         void *value) {
-  CHECK(vmd_device_check(ordinal));
-  if (value == NULL || !is_high_mark(attribute) || *(const cuuint64_t *)value != 0)
-    return CUDA_ERROR_INVALID_VALUE;
-  vmd.devices[ordinal].graph_bytes_high = vmd.devices[ordinal].graph_bytes;
   return CUDA_SUCCESS;
 }

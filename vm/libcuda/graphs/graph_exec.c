@@ -2,6 +2,7 @@
 // node, so branches run side by side.
 #include "vm/libcuda/graphs/capture.h"
 #include "vm/libcuda/graphs/conditional.h"
+#include "vm/libcuda/graphs/graph_memory.h"
 #include "vm/libcuda/graphs/plan.h"
 #include "vm/libcuda/memory/memory.h"
 
@@ -92,11 +93,12 @@ static CUresult instantiate(CUgraphExec *handle, CUgraph from, cuuint64_t flags)
     CHECK(vmd_check_unconditional(graph));
   if (graph->capture != NULL)
     return vmd_capture_spoil(graph->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-  if (vmd_lookup(&executable_class, graph->instance) != NULL && vmd_graph_has_memory_nodes(graph))
+  if (vmd_lookup(&executable_class, graph->instance) != NULL && graph->has_memory_nodes)
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a graph that allocates has one instance at a time");
   executable *exec = vmd_new_published(&executable_class, vmd_current());
   if (exec == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
-  exec->flags = flags & ~(cuuint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
+  exec->flags = flags & (CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH |
+                         CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
   CUresult result = adopt_copy(exec, graph);
   if (result == CUDA_SUCCESS) {
     *handle = graph->instance = vmd_handle(exec);
@@ -177,9 +179,7 @@ static CUresult apply(const vmd_work *work, vmd_task *task) {
     vmd_assign(&event->mark, task);
     event->capture_id = 0;
     return CUDA_SUCCESS;
-  case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
-    return vmd_handle(work->subject) == NULL ? vmd_publish(vmd_retain(work->subject))
-                                             : CUDA_SUCCESS;
+  case CU_GRAPH_NODE_TYPE_MEM_ALLOC: return vmd_graph_memory_allocate(work);
   case CU_GRAPH_NODE_TYPE_MEM_FREE: vmd_retire(work->subject); return CUDA_SUCCESS;
   default: return CUDA_SUCCESS;
   }
@@ -281,6 +281,7 @@ CUresult vm_cuGraphLaunch(CUgraphExec handle, CUstream on) {
   CHECK(vmd_capture_forbid_on(stream));
   CHECK(vmd_capture_check_implicit(stream));
   CHECK(check_memory(exec));
+  CHECK(vmd_graph_memory_reserve(exec->graph));
   bool has_ends = make_ends(exec, &plan, &opener, &keeper) == CUDA_SUCCESS;
   vmd_context *context = stream->object.context;
   vmd_task *start = has_ends ? vmd_task_new(context, opener) : NULL;
@@ -299,7 +300,8 @@ CUresult vm_cuGraphUpload(CUgraphExec handle, CUstream on) {
   executable *exec = NULL;
   vmd_stream *stream = NULL;
   CHECK(vmd_find(&executable_class, handle, &exec));
-  return vmd_stream_find(on, &stream);
+  CHECK(vmd_stream_find(on, &stream));
+  return vmd_graph_memory_reserve(exec->graph);
 }
 
 // ---- Updating ----
@@ -333,6 +335,31 @@ static CUgraphExecUpdateResult compare(const vmd_graph *old, const vmd_graph *ne
   for (size_t i = 0; i < new->node_count &&result == CU_GRAPH_EXEC_UPDATE_SUCCESS; i++)
     result = compare_nodes(old->nodes[i], new->nodes[i], info);
   return result;
+}
+
+// Only a copy or a fill of one row may change its size.
+static bool may_replace(const vmd_work *old, const vmd_work *new) {
+  if (old->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP)
+    return old->operation_count == new->operation_count;
+  if (old->type == CU_GRAPH_NODE_TYPE_MEMSET)
+    return old->fill.height == new->fill.height &&
+           (old->fill.height == 1 || old->fill.width == new->fill.width);
+  if (old->type != CU_GRAPH_NODE_TYPE_MEMCPY) return true;
+  const CUDA_MEMCPY3D *was = &old->copy.asked;
+  const CUDA_MEMCPY3D *is = &new->copy.asked;
+  return old->copy.from.on_device == new->copy.from.on_device &&
+         old->copy.to.on_device == new->copy.to.on_device && was->Height == is->Height &&
+         was->Depth == is->Depth &&
+         (was->Height * was->Depth == 1 || was->WidthInBytes == is->WidthInBytes);
+}
+
+CUresult vmd_exec_check_change(const vmd_content *old, const vmd_content *new) {
+  CUgraphExecUpdateResultInfo info;
+  if (old->work == NULL && compare(old->child, new->child, &info) != CU_GRAPH_EXEC_UPDATE_SUCCESS)
+    return vmd_fail(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, "the new child graph has another shape");
+  if (old->work == NULL || may_replace(old->work, new->work)) return CUDA_SUCCESS;
+  return vmd_fail(CUDA_ERROR_INVALID_VALUE,
+                  "an executable graph's node keeps its shape and its kinds of memory");
 }
 
 // The nodes keep their identities, so the program goes on naming them by the first graph's.

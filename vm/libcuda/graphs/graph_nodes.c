@@ -1,6 +1,7 @@
 // What nodes do. Every typed call becomes a CUgraphNodeParams, which is checked in one place.
 #include "vm/libcuda/code/module.h"
 #include "vm/libcuda/graphs/conditional.h"
+#include "vm/libcuda/graphs/graph_memory.h"
 #include "vm/libcuda/memory/memory.h"
 
 static CUresult kernel_content(const CUDA_KERNEL_NODE_PARAMS_v3 *kernel,
@@ -25,7 +26,7 @@ static CUresult kernel_content(const CUDA_KERNEL_NODE_PARAMS_v3 *kernel,
 static CUresult child_content(CUDA_CHILD_GRAPH_NODE_PARAMS *params, vmd_graph **child) {
   vmd_graph *graph = NULL;
   CHECK(vmd_find(&vmd_graph_class, params->graph, &graph));
-  if (vmd_graph_has_memory_nodes(graph))
+  if (graph->has_memory_nodes)
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a graph that allocates or frees cannot be a child");
   CHECK(vmd_check_unconditional(graph));
   CHECK(vmd_graph_clone(graph, child));
@@ -85,13 +86,14 @@ CUresult vm_cuGraphAddNode_v2(CUgraphNode *handle, CUgraph in, const CUgraphNode
                               CUgraphNodeParams *params) {
   vmd_graph *graph = NULL;
   vmd_content content = {0};
-  if (handle == NULL || params == NULL) return CUDA_ERROR_INVALID_VALUE;
+  if (handle == NULL || params == NULL || params->reserved2 != 0) return CUDA_ERROR_INVALID_VALUE;
   CHECK(vmd_find(&vmd_graph_class, in, &graph));
   if (params->type == CU_GRAPH_NODE_TYPE_GRAPH && params->graph.graph == in)
     return CUDA_ERROR_INVALID_VALUE;
   CUresult result = params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL
                         ? vmd_conditional_content(graph, &params->conditional, &content)
                         : content_new(params, &content);
+  if (result == CUDA_SUCCESS) result = vmd_graph_memory_admit(graph, content.work);
   if (result != CUDA_SUCCESS) vmd_content_free(&content);
   CHECK(result);
   return vmd_graph_add(graph, content, after, data, count, handle);
@@ -114,8 +116,8 @@ static CUresult changed_kernel(const vmd_work *old, const CUDA_KERNEL_NODE_PARAM
   return kernel_content(kernel, attributes, COUNT_OF(attributes), work);
 }
 
-CUresult vmd_node_change(vmd_node *node, CUgraphNodeParams *params,
-                         const CUlaunchAttribute *attribute) {
+static CUresult change(vmd_node *node, CUgraphNodeParams *params,
+                       const CUlaunchAttribute *attribute, bool is_executable) {
   if (params == NULL || params->type != vmd_content_type(&node->content) ||
       params->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || params->type == CU_GRAPH_NODE_TYPE_MEM_FREE)
     return CUDA_ERROR_INVALID_VALUE;
@@ -123,10 +125,17 @@ CUresult vmd_node_change(vmd_node *node, CUgraphNodeParams *params,
   CHECK(params->type == CU_GRAPH_NODE_TYPE_KERNEL
             ? changed_kernel(node->content.work, &params->kernel, attribute, &content.work)
             : content_new(params, &content));
-  vmd_content_free(&node->content);
+  CUresult result = is_executable ? vmd_exec_check_change(&node->content, &content) : CUDA_SUCCESS;
+  vmd_content_free(result == CUDA_SUCCESS ? &node->content : &content);
+  CHECK(result);
   node->content = content;
   if (content.child != NULL) content.child->holder = node;
   return CUDA_SUCCESS;
+}
+
+CUresult vmd_node_change(vmd_node *node, CUgraphNodeParams *params,
+                         const CUlaunchAttribute *attribute) {
+  return change(node, params, attribute, false);
 }
 
 CUresult vm_cuGraphNodeSetParams(CUgraphNode handle, CUgraphNodeParams *params) {
@@ -139,7 +148,7 @@ CUresult vm_cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode handle,
                                      CUgraphNodeParams *params) {
   vmd_node *node = NULL;
   CHECK(vmd_exec_find_node(exec, handle, &node));
-  return vmd_node_change(node, params, NULL);
+  return change(node, params, NULL, true);
 }
 
 static CUresult find_switchable(CUgraphExec exec, CUgraphNode handle, vmd_node **node) {

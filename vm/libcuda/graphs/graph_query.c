@@ -49,18 +49,17 @@ static CUresult list_nodes(CUgraph handle, listing list, bool only_roots) {
   return finish(&list);
 }
 
-// Those edges that leave `from` and reach `to`, where NULL matches any node.
-static CUresult list_edges(const vmd_graph *graph, const vmd_node *from, const vmd_node *to,
-                           listing list) {
-  if (list.count == NULL || (only_counts(&list) && list.data != NULL))
-    return CUDA_ERROR_INVALID_VALUE;
-  size_t end = to != NULL ? to->index + 1 : graph->node_count;
-  for (size_t i = to != NULL ? to->index : 0; i < end; i++) {
-    const vmd_node *node = graph->nodes[i];
-    for (size_t e = 0; e < node->edge_count; e++)
-      if (from == NULL || node->edges[e].from == from)
-        add(&list, node->edges[e].from, node, node->edges[e].data);
-  }
+static void add_edges(listing *list, const vmd_edge *edges, size_t count) {
+  for (size_t i = 0; i < count; i++) add(list, edges[i].from, edges[i].to, edges[i].data);
+}
+
+static bool suits_edges(const listing *list) {
+  return list->count != NULL && (!only_counts(list) || list->data == NULL);
+}
+
+static CUresult list_edges(const vmd_edge *edges, size_t count, listing list) {
+  if (!suits_edges(&list)) return CUDA_ERROR_INVALID_VALUE;
+  add_edges(&list, edges, count);
   return finish(&list);
 }
 
@@ -76,9 +75,11 @@ CUresult vm_cuGraphGetEdges_v2(CUgraph handle, CUgraphNode *from, CUgraphNode *t
                                CUgraphEdgeData *data, size_t *count) {
   vmd_graph *graph = NULL;
   CHECK(vmd_find(&vmd_graph_class, handle, &graph));
-  if ((from == NULL) != (to == NULL)) return CUDA_ERROR_INVALID_VALUE;
-  return list_edges(graph, NULL, NULL,
-                    (listing){.from = from, .to = to, .data = data, .count = count});
+  listing list = {.from = from, .to = to, .data = data, .count = count};
+  if ((from == NULL) != (to == NULL) || !suits_edges(&list)) return CUDA_ERROR_INVALID_VALUE;
+  for (size_t i = 0; i < graph->node_count; i++)
+    add_edges(&list, graph->nodes[i]->edges, graph->nodes[i]->edge_count);
+  return finish(&list);
 }
 
 CUresult vm_cuGraphGetEdges(CUgraph handle, CUgraphNode *from, CUgraphNode *to, size_t *count) {
@@ -89,7 +90,7 @@ CUresult vm_cuGraphNodeGetDependencies_v2(CUgraphNode handle, CUgraphNode *nodes
                                           CUgraphEdgeData *data, size_t *count) {
   vmd_node *node = NULL;
   CHECK(vmd_find(&vmd_node_class, handle, &node));
-  return list_edges(node->graph, NULL, node,
+  return list_edges(node->edges, node->edge_count,
                     (listing){.from = nodes, .data = data, .count = count});
 }
 
@@ -101,7 +102,8 @@ CUresult vm_cuGraphNodeGetDependentNodes_v2(CUgraphNode handle, CUgraphNode *nod
                                             CUgraphEdgeData *data, size_t *count) {
   vmd_node *node = NULL;
   CHECK(vmd_find(&vmd_node_class, handle, &node));
-  return list_edges(node->graph, node, NULL, (listing){.to = nodes, .data = data, .count = count});
+  return list_edges(node->exits, node->exit_count,
+                    (listing){.to = nodes, .data = data, .count = count});
 }
 
 CUresult vm_cuGraphNodeGetDependentNodes(CUgraphNode handle, CUgraphNode *nodes, size_t *count) {

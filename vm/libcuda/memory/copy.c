@@ -117,6 +117,9 @@ CUresult vmd_copy_work_new(const CUDA_MEMCPY3D *copy, vmd_work **work) {
   vmd_copy_work checked = {.asked = *copy};
   CHECK(check_side(&from, copy, &checked.from));
   CHECK(check_side(&to, copy, &checked.to));
+  vm_region region;
+  if (checked.to.known_memory && !checked.to.on_device)
+    CHECK(vmd_check_target(checked.to.address, checked.to.span, &region));
   CHECK(vmd_work_new(CU_GRAPH_NODE_TYPE_MEMCPY, NULL, work));
   (*work)->run = vmd_run_copy;
   (*work)->copy = checked;
@@ -276,12 +279,16 @@ CUresult vm_cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr 
 CUresult vm_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
                                   CUmemcpyAttributes *attributes, size_t *attribute_starts,
                                   size_t attribute_count, CUstream on) {
-  if (to == NULL || from == NULL || sizes == NULL || attributes == NULL ||
-      attribute_starts == NULL || attribute_count == 0 || attribute_count > count)
+  if (to == NULL || from == NULL || sizes == NULL || attributes == NULL)
     return CUDA_ERROR_INVALID_VALUE;
+  CHECK(vmd_check_batch(count, attribute_starts, attribute_count, on));
   bool read_now = false;
-  for (size_t i = 0; i < attribute_count; i++)
-    read_now |= attributes[i].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
+  for (size_t i = 0; i < attribute_count; i++) {
+    CUmemcpySrcAccessOrder order = attributes[i].srcAccessOrder;
+    if (order < CU_MEMCPY_SRC_ACCESS_ORDER_STREAM || order > CU_MEMCPY_SRC_ACCESS_ORDER_ANY)
+      return vmd_fail(CUDA_ERROR_INVALID_VALUE, "each attribute needs a srcAccessOrder");
+    read_now |= order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
+  }
   for (size_t i = 0; i < count; i++) CHECK(vm_cuMemcpyAsync(to[i], from[i], sizes[i], on));
   return read_now ? vm_cuStreamSynchronize(on) : CUDA_SUCCESS;
 }

@@ -57,7 +57,7 @@ CUresult vmd_fill_work_new(const area *fill, vmd_work **work) {
   uint64_t span = 0;
   vm_region region;
   if (!measure(fill, &span)) return CUDA_ERROR_INVALID_VALUE;
-  CHECK(vmd_check_range(fill->dst, span, &region));
+  CHECK(vmd_check_target(fill->dst, span, &region));
   CHECK(vmd_work_new(CU_GRAPH_NODE_TYPE_MEMSET, NULL, work));
   (*work)->run = vmd_run_fill;
   (*work)->fill = *fill;

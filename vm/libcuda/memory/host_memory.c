@@ -1,6 +1,6 @@
 // Host memory that kernels may touch: pinned allocations, and the program's own once registered.
-#include <sys/mman.h>
-#include <unistd.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "vm/libcuda/graphs/capture.h"
 #include "vm/libcuda/memory/memory.h"
@@ -20,9 +20,7 @@ CUresult vm_cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) {
   *pointer = NULL;
   if (bytes == 0) return CUDA_SUCCESS;
   vmd_allocation *allocation = NULL;
-  CHECK(add_region((vm_region){.kind = VM_REGION_PINNED,
-                               .size = bytes,
-                               .flags = flags & CU_MEMHOSTALLOC_WRITECOMBINED},
+  CHECK(add_region((vm_region){.kind = VM_REGION_PINNED, .size = bytes, .flags = flags},
                    &allocation));
   *pointer = vm_host_pointer(allocation->region.address);
   return CUDA_SUCCESS;
@@ -40,11 +38,24 @@ CUresult vm_cuMemFreeHost(void *pointer) {
   return vmd_free_when_idle(allocation);
 }
 
-// A kernel must not crash the host by touching a registered range that was never mapped.
-static bool is_mapped(uint64_t address, uint64_t size) {
-  uint64_t offset = address % (uint64_t)sysconf(_SC_PAGESIZE);
-  return size <= UINT64_MAX - address &&
-         msync(vm_host_pointer(address - offset), size + offset, MS_ASYNC) == 0;
+// A kernel must not crash the host by touching a range in a way that its pages forbid.
+static bool allows(uint64_t address, uint64_t size, bool writes) {
+  FILE *maps = size <= UINT64_MAX - address ? fopen("/proc/self/maps", "re") : NULL;
+  if (maps == NULL) return false;
+  const uint64_t end = address + size;
+  char *line = NULL;
+  size_t capacity = 0;
+  while (address < end && getline(&line, &capacity, maps) > 0) { // "7f00-7f10 rw-p ...", rising.
+    char *rest = NULL;
+    uint64_t start = strtoull(line, &rest, 16);
+    uint64_t stop = strtoull(rest + 1, &rest, 16);
+    if (stop <= address) continue;
+    if (start > address || rest[1] != 'r' || (writes && rest[2] != 'w')) break;
+    address = stop;
+  }
+  free(line);
+  (void)fclose(maps);
+  return address >= end;
 }
 
 CUresult vm_cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags) {
@@ -56,12 +67,14 @@ CUresult vm_cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags) {
   vm_region region;
   if (vmd_region_at((uintptr_t)pointer, &region) && region.kind != VM_REGION_REGISTERED)
     return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the driver itself allocated %p", pointer);
-  if (!is_mapped((uintptr_t)pointer, bytes))
-    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the range at %p is not mapped", pointer);
+  const bool writes = !(flags & CU_MEMHOSTREGISTER_READ_ONLY);
+  if (!allows((uintptr_t)pointer, bytes, writes))
+    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the range at %p is not mapped for %s", pointer,
+                    writes ? "writing" : "reading");
   region = (vm_region){.kind = VM_REGION_REGISTERED,
                        .address = (uintptr_t)pointer,
                        .size = bytes,
-                       .read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY};
+                       .read_only = !writes};
   vmd_allocation *allocation = NULL;
   return add_region(region, &allocation);
 }

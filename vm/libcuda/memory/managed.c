@@ -82,6 +82,37 @@ CUresult vm_cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device
   return vm_cuMemPrefetchAsync_v2(address, size, location_of(device), 0, on);
 }
 
+CUresult vm_cuMemPrefetchBatchAsync(CUdeviceptr *addresses, size_t *sizes, size_t count,
+                                    CUmemLocation *locations, size_t *starts, size_t location_count,
+                                    unsigned long long flags, CUstream on) {
+  if (addresses == NULL || sizes == NULL || locations == NULL || flags != 0)
+    return CUDA_ERROR_INVALID_VALUE;
+  CHECK(vmd_check_batch(count, starts, location_count, on));
+  for (size_t i = 0, run = 0; i < count; i++) {
+    if (run + 1 < location_count && starts[run + 1] == i) run++;
+    CHECK(vm_cuMemPrefetchAsync_v2(addresses[i], sizes[i], locations[run], 0, on));
+  }
+  return CUDA_SUCCESS;
+}
+
+// What is discarded may hold anything, so here it keeps what it held.
+CUresult vm_cuMemDiscardBatchAsync(CUdeviceptr *addresses, size_t *sizes, size_t count,
+                                   unsigned long long flags, CUstream on) {
+  if (addresses == NULL || sizes == NULL || flags != 0) return CUDA_ERROR_INVALID_VALUE;
+  CHECK(vmd_check_batch(count, &(size_t){0}, 1, on));
+  vmd_advice *advice = NULL;
+  for (size_t i = 0; i < count; i++) CHECK(find_advice(addresses[i], sizes[i], &advice));
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *addresses, size_t *sizes, size_t count,
+                                              CUmemLocation *locations, size_t *starts,
+                                              size_t location_count, unsigned long long flags,
+                                              CUstream on) {
+  return vm_cuMemPrefetchBatchAsync(addresses, sizes, count, locations, starts, location_count,
+                                    flags, on);
+}
+
 CUresult vm_cuStreamAttachMemAsync(CUstream on, CUdeviceptr address, size_t size, unsigned flags) {
   vmd_stream *stream = NULL;
   CHECK(vmd_stream_find(on, &stream));

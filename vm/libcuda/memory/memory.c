@@ -14,13 +14,15 @@ static void retire_allocation(void *object) {
   const vmd_allocation *allocation = object;
   const vmd_context *context = allocation->object.context;
   if (context != NULL && !context->active) vmd_watch_leak(allocation->region.address);
+  if (allocation->in_graph)
+    vmd.devices[allocation->region.device].graphs.live -= allocation->region.size;
   if (allocation->pool != NULL) vmd_pool_refund(allocation->pool, allocation->region.size);
 }
 
 static void destroy_allocation(void *object) {
   const vmd_allocation *allocation = object;
   const vm_region *region = &allocation->region;
-  if (allocation->in_graph) vmd.devices[region->device].graph_bytes -= region->size;
+  if (allocation->in_graph) vmd.devices[region->device].graphs.addressed -= region->size;
   if (region->serial != 0) vm_memory_release(vmd.memory, region->address);
   vmd_release(allocation->pool);
 }
@@ -34,6 +36,11 @@ CUresult vmd_allocate(vmd_context *context, vm_region region, vmd_allocation **a
   } else if (region.kind == VM_REGION_PINNED && region.size > vmd.host_bytes) {
     return vmd_fail(CUDA_ERROR_OUT_OF_MEMORY, "the host has less memory than that");
   }
+  return vmd_allocate_unchecked(context, region, allocation);
+}
+
+CUresult vmd_allocate_unchecked(vmd_context *context, vm_region region,
+                                vmd_allocation **allocation) {
   *allocation = vmd_new_published(&vmd_allocation_class, context);
   if (*allocation == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
   region.owner = *allocation;
@@ -102,6 +109,13 @@ CUresult vmd_check_range(uint64_t address, uint64_t size, vm_region *first) {
                   address - first->address, first->size);
 }
 
+// The host may change constant memory, and what it has mapped for kernels only to read.
+CUresult vmd_check_target(uint64_t address, uint64_t size, vm_region *first) {
+  CHECK(vmd_check_range(address, size, first));
+  if (first->kind != VM_REGION_REGISTERED || !first->read_only) return CUDA_SUCCESS;
+  return vmd_fail(CUDA_ERROR_INVALID_VALUE, "0x%" PRIx64 " was registered as read-only", address);
+}
+
 void *vmd_hold_range(vmd_context *context, uint64_t address, uint64_t size) {
   vm_region region;
   if (find_owned(address, &region) && reaches(&region, address, size))
@@ -112,6 +126,17 @@ void *vmd_hold_range(vmd_context *context, uint64_t address, uint64_t size) {
                  address);
   vmd_context_fail(context, CUDA_ERROR_ILLEGAL_ADDRESS, &fault, NULL);
   return NULL;
+}
+
+CUresult vmd_check_batch(size_t count, const size_t *starts, size_t start_count, CUstream on) {
+  vmd_stream *stream = NULL;
+  CHECK(vmd_stream_find(on, &stream));
+  if (vmd_stream_is_legacy(stream))
+    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "a batch cannot go to the legacy stream");
+  bool rises =
+      starts != NULL && start_count > 0 && starts[0] == 0 && starts[start_count - 1] < count;
+  for (size_t i = 1; i < start_count && rises; i++) rises = starts[i] > starts[i - 1];
+  return rises ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult vmd_free_when_idle(vmd_allocation *allocation) {

@@ -19,9 +19,13 @@ typedef struct vmd_allocation {
   vmd_object object;
   vm_region region;
   bool sync_memops;
-  bool in_graph;         // Each launch of its graph allocates it again, at the same address.
   struct vmd_pool *pool; // Counted; NULL unless it came from one.
   vmd_advice advice;
+
+  bool in_graph; // Each launch of its graph allocates it again, at the same address.
+  CUgraph allocating_graph, freeing_graph;
+  const struct vmd_graph *laid_out_in; // Only compared: the graph in whose layout it has `offset`.
+  uint64_t offset;
 } vmd_allocation;
 
 extern const vmd_class vmd_allocation_class;
@@ -29,6 +33,10 @@ extern const vmd_class vmd_allocation_class;
 // `region` gives the kind, size, device and flags, and for registered memory the address. Without
 // a context, the allocation outlives them all.
 CUresult vmd_allocate(vmd_context *context, vm_region region, vmd_allocation **allocation);
+
+// The same, whether or not the device has room.
+CUresult vmd_allocate_unchecked(vmd_context *context, vm_region region,
+                                vmd_allocation **allocation);
 
 // The region around an address, unless the program has freed it.
 bool vmd_region_at(uint64_t address, vm_region *region);
@@ -42,6 +50,9 @@ vmd_allocation *vmd_allocation_starting(uint64_t address);
 // INVALID_VALUE unless the bytes lie in one region, or in neighbouring mappings of cuMemMap.
 CUresult vmd_check_range(uint64_t address, uint64_t size, vm_region *first);
 
+// The same for a range that is to be written.
+CUresult vmd_check_target(uint64_t address, uint64_t size, vm_region *first);
+
 // For running work: keeps a checked range alive until the result is released. If it has been
 // freed meanwhile, the context faults and the result is NULL.
 void *vmd_hold_range(vmd_context *context, uint64_t address, uint64_t size);
@@ -54,17 +65,17 @@ static inline bool vmd_host_may_touch(const vm_region *region) {
   return vmd_region_is_host(region) || region->kind == VM_REGION_MANAGED;
 }
 
+// Checks a batch of `count` items, of which each of `starts` begins a run with the same attributes.
+CUresult vmd_check_batch(size_t count, const size_t *starts, size_t start_count, CUstream on);
+
 // Waits for the work that may use the allocation, and frees it.
 CUresult vmd_free_when_idle(vmd_allocation *allocation);
 
-// ---- Pools, and the allocation nodes of graphs ----
+// ---- Pools ----
 
 void vmd_pool_refund(struct vmd_pool *pool, uint64_t bytes);
 
 // After a wait, pools give up what they hold beyond their thresholds.
 void vmd_pools_settle(void);
-
-CUresult vmd_alloc_work_new(CUdevice ordinal, size_t bytes, vmd_work **work);
-CUresult vmd_free_work_new(CUdeviceptr address, vmd_work **work);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "vm/libcuda/graphs/capture.h"
+#include "vm/libcuda/graphs/graph_memory.h"
 #include "vm/libcuda/memory/memory.h"
 
 enum { CHUNK_BYTES = 32 << 20, LAST_ATTRIBUTE = CU_MEMPOOL_ATTR_USED_MEM_HIGH };
@@ -11,7 +12,9 @@ typedef struct vmd_pool {
   vmd_object object;
   CUdevice device;
   bool on_host;
-  uint64_t most_bytes; // 0 for no limit of its own.
+  vm_region_kind kind;
+  vmd_pool_choice *choice; // Of its place and type.
+  uint64_t most_bytes;     // 0 for no limit of its own.
   uint64_t attributes[LAST_ATTRIBUTE + 1];
   CUmemAccess_flags access[VMD_MAX_DEVICES];
   struct vmd_pool *next;
@@ -26,11 +29,30 @@ static const vmd_class pool_class = {.name = "memory pool",
                                      .not_found = CUDA_ERROR_INVALID_VALUE,
                                      .retire = retire_pool};
 
-static CUresult pool_new(CUdevice device, vmd_pool **made) {
+static CUresult find_choice(const CUmemLocation *location, CUmemAllocationType type,
+                            vmd_pool_choice **choice) {
+  bool is_managed = type == CU_MEM_ALLOCATION_TYPE_MANAGED;
+  if (location == NULL || (!is_managed && type != CU_MEM_ALLOCATION_TYPE_PINNED))
+    return CUDA_ERROR_INVALID_VALUE;
+  bool on_host = location->type == CU_MEM_LOCATION_TYPE_HOST ||
+                 location->type == CU_MEM_LOCATION_TYPE_HOST_NUMA ||
+                 (is_managed && location->type == CU_MEM_LOCATION_TYPE_NONE);
+  if (!on_host && !vmd_location_is_device(location)) return CUDA_ERROR_INVALID_VALUE;
+  *choice = &vmd.pools[on_host ? VMD_MAX_DEVICES : location->id][is_managed];
+  return CUDA_SUCCESS;
+}
+
+static CUresult pool_new(const CUmemLocation *location, CUmemAllocationType type, vmd_pool **made) {
+  vmd_pool_choice *choice = NULL;
+  CHECK(find_choice(location, type, &choice));
   vmd_pool *pool = vmd_new_published(&pool_class, NULL);
   if (pool == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
-  pool->device = device;
-  pool->access[device] = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+  pool->choice = choice;
+  pool->on_host = location->type != CU_MEM_LOCATION_TYPE_DEVICE;
+  pool->device = pool->on_host ? 0 : location->id;
+  pool->kind = pool->on_host ? VM_REGION_PINNED : VM_REGION_DEVICE;
+  if (type == CU_MEM_ALLOCATION_TYPE_MANAGED) pool->kind = VM_REGION_MANAGED;
+  if (!pool->on_host) pool->access[pool->device] = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
   pool->attributes[CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES] = 1;
   pool->attributes[CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC] = 1;
   pool->attributes[CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES] = 1;
@@ -64,68 +86,58 @@ void vmd_pools_settle(void) {
     trim(pool, pool->attributes[CU_MEMPOOL_ATTR_RELEASE_THRESHOLD]);
 }
 
-CUresult vm_cuDeviceGetDefaultMemPool(CUmemoryPool *handle, CUdevice ordinal) {
-  if (handle == NULL) return CUDA_ERROR_INVALID_VALUE;
-  CHECK(vmd_device_check(ordinal));
-  vmd_device *device = &vmd.devices[ordinal];
-  if (device->default_pool == NULL) CHECK(pool_new(ordinal, &device->default_pool));
-  *handle = vmd_handle(device->default_pool);
-  return CUDA_SUCCESS;
-}
-
-CUresult vm_cuDeviceGetMemPool(CUmemoryPool *handle, CUdevice ordinal) {
-  CHECK(vm_cuDeviceGetDefaultMemPool(handle, ordinal));
-  CUmemoryPool current = vmd.devices[ordinal].current_pool;
-  if (vmd_lookup(&pool_class, current) != NULL) *handle = current;
-  return CUDA_SUCCESS;
-}
-
-CUresult vm_cuDeviceSetMemPool(CUdevice ordinal, CUmemoryPool handle) {
-  vmd_pool *pool = NULL;
-  CHECK(vmd_device_check(ordinal));
-  CHECK(vmd_find(&pool_class, handle, &pool));
-  if (pool->device != ordinal || pool->on_host) return CUDA_ERROR_INVALID_VALUE;
-  vmd.devices[ordinal].current_pool = handle;
-  return CUDA_SUCCESS;
-}
-
-static CUresult check_device_pool(const CUmemLocation *location, CUmemAllocationType type) {
-  if (location == NULL) return CUDA_ERROR_INVALID_VALUE;
-  if (location->type == CU_MEM_LOCATION_TYPE_DEVICE && type == CU_MEM_ALLOCATION_TYPE_PINNED)
-    return CUDA_SUCCESS;
-  return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "only devices have default pools on this machine");
-}
-
 CUresult vm_cuMemGetDefaultMemPool(CUmemoryPool *handle, CUmemLocation *location,
                                    CUmemAllocationType type) {
-  CHECK(check_device_pool(location, type));
-  return vm_cuDeviceGetDefaultMemPool(handle, location->id);
+  vmd_pool_choice *choice = NULL;
+  if (handle == NULL) return CUDA_ERROR_INVALID_VALUE;
+  CHECK(find_choice(location, type, &choice));
+  if (choice->usual == NULL) CHECK(pool_new(location, type, &choice->usual));
+  *handle = vmd_handle(choice->usual);
+  return CUDA_SUCCESS;
 }
 
 CUresult vm_cuMemGetMemPool(CUmemoryPool *handle, CUmemLocation *location,
                             CUmemAllocationType type) {
-  CHECK(check_device_pool(location, type));
-  return vm_cuDeviceGetMemPool(handle, location->id);
+  vmd_pool_choice *choice = NULL;
+  CHECK(find_choice(location, type, &choice));
+  CHECK(vm_cuMemGetDefaultMemPool(handle, location, type));
+  if (vmd_lookup(&pool_class, choice->current) != NULL) *handle = choice->current;
+  return CUDA_SUCCESS;
 }
 
 CUresult vm_cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type,
                             CUmemoryPool handle) {
-  CHECK(check_device_pool(location, type));
-  return vm_cuDeviceSetMemPool(location->id, handle);
+  vmd_pool_choice *choice = NULL;
+  vmd_pool *pool = NULL;
+  CHECK(find_choice(location, type, &choice));
+  CHECK(vmd_find(&pool_class, handle, &pool));
+  if (pool->choice != choice) return CUDA_ERROR_INVALID_VALUE;
+  choice->current = handle;
+  return CUDA_SUCCESS;
+}
+
+#define PINNED_ON(ordinal)                                                                         \
+  &(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, ordinal}, CU_MEM_ALLOCATION_TYPE_PINNED
+
+CUresult vm_cuDeviceGetDefaultMemPool(CUmemoryPool *handle, CUdevice ordinal) {
+  CHECK(vmd_device_check(ordinal));
+  return vm_cuMemGetDefaultMemPool(handle, PINNED_ON(ordinal));
+}
+
+CUresult vm_cuDeviceGetMemPool(CUmemoryPool *handle, CUdevice ordinal) {
+  return vm_cuMemGetMemPool(handle, PINNED_ON(ordinal));
+}
+
+CUresult vm_cuDeviceSetMemPool(CUdevice ordinal, CUmemoryPool handle) {
+  return vm_cuMemSetMemPool(PINNED_ON(ordinal), handle);
 }
 
 CUresult vm_cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *props) {
-  if (handle == NULL || props == NULL || props->allocType != CU_MEM_ALLOCATION_TYPE_PINNED)
-    return CUDA_ERROR_INVALID_VALUE;
-  const CUmemLocation *location = &props->location;
-  bool on_host = location->type == CU_MEM_LOCATION_TYPE_HOST ||
-                 location->type == CU_MEM_LOCATION_TYPE_HOST_NUMA;
-  if (!on_host && !vmd_location_is_device(location)) return CUDA_ERROR_INVALID_VALUE;
+  if (handle == NULL || props == NULL) return CUDA_ERROR_INVALID_VALUE;
   if (props->handleTypes != CU_MEM_HANDLE_TYPE_NONE)
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "processes cannot share the machine's memory");
   vmd_pool *pool = NULL;
-  CHECK(pool_new(on_host ? 0 : location->id, &pool));
-  pool->on_host = on_host;
+  CHECK(pool_new(&props->location, props->allocType, &pool));
   pool->most_bytes = props->maxSize;
   *handle = vmd_handle(pool);
   return CUDA_SUCCESS;
@@ -134,8 +146,8 @@ CUresult vm_cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *props) {
 CUresult vm_cuMemPoolDestroy(CUmemoryPool handle) {
   vmd_pool *pool = NULL;
   CHECK(vmd_find(&pool_class, handle, &pool));
-  if (pool == vmd.devices[pool->device].default_pool)
-    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "a device's default pool cannot be destroyed");
+  if (pool == pool->choice->usual)
+    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "a default pool cannot be destroyed");
   vmd_retire(pool);
   return CUDA_SUCCESS;
 }
@@ -207,28 +219,6 @@ CUresult vm_cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool handle,
   return CUDA_SUCCESS;
 }
 
-CUresult vmd_alloc_work_new(CUdevice ordinal, size_t bytes, vmd_work **work) {
-  vmd_allocation *allocation = NULL;
-  vm_region region = {.kind = VM_REGION_DEVICE, .size = bytes, .device = (uint32_t)ordinal};
-  CHECK(vmd_allocate(NULL, region, &allocation));
-  vmd_device *device = &vmd.devices[ordinal];
-  allocation->in_graph = true;
-  device->graph_bytes += bytes;
-  CUresult result = vmd_work_new(CU_GRAPH_NODE_TYPE_MEM_ALLOC, allocation, work);
-  vmd_retire(allocation); // It is allocated only once the graph is launched.
-  raise_to(&device->graph_bytes_high, device->graph_bytes);
-  return result;
-}
-
-CUresult vmd_free_work_new(CUdeviceptr address, vmd_work **work) {
-  vm_region region;
-  CHECK(vmd_check_range(address, 1, &region));
-  vmd_allocation *allocation = vmd_allocation_of(&region);
-  if (allocation == NULL || !allocation->in_graph || region.address != address)
-    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "a graph can free only what a graph allocated");
-  return vmd_work_new(CU_GRAPH_NODE_TYPE_MEM_FREE, allocation, work);
-}
-
 static CUresult capture_allocation(CUdeviceptr *address, size_t bytes, const vmd_pool *pool,
                                    vmd_stream *stream) {
   vmd_work *work = NULL;
@@ -252,9 +242,7 @@ CUresult vm_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemory
   if (pool->most_bytes != 0 && bytes > round_up(pool->most_bytes, CHUNK_BYTES) - used)
     return vmd_fail(CUDA_ERROR_OUT_OF_MEMORY, "the pool has reached its greatest size");
   vmd_allocation *allocation = NULL;
-  vm_region region = {.kind = pool->on_host ? VM_REGION_PINNED : VM_REGION_DEVICE,
-                      .size = bytes,
-                      .device = (uint32_t)pool->device};
+  vm_region region = {.kind = pool->kind, .size = bytes, .device = (uint32_t)pool->device};
   CHECK(vmd_allocate(NULL, region, &allocation));
   allocation->pool = vmd_retain(pool);
   charge(pool, bytes);
@@ -283,7 +271,7 @@ CUresult vm_cuMemFreeAsync(CUdeviceptr address, CUstream on) {
   vmd_allocation *allocation = vmd_allocation_starting(address);
   if (allocation == NULL || (allocation->pool == NULL && vmd_region_is_host(&allocation->region)))
     return vmd_fail(CUDA_ERROR_INVALID_VALUE, "no device allocation starts at 0x%llx", address);
-  if (allocation->region.kind == VM_REGION_MANAGED)
+  if (allocation->pool == NULL && allocation->region.kind == VM_REGION_MANAGED)
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "managed memory is not freed in stream order");
   CHECK(vmd_capture_check_implicit(stream));
   CHECK(vmd_work_new(CU_GRAPH_NODE_TYPE_MEM_FREE, allocation, &work));

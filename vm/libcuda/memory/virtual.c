@@ -110,7 +110,8 @@ CUresult vm_cuMemGetAllocationGranularity(size_t *bytes, const CUmemAllocationPr
                                           CUmemAllocationGranularity_flags which) {
   if (bytes == NULL || (unsigned)which > CU_MEM_ALLOC_GRANULARITY_RECOMMENDED)
     return CUDA_ERROR_INVALID_VALUE;
-  CHECK(check_properties(properties));
+  if (properties == NULL || properties->location.type != CU_MEM_LOCATION_TYPE_INVALID)
+    CHECK(check_properties(properties));
   *bytes = GRANULE_BYTES;
   return CUDA_SUCCESS;
 }

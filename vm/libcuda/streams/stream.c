@@ -276,10 +276,14 @@ CUresult vm_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *g
 }
 
 // Where the hint is kept and how long it is, or NULL.
-static void *locate_hint(vmd_hints *hints, CUlaunchAttributeID id, size_t *size) {
+static void *locate_hint(vmd_hints *hints, bool of_node, CUlaunchAttributeID id, size_t *size) {
   *size = sizeof(int);
   switch (id) {
-  case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY: return &hints->sync_policy;
+  case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY: return of_node ? NULL : &hints->sync_policy;
+  case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+    return of_node ? &hints->cluster_policy : NULL;
+  case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+    return of_node ? &hints->carveout : NULL;
   case CU_LAUNCH_ATTRIBUTE_PRIORITY: return &hints->priority;
   case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN: return &hints->domain;
   case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
@@ -292,19 +296,25 @@ static void *locate_hint(vmd_hints *hints, CUlaunchAttributeID id, size_t *size)
   }
 }
 
-CUresult vmd_hint_get(vmd_hints *hints, CUlaunchAttributeID id, CUlaunchAttributeValue *value) {
+CUresult vmd_hint_get(vmd_hints *hints, bool of_node, CUlaunchAttributeID id,
+                      CUlaunchAttributeValue *value) {
   size_t size = 0;
-  const void *hint = locate_hint(hints, id, &size);
+  const void *hint = locate_hint(hints, of_node, id, &size);
   if (hint == NULL || value == NULL) return CUDA_ERROR_INVALID_VALUE;
   memcpy(value, hint, size);
   return CUDA_SUCCESS;
 }
 
-CUresult vmd_hint_set(vmd_hints *hints, CUlaunchAttributeID id,
+CUresult vmd_hint_set(vmd_hints *hints, bool of_node, CUlaunchAttributeID id,
                       const CUlaunchAttributeValue *value) {
   size_t size = 0;
-  void *hint = locate_hint(hints, id, &size);
+  void *hint = locate_hint(hints, of_node, id, &size);
   if (hint == NULL || value == NULL) return CUDA_ERROR_INVALID_VALUE;
+  const float ratio = value->accessPolicyWindow.hitRatio;
+  if (hint == &hints->window && !(ratio >= 0 && ratio <= 1)) return CUDA_ERROR_INVALID_VALUE;
+  if (hint == &hints->sync_policy &&
+      (value->syncPolicy < CU_SYNC_POLICY_AUTO || value->syncPolicy > CU_SYNC_POLICY_BLOCKING_SYNC))
+    return CUDA_ERROR_INVALID_VALUE;
   memcpy(hint, value, size);
   hints->priority = clamp_priority(hints->priority);
   return CUDA_SUCCESS;
@@ -313,14 +323,14 @@ CUresult vmd_hint_set(vmd_hints *hints, CUlaunchAttributeID id,
 CUresult vm_cuStreamGetAttribute(CUstream handle, CUstreamAttrID id, CUstreamAttrValue *value) {
   vmd_stream *stream = NULL;
   CHECK(vmd_stream_find(handle, &stream));
-  return vmd_hint_get(&stream->hints, id, value);
+  return vmd_hint_get(&stream->hints, false, id, value);
 }
 
 CUresult vm_cuStreamSetAttribute(CUstream handle, CUstreamAttrID id,
                                  const CUstreamAttrValue *value) {
   vmd_stream *stream = NULL;
   CHECK(vmd_stream_find(handle, &stream));
-  return vmd_hint_set(&stream->hints, id, value);
+  return vmd_hint_set(&stream->hints, false, id, value);
 }
 
 CUresult vm_cuStreamCopyAttributes(CUstream to_handle, CUstream from_handle) {

@@ -18,13 +18,18 @@ typedef struct vmd_hints {
   int priority;
   CUlaunchMemSyncDomainMap domain_map;
   CUlaunchMemSyncDomain domain;
+  CUclusterSchedulingPolicy cluster_policy;
+  unsigned carveout;
 } vmd_hints;
 
-#define VMD_DEFAULT_HINTS ((vmd_hints){.sync_policy = CU_SYNC_POLICY_AUTO, .domain_map = {0, 1}})
+// NVIDIA's driver gives -1 for a policy that was never set.
+#define VMD_DEFAULT_HINTS                                                                          \
+  ((vmd_hints){.sync_policy = (CUsynchronizationPolicy)-1, .domain_map = {0, 1}})
 
-// INVALID_VALUE for an attribute that is not among the hints.
-CUresult vmd_hint_get(vmd_hints *hints, CUlaunchAttributeID id, CUlaunchAttributeValue *value);
-CUresult vmd_hint_set(vmd_hints *hints, CUlaunchAttributeID id,
+// INVALID_VALUE for an attribute that is not among the hints of a kernel node, or else of a stream.
+CUresult vmd_hint_get(vmd_hints *hints, bool of_node, CUlaunchAttributeID id,
+                      CUlaunchAttributeValue *value);
+CUresult vmd_hint_set(vmd_hints *hints, bool of_node, CUlaunchAttributeID id,
                       const CUlaunchAttributeValue *value);
 
 struct vmd_stream {

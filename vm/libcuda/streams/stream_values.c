@@ -75,7 +75,8 @@ static CUresult check_operation(const operation *step) {
   if (step->waitValue.flags > most_flags || step->waitValue.address % bytes != 0)
     return CUDA_ERROR_INVALID_VALUE;
   vm_region region;
-  return vmd_check_range(step->waitValue.address, bytes, &region);
+  return (is_write(step) ? vmd_check_target : vmd_check_range)(step->waitValue.address, bytes,
+                                                               &region);
 }
 
 CUresult vmd_operations_work_new(const operation *steps, unsigned count, vmd_work **work) {
@@ -96,6 +97,7 @@ CUresult vm_cuStreamBatchMemOp_v2(CUstream on, unsigned count, CUstreamBatchMemO
   vmd_work *work = NULL;
   CHECK(vmd_stream_find(on, &stream));
   if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
+  if (count == 0) return CUDA_SUCCESS;
   CHECK(vmd_operations_work_new(steps, count, &work));
   return vmd_stream_submit(stream, work);
 }
