@@ -7,9 +7,10 @@
 
 enum { STACK_BYTES = 16 << 20 }; // NVRTC recurses deeply on templates.
 
-// A thread's own faults stay unblocked, since a blocked one kills without running any handler.
+// A thread's own faults stay as the host has them. Blocked, they would kill without running any
+// handler, and a kernel that prints to a closed pipe would never end.
 static sigset_t signals_of_the_host(void) {
-  static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+  static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPIPE};
   sigset_t signals;
   sigfillset(&signals);
   for (size_t i = 0; i < COUNT_OF(faults); i++) sigdelset(&signals, faults[i]);
@@ -22,7 +23,7 @@ bool thread_start(thread_group *group, const char *name, void *(*run)(void *), v
   pthread_attr_setstacksize(&attributes, STACK_BYTES);
   sigset_t blocked = signals_of_the_host();
   sigset_t before;
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before);
   bool started = pthread_create(&group->threads[group->count], &attributes, run, argument) == 0;
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   pthread_attr_destroy(&attributes);

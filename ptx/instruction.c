@@ -1,5 +1,6 @@
 // One instruction: its guard, its mnemonic, and the choice of the form that its operands fit.
 #include "ptx/parser.h"
+#include <stdio.h>
 
 enum { LONGEST_MNEMONIC = 256 };
 
@@ -31,8 +32,15 @@ static bool add_candidates(ptx_parser *parser, ptx_mnemonic *mnemonic,
 static bool match_mnemonic(ptx_parser *parser, ptx_mnemonic *mnemonic, ptx_span text,
                            const char *at) {
   ptx_spelling spelling;
-  if (!ptx_read_spelling(text, &spelling))
-    return ptx_fail(parser, at, "no instruction has this many modifiers");
+  char whole[LONGEST_MNEMONIC + sizeof ".approx.ftz"];
+  const char *implied[2] = {"", ""};
+  bool is_read = ptx_read_spelling(text, &spelling);
+  if (is_read) ptx_implied_modifiers(&spelling, parser->module, implied);
+  if (*implied[0] || *implied[1]) {
+    snprintf(whole, sizeof whole, "%.*s%s%s", (int)text.length, text.start, implied[0], implied[1]);
+    is_read = ptx_read_spelling(ptx_span_of(whole), &spelling);
+  }
+  if (!is_read) return ptx_fail(parser, at, "no instruction has this many modifiers");
   if (!add_candidates(parser, mnemonic, &spelling)) return false;
   if (!mnemonic->candidates) {
     char reason[sizeof parser->error->reason];

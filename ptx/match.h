@@ -21,6 +21,10 @@ typedef struct {
 // False if the mnemonic has too many words to be legal.
 bool ptx_read_spelling(ptx_span text, ptx_spelling *spelling);
 
+// What ptxas adds to a spelling for this version and target: a rounding and ".ftz", or "" for each.
+void ptx_implied_modifiers(const ptx_spelling *spelling, const ptx_module *module,
+                           const char *implied[2]);
+
 ptx_type ptx_type_named(ptx_span name);
 ptx_space ptx_space_named(ptx_span name);
 

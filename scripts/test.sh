@@ -5,7 +5,7 @@
 
 run_pytest() {
   build_stage
-  need_packages cmake libopenmpi-dev openmpi-bin
+  need_packages cmake libopenmpi-dev locales openmpi-bin
   need_python_packages numpy pytest
   export PTXVM_TEST_RELEASES=$data/releases
   for release in 12.1 12.9 13.0 13.5; do install_release "$PTXVM_TEST_RELEASES/$release" "$release"; done

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -11,7 +12,7 @@
 #include "loader/image/demangle.h"
 #include "runtime/trace/trace.h"
 
-enum { POLL_EVERY = 64 };
+enum { POLL_EVERY = 64, POLL_MICROSECONDS = 1000, PATIENCE_AT_EXIT_NS = 1000000000 };
 
 // One stream's row. Its origin is an event whose time on the host's clock is known.
 typedef struct lane {
@@ -62,8 +63,11 @@ static void set_origin(lane *row) {
   driver->cuStreamDestroy_raw(idle);
 }
 
+static void flush(uint64_t deadline_ns);
+
+// A program may exit while a kernel runs for ever.
 static void flush_at_exit(void) {
-  if (!driver_is_forked) timeline_flush();
+  if (!driver_is_forked) flush(clock_now_ns() + PATIENCE_AT_EXIT_NS);
 }
 
 // Registered after the driver's own handler, so that it runs while the driver still works.
@@ -170,16 +174,23 @@ void timeline_end(timeline_span *span, bool was_queued) {
   if (!row) free_span(span);
 }
 
-void timeline_flush(void) {
+// With a deadline other than 0, work that is unfinished by then is left out.
+static void flush(uint64_t deadline_ns) {
   pthread_mutex_lock(&lock);
   lane *row = lanes;
   lanes = NULL;
   pthread_mutex_unlock(&lock);
   while (row) {
     lane *next = row->next;
-    collect(row, true);
+    for (collect(row, deadline_ns == 0); row->pending && clock_now_ns() < deadline_ns;
+         collect(row, false))
+      usleep(POLL_MICROSECONDS);
+    for (timeline_span *span; (span = row->pending) != NULL; free_span(span))
+      DL_DELETE(row->pending, span);
     if (row->origin) row->driver->cuEventDestroy_raw(row->origin);
     mem_free(row);
     row = next;
   }
 }
+
+void timeline_flush(void) { flush(0); }

@@ -2,6 +2,8 @@
 //
 // request and argument read the command line; build, binding and trial run the kernel on a device;
 // verdict checks the results; session puts those in order and reports; watch repeats it on edits.
+#include <signal.h>
+
 #include "tools/run/session.h"
 #include "tools/run/watch.h"
 
@@ -33,6 +35,7 @@ static int carry_out(const cli_args *args, run_plan *plan) {
 }
 
 static int run_kernel(const cli_args *args) {
+  signal(SIGPIPE, SIG_DFL); // Were it ignored, a kernel could print to nobody for ever.
   run_plan plan = {0};
   int code = read_launch(args, &plan.launch);
   if (code == CLI_OK) code = run_request_read(args, &plan.request);

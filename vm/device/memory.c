@@ -2,7 +2,6 @@
 #include "vm/device/memory.h"
 
 #include <pthread.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
@@ -10,6 +9,7 @@
 #include "base/settings.h"
 #include "vm/device/addresses.h"
 #include "vm/device/pin.h"
+#include "vm/device/tree.h"
 #include "vm/observe/observer.h"
 
 enum {
@@ -22,6 +22,7 @@ enum {
 
 typedef struct entry {
   vm_region region; // First, so that a pinned region is its entry.
+  vm_tree node;
   vm_memory *memory;
   vm_range range; // Without a reserve if the addresses are the pages' own.
   atomic_uint users;
@@ -30,9 +31,7 @@ typedef struct entry {
 
 struct vm_memory {
   pthread_mutex_t lock;
-  entry **entries; // Highest address first, since that is the order in which mmap hands them out.
-  size_t count;
-  size_t capacity;
+  vm_tree *entries;
   uint64_t last_serial;
   uint64_t used[MAX_DEVICES];
   const vm_observer *observer;
@@ -50,24 +49,12 @@ uint64_t vm_region_reach(const vm_region *region) {
   return is_ours ? round_up(region->size, ALLOCATION_PADDING) : region->size;
 }
 
-// The index of the highest region that starts at or below `address`, or else the count.
-static size_t search(const vm_memory *memory, uint64_t address) {
-  size_t low = 0;
-  size_t high = memory->count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (memory->entries[middle]->region.address > address) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+static entry *entry_of(vm_tree *node) {
+  return node != NULL ? (entry *)((char *)node - offsetof(entry, node)) : NULL;
 }
 
 static entry *at_or_below(const vm_memory *memory, uint64_t address) {
-  size_t index = search(memory, address);
-  return index < memory->count ? memory->entries[index] : NULL;
+  return entry_of(vm_tree_at_or_below(memory->entries, address));
 }
 
 static ptxvm_status insert_locked(vm_memory *memory, entry *added) {
@@ -76,12 +63,8 @@ static ptxvm_status insert_locked(vm_memory *memory, entry *added) {
   if (below != NULL && below->region.address + below->region.size > region->address) {
     return error_set(PTXVM_ERROR_INVALID_STATE, "the range overlaps memory that is already mapped");
   }
-  TRY(mem_reserve(&memory->entries, &memory->capacity, memory->count + 1, sizeof(entry *)));
-  size_t index = search(memory, region->address);
-  memmove(&memory->entries[index + 1], &memory->entries[index],
-          (memory->count - index) * sizeof(entry *));
-  memory->entries[index] = added;
-  memory->count++;
+  added->node.key = region->address;
+  vm_tree_insert(&memory->entries, &added->node);
   region->serial = ++memory->last_serial;
   if (counts_as_used(region)) memory->used[region->device] += region->size;
   return PTXVM_OK;
@@ -145,10 +128,12 @@ bool vm_memory_is_open(const vm_memory *memory) { return memory->is_open; }
 void vm_memory_destroy(vm_memory *memory) {
   if (memory == NULL) return;
   for (size_t i = 0; i < memory->count; i++) vm_memory_unpin(&memory->entries[i]->region);
-  vm_memory_destroy(memory->host);
+  for (entry *first; (first = entry_of(memory->entries)) != NULL;) {
+    vm_tree_remove(&memory->entries, &first->node);
+    vm_memory_unpin(&first->region);
+  }
   vm_addresses_free(&memory->addresses);
   pthread_mutex_destroy(&memory->lock);
-  mem_free(memory->entries);
   mem_free(memory);
 }
 
@@ -215,13 +200,11 @@ ptxvm_status vm_memory_register(vm_memory *memory, vm_region *region) {
 
 bool vm_memory_release(vm_memory *memory, uint64_t address) {
   pthread_mutex_lock(&memory->lock);
-  size_t index = search(memory, address);
-  bool found = index < memory->count && memory->entries[index]->region.address == address;
-  vm_region *region = found ? &memory->entries[index]->region : NULL;
+  entry *below = at_or_below(memory, address);
+  bool found = below != NULL && below->region.address == address;
+  vm_region *region = found ? &below->region : NULL;
   if (found) {
-    memory->count--;
-    memmove(&memory->entries[index], &memory->entries[index + 1],
-            (memory->count - index) * sizeof(entry *));
+    vm_tree_remove(&memory->entries, &below->node);
     if (counts_as_used(region)) memory->used[region->device] -= region->size;
   }
   pthread_mutex_unlock(&memory->lock);
@@ -269,10 +252,10 @@ char *vm_memory_bytes(vm_memory *memory, uint64_t address) {
 
 bool vm_memory_next(vm_memory *memory, uint64_t address, vm_region *region) {
   pthread_mutex_lock(&memory->lock);
-  size_t below = address == 0 ? memory->count : search(memory, address - 1);
-  if (below > 0) *region = memory->entries[below - 1]->region;
+  const entry *next = entry_of(vm_tree_at_or_above(memory->entries, address));
+  if (next != NULL) *region = next->region;
   pthread_mutex_unlock(&memory->lock);
-  return below > 0;
+  return next != NULL;
 }
 
 uint64_t vm_memory_used(vm_memory *memory, uint32_t device) {

@@ -13,6 +13,9 @@ enum { CACHE_LINE = 64 };
 // A wait on an mbarrier may have a time limit of its own, so it is a deadlock only after this long.
 #define MBARRIER_PATIENCE_NS UINT64_C(2000000000)
 
+// More than this between two turns was spent stopped, as by Ctrl-Z or a debugger, and not waiting.
+enum { LONGEST_TURN_NS = 50000000 };
+
 static vm_bundle *create_bundle(vm_worker *worker, vm_block *block, uint32_t index) {
   const vm_grid *grid = worker->grid;
   vm_bundle *bundle = mem_alloc(sizeof *bundle);
@@ -117,7 +120,7 @@ static void report_start(const vm_grid *grid, vm_block *block) {
 void vm_cluster_start(vm_worker *worker, vm_cluster *cluster, uint64_t number) {
   const vm_grid *grid = worker->grid;
   unravel(number, grid->clusters, cluster->index);
-  cluster->stalled_since_ns = 0;
+  cluster->stalled_ns = cluster->last_turn_ns = 0;
   for (vm_block *block = cluster->blocks; block < cluster->blocks + grid->cluster_blocks; block++) {
     unravel(block->rank, grid->cluster, block->index);
     for (unsigned axis = 0; axis < 3; axis++)
@@ -163,12 +166,14 @@ static bool has_finished(const vm_grid *grid, const vm_cluster *cluster) {
 static void watch_for_stall(vm_worker *worker, vm_cluster *cluster) {
   if (worker->has_advanced ||
       (worker->yields & ~(uint32_t)(VM_POLLS_MBARRIER | VM_SLEEPING)) != 0) {
-    cluster->stalled_since_ns = 0;
-  } else if (cluster->stalled_since_ns == 0) {
-    cluster->stalled_since_ns = clock_now_ns();
-  } else if (clock_now_ns() - cluster->stalled_since_ns > MBARRIER_PATIENCE_NS) {
-    vm_raise_deadlock(worker, cluster);
+    cluster->stalled_ns = cluster->last_turn_ns = 0;
+    return;
   }
+  uint64_t now = clock_now_ns();
+  if (cluster->last_turn_ns != 0)
+    cluster->stalled_ns += min_u64(now - cluster->last_turn_ns, LONGEST_TURN_NS);
+  cluster->last_turn_ns = now;
+  if (cluster->stalled_ns > MBARRIER_PATIENCE_NS) vm_raise_deadlock(worker, cluster);
 }
 
 bool vm_cluster_run(vm_worker *worker, vm_cluster *cluster) {

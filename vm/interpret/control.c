@@ -113,8 +113,12 @@ const vm_op *vm_step_sleep(vm_bundle *bundle, const vm_op *op) {
   if (bundle->observers != NULL) bundle->worker->ticks += min_u64(duration, LONGEST_SLEEP_NS);
   if (duration < SHORTEST_SLEEP_NS || bundle->observers != NULL) return op + 1;
 
-  // A sleep between polls is part of their wait.
+  // A sleep between a lane's polls is part of its wait, and any other is work.
+  vm_mask workers = bundle->active;
+  vm_mask_remove(&workers, &bundle->pace.pollers);
+  vm_mask_remove(&bundle->pace.pollers, &bundle->active);
   uint32_t kinds = bundle->pace.earlier_kinds;
+  bundle->worker->has_advanced |= workers.warps != 0;
   bundle->worker->yields |= VM_SLEEPING | (kinds != 0 ? kinds : VM_BUSY);
   uint64_t wake_ns = clock_now_ns() + min_u64(duration, LONGEST_SLEEP_NS);
   bundle->paths[bundle->path_count++] =

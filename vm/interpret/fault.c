@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "vm/interpret/state.h"
 
 static void append(vm_fault *fault, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -12,7 +13,7 @@ static void append(vm_fault *fault, const char *format, ...) {
   size_t length = strlen(fault->message);
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(fault->message + length, sizeof fault->message - length, format, arguments);
+  text_vformat(fault->message + length, sizeof fault->message - length, format, arguments);
   va_end(arguments);
 }
 
@@ -53,7 +54,7 @@ const vm_op *vm_raise(vm_bundle *bundle, const vm_op *op, uint32_t lane, vm_faul
   vm_fault fault = {.kind = kind};
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(fault.message, sizeof fault.message, format, arguments);
+  text_vformat(fault.message, sizeof fault.message, format, arguments);
   va_end(arguments);
   record(bundle->worker, bundle, op, lane, &fault);
   return NULL;

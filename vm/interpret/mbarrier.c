@@ -70,6 +70,7 @@ static bool has_passed(const visit *v, uint64_t value) {
     return true;
   }
   vm_note_poll(v->bundle, VM_POLLS_MBARRIER, (uintptr_t)bits_of(v), 0);
+  vm_mask_add(&v->bundle->pace.pollers, &v->bundle->active);
   return false;
 }
 

@@ -115,6 +115,7 @@ typedef struct vm_pace {
   uint32_t poll_kinds;
   uint32_t earlier_kinds;
   uint32_t fuel;     // Loop iterations and calls until the next look at the clock.
+  vm_mask pollers;   // The lanes that have polled an mbarrier since they last slept.
   uint32_t patience; // Grows until the running lanes must give way.
 } vm_pace;
 
@@ -184,9 +185,10 @@ typedef struct vm_block {
 typedef struct vm_cluster {
   struct vm_cluster *next;
   uint32_t index[3];
-  uint64_t stalled_since_ns; // Since when it has done nothing but poll mbarriers; or 0.
-  uint64_t issued;           // Asynchronous operations.
-  uint64_t pending;          // Those in queues.
+  uint64_t stalled_ns;   // How long it has done nothing but poll mbarriers.
+  uint64_t last_turn_ns; // In that time; else 0.
+  uint64_t issued;       // Asynchronous operations.
+  uint64_t pending;      // Those in queues.
   vm_block blocks[];
 } vm_cluster;
 

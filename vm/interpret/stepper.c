@@ -99,7 +99,6 @@ vm_resumption vm_resumption_at(const vm_block *block) {
 void vm_excuse_pause(const vm_step_event *event, uint64_t nanoseconds) {
   vm_grid *grid = event->at.bundle->worker->grid;
   if (grid->deadline_ns != 0) grid->deadline_ns += nanoseconds;
-  event->at.block->cluster->stalled_since_ns = 0;
 }
 
 // ---- Threads ----

@@ -1,0 +1,90 @@
+// Programs that once stalled, hung or ran out of memory on the machine.
+#include <cuda/barrier>
+#include <vector>
+
+#include "report.cuh"
+
+static __global__ void wait_for_sleeper(int sleeps, int arrivals) {
+#pragma nv_diag_suppress static_var_with_dynamic_init
+  __shared__ cuda::barrier<cuda::thread_scope_block> all;
+  if (threadIdx.x == 0) init(&all, arrivals);
+  __syncthreads();
+  for (int i = 0; i < sleeps && threadIdx.x == 0; i++) __nanosleep(1000000);
+  all.arrive_and_wait();
+}
+
+SECTION(slow_producer) {
+  wait_for_sleeper<<<1, 64>>>(2500, 64);
+  SHOW(cudaDeviceSynchronize());
+}
+
+SECTION(absent_producer) {
+  wait_for_sleeper<<<1, 64>>>(10, 65);
+  SHOW(cudaDeviceSynchronize());
+}
+
+static __global__ void spin(volatile int *flag) {
+  while (*flag == 0) continue;
+}
+
+SECTION(exit_while_spinning) { spin<<<1, 1>>>(zeros<int>(1)); }
+
+static __global__ void count(int *x) { atomicAdd(x, 1); }
+
+// Sixteen allocations of 64 MiB, of which one lives at a time.
+SECTION(graph_memory) {
+  cudaStream_t stream;
+  cudaGraph_t graph;
+  cudaGraphExec_t exec;
+  cudaStreamCreate(&stream), cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  for (int i = 0; i < 16; i++) {
+    int *scratch = nullptr;
+    cudaMallocAsync(&scratch, 64 << 20, stream), count<<<1, 1, 0, stream>>>(scratch);
+    cudaFreeAsync(scratch, stream);
+  }
+  cudaStreamEndCapture(stream, &graph), cudaGraphInstantiate(&exec, graph);
+  SHOW(cudaGraphLaunch(exec, stream));
+  SHOW(cudaStreamSynchronize(stream));
+}
+
+const int width = 100000;
+
+SECTION(built_fan) {
+  std::vector<cudaGraphNode_t> middle(width);
+  cudaGraph_t graph;
+  cudaGraphNode_t root, join, late_join;
+  cudaGraphExec_t exec;
+  size_t edges = 0, followers = 0;
+  cudaGraphCreate(&graph, 0), cudaGraphAddEmptyNode(&root, graph, nullptr, 0);
+  for (cudaGraphNode_t &node : middle) cudaGraphAddEmptyNode(&node, graph, &root, 1);
+  cudaGraphAddEmptyNode(&join, graph, middle.data(), width);
+  cudaGraphAddEmptyNode(&late_join, graph, nullptr, 0);
+  for (cudaGraphNode_t node : middle) {
+    cudaGraphAddDependencies(graph, &node, &late_join, nullptr, 1);
+    cudaGraphNodeGetDependentNodes(node, nullptr, nullptr, &followers), edges += followers;
+  }
+  cudaGraphInstantiate(&exec, graph), cudaGraphLaunch(exec, nullptr);
+  SHOW(cudaDeviceSynchronize()), VALUE(edges);
+}
+
+SECTION(captured_fan) {
+  int *x = zeros<int>(1);
+  cudaStream_t origin, side;
+  cudaEvent_t event;
+  cudaGraph_t graph;
+  cudaGraphExec_t exec;
+  size_t edges = 0;
+  cudaStreamCreate(&origin), cudaStreamCreate(&side), cudaEventCreate(&event);
+  cudaStreamBeginCapture(origin, cudaStreamCaptureModeGlobal);
+  cudaEventRecord(event, origin), cudaStreamWaitEvent(side, event);
+  for (int i = 0; i < width; i++) {
+    cudaStreamUpdateCaptureDependencies(side, nullptr, nullptr, 0,
+                                        cudaStreamSetCaptureDependencies);
+    count<<<1, 1, 0, side>>>(x), cudaEventRecord(event, side);
+    cudaStreamWaitEvent(origin, event), cudaStreamWaitEvent(origin, event);
+  }
+  count<<<1, 1, 0, origin>>>(x), cudaStreamEndCapture(origin, &graph);
+  cudaGraphGetEdges(graph, nullptr, nullptr, nullptr, &edges);
+  cudaGraphInstantiate(&exec, graph), cudaGraphLaunch(exec, origin);
+  SHOW(cudaDeviceSynchronize()), VALUE(edges), VALUE(fetch(x));
+}
