@@ -127,7 +127,7 @@ bool vm_memory_is_open(const vm_memory *memory) { return memory->is_open; }
 
 void vm_memory_destroy(vm_memory *memory) {
   if (memory == NULL) return;
-  for (size_t i = 0; i < memory->count; i++) vm_memory_unpin(&memory->entries[i]->region);
+  vm_memory_destroy(memory->host);
   for (entry *first; (first = entry_of(memory->entries)) != NULL;) {
     vm_tree_remove(&memory->entries, &first->node);
     vm_memory_unpin(&first->region);

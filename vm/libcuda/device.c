@@ -133,7 +133,8 @@ CUresult vm_cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute,
 
 CUresult vm_cuDeviceGetExecAffinitySupport(int *supported, CUexecAffinityType type,
                                            CUdevice device) {
-  if (supported == NULL || type != CU_EXEC_AFFINITY_TYPE_SM_COUNT) return CUDA_ERROR_INVALID_VALUE;
+  (void)type;
+  if (supported == NULL) return CUDA_ERROR_INVALID_VALUE;
   *supported = 0;
   return vmd_device_check(device);
 }

@@ -19,8 +19,11 @@ CUresult vm_cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) {
   if (pointer == NULL || (flags & ~known)) return CUDA_ERROR_INVALID_VALUE;
   *pointer = NULL;
   if (bytes == 0) return CUDA_SUCCESS;
+  // NVIDIA's driver reports the other flags only of write-combined memory.
   vmd_allocation *allocation = NULL;
-  CHECK(add_region((vm_region){.kind = VM_REGION_PINNED, .size = bytes, .flags = flags},
+  CHECK(add_region((vm_region){.kind = VM_REGION_PINNED,
+                               .size = bytes,
+                               .flags = flags & CU_MEMHOSTALLOC_WRITECOMBINED ? flags : 0},
                    &allocation));
   *pointer = vm_host_pointer(allocation->region.address);
   return CUDA_SUCCESS;
