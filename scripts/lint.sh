@@ -33,6 +33,7 @@ format() {
   choose_files "$@"
   on_files "$c_family" "$venv/bin/clang-format" -i
   on_files '\.py$' "$venv/bin/ruff" format -q
+  "$venv/bin/python" scripts/api_index.py >docs/api/README.md
 }
 
 lint() {

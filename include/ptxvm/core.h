@@ -57,7 +57,7 @@ typedef struct ptxvm_error {
 // until the thread's next ptxvm call. It means something only after a call that failed.
 PTXVM_API const ptxvm_error *ptxvm_last_error(void);
 
-// The status as it is spelt above. The string is static.
+// The status as ptxvm_status spells it. The string is static.
 PTXVM_API const char *ptxvm_status_name(ptxvm_status status);
 
 // The running library's version, such as "0.1.0". The string is static.

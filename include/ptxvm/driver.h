@@ -87,7 +87,7 @@ typedef struct ptxvm_device_info {
 // Counts the devices of a kind: "gpu", "vm", "auto" or NULL. No driver means no GPUs.
 PTXVM_API ptxvm_status ptxvm_device_count(const char *kind, int *count);
 
-// The info stays valid until ptxvm_shutdown.
+// A device's name, architecture, memory, limits and features, valid until ptxvm_shutdown.
 PTXVM_API ptxvm_status ptxvm_device_get_info(const char *device, const ptxvm_device_info **info);
 
 // Reads any CUdevice_attribute, by its number.
@@ -115,7 +115,7 @@ typedef struct ptxvm_context_info {
 PTXVM_API ptxvm_status ptxvm_context_create(const ptxvm_context_options *options,
                                             ptxvm_context *context);
 
-// Wraps a CUcontext, or the thread's current one if `raw` is NULL. options->device says only
+// Wraps a CUcontext, or the thread's current one if `raw` is NULL. The options' `device` says only
 // which driver made it.
 PTXVM_API ptxvm_status ptxvm_context_adopt(void *raw, const ptxvm_context_options *options,
                                            ptxvm_context *context);
@@ -265,7 +265,8 @@ PTXVM_API ptxvm_status ptxvm_function_compile(ptxvm_context context, const char 
                                               const ptxvm_compile_options *options,
                                               ptxvm_function *function);
 
-// The handle lasts as long as the context. Needs a CUDA 12.4 driver, to learn the parameters.
+// Wraps a CUfunction for as long as the context lasts. Needs a CUDA 12.4 driver, for the
+// parameters.
 PTXVM_API ptxvm_status ptxvm_function_adopt(ptxvm_context context, void *raw,
                                             ptxvm_function *function);
 
@@ -402,7 +403,7 @@ typedef struct ptxvm_buffer_info {
   void *host;       // the host's pointer to pinned or managed memory, else NULL
 } ptxvm_buffer_info;
 
-// A size of 0 is allowed.
+// Allocates memory of any kind. A size of 0 is allowed.
 PTXVM_API ptxvm_status ptxvm_buffer_create(ptxvm_context context, size_t size,
                                            const ptxvm_buffer_options *options,
                                            ptxvm_buffer *buffer);
@@ -418,7 +419,8 @@ PTXVM_API ptxvm_status ptxvm_buffer_view(ptxvm_buffer buffer, size_t offset, siz
 PTXVM_API ptxvm_status ptxvm_buffer_release(ptxvm_buffer buffer);
 PTXVM_API ptxvm_status ptxvm_buffer_get_info(ptxvm_buffer buffer, const ptxvm_buffer_info **info);
 
-// The same facts as a copy, for code that cannot rule out a release by another thread.
+// A copy of a buffer's context, address and size, for code that cannot rule out a release by
+// another thread.
 PTXVM_API ptxvm_status ptxvm_buffer_get_range(ptxvm_buffer buffer, ptxvm_context *context,
                                               uint64_t *address, size_t *size);
 
@@ -430,7 +432,7 @@ PTXVM_API ptxvm_status ptxvm_buffer_write(ptxvm_buffer buffer, size_t offset, co
 PTXVM_API ptxvm_status ptxvm_buffer_read(ptxvm_buffer buffer, size_t offset, void *data,
                                          size_t size, ptxvm_stream stream);
 
-// The buffers may belong to two contexts, and the stream to either. Overlap is an error.
+// Copies between buffers, which may be of two contexts, on a stream of either. Overlap is an error.
 PTXVM_API ptxvm_status ptxvm_buffer_copy(ptxvm_buffer to, size_t to_offset, ptxvm_buffer from,
                                          size_t from_offset, size_t size, ptxvm_stream stream);
 

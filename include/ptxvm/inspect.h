@@ -31,8 +31,9 @@ typedef struct ptxvm_artifact_options {
   uint64_t max_image_bytes; // The most that one image may expand to; 1 GiB by default.
 } ptxvm_artifact_options;
 
-// Recognises the file by its content. Damage is not a failure here, and neither is a file with no
-// GPU code: see ptxvm_artifact_info. The file stays open until the artifact is released.
+// Finds a file's images without expanding any, and recognises it by its content. Damage is not a
+// failure here, and neither is a file with no GPU code: see ptxvm_artifact_info. The file stays
+// open until the artifact is released.
 PTXVM_API ptxvm_status ptxvm_artifact_open(const char *path, const ptxvm_artifact_options *options,
                                            ptxvm_artifact *artifact);
 
@@ -57,7 +58,7 @@ typedef struct ptxvm_artifact_info {
   size_t problem_count;
 } ptxvm_artifact_info;
 
-// The result lasts as long as the artifact.
+// The format, the counts and any damage outside the images, for as long as the artifact lasts.
 PTXVM_API ptxvm_status ptxvm_artifact_get_info(ptxvm_artifact artifact,
                                                const ptxvm_artifact_info **info);
 

@@ -50,7 +50,7 @@ typedef struct ptxvm_profile {
   const char *const *class_names; // "integer", "load" and so on.
 } ptxvm_profile;
 
-// The report has ended.
+// The kernels, lines and counts of a report that has ended.
 PTXVM_API ptxvm_status ptxvm_report_get_profile(ptxvm_report report, const ptxvm_profile **profile);
 
 #ifdef __cplusplus

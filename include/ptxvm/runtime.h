@@ -41,9 +41,9 @@ PTXVM_API ptxvm_status ptxvm_runtime_free(void *pointer);
 PTXVM_API ptxvm_status ptxvm_runtime_get_buffer(const void *pointer, ptxvm_buffer *buffer,
                                                 size_t *offset);
 
-// These two follow earlier launches, and are done on return. Each pointer may be the host's, this
-// layer's, or one that other CUDA code allocated in the current context; the direction follows.
-// Running past the end of one of this layer's allocations is an error.
+// A copy and a fill, which follow earlier launches and are done on return. Each pointer may be the
+// host's, this layer's, or one that other CUDA code allocated in the current context; the direction
+// follows. Running past the end of one of this layer's allocations is an error.
 PTXVM_API ptxvm_status ptxvm_runtime_memcpy(void *to, const void *from, size_t size);
 PTXVM_API ptxvm_status ptxvm_runtime_memset(void *pointer, int byte, size_t size);
 
