@@ -66,6 +66,7 @@ filegroup(
         ":archive",
         ":libptxvm.so.0",
         "//runtime/cudart:libcudart.so.12",
+        "//runtime/cublas:libraries",
         "//runtime/cudart:libcudart.so.13",
         "//tools:ptxvm",
         "//tools/exec/audit:libptxvm-audit.so",

@@ -28,6 +28,18 @@ typedef struct vm_fault_report {
   uint32_t ptx_line; /* 0 where no one instruction is to blame. */
 } vm_fault_report;
 
+/* Work on the host, in a stream's order, with the device's memory. */
+typedef struct vm_job {
+  /* Where the bytes at a device address lie, until the job ends. If they are not all allocated, the
+   * context faults and the result is NULL. */
+  void *(*reach)(struct vm_job *job, uint64_t address, uint64_t size);
+  /* Tells the checker. */
+  void (*wrote)(struct vm_job *job, uint64_t address, uint64_t size);
+} vm_job;
+
+/* It makes no driver call. It returns NULL, or a reason for which the context then faults. */
+typedef const char *vm_job_function(vm_job *job, const void *data);
+
 /* It only grows at the end: compare `size` with a member's offset before using a later one. */
 typedef struct vm_extras {
   size_t size;
@@ -60,6 +72,10 @@ typedef struct vm_extras {
    * asked for its last error. `library` is any address in the runtime. */
   void (*note_failure)(const char *call, int code, const char *name, const void *library);
   void (*note_look)(int code);
+
+  /* Queues a job with a copy of `data`, or adds it to the stream's capture. `name` is static. */
+  CUresult (*queue_job)(CUstream stream, const char *name, vm_job_function *run, const void *data,
+                        size_t size);
 } vm_extras;
 
 typedef const vm_extras *vm_extras_function(void);

@@ -5,6 +5,7 @@
 
 #include "vm/libcuda/code/module.h"
 #include "vm/libcuda/host/errors.h"
+#include "vm/libcuda/streams/job.h"
 #include "vm/libcuda/tell.h"
 #include "vm/libcuda/watch.h"
 
@@ -40,6 +41,7 @@ const vm_extras *vmd_extras(void) {
                                    .watch = vmd_watch,
                                    .tell_as = vmd_tell_as,
                                    .note_failure = vmd_errors_note_failure,
-                                   .note_look = vmd_errors_note_look};
+                                   .note_look = vmd_errors_note_look,
+                                   .queue_job = vmd_queue_job};
   return &extras;
 }

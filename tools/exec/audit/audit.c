@@ -20,7 +20,10 @@ static struct stand_in {
     {"cudart/libcudart.so.13", false, ""},
     {"cudart/libcudart.so.12", false, ""},
     {"libcuda.so.1", true, ""},
-    {"libcuda.so", true, ""},
+    {"libcublas.so.13", true, ""},
+    {"libcublas.so.12", true, ""},
+    {"libcublasLt.so.13", true, ""},
+    {"libcublasLt.so.12", true, ""},
 };
 
 static const char *own_path;
@@ -55,10 +58,12 @@ EXPORT unsigned la_version(unsigned version) {
 // NOLINTBEGIN(readability-non-const-parameter): <link.h> declares these.
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
   (void)cookie;
+  // The linker's name is a symbolic link, or in a wheel a linker script.
+  const char *wanted =
+      strcmp(base_name(name), "libcuda.so") == 0 ? "libcuda.so.1" : base_name(name);
   for (size_t i = 0; flag == LA_SER_ORIG && i < sizeof stand_ins / sizeof *stand_ins; i++) {
     struct stand_in *each = &stand_ins[i];
-    if ((on_machine || !each->is_for_machine) &&
-        strcmp(base_name(name), base_name(each->file)) == 0)
+    if ((on_machine || !each->is_for_machine) && strcmp(wanted, base_name(each->file)) == 0)
       return audit_path_of(each->file, each->path);
   }
   return (char *)(uintptr_t)name;

@@ -1,0 +1,90 @@
+// A job is a host node that may reach the device's memory. It holds what it reaches until it ends.
+#include "vm/libcuda/streams/job.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "vm/libcuda/memory/memory.h"
+
+typedef struct stored_job {
+  const char *name;
+  vm_job_function *run;
+  max_align_t data[];
+} stored_job;
+
+typedef struct running_job {
+  vm_job job;
+  const char *name;
+  vmd_context *context;
+  void **held;
+  size_t held_count, held_capacity;
+} running_job;
+
+static void fail(const running_job *running, CUresult result, uint64_t address, const char *why) {
+  vm_fault fault = {.kind = VM_FAULT_ILLEGAL_ADDRESS, .address = address};
+  (void)snprintf(fault.message, sizeof fault.message, "%s: %.400s", running->name, why);
+  vmd_context_fail(running->context, result, &fault, running->name);
+}
+
+static void *hold(running_job *running, uint64_t address, uint64_t size) {
+  vm_region region;
+  if (vmd_check_range(address, size, &region) != CUDA_SUCCESS) {
+    fail(running, CUDA_ERROR_ILLEGAL_ADDRESS, address, vmd_message());
+    return NULL;
+  }
+  if (mem_reserve((void *)&running->held, &running->held_capacity, running->held_count + 1,
+                  sizeof(void *))) {
+    fail(running, CUDA_ERROR_LAUNCH_FAILED, address, "out of host memory");
+    return NULL;
+  }
+  running->held[running->held_count++] = vmd_retain(region.owner);
+  return vm_region_bytes(&region, address);
+}
+
+static void *reach(vm_job *job, uint64_t address, uint64_t size) {
+  vmd_lock();
+  void *bytes = hold((running_job *)job, address, size);
+  vmd_unlock();
+  return bytes;
+}
+
+static void wrote(vm_job *job, uint64_t address, uint64_t size) {
+  (void)job;
+  vm_memory_note_write(vmd.memory, address, size);
+}
+
+static void run_job(const vmd_work *work, vmd_context *context) {
+  const stored_job *stored = work->storage;
+  running_job running = {.job = {reach, wrote}, .name = stored->name, .context = context};
+  vmd_unlock();
+  const char *failure = stored->run(&running.job, stored->data);
+  vmd_lock();
+  if (failure != NULL) fail(&running, CUDA_ERROR_LAUNCH_FAILED, 0, failure);
+  for (size_t i = 0; i < running.held_count; i++) vmd_release(running.held[i]);
+  mem_free((void *)running.held);
+}
+
+static CUresult submit(CUstream on, const char *name, vm_job_function *run, const void *data,
+                       size_t size) {
+  vmd_stream *stream = NULL;
+  vmd_work *work = NULL;
+  CHECK(vmd_stream_find(on, &stream));
+  CHECK(vmd_work_new(CU_GRAPH_NODE_TYPE_HOST, NULL, &work));
+  stored_job *stored = work->storage = mem_alloc(sizeof *stored + size);
+  if (stored == NULL) {
+    vmd_release(work);
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  }
+  stored->name = name;
+  stored->run = run;
+  memcpy(stored->data, data, size);
+  work->run = run_job;
+  return vmd_stream_submit(stream, work);
+}
+
+CUresult vmd_queue_job(CUstream on, const char *name, vm_job_function *run, const void *data,
+                       size_t size) {
+  CUresult result = vmd_enter(NEEDS_CONTEXT, false);
+  if (result == CUDA_SUCCESS) result = submit(on, name, run, data, size);
+  return vmd_leave(name, result);
+}
