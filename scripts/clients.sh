@@ -2,7 +2,7 @@
 # Installs the frameworks that the tests of `ptxvm exec` run, in the user's data folder. Sourced by
 # ./dev.
 
-: "${root:?}" "${data:?}"
+: "${root:?}"
 
 triton=triton==3.9.0
 
@@ -10,18 +10,6 @@ frameworks=(
   cuda-bindings==13.5.1 cuda-core==1.3.1 cupy-cuda13x==14.2.0 kernel-tuner==1.5.0
   numba-cuda==0.30.4 numba==0.68.1 'numpy<2.5' pytest==9.2.0 tinygrad==0.14.0 "$triton"
 )
-
-# need_folder NAME INSTALLER PACKAGE...: runs `INSTALLER FOLDER PACKAGE...` unless it has been run.
-need_folder() {
-  local folder=$data/$1 installer=$2
-  shift 2
-  [[ $(cat "$folder/installed.txt" 2>/dev/null) == "$*" ]] && return
-  say "installing $* in $folder"
-  need_venv
-  rm -rf "$folder"
-  "$installer" "$folder" "$@" >&2
-  echo "$*" >"$folder/installed.txt"
-}
 
 install_venv() {
   python3 -m venv "$1"

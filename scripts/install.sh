@@ -36,6 +36,7 @@ install_tree() {
   install -CD -t "$prefix/lib/ptxvm" "$bin/vm/libcuda/libcuda.so.1"
   ln -sf libcuda.so.1 "$prefix/lib/ptxvm/libcuda.so"
   install -CD -t "$prefix/lib/ptxvm/cudart" "$bin"/runtime/cudart/libcudart.so.1{2,3}
+  install -CD -t "$prefix/lib/ptxvm" "$bin"/runtime/cublas/libcublas{,Lt}.so.1{2,3}
   ln -sf libcudart.so.13 "$prefix/lib/ptxvm/cudart/libcudart.so"
   install -CD -t "$prefix/lib/ptxvm/exec" "$bin/tools/exec/audit/libptxvm-audit.so" \
     "$bin/tools/exec/hooks/libptxvm-hooks.so"
@@ -48,15 +49,3 @@ install_tree() {
 }
 
 build_stage() { install_tree "$stage"; }
-
-build_package() {
-  local name
-  name=ptxvm-$(version)-linux-$(uname -m)
-  rm -rf "$root/build/package"
-  install_tree "$root/build/package/$name"
-  tar -C "$root/build/package" --sort=name --owner=0 --group=0 --numeric-owner \
-    -czf "$root/build/package/archive" "$name"
-  mv "$root/build/package/archive" "$root/build/$name.tar.gz"
-  rm -rf "$root/build/package"
-  echo "$root/build/$name.tar.gz"
-}

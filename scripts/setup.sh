@@ -7,6 +7,10 @@ data=${XDG_DATA_HOME:-$HOME/.local/share}/ptxvm
 venv=$data/venv
 bazel_prefix=$data/bazel-$(<"$root/.bazelversion")
 
+library_packages=(
+  uthash-dev libcapstone-dev libdlpack-dev libelf-dev libjansson-dev liblz4-dev libxxhash-dev libzstd-dev
+)
+
 cuda_wheels=(
   nvidia-cuda-cccl==13.0.85 nvidia-cuda-crt==13.0.88 nvidia-cuda-nvcc==13.0.88
   nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-nvjitlink==13.0.88
@@ -37,7 +41,7 @@ need_packages() {
   say "installing ${missing[*]} with apt"
   as_root apt-get update -qq >&2
   as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    apt-get install -y -qq --no-install-recommends --no-remove "${missing[@]}" >/dev/null
 }
 
 need_venv() {
@@ -66,6 +70,18 @@ conda_install() {
     need_python_packages py-rattler
     "$venv/bin/python" "$root/scripts/conda_install.py" "$@" >&2
   fi
+}
+
+# need_folder NAME INSTALLER PACKAGE...: runs `INSTALLER FOLDER PACKAGE...` unless it has been run.
+need_folder() {
+  local folder=$data/$1 installer=$2
+  shift 2
+  [[ $(cat "$folder/installed.txt" 2>/dev/null) == "$*" ]] && return
+  say "installing $* in $folder"
+  need_venv
+  rm -rf "$folder"
+  "$installer" "$folder" "$@" >&2
+  echo "$*" >"$folder/installed.txt"
 }
 
 need_bazel() {
@@ -103,9 +119,10 @@ need_cuda() {
   export CUDA_HOME=${home:-$data/cuda}
 }
 
-# install_release FOLDER RELEASE: that release's NVRTC, nvJitLink and headers, as pip lays them out.
-install_release() {
-  [[ -d $1 ]] && return
+install_wheels() { "$venv/bin/pip" install -q --no-deps --no-compile --target "$@"; }
+
+# need_release NAME RELEASE: that release's NVRTC, nvJitLink and headers, as pip lays them out.
+need_release() {
   local wheels
   case $2 in
     12.1) wheels=({cuda-nvrtc,nvjitlink,cuda-nvcc,cuda-runtime}-cu12==12.1.105 cuda-cccl-cu12==12.1.109) ;;
@@ -114,11 +131,7 @@ install_release() {
     13.5) wheels=({cuda-nvrtc,nvjitlink,cuda-crt,nvvm}==13.5.79 cuda-runtime==13.5.76 cuda-cccl==13.3.5.0.6
       cuda-nvcc==13.5.79.post1) ;;
   esac
-  say "installing NVRTC $2 from NVIDIA's wheels in $1"
-  need_venv
-  rm -rf "$1.partial"
-  "$venv/bin/pip" install -q --no-deps --no-compile --target "$1.partial" "${wheels[@]/#/nvidia-}" >&2
-  mv "$1.partial" "$1"
+  need_folder "$1" install_wheels "${wheels[@]/#/nvidia-}"
 }
 
 # Building takes CUDA 13's headers on any machine, but an older driver or GPU needs NVRTC 12 to run.
@@ -131,7 +144,7 @@ need_nvrtc_for_driver() {
   for home in "${CUDA_PATH:-}" /usr/local/cuda*; do
     [[ -n $home && -e $home/lib64/libnvrtc.so.12 ]] && return
   done
-  install_release "$data/cuda12" 12.9
+  need_release cuda12 12.9
 }
 
 # The machine compiles hot kernels with any LLVM from 15 on, and runs more slowly without one.
@@ -145,10 +158,8 @@ need_llvm() {
 }
 
 need_build_tools() {
-  need_packages libcapstone-dev
-  need_packages build-essential uthash-dev libdlpack-dev libelf-dev libjansson-dev liblz4-dev \
-    libxxhash-dev libzstd-dev pkg-config
   need_llvm
+  need_packages build-essential pkg-config libopenblas0-pthread "${library_packages[@]}"
   need_bazel
   need_cuda
 }

@@ -8,7 +8,8 @@ run_pytest() {
   need_packages cmake libopenmpi-dev locales openmpi-bin
   need_python_packages numpy pytest
   export PTXVM_TEST_RELEASES=$data/releases
-  for release in 12.1 12.9 13.0 13.5; do install_release "$PTXVM_TEST_RELEASES/$release" "$release"; done
+  for release in 12.9 13.0 13.5; do need_release "releases/$release" "$release"; done
+  if [[ $(uname -m) == x86_64 ]]; then need_release releases/12.1 12.1; fi # It has no other wheels.
   need_clients
   (cd "$root" && "$venv/bin/pytest" -q "${@:-tests/tools}")
 }
@@ -42,7 +43,7 @@ test_consumers() (
   trap 'rm -rf "$work"' EXIT
   need_packages git
   tar -C "$work" -xzf "$(build_package)"
-  PTXVM_PREFIX=$(echo "$work"/ptxvm-*) run_pytest tests/tools/test_installed.py
+  PTXVM_PREFIX=$(echo "$work"/ptxvm-*) run_pytest tests/tools/test_installed.py tests/consumer
 
   git clone -q "file://$root" "$work/ptxvm"
   cp -r "$work/ptxvm/tests/consumer" "$work/consumer"

@@ -7,6 +7,8 @@
 // them.
 #include "loader/jit/std_additions.h"
 
+#include <limits.h>
+
 #include "loader/jit/std_headers.h"
 
 #define OWN_STD "__PTXVM_OWN_STD"
@@ -109,6 +111,9 @@ static const struct addition {
     {"complex", before_complex, complex},
     {"functional", "", functional},
     {"limits", "", limits},
+#if CHAR_MIN == 0 // The device's char is signed only where the host's is.
+    {"limits.h", "#ifndef CHAR_MIN\n#define CHAR_MIN 0\n#define CHAR_MAX 255\n#endif\n", ""},
+#endif
     {"type_traits", "", type_traits},
     {"utility", "", IN_STD(USE("swap"))},
 };

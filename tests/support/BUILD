@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "ptxvm_library")
+load("//bazel:defs.bzl", "ptxvm_binary", "ptxvm_library")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
@@ -17,4 +17,10 @@ sh_binary(
     name = "run_checked",
     srcs = ["run_checked.sh"],
     visibility = ["//visibility:public"],
+)
+
+ptxvm_binary(
+    name = "qemu_exec.so",
+    srcs = ["qemu_exec.c"],
+    linkshared = True,
 )

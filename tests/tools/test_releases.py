@@ -37,9 +37,14 @@ def _files(tmp_path):
 @pytest.fixture(scope="session")
 def wheels():
     """wheels(RELEASE) is a site-packages folder that holds that release."""
-    if "PTXVM_TEST_RELEASES" not in os.environ:
-        pytest.skip("./dev pytest installs the releases")
-    return lambda release: Path(os.environ["PTXVM_TEST_RELEASES"]) / release
+
+    def folder_of(release):
+        folder = Path(os.environ.get("PTXVM_TEST_RELEASES", "/nowhere")) / release
+        if not folder.exists():
+            pytest.skip(f"./dev pytest has installed no NVRTC {release}")
+        return folder
+
+    return folder_of
 
 
 @pytest.fixture

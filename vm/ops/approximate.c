@@ -74,7 +74,7 @@ static double estimate_f64(ptx_opcode opcode, double operand) {
 
 // Without .ftz, rsqrt refines the estimate with one cubic step.
 static double refined_rsqrt(double x) {
-  if (!(x > 0) || isinf(x)) return 1 / sqrt(x);
+  if (!(x > 0) || isinf(x)) return 1 / root_f64(x);
   bool tiny = x < 0x1p-1022;
   if (tiny) x *= 0x1p54;
   double estimate = estimate_f64(PTX_OP_RSQRT, x);

@@ -50,7 +50,7 @@ ATOMIC(most_u64, old > b ? old : b)
 ATOMIC(most_s64, (int64_t)old > (int64_t)b ? old : b)
 ATOMIC(add_f32, sum_f32((uint32_t)old, (uint32_t)b))
 ATOMIC(add_flushed_f32, flushed(sum_f32(flushed(old), flushed(b))))
-ATOMIC(add_f64, f64_bits(f64_from_bits(old) + f64_from_bits(b)))
+ATOMIC(add_f64, f64_bits(sum_f64(f64_from_bits(old), f64_from_bits(b))))
 ATOMIC(add_global_f64, isnan(f64_from_bits(b))     ? b
                        : isnan(f64_from_bits(old)) ? old
                                                    : add_f64(old, b, c))

@@ -29,6 +29,10 @@ VM_INLINE void modified_fused(vm_lane at, float a, float b, float c) {
 
 VM_INLINE double first_f64(vm_lane at) { return yielding_to(vm_f64(at, 1), vm_f64(at, 0)); }
 
+VM_INLINE void set_binary_f64(vm_lane at, double result) {
+  vm_set_f64(at, 0, f64_result(result, vm_f64(at, 0), vm_f64(at, 1)));
+}
+
 VM_VECTOR_HANDLER(add_f32, set_f32(at, vm_f32(at, 0) + vm_f32(at, 1)));
 VM_VECTOR_HANDLER(sub_f32, set_f32(at, vm_f32(at, 0) - vm_f32(at, 1)));
 VM_VECTOR_HANDLER(mul_f32, set_f32(at, vm_f32(at, 0) * vm_f32(at, 1)));
@@ -48,15 +52,15 @@ VM_VECTOR_HANDLER(div_modified,
 VM_VECTOR_HANDLER(rcp_modified, modified_quotient(at, 1, flushed_source(at, 0)));
 VM_VECTOR_HANDLER(sqrt_modified, set_modified_f32(at, sqrtf(flushed_source(at, 0))));
 
-VM_VECTOR_HANDLER(add_f64, vm_set_f64(at, 0, first_f64(at) + vm_f64(at, 1)));
-VM_VECTOR_HANDLER(sub_f64, vm_set_f64(at, 0, first_f64(at) - vm_f64(at, 1)));
-VM_VECTOR_HANDLER(mul_f64, vm_set_f64(at, 0, first_f64(at) * vm_f64(at, 1)));
+VM_VECTOR_HANDLER(add_f64, vm_set_f64(at, 0, sum_f64(vm_f64(at, 0), vm_f64(at, 1))));
+VM_VECTOR_HANDLER(sub_f64, set_binary_f64(at, first_f64(at) - vm_f64(at, 1)));
+VM_VECTOR_HANDLER(mul_f64, set_binary_f64(at, first_f64(at) * vm_f64(at, 1)));
 VM_VECTOR_HANDLER(fma_f64,
                   vm_set_f64(at, 0, fused_f64(vm_f64(at, 0), vm_f64(at, 1), vm_f64(at, 2))));
 VM_VECTOR_HANDLER(div_f64,
-                  vm_set_f64(at, 0, vm_f64(at, 0) / yielding_to(vm_f64(at, 0), vm_f64(at, 1))));
+                  set_binary_f64(at, vm_f64(at, 0) / yielding_to(vm_f64(at, 0), vm_f64(at, 1))));
 VM_VECTOR_HANDLER(rcp_f64, vm_set_f64(at, 0, 1 / vm_f64(at, 0)));
-VM_VECTOR_HANDLER(sqrt_f64, vm_set_f64(at, 0, sqrt(vm_f64(at, 0))));
+VM_VECTOR_HANDLER(sqrt_f64, vm_set_f64(at, 0, root_f64(vm_f64(at, 0))));
 
 typedef struct {
   const vm_lane_handler *f32;

@@ -43,9 +43,25 @@ VM_INLINE double yielding_to(double preferred, double other) {
   return preferred != preferred ? preferred : other;
 }
 
+// The result of f64 arithmetic on `a` and `b`. A NaN that it makes from numbers is negative on the
+// GPU and on x86, and positive on other hosts.
+VM_INLINE double f64_result(double result, double a, double b) {
+#if defined(__x86_64__)
+  (void)a, (void)b;
+  return result;
+#else
+  bool is_made = (result != result) & (a == a) & (b == b);
+  return is_made ? f64_from_bits(UINT64_C(0xFFF8000000000000)) : result;
+#endif
+}
+
+VM_INLINE double sum_f64(double a, double b) { return f64_result(yielding_to(b, a) + b, a, b); }
+
+VM_INLINE double root_f64(double a) { return f64_result(sqrt(a), a, a); }
+
 VM_INLINE double fused_f64(double a, double b, double c) {
   double addend = yielding_to(b, c);
-  return fma(yielding_to(addend, a), b, addend);
+  return f64_result(fma(yielding_to(addend, a), b, addend), a, addend);
 }
 
 // A key that orders values of up to 32 bits as numbers, with -0 below +0.

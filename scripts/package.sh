@@ -1,0 +1,76 @@
+# shellcheck shell=bash
+# Packs the installed tree as a release archive and as a wheel, which both need only glibc. Sourced by
+# ./dev.
+
+: "${root:?}" "${venv:?}"
+
+elf_files() { find "$1" -type f \( -name ptxvm -o -name '*.so*' \) -perm -u+x; }
+
+is_always_there() { [[ $1 =~ ^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so) ]]; }
+
+# bundle_libraries PREFIX FILE: copies in the system's libraries that FILE needs, and points it at
+# them. They get other names, so that a program's own copy is never mistaken for one of them.
+bundle_libraries() {
+  local prefix=$1 file=$2 folder=$1/lib/ptxvm/bundled name path renamed package changes=()
+  for name in $(patchelf --print-needed "$file"); do
+    if is_always_there "$name"; then continue; fi
+    renamed=libptxvm-${name#lib}
+    changes+=(--replace-needed "$name" "$renamed")
+    [[ -e $folder/$renamed ]] && continue
+    path=$(realpath "$(ldd "$file" | awk -v name="$name" '$1 == name { print $3 }')")
+    install -D "$path" "$folder/$renamed"
+    patchelf --set-soname "$renamed" "$folder/$renamed"
+    package=$(dpkg-query -S "*/$(uname -m)-linux-gnu/${path##*/}" | cut -d: -f1)
+    install -Dm644 "/usr/share/doc/$package/copyright" \
+      "$prefix/share/doc/ptxvm/bundled/$(dpkg-query -Wf '${Package}_${Version}' "$package" | tr : _).txt"
+    bundle_libraries "$prefix" "$folder/$renamed"
+  done
+  ((${#changes[@]})) || return 0
+  patchelf "${changes[@]}" "$file"
+  patchelf --set-rpath "\$ORIGIN/$(realpath --relative-to="${file%/*}" "$folder")" "$file"
+}
+
+# Such as 2_36.
+needed_glibc() {
+  elf_files "$1" | xargs -d '\n' objdump -p | grep -oP 'GLIBC_\K2\.\d+' | sort -V | tail -1 | tr . _
+}
+
+# pack_wheel TREE WORK: the tree becomes a Python package's folder.
+pack_wheel() {
+  local package=$2/ptxvm info link tag
+  info=$2/ptxvm-$(version).dist-info
+  tag=py3-none-manylinux_$(needed_glibc "$1")_$(uname -m)
+  mkdir -p "$info"
+  mv "$1" "$package"
+  rm -r "$package"/lib/{libptxvm.a,cmake}
+  # A wheel holds no links. Only linkers open these names, and they take a script too.
+  find "$package" -type l | while read -r link; do
+    echo "INPUT($(readlink "$link"))" >"$link.script"
+    mv "$link.script" "$link"
+  done
+  cp "$root/scripts/packaging/wheel/launcher.py" "$package/__main__.py"
+  touch "$package/__init__.py"
+  install_template "$root/scripts/packaging/wheel/METADATA" "$info/METADATA"
+  printf '[console_scripts]\nptxvm = ptxvm.__main__:main\n' >"$info/entry_points.txt"
+  printf 'Wheel-Version: 1.0\nGenerator: ptxvm\nRoot-Is-Purelib: false\nTag: %s\n' "$tag" >"$info/WHEEL"
+  rm -f "$root"/build/ptxvm-*.whl
+  "$venv/bin/wheel" pack -d "$root/build" "$2" >/dev/null
+  say "the wheel is $(echo "$root"/build/ptxvm-*.whl)"
+}
+
+# Prints the archive's path.
+build_package() {
+  local work=$root/build/package name files file
+  name=ptxvm-$(version)-linux-$(uname -m)
+  need_packages patchelf
+  need_python_packages wheel
+  rm -rf "$work"
+  install_tree "$work/$name"
+  mapfile -t files < <(elf_files "$work/$name")
+  for file in "${files[@]}"; do bundle_libraries "$work/$name" "$file"; done
+  tar -C "$work" --sort=name --owner=0 --group=0 --numeric-owner -czf "$work/archive" "$name"
+  mv "$work/archive" "$root/build/$name.tar.gz"
+  pack_wheel "$work/$name" "$work/wheel"
+  rm -rf "$work"
+  echo "$root/build/$name.tar.gz"
+}
