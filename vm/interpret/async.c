@@ -58,7 +58,7 @@ vm_pending *vm_pending_new(vm_bundle *bundle, const vm_op *op, const vm_mask *la
 
 char *vm_reach_later(vm_bundle *bundle, const vm_op *op, uint32_t lane, vm_request request,
                      vm_extent *extent) {
-  char *memory = vm_reach(bundle, op, lane, &request, extent);
+  char *memory = bundle->worker->stopped ? NULL : vm_reach(bundle, op, lane, &request, extent);
   return memory == bundle->worker->nowhere ? NULL : memory;
 }
 
@@ -204,7 +204,7 @@ static void complete(vm_queue *queue, vm_pending **link) {
 }
 
 static void limit(vm_queue *queue) {
-  while (queue->weight > MOST_QUEUED_BYTES) complete(queue, &queue->first);
+  while (queue->first != NULL && queue->weight > MOST_QUEUED_BYTES) complete(queue, &queue->first);
 }
 
 void vm_enqueue(vm_pending *pending) {
@@ -294,7 +294,8 @@ static void wait_for_stores(const vm_bundle *bundle, const vm_op *op, bool reads
   for (vm_pending **link = &queue->first; *link != NULL;) {
     const vm_mask waiting = vm_mask_common(&(*link)->by.lanes, &bundle->active);
     const uint32_t *commits = bundle->async->commits[VM_ASYNC_BULK];
-    bool is_awaited = waiting.warps != 0 && vm_is_awaited(commits[vm_first_lane(&waiting)], (*link)->group, op->detail);
+    bool is_awaited = waiting.warps != 0 &&
+                      vm_is_awaited(commits[vm_first_lane(&waiting)], (*link)->group, op->detail);
     if (is_awaited && !(reads_only && stage(queue, *link))) {
       complete(queue, link);
     } else {

@@ -28,7 +28,8 @@ typedef struct vm_pending {
   struct vm_pending *next;
   vm_issuer by;
   vm_async_kind kind;
-  uint32_t group;  // How many its thread had committed before it; for a COPY, the least.
+  uint32_t
+      group; // How many its thread had committed before it; for a COPY, no more than any lane's.
   vm_block *owner; // Of the mbarrier to signal, or NULL.
   uint32_t mbarrier;
   uint32_t bytes;

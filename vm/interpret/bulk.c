@@ -48,7 +48,6 @@ static void report_side(const order *o, bool is_near, uint64_t address, uint32_t
 
 static char *reach_side(order *o, bool is_near, uint64_t address, uint64_t size,
                         uint32_t alignment) {
-  if (o->bundle->worker->stopped) return NULL;
   const vm_request request = {address, (uint32_t)min_u64(size, UINT32_MAX), alignment,
                               kind_of(o, is_near), PTX_SPACE_GENERIC};
   return vm_reach_later(o->bundle, o->op, o->lane, request, is_near ? &(vm_extent){0} : &o->extent);
@@ -185,7 +184,8 @@ static bool is_alike(const order *o, uint32_t lane) {
   for (uint32_t i = 0; i < o->op->source_count; i++) {
     if (vm_get(o->bundle, o->op->sources[i], lane) != source_of(o, i)) return false;
   }
-  return async == NULL || async->commits[VM_ASYNC_BULK][lane] == async->commits[VM_ASYNC_BULK][o->lane];
+  return async == NULL ||
+         async->commits[VM_ASYNC_BULK][lane] == async->commits[VM_ASYNC_BULK][o->lane];
 }
 
 // Takes the first lane of `rest`. CUTLASS has a whole warp make the same store, so one lane stands
@@ -193,7 +193,8 @@ static bool is_alike(const order *o, uint32_t lane) {
 static order take_order(vm_bundle *bundle, const vm_op *op, vm_mask *rest) {
   const ptx_modifiers *modifiers = op->instruction->modifiers;
   const uint32_t lane = vm_first_lane(rest);
-  order o = {bundle, op, lane, vm_lane_mask(lane), .stores = modifiers->source_space == PTX_SPACE_SHARED};
+  order o = {bundle, op, lane, vm_lane_mask(lane),
+             .stores = modifiers->source_space == PTX_SPACE_SHARED};
   o.near = source_of(&o, o.stores ? VM_BULK_FROM : VM_BULK_TO);
   o.far = source_of(&o, o.stores ? VM_BULK_TO : VM_BULK_FROM);
   if (modifiers->space == PTX_SPACE_GLOBAL && modifiers->combine == PTX_COMBINE_NONE) {

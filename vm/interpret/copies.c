@@ -20,50 +20,67 @@ static void report_copy(const vm_bundle *bundle, const vm_op *op, uint64_t id) {
   vm_report_row(bundle, op, &(vm_row_address){.base = op->sources[0]}, &event);
 }
 
-// Nearly all of an instruction's lanes lie in the extent of the one before.
-ALWAYS_INLINE char *reach_lane(vm_bundle *bundle, const vm_op *op, uint32_t lane,
-                               vm_request request, vm_extent *extent) {
-  uint64_t offset = request.address - extent->start;
-  bool is_plain =
-      extent->space == (request.kind == VM_ACCESS_LOAD ? PTX_SPACE_GLOBAL : PTX_SPACE_SHARED);
-  if (is_plain && offset < extent->size && request.size <= extent->size - offset &&
-      (request.address & (request.alignment - 1)) == 0) {
-    return extent->host + offset;
-  }
-  return bundle->worker->stopped ? NULL : vm_reach_later(bundle, op, lane, request, extent);
-}
-
-const vm_op *vm_step_copy(vm_bundle *bundle, const vm_op *op) {
-  const uint32_t first = vm_first_lane(&bundle->active);
-  vm_pending *pending = vm_pending_new(bundle, op, &bundle->active, VM_ASYNC_COPY,
-                                       vm_last_lane(&bundle->active) + 1 - first);
-  if (pending == NULL) return NULL;
-  vm_announce(pending);
-  if (bundle->observers != NULL) report_copy(bundle, op, pending->by.id);
-
+// Nearly always all the lanes copy from one allocation to one block. False if they do not.
+static bool plan_at_once(vm_bundle *bundle, const vm_op *op, vm_pending *pending) {
   const uint32_t size = (uint32_t)op->detail;
+  const uint32_t first = pending->first_lane;
+  vm_extent to;
+  vm_extent from;
+  if (!vm_find_extent(bundle, vm_get(bundle, op->sources[0], first), PTX_SPACE_GENERIC, &to) ||
+      !vm_find_extent(bundle, vm_get(bundle, op->sources[1], first), PTX_SPACE_GLOBAL, &from) ||
+      to.space != PTX_SPACE_SHARED || from.size < size || from.start % size != 0) {
+    return false;
+  }
   uint32_t steps[3];
   const uint64_t *targets = vm_read(bundle, op->sources[0], &steps[0]);
   const uint64_t *sources = vm_read(bundle, op->sources[1], &steps[1]);
   const uint32_t *limits = vm_read(bundle, op->sources[2], &steps[2]);
-  vm_extent source = {0};
-  vm_extent target = {0};
+  const uint32_t *commits = bundle->async->commits[VM_ASYNC_COPY];
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
     const uint32_t start = w * VM_WARP_LANES;
     VM_FOR_EACH_BIT(l, bundle->active.lanes[w]) {
-      const uint32_t lane = start + l;
-      const vm_request from = {sources[(start & steps[1]) + l],
-                               (uint32_t)min_u64(limits[(start & steps[2]) + l], size), size,
-                               VM_ACCESS_LOAD, PTX_SPACE_GENERIC};
-      const vm_request to = {targets[(start & steps[0]) + l], size, size, VM_ACCESS_STORE,
-                             PTX_SPACE_GENERIC};
-      char *far = from.size > 0 ? reach_lane(bundle, op, lane, from, &source) : NULL;
-      const uint32_t group = bundle->async->commits[VM_ASYNC_COPY][lane];
-      pending->pieces[lane - first] = (vm_piece){reach_lane(bundle, op, lane, to, &target), far,
-                                                 far != NULL ? from.size : 0, group};
-      if (group < pending->group) pending->group = group;
+      const uint32_t read = (uint32_t)min_u64(limits[(start & steps[2]) + l], size);
+      const uint64_t near = targets[(start & steps[0]) + l] - to.start;
+      const uint64_t far = read > 0 ? sources[(start & steps[1]) + l] - from.start : 0;
+      if (near > to.size - size || far > from.size - size || ((near | far) & (size - 1)) != 0)
+        return false;
+      __builtin_prefetch(from.host + far);
+      pending->pieces[start + l - first] =
+          (vm_piece){to.host + near, from.host + far, read, commits[start + l]};
     }
   }
+  return true;
+}
+
+static void plan_by_lane(vm_bundle *bundle, const vm_op *op, vm_pending *pending) {
+  const uint32_t size = (uint32_t)op->detail;
+  vm_extent source = {0};
+  vm_extent target = {0};
+  VM_FOR_EACH_LANE(lane, &bundle->active) {
+    const vm_request from = {vm_get(bundle, op->sources[1], lane),
+                             (uint32_t)min_u64(vm_get(bundle, op->sources[2], lane), size), size,
+                             VM_ACCESS_LOAD, PTX_SPACE_GENERIC};
+    const vm_request to = {vm_get(bundle, op->sources[0], lane), size, size, VM_ACCESS_STORE,
+                           PTX_SPACE_GENERIC};
+    char *far = from.size > 0 ? vm_reach_later(bundle, op, lane, from, &source) : NULL;
+    pending->pieces[lane - pending->first_lane] =
+        (vm_piece){vm_reach_later(bundle, op, lane, to, &target), far, far != NULL ? from.size : 0,
+                   bundle->async->commits[VM_ASYNC_COPY][lane]};
+  }
+}
+
+const vm_op *vm_step_copy(vm_bundle *bundle, const vm_op *op) {
+  const uint32_t first = vm_first_lane(&bundle->active);
+  const uint32_t count = vm_last_lane(&bundle->active) + 1 - first;
+  vm_pending *pending = vm_pending_new(bundle, op, &bundle->active, VM_ASYNC_COPY, count);
+  if (pending == NULL) return NULL;
+  vm_announce(pending);
+  if (bundle->observers != NULL) report_copy(bundle, op, pending->by.id);
+  if (!plan_at_once(bundle, op, pending)) plan_by_lane(bundle, op, pending);
+  const uint32_t *commits = bundle->async->commits[VM_ASYNC_COPY] + first;
+  uint32_t least = pending->group;
+  for (uint32_t i = 0; i < count; i++) least = commits[i] < least ? commits[i] : least;
+  pending->group = least;
   vm_enqueue(pending);
   return vm_next_unless_stopped(bundle, op);
 }

@@ -13,7 +13,7 @@ ptxvm_library(
     ],
     linkopts = ["-lm"],
     visibility = [
-        "//tests/vm/ops:__pkg__",
+        "//tests/vm:__subpackages__",
         "//vm:__subpackages__",
     ],
     deps = [

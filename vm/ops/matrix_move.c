@@ -24,11 +24,11 @@ static void copy_tile(const vm_warp *warp, void *to, const char *from) {
 }
 
 // Lane 8 * i + r has the address of row r of matrix i. False after a fault.
-VM_INLINE bool find_rows(const vm_warp *warp, char *rows[VM_WARP_LANES], bool write) {
+VM_INLINE bool find_rows(const vm_warp *warp, unsigned matrices, char *rows[VM_WARP_LANES],
+                         bool write) {
   const uint64_t *addresses = warp->sources[0];
   const vm_window window = vm_warp_window(warp, addresses[0], write);
-  const unsigned count = TILE_LINES * warp->instruction->modifiers->matrix_count;
-  for (unsigned lane = 0; lane < count; lane++) {
+  for (unsigned lane = 0; lane < TILE_LINES * matrices; lane++) {
     rows[lane] = within(&window, addresses[lane], TILE_LINE_BYTES, TILE_LINE_BYTES);
     if (rows[lane] == NULL) {
       rows[lane] =
@@ -41,20 +41,20 @@ VM_INLINE bool find_rows(const vm_warp *warp, char *rows[VM_WARP_LANES], bool wr
 
 static void load_tiles(const vm_warp *warp) {
   char *rows[VM_WARP_LANES];
-  if (!find_rows(warp, rows, false)) return;
-  for (size_t i = 0; i < warp->instruction->modifiers->matrix_count; i++)
+  const unsigned count = warp->instruction->modifiers->matrix_count;
+  if (!find_rows(warp, count, rows, false)) return;
+  for (size_t i = 0; i < count; i++)
     tensor_gather(warp->results[i], (const char *const *)rows + i * TILE_LINES, transposes(warp));
 }
 
 static void store_tiles(const vm_warp *warp) {
+  const unsigned count = warp->instruction->modifiers->matrix_count;
   char *rows[VM_WARP_LANES];
-  if (!find_rows(warp, rows, true)) return;
-  for (size_t i = 0; i < warp->instruction->modifiers->matrix_count; i++) {
-    char tile[TILE_LINES][TILE_LINE_BYTES];
-    copy_tile(warp, tile, warp->sources[1 + i]);
-    for (size_t row = 0; row < TILE_LINES; row++)
-      memcpy(rows[i * TILE_LINES + row], tile[row], TILE_LINE_BYTES);
-  }
+  if (!find_rows(warp, count, rows, true)) return;
+  char tiles[VM_WARP_LANES][TILE_LINE_BYTES];
+  for (size_t i = 0; i < count; i++) copy_tile(warp, tiles[i * TILE_LINES], warp->sources[1 + i]);
+  for (unsigned row = 0; row < TILE_LINES * count; row++)
+    memcpy(rows[row], tiles[row], TILE_LINE_BYTES);
 }
 
 static void transpose_tile(const vm_warp *warp) {

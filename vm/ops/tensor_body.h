@@ -46,7 +46,20 @@ PRIMITIVE ints exponents_of(floats x, int32_t least) {
   return blend(magnitude == 0, all(EXPONENT_OF_ZERO), exponent);
 }
 
-static int32_t least_exponent(const tensor_product *product, ptx_type type) {
+// The same for two vectors, in the lower and upper halves of each word. The upper half of a factor
+// tells all, once the rest of a tf32's fraction is folded into it.
+PRIMITIVE words exponents_of_pairs(floats low, floats high, int32_t least, ptx_type type) {
+  words x[] = {(words)low, (words)high};
+  for (size_t i = 0; type == PTX_TYPE_TF32 && i < 2; i++) x[i] |= (x[i] & 0xE000) << 3;
+  halves magnitude = (halves)((x[0] >> 16 | (x[1] & 0xFFFF0000)) & 0x7FFF7FFF);
+  halves field = magnitude >> 7;
+  halves exponent = greater_halves(field, (halves){0} + (int16_t)least);
+  exponent = greater_halves(exponent, (field == 255) & EXPONENT_OF_UNUSUAL);
+  return (words)blend((ints)(magnitude == 0), (ints)((halves){0} + EXPONENT_OF_ZERO),
+                      (ints)exponent);
+}
+
+VM_INLINE int32_t least_exponent(const tensor_product *product, ptx_type type) {
   if (type == PTX_TYPE_BF16 || type == PTX_TYPE_TF32) return 1;
   return type == PTX_TYPE_E4M3 && product->is_coarse ? BIAS - 6 : LEAST_F16_EXPONENT;
 }
@@ -57,6 +70,7 @@ PRIMITIVE void prepare_rows(const tensor_product *product, unsigned group, tenso
   size_t term = 0;
   for (unsigned step = 0; step < p.steps; step++) {
     const uint32_t *tile = p.a[group * p.steps + step];
+#pragma GCC unroll 2
     for (unsigned e = p.first_element; e < p.first_element + p.element_count; e++, term += QUAD) {
 #pragma GCC unroll 2
       for (size_t lane = 0; lane < VM_WARP_LANES; lane += LANES) {
@@ -65,8 +79,7 @@ PRIMITIVE void prepare_rows(const tensor_product *product, unsigned group, tenso
         for (unsigned q = 0; q < QUAD; q++)
           store(&rows->values[term + q][lane], pick_in_quads((words)x, q));
         if (p.sum_type == PTX_TYPE_S32) continue;
-        words exponents = (words)(exponents_of(x, least) - BIAS);
-        exponents = (exponents & 0xFFFF) | exponents << 16;
+        words exponents = (words)((halves)exponents_of_pairs(x, x, least, p.a_type) - BIAS);
 #pragma GCC unroll 4
         for (unsigned q = 0; q < QUAD; q++)
           store(&rows->exponents[term + q][lane], pick_in_quads(exponents, q));
@@ -84,6 +97,7 @@ PRIMITIVE void prepare_columns(const tensor_product *product, unsigned first, un
   for (unsigned i = first * p.steps; i < (first + count) * p.steps; i++) {
     _Alignas(64) tensor_tile dealt;
     deal_columns(p.b[i], dealt);
+#pragma GCC unroll 2
     for (unsigned e = p.first_element; e < p.first_element + p.element_count; e++, term += QUAD) {
       for (size_t at = 0; at < HALF; at += LANES) {
         floats even = widen(load(dealt + at), e, p.b_type);
@@ -91,8 +105,7 @@ PRIMITIVE void prepare_columns(const tensor_product *product, unsigned first, un
         store(columns->values[0][term + at / QUAD], (words)even);
         store(columns->values[1][term + at / QUAD], (words)odd);
         if (p.sum_type == PTX_TYPE_S32) continue;
-        store(columns->exponents[term + at / QUAD],
-              ((words)exponents_of(even, least) & 0xFFFF) | (words)exponents_of(odd, least) << 16);
+        store(columns->exponents[term + at / QUAD], exponents_of_pairs(even, odd, least, p.b_type));
       }
     }
   }
@@ -111,6 +124,7 @@ PRIMITIVE floats products(const tensor_block *block, size_t term, size_t lane, s
 
 PRIMITIVE void find_tops(const tensor_block *block, size_t lane, halves tops[PAIR]) {
   tops[0] = tops[1] = (halves){0} + EXPONENT_OF_ZERO;
+#pragma GCC unroll 4
   for (size_t first = 0; first < block->terms; first += QUAD) {
 #pragma GCC unroll 2
     for (size_t v = 0; v < PAIR; v++) {
@@ -135,19 +149,21 @@ PRIMITIVE words rounded(ints total, ints top, const tensor_product *product, boo
   return half & (words)(half != 0x8000);
 }
 
-TARGET COLD static void redo_carefully(const tensor_block *block, size_t lane, size_t odd,
-                                       const void *inputs, uint32_t *sums) {
+// It takes copies, so that the compiler may keep what it knows of the originals.
+TARGET COLD __attribute__((noinline)) static void redo_carefully(tensor_product product,
+                                                                 tensor_block block, size_t lane,
+                                                                 size_t odd, const void *inputs,
+                                                                 uint32_t *sums) {
   const int32_t(*vectors)[LANES] = inputs; // Which lanes, their accumulators, and their tops.
   for (unsigned i = 0; i < LANES; i++) {
     if (vectors[0][i] == 0) continue;
-    sums[i] = tensor_careful_sum(block, (unsigned)lane + i, (unsigned)odd,
+    sums[i] = tensor_careful_sum(&product, &block, (unsigned)lane + i, (unsigned)odd,
                                  f32_from_bits((uint32_t)vectors[1][i]), vectors[2][i]);
   }
 }
 
-PRIMITIVE void add_floats(const tensor_block *shared_block, size_t lane, const uint32_t *const *c,
-                          uint32_t *const *d, bool is_f16) {
-  const tensor_block block = *shared_block;
+PRIMITIVE void add_floats(const tensor_product *product, tensor_block block, size_t lane,
+                          const uint32_t *const *c, uint32_t *const *d, bool is_f16) {
   const int32_t least = is_f16 ? least_top(PTX_TYPE_F16) : LEAST_QUICK_TOP;
   halves pairs[PAIR];
   floats addends[2][PAIR];
@@ -160,11 +176,11 @@ PRIMITIVE void add_floats(const tensor_block *shared_block, size_t lane, const u
     addends[odd][v] = is_f16 ? from_f16(raw >> 16 * odd) : (floats)raw;
     ints own = exponents_of(addends[odd][v], is_f16 ? LEAST_F16_EXPONENT : 1);
     tops[odd][v] = greater((ints)((words)pairs[v] << 16 * !odd) >> 16, own);
-    ints scale = 2 * BIAS + kept_bits(block.product) - greater(tops[odd][v], all(least));
+    ints scale = 2 * BIAS + kept_bits(product) - greater(tops[odd][v], all(least));
     scales[odd][v] = (floats)((words)scale << 23);
     totals[odd][v] = all(0);
   }
-#pragma GCC unroll 2
+#pragma GCC unroll 4
   for (size_t t = 0; t < block.terms; t++) {
     FOR_EACH_SUM(v, odd) {
       floats aligned = products(&block, t, lane + v * LANES, odd) * scales[odd][v];
@@ -176,7 +192,7 @@ PRIMITIVE void add_floats(const tensor_block *shared_block, size_t lane, const u
     ints top = tops[odd][v];
     ints addend = to_ints(addends[odd][v] * scales[odd][v]);
     ints total = (ints)((words)totals[odd][v] + (words)addend);
-    sums[odd][v] = rounded(total, greater(top, all(least)) & 255, block.product, is_f16);
+    sums[odd][v] = rounded(total, greater(top, all(least)) & 255, product, is_f16);
     // Each of these is negative where the quick way fails.
     ints fails = ((total ^ addend) & (total ^ totals[odd][v])) | (MOST_QUICK_TOP - top);
     if (!is_f16) fails |= (top - LEAST_QUICK_TOP) & (EXPONENT_OF_ZERO / 4 - top);
@@ -184,7 +200,7 @@ PRIMITIVE void add_floats(const tensor_block *shared_block, size_t lane, const u
     const ints inputs[] = {fails < 0, (ints)addends[odd][v], top};
     uint32_t redone[LANES];
     store(redone, sums[odd][v]);
-    redo_carefully(shared_block, lane + v * LANES, odd, inputs, redone);
+    redo_carefully(*product, block, lane + v * LANES, odd, inputs, redone);
     sums[odd][v] = load(redone);
   }
   FOR_EACH_SUM(v, odd) {
@@ -194,9 +210,8 @@ PRIMITIVE void add_floats(const tensor_block *shared_block, size_t lane, const u
 }
 
 // The products are summed first, so .satfinite sees only the total.
-PRIMITIVE void add_integers(const tensor_block *shared_block, size_t lane, const uint32_t *const *c,
-                            uint32_t *const *d) {
-  const tensor_block block = *shared_block;
+PRIMITIVE void add_integers(const tensor_product *product, tensor_block block, size_t lane,
+                            const uint32_t *const *c, uint32_t *const *d) {
   floats totals[2][PAIR] = {0};
   for (size_t t = 0; t < block.terms; t += 2) {
     FOR_EACH_SUM(v, odd) {
@@ -208,24 +223,23 @@ PRIMITIVE void add_integers(const tensor_block *shared_block, size_t lane, const
     ints addend = c != NULL ? (ints)load(c[odd] + lane + v * LANES) : all(0);
     ints total = to_ints(totals[odd][v]);
     ints sum = (ints)((words)addend + (words)total);
-    if (block.product->saturates)
+    if (product->saturates)
       sum = blend(((sum ^ addend) & (sum ^ total)) >> 31, addend >> 31 ^ INT32_MAX, sum);
     store(d[odd] + lane + v * LANES, (words)sum);
   }
 }
 
-PRIMITIVE void add_block(const tensor_block *block, unsigned column_group) {
-  const tensor_product *p = block->product;
-  size_t tile = (size_t)block->row_group * p->column_groups + column_group;
+PRIMITIVE void add_block(const tensor_product *p, tensor_block block, unsigned column_group) {
+  size_t tile = (size_t)block.row_group * p->column_groups + column_group;
   if (p->sum_type != PTX_TYPE_F16) tile *= 2;
   const uint32_t *const *c = p->c != NULL ? p->c + tile : NULL;
   for (size_t lane = 0; lane < VM_WARP_LANES; lane += (size_t)PAIR * LANES) {
     if (p->sum_type == PTX_TYPE_F32) {
-      add_floats(block, lane, c, p->d + tile, false);
+      add_floats(p, block, lane, c, p->d + tile, false);
     } else if (p->sum_type == PTX_TYPE_F16) {
-      add_floats(block, lane, c, p->d + tile, true);
+      add_floats(p, block, lane, c, p->d + tile, true);
     } else {
-      add_integers(block, lane, c, p->d + tile);
+      add_integers(p, block, lane, c, p->d + tile);
     }
   }
 }
@@ -246,25 +260,42 @@ PRIMITIVE void count_bits(const tensor_product *p) {
   }
 }
 
-TARGET void MULTIPLY(const tensor_product *product) {
-  if (product->a_type == PTX_TYPE_B1) {
-    count_bits(product);
-    return;
-  }
-  tensor_rows rows;
-  tensor_columns columns;
-  tensor_block block = {product, &rows, &columns,
-                        .terms = product->steps * product->element_count * QUAD};
-  const unsigned batch = MAX_COLUMN_TERMS >> __builtin_ctz(block.terms);
+PRIMITIVE void multiply(const tensor_product *product, tensor_rows *rows, tensor_columns *columns) {
+  const unsigned terms = product->steps * product->element_count * QUAD;
+  const unsigned batch = MAX_COLUMN_TERMS >> __builtin_ctz(terms);
   for (unsigned first = 0; first < product->column_groups; first += batch) {
     unsigned count = (unsigned)min_u64(batch, product->column_groups - first);
-    prepare_columns(product, first, count, &columns);
-    for (block.row_group = 0; block.row_group < product->row_groups; block.row_group++) {
-      prepare_rows(product, block.row_group, &rows);
-      for (unsigned i = 0; i < count; i++) {
-        block.first_term = i * block.terms;
-        add_block(&block, first + i);
-      }
+    prepare_columns(product, first, count, columns);
+    for (unsigned group = 0; group < product->row_groups; group++) {
+      prepare_rows(product, group, rows);
+      for (unsigned i = 0; i < count; i++)
+        add_block(product, (tensor_block){rows, columns, group, i * terms, terms}, first + i);
     }
+  }
+}
+
+// Nearly all the work is of this form, so it gets code of its own.
+PRIMITIVE void multiply_halves(tensor_product product, ptx_type type, tensor_rows *rows,
+                               tensor_columns *columns) {
+  product.a_type = product.b_type = type;
+  product.sum_type = PTX_TYPE_F32;
+  product.steps = product.element_count = 2;
+  product.first_element = 0;
+  product.is_coarse = false;
+  multiply(&product, rows, columns);
+}
+
+TARGET void MULTIPLY(const tensor_product *product) {
+  tensor_rows rows;
+  tensor_columns columns;
+  const bool is_usual = product->sum_type == PTX_TYPE_F32 && product->steps == 2;
+  if (is_usual && product->a_type == PTX_TYPE_F16) {
+    multiply_halves(*product, PTX_TYPE_F16, &rows, &columns);
+  } else if (is_usual && product->a_type == PTX_TYPE_BF16) {
+    multiply_halves(*product, PTX_TYPE_BF16, &rows, &columns);
+  } else if (product->a_type == PTX_TYPE_B1) {
+    count_bits(product);
+  } else {
+    multiply(product, &rows, &columns);
   }
 }

@@ -14,8 +14,8 @@ void tensor_multiply(const tensor_product *product) {
   tensor_multiply_portable(product);
 }
 
-static bool is_gap(const tensor_block *block, unsigned lane, unsigned term) {
-  const tensor_product *product = block->product;
+static bool is_gap(const tensor_product *product, const tensor_block *block, unsigned lane,
+                   unsigned term) {
   if (product->gaps == NULL) return false;
   unsigned step = term / QUAD / product->element_count;
   unsigned element = term / QUAD % product->element_count + product->first_element;
@@ -23,15 +23,14 @@ static bool is_gap(const tensor_block *block, unsigned lane, unsigned term) {
   return gaps[lane / QUAD * QUAD + term % QUAD] >> element * ptx_type_bits(product->a_type) & 1;
 }
 
-uint32_t tensor_careful_sum(const tensor_block *block, unsigned lane, unsigned odd, float c,
-                            int top) {
-  const tensor_product *product = block->product;
+uint32_t tensor_careful_sum(const tensor_product *product, const tensor_block *block, unsigned lane,
+                            unsigned odd, float c, int top) {
   double terms[MAX_ROW_TERMS];
   double plain = (double)c;
   for (unsigned t = 0; t < block->terms; t++) {
     terms[t] = (double)block->rows->values[t][lane] *
                (double)block->columns->values[odd][block->first_term + t][lane % QUAD];
-    if (isnan(terms[t]) && is_gap(block, lane, t)) terms[t] = 0;
+    if (isnan(terms[t]) && is_gap(product, block, lane, t)) terms[t] = 0;
     plain += terms[t];
   }
   float_format format = float_format_of(product->sum_type);
@@ -70,12 +69,14 @@ VM_INLINE void expand_units(const tensor_sparsity *sparsity, unsigned half, unsi
   for (size_t row = 0; row < TILE_LINES; row++) {
     uint32_t indices = sparsity->metadata[row * QUAD + holder % QUAD];
     if (unit_bytes == 2) indices >>= 16 * half;
-    const char *from = (const char *)stored + row * TILE_LINE_BYTES;
+    const uint8_t *from = (const uint8_t *)stored + row * TILE_LINE_BYTES;
     for (size_t unit = 0; unit < TILE_LINE_BYTES / unit_bytes; unit++, indices >>= 2) {
       size_t place = (unit / 2 * 4 + (indices & 3)) * unit_bytes;
       size_t at =
           place / TILE_LINE_BYTES * TILE_BYTES + row * TILE_LINE_BYTES + place % TILE_LINE_BYTES;
-      memcpy((char *)dense + at, from + unit * unit_bytes, unit_bytes);
+      // Both units of a pair may name one place, which serves so long as either is zero.
+      for (size_t i = 0; i < unit_bytes; i++)
+        ((uint8_t *)dense)[at + i] |= from[unit * unit_bytes + i];
       memset((char *)gaps + at, 0, unit_bytes);
     }
   }

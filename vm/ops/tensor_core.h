@@ -60,6 +60,7 @@ VM_INLINE void tensor_gather(void *tile, const char *const rows[TILE_LINES], boo
     tensor_transpose(tile, rows);
     return;
   }
+#pragma GCC unroll 8
   for (size_t row = 0; row < TILE_LINES; row++)
     memcpy((char *)tile + row * TILE_LINE_BYTES, rows[row], TILE_LINE_BYTES);
 }

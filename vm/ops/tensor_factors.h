@@ -38,7 +38,6 @@ typedef struct {
 // The factors of 8 by 8 sums. Term t is from lane t % 4 of each line, and element t / 4 of those
 // that take part, tile after tile.
 typedef struct {
-  const tensor_product *product;
   const tensor_rows *rows;
   const tensor_columns *columns;
   unsigned row_group;
@@ -54,7 +53,7 @@ static inline int least_top(ptx_type sum_type) {
 }
 
 // The bits of one sum, for any factors at all. `top` is the largest exponent among its terms.
-uint32_t tensor_careful_sum(const tensor_block *block, unsigned lane, unsigned odd, float c,
-                            int top);
+uint32_t tensor_careful_sum(const tensor_product *product, const tensor_block *block, unsigned lane,
+                            unsigned odd, float c, int top);
 
 #endif

@@ -29,14 +29,14 @@ const char *vm_tensor_map_flaw(const vm_tensor_map *map) {
   if (map->type >= VM_TENSOR_TYPES) return "the element type is not one of sm_90's";
   if (map->swizzle > MOST_SWIZZLE) return "the swizzle is not one of sm_90's";
   if (map->interleave > MOST_INTERLEAVE) return "the interleave is unknown";
-  if (map->rank_less_1 < 2 && (map->interleave != 0 || map->is_im2col))
+  if (map->rank_less_1 < 2 && (map->interleave != 0 || map->mode != PTX_TENSOR_TILE))
     return "an interleaved or im2col tensor needs a rank of at least 3";
   if (map->fills_nan > 1 || (map->fills_nan && !type_is_float(vm_tensor_element(map))))
     return "the fill must be zero, or NaN for floats";
   for (unsigned axis = 0; axis <= map->rank_less_1; axis++) {
     if (map->steps_less_1[axis] >= MOST_STEP) return "an element stride is over 8";
-    if (axis > 0 && map->strides[axis - 1] % VM_TENSOR_UNIT != 0)
-      return "a stride is not a multiple of 16 bytes";
+    if (axis > 0 && map->strides[axis - 1] % vm_tensor_alignment(map) != 0)
+      return "a stride is not a multiple of 16 bytes, or of 32 with slices of 32";
   }
   if (row_bytes(map) % VM_TENSOR_UNIT != 0) return "the box's rows are not a multiple of 16 bytes";
   if (map->interleave == 0 && map->swizzle != 0 &&
@@ -97,7 +97,7 @@ const char *vm_tensor_copy_flaw(const vm_tensor_copy *copy) {
   const char *flaw = vm_tensor_map_flaw(map);
   if (flaw != NULL) return flaw;
   if (map->rank_less_1 + 1U != copy->rank) return "the map has another rank than the instruction";
-  if (map->is_im2col != copy->is_im2col)
+  if (map->mode != (copy->is_im2col ? PTX_TENSOR_IM2COL : PTX_TENSOR_TILE))
     return copy->is_im2col ? "the map is not for im2col" : "the map is not tiled";
   for (unsigned axis = 0; axis < copy->rank; axis++) {
     if (map->last_indices[axis] > INT32_MAX) return "a dimension is 0, or over 2^31";

@@ -44,7 +44,7 @@ typedef struct vm_tensor_map {
   uint8_t interleave; // Slices of 8 << this bytes, or 0.
   uint8_t swizzle;    // Spans of 16 << this bytes.
   uint8_t fills_nan;
-  uint8_t is_im2col;
+  ptx_tensor_mode mode;
   uint16_t pixels_less_1;
   int16_t lower[VM_TENSOR_AXES - 2]; // The corners of the pixels' box.
   int16_t upper[VM_TENSOR_AXES - 2];
@@ -61,6 +61,11 @@ static inline unsigned vm_tensor_corner_bits(unsigned rank) { return 16 / (rank 
 // In im2col, the first axis along which pixels lie.
 static inline unsigned vm_tensor_first_pixel_axis(const vm_tensor_map *map) {
   return map->interleave == 0;
+}
+
+// Of its address and its strides.
+static inline unsigned vm_tensor_alignment(const vm_tensor_map *map) {
+  return map->interleave == 2 ? 2 * VM_TENSOR_UNIT : VM_TENSOR_UNIT;
 }
 
 // What is wrong with a map, or NULL.

@@ -65,11 +65,15 @@ _TIERS = {
 [ptxvm_test(
     name = prefix + "engine_test",
     srcs = [
+        "async_test.c",
         "fault_test.c",
         "host_test.c",
         "random_flow_test.c",
     ],
     env = env,
     tags = ["threads"],
-    deps = [":fixture"],
+    deps = [
+        ":fixture",
+        "//vm/ops",
+    ],
 ) for prefix, env in _TIERS.items()]

@@ -1,9 +1,21 @@
 load("//bazel:defs.bzl", "ptxvm_test")
 
-_SOURCES = glob([
-    "*.c",
-    "*.h",
-])
+_SOURCES = glob(
+    [
+        "*.c",
+        "*.h",
+    ],
+    exclude = ["builds_test.c"],
+)
+
+ptxvm_test(
+    name = "builds_test",
+    srcs = ["builds_test.c"],
+    deps = [
+        "//vm:engine",
+        "//vm/ops",
+    ],
+)
 
 # The second target runs the machine's portable handlers in place of the AVX2 ones.
 [ptxvm_test(

@@ -53,16 +53,21 @@ class Gpu:
         while self.allocations:
             self.call("cuMemFree_v2", self.allocations.pop())
 
-    def run(self, ptx: str, blocks: int, threads: int, shared: int, *addresses: int) -> None:
-        """Runs the kernel `k` to its end."""
+    def run(
+        self, ptx: str, grid: tuple[int, int], threads: int, shared: int, *addresses: int
+    ) -> None:
+        """Runs the only kernel to its end."""
+        name = ptx.split(".entry ")[1].split("(")[0]
         if ptx not in self.functions:
-            module = self.make("cuModuleLoadData", (HEADER + ptx).encode())
-            self.functions[ptx] = self.make("cuModuleGetFunction", module, b"k")
+            module = self.make(
+                "cuModuleLoadData", (ptx if ".version" in ptx else HEADER + ptx).encode()
+            )
+            self.functions[ptx] = self.make("cuModuleGetFunction", module, name.encode())
         function = self.functions[ptx]
         self.call("cuFuncSetAttribute", function, MAX_DYNAMIC_SHARED, shared)
         cells = [ctypes.c_uint64(a) for a in addresses]
         pointers = (ctypes.c_void_p * len(cells))(*map(ctypes.addressof, cells))
-        self.call("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, shared, 0, pointers, 0)
+        self.call("cuLaunchKernel", function, *grid, 1, threads, 1, 1, shared, 0, pointers, 0)
         self.call("cuCtxSynchronize")
 
 

@@ -12,7 +12,13 @@ B_START = 4096  # Of a plain B, after a plain A.
 INTEGER_WIDTHS = [8, 16, 24, *range(32, 257, 16)]
 # The accumulator's type, then A's and B's.
 FP8 = [(d, a, b) for d in ("f32", "f16") for a in ("e4m3", "e5m2") for b in ("e4m3", "e5m2")]
-FLOAT_TYPES = [("f32", "f16", "f16"), ("f16", "f16", "f16"), ("f32", "bf16", "bf16"), ("f32", "tf32", "tf32"), *FP8]
+FLOAT_TYPES = [
+    ("f32", "f16", "f16"),
+    ("f16", "f16", "f16"),
+    ("f32", "bf16", "bf16"),
+    ("f32", "tf32", "tf32"),
+    *FP8,
+]
 INTEGER_TYPES = [("s32", a, b) for a in ("s8", "u8") for b in ("s8", "u8")] + [("s32", "b1", "b1")]
 
 KERNEL = """
@@ -63,7 +69,9 @@ class Product:
         d, a, _ = self.types
         k = 256 if a == "b1" else 32 * (1 + self.sparse) // size_of(a)
         text = f"wgmma.mma_async{'.sp' * self.sparse}.sync.aligned.m64n{self.n}k{k}"
-        text += ".satfinite" * self.saturates + "." + ".".join(self.types) + ".and.popc" * (a == "b1")
+        text += (
+            ".satfinite" * self.saturates + "." + ".".join(self.types) + ".and.popc" * (a == "b1")
+        )
         operands: list[object] = ["{" + ", ".join(f"%s{i}" for i in range(registers)) + "}"]
         operands += ["{%r0, %r1, %r2, %r3}" if self.in_registers else "%a", "%b"]
         operands += ["%e", self.selector, "%p"] if self.sparse else ["%p"]
@@ -75,10 +83,20 @@ class Product:
         registers = self.n * size_of(self.types[0]) // 8
         loads = " ".join(f"ld.global.b32 %s{i}, [%sums+{4 * i}];" for i in range(registers))
         stores = " ".join(f"st.global.b32 [%sums+{4 * i}], %s{i};" for i in range(registers))
-        ptx = KERNEL.format(registers=registers, loads=loads, stores=stores, instruction=self.instruction(registers))
+        ptx = KERNEL.format(
+            registers=registers, loads=loads, stores=stores, instruction=self.instruction(registers)
+        )
         inputs = pack("u64", [self.a, self.b, self.accumulates, 0]) + self.fragments + self.metadata
         sums = gpu.upload(self.sums.ljust(512 * registers, b"\0"))
-        gpu.run(ptx, 1, 128, IMAGE, gpu.upload(self.image.ljust(IMAGE, b"\0")), gpu.upload(inputs), sums)
+        gpu.run(
+            ptx,
+            (1, 1),
+            128,
+            IMAGE,
+            gpu.upload(self.image.ljust(IMAGE, b"\0")),
+            gpu.upload(inputs),
+            sums,
+        )
         return gpu.download(sums, 512 * registers)
 
 
@@ -92,12 +110,28 @@ def descriptor(rng: random.Random, n: int) -> int:
     leading, stride = (rng.choice((8, 16, 32, 64, rng.randint(0, 80))) for _ in range(2))
     start = rng.choice((64 * rng.randrange(8), 8 * rng.randrange(64), rng.randrange(512)))
     leading *= rng.choice((1, 1, 4)) if n <= 32 else 1
-    return start | leading << 16 | stride << 32 | rng.choice((0, rng.randrange(8))) << 49 | rng.randrange(4) << 62
+    return (
+        start
+        | leading << 16
+        | stride << 32
+        | rng.choice((0, rng.randrange(8))) << 49
+        | rng.randrange(4) << 62
+    )
 
 
-def fill(rng: random.Random, p: Product, factors: tuple[int, int], sums: tuple[int, int], special: float = 0) -> Product:
+def fill(
+    rng: random.Random,
+    p: Product,
+    factors: tuple[int, int],
+    sums: tuple[int, int],
+    special: float = 0,
+) -> Product:
     def some(kind: str, size: int, exponents: tuple[int, int]) -> bytes:
-        return floats(rng, kind, size // size_of(kind), exponents, special) if kind in FLOATS else rng.randbytes(size)
+        return (
+            floats(rng, kind, size // size_of(kind), exponents, special)
+            if kind in FLOATS
+            else rng.randbytes(size)
+        )
 
     d, a, b = p.types
     p.image = some(a, B_START, factors) + some(b, 16384, factors)
@@ -123,17 +157,25 @@ def any_form(rng: random.Random, types: tuple[str, str, str], n: int) -> Product
 
 def picking(size: int) -> bytes:
     """A's fragments, such that row r is 1 at element r % 16 and otherwise 0."""
-    places = [(t % 32 // 4 + 8 * (i // 2 % 2), t % 4 * 2 + i % 2 + i // 4 * 8) for t in range(128) for i in range(8)]
+    places = [
+        (t % 32 // 4 + 8 * (i // 2 % 2), t % 4 * 2 + i % 2 + i // 4 * 8)
+        for t in range(128)
+        for i in range(8)
+    ]
     return pack("f16", [0x3C00 * (row == k) for row, k in places])[:size]
 
 
 def layout(rng: random.Random, of_a: bool) -> Product:
     """Each result is an element of the matrix, whose bits are its address."""
-    p = Product(("f32", "f16", "f16"), 32 if of_a else 80, rng.random() < 0.5, not of_a, accumulates=False)
+    p = Product(
+        ("f32", "f16", "f16"), 32 if of_a else 80, rng.random() < 0.5, not of_a, accumulates=False
+    )
     p.transposed = (rng.randrange(2), 0) if of_a else (0, rng.randrange(2))
     p.fragments, p.metadata, p.image = picking(2048), metadata(rng, "f16"), counting(IMAGE)
     if of_a:
-        ones = [0x3C00 * (i // 256 * 8 + i // 8 % 8 == i // 64 % 4 * 8 + i % 8) for i in range(1024)]
+        ones = [
+            0x3C00 * (i // 256 * 8 + i // 8 % 8 == i // 64 % 4 * 8 + i % 8) for i in range(1024)
+        ]
         p.image = p.image[: IMAGE - 2048] + pack("f16", ones)
         p.a, p.b = descriptor(rng, 64), (IMAGE - 2048) >> 4 | 128 << 12 | 512 << 28
     else:
@@ -163,7 +205,10 @@ def zeros(rng: random.Random, types: tuple[str, str, str], sparse: bool) -> Prod
     """Every product is -0 or too small, beside accumulators of every size."""
     p = fill(rng, Product(types, 32, sparse), (-20, 6), (-140, 10), 0.3)
     sign = 1 << 8 * size_of(types[1]) - 1
-    rows = [pack(types[1], [rng.choice((sign, sign, sign, 0, sign + 1))] * (16 // size_of(types[1]))) for _ in range(256)]
+    rows = [
+        pack(types[1], [rng.choice((sign, sign, sign, 0, sign + 1))] * (16 // size_of(types[1])))
+        for _ in range(256)
+    ]
     b = floats(rng, types[2], 4096, (-20, 6))
     p.image = b"".join(rows) + bytes(x & 127 for x in b)
     return p
@@ -186,7 +231,10 @@ def cases() -> Iterator[tuple[str, Case]]:
             name = "_".join(types) + "_sparse" * sparse
             for data in DATA:
                 if data not in ("tiny", "huge") or types[1] in ("bf16", "tf32"):
-                    yield f"round_{name}_{data}", case(partial(rounding, types=types, sparse=sparse, data=data))
+                    yield (
+                        f"round_{name}_{data}",
+                        case(partial(rounding, types=types, sparse=sparse, data=data)),
+                    )
             yield f"round_{name}_zeros", case(partial(zeros, types=types, sparse=sparse))
     for i in range(96):
         types, n = FLOAT_TYPES[i % 4 if i < 64 else 4 + i % 8], 8 + i * 11 % 32 * 8

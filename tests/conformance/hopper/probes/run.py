@@ -10,12 +10,18 @@ import re
 import sys
 from pathlib import Path
 
+import attention
 import copies
+import fragments
 import maps
 import products
 from gpu import DriverError, Gpu
 
-CASES = {name: case for suite in (maps, products, copies) for name, case in suite.cases()}
+CASES = {
+    name: case
+    for suite in (maps, products, copies, fragments, attention)
+    for name, case in suite.cases()
+}
 RECORDING = Path(__file__).with_name("h100.txt")
 
 
@@ -49,11 +55,7 @@ def run_all(library: str, names: list[str], dump: Path | None) -> list[str]:
                 os._exit(1)
         os.close(writer)
         with open(reader) as pipe:
-            for line in pipe:
-                lines.append(line.strip())
-                if dump:
-                    with open(dump / "lines", "a") as log:
-                        log.write(line)
+            lines += pipe.read().splitlines()
         if os.waitpid(child, 0)[1] != 0:
             lines.append(f"{names[len(lines)]} crashed")
     return lines
@@ -67,17 +69,19 @@ def main() -> int:
     parser.add_argument("--dump", type=Path, help="a folder for each case's bytes")
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
-    names = [name for name in CASES if re.search(args.only, name)]
+    wanted = dict(line.split(" ", 1) for line in RECORDING.read_text().splitlines())
+    names = [name for name in (CASES if args.record else wanted) if re.search(args.only, name)]
     with multiprocessing.get_context("fork").Pool(args.jobs) as pool:
         shares = [(args.lib, names[i :: args.jobs], args.dump) for i in range(args.jobs)]
-        results = dict(line.split(" ", 1) for share in pool.starmap(run_all, shares) for line in share)
+        results = dict(
+            line.split(" ", 1) for share in pool.starmap(run_all, shares) for line in share
+        )
     if args.record:
         print("\n".join(f"{name} {results[name]}" for name in names))
         return 0
-    wanted = dict(line.split(" ", 1) for line in RECORDING.read_text().splitlines())
-    wrong = [name for name in names if results[name] != wanted.get(name)]
+    wrong = [name for name in names if results[name] != wanted[name]]
     for name in wrong:
-        print(f"FAIL {name}: {results[name]}, and not {wanted.get(name)}")
+        print(f"FAIL {name}: {results[name]}, and not {wanted[name]}")
     print(f"probes: {len(names) - len(wrong)} passed, {len(wrong)} failed")
     return bool(wrong) or not names
 

@@ -1,20 +1,42 @@
-"""Flash attention in Triton, on seeded data and with fusion off. Each line is a digest of a result."""
+"""Writes attention.zip: Triton's PTX for flash attention, with fusion off.
 
-import hashlib
-import sys
+Run it under `ptxvm exec`.
+Releases of Triton add in different orders, so the probes replay one release's PTX.
+"""
+
+import json
+import os
+import zipfile
 from pathlib import Path
 
-import numpy as np
-import torch
 import triton
 import triton.language as tl
+from attention import LENGTH, ROWS, WIDTH
+from gpu import Gpu
 
-HEADS, LENGTH, WIDTH = 2, 512, 64
+# Whether each is causal, uses TMA, and has specialised warps; and its warps.
+VARIANTS = {
+    "pointers": (False, False, False, 4),
+    "pointers_causal": (True, False, False, 8),
+    "descriptors": (True, True, False, 8),
+    "specialised": (False, True, True, 4),
+}
 
 
 @triton.jit
-def attention(q, k, v, out, LENGTH: tl.constexpr, WIDTH: tl.constexpr, ROWS: tl.constexpr, KEYS: tl.constexpr,
-              CAUSAL: tl.constexpr, TMA: tl.constexpr, SPECIALISED: tl.constexpr):
+def attention(
+    q,
+    k,
+    v,
+    out,
+    LENGTH: tl.constexpr,
+    WIDTH: tl.constexpr,
+    ROWS: tl.constexpr,
+    KEYS: tl.constexpr,
+    CAUSAL: tl.constexpr,
+    TMA: tl.constexpr,
+    SPECIALISED: tl.constexpr,
+):
     first, head = tl.program_id(0) * ROWS, tl.program_id(1) * LENGTH * WIDTH
     rows, keys, channels = first + tl.arange(0, ROWS), tl.arange(0, KEYS), tl.arange(0, WIDTH)
     if TMA:
@@ -49,21 +71,31 @@ def attention(q, k, v, out, LENGTH: tl.constexpr, WIDTH: tl.constexpr, ROWS: tl.
         tl.store(out + head + rows[:, None] * WIDTH + channels, result)
 
 
-def main():
-    triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
-    data = np.random.RandomState(1).randint(-2048, 2048, (3, HEADS, LENGTH, WIDTH)).astype(np.float16) / np.float16(1024)
-    q, k, v = (torch.from_numpy(x).cuda() for x in data)
-    for name, causal, tma, specialised, warps in (("pointers", False, False, False, 4), ("pointers_causal", True, False, False, 8),
-                                     ("descriptors", True, True, False, 8), ("specialised", False, True, True, 4)):
-        out = torch.empty_like(q)
-        kernel = attention[LENGTH // 128, HEADS](q, k, v, out, LENGTH, WIDTH, 128, 64, causal, tma, specialised,
-                                                 num_warps=warps, num_stages=3, enable_fp_fusion=False)
-        result = out.cpu().numpy().tobytes()
-        print(name, hashlib.sha256(result).hexdigest()[:16], flush=True)
-        if len(sys.argv) > 1:
-            Path(sys.argv[1], name + ".ptx").write_text(kernel.asm["ptx"])
-            Path(sys.argv[1], name + ".bin").write_bytes(result)
-            Path(sys.argv[1], name + ".txt").write_text(repr(kernel.metadata))
+class Tensor:
+    """The little that Triton asks of one."""
+
+    dtype = tl.float16
+
+    def data_ptr(self) -> int:
+        return 0
 
 
-main()
+def main() -> None:
+    Gpu("libcuda.so.1")
+    os.environ["TRITON_DISABLE_LINE_INFO"] = "1"
+    with zipfile.ZipFile(Path(__file__).with_name("attention.zip"), "w", zipfile.ZIP_LZMA) as out:
+        for name, (*choices, warps) in VARIANTS.items():
+            arguments = (*[Tensor()] * 4, LENGTH, WIDTH, ROWS, 64, *choices)
+            options = {
+                "num_warps": warps,
+                "num_stages": 3,
+                "enable_fp_fusion": False,
+                "ptx_version": 87,
+            }
+            kernel = attention.warmup(*arguments, grid=(1,), **options)
+            shape = [32 * kernel.metadata.num_warps, kernel.metadata.shared]
+            out.writestr(name, f"// {json.dumps(shape)}\n{kernel.asm['ptx']}")
+
+
+if __name__ == "__main__":
+    main()

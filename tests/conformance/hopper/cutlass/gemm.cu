@@ -1,4 +1,4 @@
-// CUTLASS's warp-specialised GEMMs for Hopper, on seeded data. Each line is a digest of a result.
+// CUTLASS's warp-specialised GEMMs for Hopper, on seeded data. -DPART=0 to 3 chooses one.
 #include <cutlass/epilogue/collective/collective_builder.hpp>
 #include <cutlass/gemm/collective/collective_builder.hpp>
 #include <cutlass/gemm/device/gemm_universal_adapter.h>
