@@ -58,7 +58,7 @@ def on_machine(ptxvm):
 
 @pytest.fixture(scope="session")
 def installed():
-    """installed(NAME) is a folder that scripts/clients.sh makes. Without it the test skips."""
+    """installed(NAME) is a folder that ./dev pytest fills. Without it the test skips."""
     data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "ptxvm"
 
     def find(name):
