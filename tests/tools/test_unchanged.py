@@ -212,3 +212,19 @@ def test_run_takes_a_kernel_from_a_whole_program(ptxvm, tmp_path):
     )
     launch = ("-DEXTRA=2", "--grid=1", "--block=1", "zeros=i32:1")
     assert ": 42" in ptxvm("run", "p.cu", "--kernel=k<40>", *launch).stdout
+
+
+def test_the_walkthrough_prints_what_it_shows(root, ptxvm, tmp_path):
+    page = (root / "docs/first-program.md").read_text()
+    (tmp_path / "square.cu").write_text(re.search(r"```cuda\n(.*?)```", page, re.DOTALL)[1])
+    sessions = re.findall(r"```console\n\$ ptxvm (.*?)\n(.*?)```", page, re.DOTALL)
+    assert len(sessions) == 4
+    for command, shown in sessions:
+        done = ptxvm(*command.split(), code=int("--check" in command))
+        printed = (done.stdout + done.stderr).replace(f"{tmp_path}/", "")
+        assert all(line.removesuffix("...") in printed for line in shown.splitlines()), printed
+
+
+def test_a_bare_shell_finds_nvcc(on_machine, cuda_home):
+    env = {"PATH": "/nowhere", "CUDA_HOME": cuda_home}
+    assert on_machine("/bin/sh", input="command -v nvcc", env=env).stdout.endswith("/bin/nvcc\n")

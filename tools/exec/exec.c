@@ -108,6 +108,7 @@ static int start(const cli_args *args, const char *program, bool is_source) {
     status = exec_check_program(program, device);
   if (status != PTXVM_OK) return cli_report(status);
   cli_announce_device(device);
+  exec_offer_nvcc(args->operands);
   if (is_source) program = built;
   return is_watched ? exec_watched(&watch, program, args->operands)
                     : exec_become(program, args->operands);

@@ -24,6 +24,9 @@ bool exec_is_source(const char *name);
 ptxvm_status exec_build(const char *source, const ptxvm_device_info *device,
                         char program[PATH_MAX]);
 
+// A bare shell gets nvcc at the end of its PATH, if that has none and ptxvm knows of one.
+void exec_offer_nvcc(char **command);
+
 // Replaces this process with the program, or else says why not and gives the exit code.
 int exec_become(const char *program, char **arguments);
 

@@ -4,7 +4,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/mem.h"
+#include "base/path.h"
+#include "base/settings.h"
 #include "loader/image/image.h"
+#include "loader/jit/toolkit.h"
 #include "tools/exec/exec.h"
 #include "tools/nvcc.h"
 
@@ -18,6 +22,19 @@ bool exec_is_source(const char *name) {
   close(descriptor);
   return size < 2 ||
          (strncmp(start, "#!", 2) != 0 && image_recognise(start, (size_t)size) != IMAGE_HOST_ELF);
+}
+
+void exec_offer_nvcc(char **command) {
+  const size_t length = strlen(command[0]);
+  char nvcc[PATH_MAX];
+  if (command[1] || length < 2 || strcmp(command[0] + length - 2, "sh") != 0 ||
+      strchr(command[0], '.') || path_find_program("nvcc", nvcc) ||
+      !jit_toolkit_find_program("nvcc", nvcc))
+    return;
+  path_drop_name(nvcc);
+  char *folders = mem_format("%s:%s", setting_text("PATH") ? getenv("PATH") : "/bin:/usr/bin", nvcc);
+  if (folders) setenv("PATH", folders, 1);
+  mem_free(folders);
 }
 
 // The stand-ins serve for linking, where a toolkit has no libcuda.so.

@@ -79,8 +79,8 @@ static bool has_room(const runtime *found, const Elf64_Sym *function) {
 
 // What it leaves alone is refused by the machine at its first call.
 void redirect_runtime(const object *opened) {
-  // The runtime imports this and little else does, which spares reading large tables.
-  if (!object_imports(opened, "dlvsym")) return;
+  // The runtime imports both and little else does, which spares reading large tables.
+  if (!object_imports(opened, "dlvsym") || !object_imports(opened, "mkfifo")) return;
   runtime found = find_runtime(&opened->all);
   if (!found.stand_in) found = find_runtime(&opened->dynamic); // NVIDIA's library, renamed.
   if (!found.stand_in || found.is_too_old) return;
