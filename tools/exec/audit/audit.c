@@ -48,6 +48,8 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
   own_path = dladdr(stand_ins, &self) ? self.dli_fname : EXEC_AUDIT_FILE;
   const char *device = getenv(EXEC_VARIABLE);
   on_machine = !device || strcmp(device, "gpu") != 0;
+  // Valgrind loses track of malloc where there are two C libraries.
+  if (arguments[0] && strncmp(base_name(arguments[0]), "valgrind", 8) == 0) unsetenv("LD_AUDIT");
   if (on_machine && redirect_compiler(arguments)) assembler_arguments = arguments;
 }
 
