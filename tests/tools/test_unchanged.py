@@ -228,3 +228,10 @@ def test_the_walkthrough_prints_what_it_shows(root, ptxvm, tmp_path):
 def test_a_bare_shell_finds_nvcc(on_machine, cuda_home):
     env = {"PATH": "/nowhere", "CUDA_HOME": cuda_home}
     assert on_machine("/bin/sh", input="command -v nvcc", env=env).stdout.endswith("/bin/nvcc\n")
+
+
+def test_a_cubins_count_of_registers_is_reported(shell, on_machine, source):
+    usage = shell('nvcc -arch=sm_90 -cubin --resource-usage "$0" -o k.cubin', source).stderr
+    ask = "n = ctypes.c_int(); cu.cuFuncGetAttribute(ctypes.byref(n), 4, kernel); print(n.value)"
+    count = on_machine(sys.executable, "-c", LOADS + ask, "k.cubin").stdout.split()[1]
+    assert f"Used {count} registers" in usage

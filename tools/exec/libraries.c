@@ -51,7 +51,7 @@ static ptxvm_status prepend(const char *variable, const char *path, const char *
     if (length < strlen(replaced) || strcmp(item + length - strlen(replaced), replaced) != 0)
       strbuf_printf(&list, ":%s", item);
   }
-  const bool is_set = !list.failed && setenv(variable, list.data, 1) == 0;
+  const bool is_set = !list.failed && setenv(variable, strbuf_text(&list), 1) == 0;
   strbuf_free(&list);
   return is_set ? PTXVM_OK : error_no_memory();
 }

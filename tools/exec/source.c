@@ -32,7 +32,8 @@ void exec_offer_nvcc(char **command) {
       !jit_toolkit_find_program("nvcc", nvcc))
     return;
   path_drop_name(nvcc);
-  char *folders = mem_format("%s:%s", setting_text("PATH") ? getenv("PATH") : "/bin:/usr/bin", nvcc);
+  char *folders =
+      mem_format("%s:%s", setting_text("PATH") ? getenv("PATH") : "/bin:/usr/bin", nvcc);
   if (folders) setenv("PATH", folders, 1);
   mem_free(folders);
 }

@@ -133,12 +133,21 @@ OLD(cudaGetDeviceProperties_v2, (void *old, int device)) {
   return get_properties(old, PROPERTIES_BYTES, device);
 }
 
-OLD(cudaPointerGetAttributes, (void *old, const void *pointer)) {
-  struct cudaPointerAttributes later;
-  CHECK(cudaPointerGetAttributes(old ? &later : NULL, pointer));
-  copy_start(old, &later, POINTER_BYTES);
-  return cudaSuccess;
-}
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define GETS_START(name, type, size, subject_type)                                                 \
+  OLD(name, (void *old, subject_type subject)) {                                                   \
+    struct type later;                                                                             \
+    CHECK(name(old ? &later : NULL, subject));                                                     \
+    copy_start(old, &later, size);                                                                 \
+    return cudaSuccess;                                                                            \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+GETS_START(cudaPointerGetAttributes, cudaPointerAttributes, POINTER_BYTES, const void *)
+GETS_START(cudaGetTextureObjectResourceDesc, cudaResourceDesc, RESOURCE_BYTES, cudaTextureObject_t)
+GETS_START(cudaGetSurfaceObjectResourceDesc, cudaResourceDesc, RESOURCE_BYTES, cudaSurfaceObject_t)
+GETS_START(cudaGetTextureObjectResourceViewDesc, cudaResourceViewDesc, VIEW_BYTES,
+           cudaTextureObject_t)
 
 OLD(cudaCreateTextureObject, (cudaTextureObject_t * texture, const void *resource,
                               const struct cudaTextureDesc *sampling, const void *view)) {

@@ -29,6 +29,9 @@
 #pragma redefine_extname cudaMemcpy3DBatchAsync_ptsz later_cudaMemcpy3DBatchAsync_ptsz
 #pragma redefine_extname cudaCreateTextureObject later_cudaCreateTextureObject
 #pragma redefine_extname cudaCreateSurfaceObject later_cudaCreateSurfaceObject
+#pragma redefine_extname cudaGetTextureObjectResourceDesc later_cudaGetTextureObjectResourceDesc
+#pragma redefine_extname cudaGetTextureObjectResourceViewDesc later_cudaGetTextureObjectResourceViewDesc
+#pragma redefine_extname cudaGetSurfaceObjectResourceDesc later_cudaGetSurfaceObjectResourceDesc
 // clang-format on
 
 #endif

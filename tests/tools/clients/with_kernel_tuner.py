@@ -4,7 +4,10 @@ import numpy as np
 
 def test_tune():
     a = np.arange(1024, dtype="f4")
-    source = "__global__ void twice(float *out, float *x) { int i = blockIdx.x * block_size_x + threadIdx.x; out[i] = 2 * x[i]; }"
+    source = """__global__ void twice(float *out, float *x) {
+        int i = blockIdx.x * block_size_x + threadIdx.x;
+        out[i] = 2 * x[i];
+    }"""
     results, _ = kernel_tuner.tune_kernel(
         "twice",
         source,

@@ -1,4 +1,5 @@
 import ctypes as C
+
 import numpy as np
 import pytest
 import triton

@@ -1,8 +1,8 @@
 // Built against CUDA 12's headers: the calls and the structs that CUDA 13 changed.
+#undef NDEBUG
 #include <assert.h>
 #include <cuda_runtime_api.h>
 #include <stdio.h>
-#include <string.h>
 
 #define OK(call) assert((call) == cudaSuccess)
 
@@ -50,6 +50,20 @@ static void memory(void) {
   OK(cudaFree(managed));
 }
 
+static void textures(void) {
+  struct {
+    struct cudaResourceDesc r;
+    int after;
+  } given = {.r.resType = cudaResourceTypeLinear, .after = 7}, got = {.after = 7};
+  cudaTextureObject_t texture;
+  given.r.res.linear.desc = cudaCreateChannelDesc(32, 0, 0, 0, cudaChannelFormatKindFloat);
+  given.r.res.linear.sizeInBytes = 512;
+  OK(cudaMalloc(&given.r.res.linear.devPtr, 512));
+  OK(cudaCreateTextureObject(&texture, &given.r, &(struct cudaTextureDesc){0}, NULL));
+  OK(cudaGetTextureObjectResourceDesc(&got.r, texture));
+  assert(got.after == 7 && got.r.res.linear.devPtr == given.r.res.linear.devPtr);
+}
+
 static void graphs(void) {
   cudaGraph_t graph, captured;
   cudaGraphNode_t first, second, from, to;
@@ -72,6 +86,7 @@ int main(void) {
   int version = 0;
   properties();
   memory();
+  textures();
   graphs();
   OK(cudaRuntimeGetVersion(&version));
   printf("%d\n", version);

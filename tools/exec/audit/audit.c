@@ -71,8 +71,8 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
   return (char *)(uintptr_t)name;
 }
 
-EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *cookie) {
-  (void)namespace;
+EXPORT unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie) {
+  (void)lmid;
   (void)cookie;
   object opened;
   if (!object_open(map, &opened)) return 0;

@@ -89,5 +89,7 @@ void *redirect_resolve(exec_site *site) {
     dprintf(STDERR_FILENO,
             "ptxvm: the stand-in for CUDA's runtime lacks %s; it returns cudaErrorNotSupported\n",
             site->name);
-  return site->target = function ? function : (void *)refuse;
+  if (!function) function = (void *)refuse;
+  site->target = function;
+  return function;
 }

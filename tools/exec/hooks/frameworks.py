@@ -11,8 +11,9 @@ import functools
 import os
 import sys
 import time
+from collections.abc import Callable
 from importlib.machinery import ExtensionFileLoader, SourceFileLoader
-from typing import Any, Callable
+from typing import Any
 
 Change = Callable[[Any], None]
 

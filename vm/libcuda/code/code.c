@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "loader/image/cubin.h"
 #include "loader/image/find_ptx.h"
 #include "vm/libcuda/device.h"
 #include "vm/libcuda/tell.h"
@@ -126,7 +127,25 @@ static CUresult parse(const void *image, size_t size, const char *name, ptx_modu
   return result;
 }
 
-static void destroy_code(void *object) { ptx_module_free(((vmd_code *)object)->ptx); }
+// A cubin for this GPU knows what the machine otherwise estimates.
+static void read_registers(const void *image, size_t size, vmd_code *code) {
+  cubin binary = {0};
+  image_fault fault;
+  if (image_recognise(image, size) == IMAGE_CUBIN && cubin_read(image, size, &binary, &fault) &&
+      binary.arch.sm == vm_model_now()->sm)
+    code->registers = mem_calloc(code->ptx->function_count, sizeof *code->registers);
+  for (size_t i = 0; code->registers != NULL && i < binary.function_count; i++) {
+    const ptx_function *function = ptx_find_function(code->ptx, binary.functions[i].name);
+    if (function != NULL) code->registers[function->index] = binary.functions[i].registers;
+  }
+  cubin_free(&binary);
+}
+
+static void destroy_code(void *object) {
+  const vmd_code *code = object;
+  ptx_module_free(code->ptx);
+  mem_free(code->registers);
+}
 
 CUresult vmd_code_new(const void *image, size_t size, const char *name, vmd_code **made) {
   static const vmd_class class = {.size = sizeof(vmd_code), .destroy = destroy_code};
@@ -134,6 +153,7 @@ CUresult vmd_code_new(const void *image, size_t size, const char *name, vmd_code
   if (code == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
   vmd_unlock();
   CUresult result = parse(image, size, name, &code->ptx);
+  if (result == CUDA_SUCCESS) read_registers(image, size, code);
   vmd_lock();
   if (result == CUDA_SUCCESS) {
     *made = code;

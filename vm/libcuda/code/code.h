@@ -10,6 +10,7 @@
 typedef struct vmd_code {
   vmd_object object;
   ptx_module *ptx;
+  uint32_t *registers; // From a cubin, for each function: a count, or 0. May be NULL.
 } vmd_code;
 
 // The JIT's options, of which the machine acts on the logs, the timer and the register limit.

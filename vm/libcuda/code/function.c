@@ -42,7 +42,9 @@ static unsigned registers(const vmd_function *function) {
   uint64_t blocks = max_u64(directives->minnctapersm, 1);
   unsigned fitting =
       (unsigned)(vm_model_limits()->registers_per_block / round_up(threads, 128) / blocks) / 8 * 8;
-  unsigned count = at_most(at_most(function->needs.registers, MOST_REGISTERS), fitting);
+  const uint32_t *known = function->module->code->registers;
+  unsigned count = known != NULL ? known[function->ptx->index] : 0;
+  count = at_most(at_most(count != 0 ? count : function->needs.registers, MOST_REGISTERS), fitting);
   count = at_most(at_most(count, directives->maxnreg), function->module->max_registers);
   return count > FEWEST_REGISTERS ? count : FEWEST_REGISTERS;
 }
