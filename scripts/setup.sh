@@ -127,8 +127,8 @@ need_release() {
   case $2 in
     12.1) wheels=({cuda-nvrtc,nvjitlink,cuda-nvcc,cuda-runtime}-cu12==12.1.105 cuda-cccl-cu12==12.1.109) ;;
     12.9) wheels=({cuda-nvrtc,nvjitlink,cuda-nvcc}-cu12==12.9.86 cuda-runtime-cu12==12.9.79 cuda-cccl-cu12==12.9.27) ;;
-    13.0) wheels=({cuda-nvrtc,nvjitlink,cuda-crt}==13.0.88 cuda-runtime==13.0.96 cuda-cccl==13.0.85) ;;
-    13.5) wheels=({cuda-nvrtc,nvjitlink,cuda-crt,nvvm}==13.5.79 cuda-runtime==13.5.76 cuda-cccl==13.3.5.0.6
+    13.0) wheels=({cuda-nvrtc,nvjitlink,cuda-crt}'=='13.0.88 cuda-runtime==13.0.96 cuda-cccl==13.0.85) ;;
+    13.5) wheels=({cuda-nvrtc,nvjitlink,cuda-crt,nvvm}'=='13.5.79 cuda-runtime==13.5.76 cuda-cccl==13.3.5.0.6
       cuda-nvcc==13.5.79.post1) ;;
   esac
   need_folder "$1" install_wheels "${wheels[@]/#/nvidia-}"

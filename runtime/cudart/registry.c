@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "loader/image/find_ptx.h"
+
 // One for each source file, or for each device link.
 typedef struct cudart_binary {
   const __fatBinC_Wrapper_t *wrapper; // NULL once it is unregistered. nvcc's handle points here.
@@ -122,7 +124,12 @@ cudaError_t cudart_symbol_load(cudart_symbol *symbol, CUkernel *kernel) {
   if (*kernel) return cudaSuccess;
   CUlibrary library = NULL;
   CHECK(library_of(symbol->binary, &library));
-  CHECK(DRIVER(cuLibraryGetKernel, kernel, library, symbol->name));
+  const cudaError_t result = DRIVER(cuLibraryGetKernel, kernel, library, symbol->name);
+  // After a device link, the machine has only the objects that had PTX.
+  if (result == cudaErrorSymbolNotFound && cudart_driver->extras &&
+      !atomic_exchange(&symbol->was_missed, true))
+    cudart_explain("the kernel %s has no PTX; " IMAGE_PTX_REMEDY, symbol->name);
+  CHECK(result);
   symbol->kernel = *kernel;
   return cudaSuccess;
 }

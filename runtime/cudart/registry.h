@@ -24,6 +24,7 @@ typedef struct cudart_symbol {
   _Atomic(CUkernel) kernel;   // NULL until it is loaded.
   void **managed_pointer;     // Through which host code reaches a managed variable.
   struct cudart_symbol *next; // In its fatbin.
+  atomic_bool was_missed;
   UT_hash_handle hh;
 } cudart_symbol;
 

@@ -1,5 +1,6 @@
 // Checks PTX, a cubin or a fatbin, and gives the driver only what has passed.
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/mem.h"
@@ -79,11 +80,13 @@ static ptxvm_status load_in_machine(rt_code *code, const char *text, const code_
   trace_call traced;
   trace_begin(&traced, "cuModuleLoadData");
   CUresult result = context->driver->extras->module_load(&raw, text, strlen(text), input->name);
+  char warning[256];
+  (void)snprintf(warning, sizeof warning, "%s", context->driver->extras->last_message());
   ptxvm_status status = context_check(context, "cuModuleLoadData", result);
   trace_end(&traced, driver_result_name(context->driver, result), "module=[%p], image=\"%s\"",
             (void *)raw, input->name);
   code->info.raw = raw;
-  return status == PTXVM_OK ? keep_log(code, input->log, "") : status;
+  return status == PTXVM_OK ? keep_log(code, input->log, warning) : status;
 }
 
 // The driver gives at best a line. The project's parser gives the column and a caret too.

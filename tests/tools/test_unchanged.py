@@ -235,3 +235,22 @@ def test_a_cubins_count_of_registers_is_reported(shell, on_machine, source):
     ask = "n = ctypes.c_int(); cu.cuFuncGetAttribute(ctypes.byref(n), 4, kernel); print(n.value)"
     count = on_machine(sys.executable, "-c", LOADS + ask, "k.cubin").stdout.split()[1]
     assert f"Used {count} registers" in usage
+
+
+def test_a_kernel_in_the_part_of_a_link_that_has_no_ptx_is_named(
+    run, on_machine, cuda_home, source, tmp_path
+):
+    (tmp_path / "other.cu").write_text("__global__ void other() {}")
+    nvcc = [cuda_home / "bin/nvcc", f"-L{cuda_home}/lib", "-arch=compute_90", "-code=sm_90"]
+    run(*nvcc, "-dc", source, "-o", "bare.o")
+    run(*nvcc, "-dc", "-lineinfo", "other.cu")
+    run(*nvcc, "bare.o", "other.o")
+    run(*nvcc, "-dlink", "-cubin", "bare.o", "other.o", "-o", "k.cubin")
+    assert "the kernel _Z4fillPi has no PTX" in on_machine("./a.out").stderr
+    assert "no kernel '_Z4fillPi'" in on_machine(sys.executable, "-c", LOADS, "k.cubin").stderr
+
+
+def test_run_says_that_ptx_is_for_a_later_gpu(ptxvm, tmp_path):
+    (tmp_path / "k.ptx").write_text(".version 9.4 .target sm_120 .address_size 64 .entry k() {}")
+    done = ptxvm("run", "k.ptx", "--device=vm", "--grid=1", "--block=1")
+    assert done.stderr.count("running PTX for sm_120") == 1

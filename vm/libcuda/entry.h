@@ -53,7 +53,7 @@ typedef struct vm_extras {
   bool (*context_fault)(CUcontext context, vm_fault_report *report);
 
   /* cuModuleLoadData for an image of known size, which needs no closing NUL. Diagnostics and faults
-   * call the PTX `name`, which may be NULL. */
+   * call the PTX `name`, which may be NULL. After a success, last_message may hold a warning. */
   CUresult (*module_load)(CUmodule *module, const void *image, size_t size, const char *name);
 
   /* Destroys every context, stops the machine's threads and frees all that it holds; cuInit starts

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/hash.h"
-#include "base/log.h"
 #include "base/settings.h"
 #include "base/text.h"
 
@@ -62,7 +61,5 @@ void vmd_tell_fault(CUresult result, const char *message) {
 }
 
 void vmd_tell_remark(const char *message) {
-  if (!is_new(message)) return;
-  if (tells_refusals() || log_setting_is("1")) print_line(NULL, NULL, message);
-  log_message(PTXVM_LOG_WARNING, "%s", message);
+  if ((tells_refusals() || log_setting_is("1")) && is_new(message)) print_line(NULL, NULL, message);
 }

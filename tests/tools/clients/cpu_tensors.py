@@ -7,6 +7,7 @@ import triton
 import triton.language as tl
 
 DEVICE = triton.runtime.driver.active.get_active_torch_device()
+assert triton.runtime.driver.active.utils.get_device_properties(DEVICE.index)["warpSize"] == 32
 
 
 @triton.autotune([triton.Config({"B": 128}), triton.Config({"B": 256})], key=["n"])

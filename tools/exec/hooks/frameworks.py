@@ -145,15 +145,29 @@ def launch_and_wait(launch: Any, *arguments: Any) -> None:
         raise RuntimeError(f"Triton Error [CUDA]: {(text.value or b'').decode()}")
 
 
+def advise_unless_active(is_active: Callable[[], bool]) -> bool:
+    active = is_active()
+    if not active:
+        print("ptxvm: Triton takes CPU tensors under 'ptxvm exec --host-memory'", file=sys.stderr)
+    return active
+
+
 @once_defined("triton.backends.nvidia.driver", "CudaDriver")
 def keep_tritons_tensors_on_the_cpu(driver: Any) -> None:
     """Triton asks PyTorch for the GPU if PyTorch is loaded, and otherwise asks the driver."""
     cuda = driver.CudaDriver
-    if not is_on("PTXVM_VM_HOST_MEMORY") or not hasattr(cuda, "_get_current_device"):
+    if not is_on("PTXVM_VM_HOST_MEMORY"):
+        cuda.is_active = staticmethod(functools.partial(advise_unless_active, cuda.is_active))
+        return
+
+    if not hasattr(cuda, "_get_current_device"):
+        print("ptxvm: this Triton is too old to run without a GPU in PyTorch", file=sys.stderr)
         return
 
     def start(self: Any) -> None:
         self.utils = driver.CudaUtils()
+        # The CPU has no index.
+        wrap(self.utils, "get_device_properties", lambda get, index: get(index or 0))
         self.launcher_cls = driver.CudaLauncher
         self.get_device_capability = self._get_device_capability
         self.get_current_stream = self._get_current_stream

@@ -100,11 +100,10 @@ static CUresult check_target(const ptx_module *ptx, CUresult misfit) {
   if (vm_model_is_named())
     return vmd_fail(misfit, "%s is for %s, and the built-in machine is sm_%u", ptx->name,
                     image_arch_format(arch).text, sm);
-  char remark[128];
-  (void)snprintf(remark, sizeof remark,
-                 "running PTX for %s on the built-in machine, though a GPU of its sm_%u would not",
-                 image_arch_format(arch).text, sm);
-  vmd_tell_remark(remark);
+  vmd_explain(
+      "warning: running PTX for %s on the built-in machine, though a GPU of its sm_%u would not",
+      image_arch_format(arch).text, sm);
+  vmd_tell_remark(vmd_message());
   return CUDA_SUCCESS;
 }
 
@@ -127,18 +126,29 @@ static CUresult parse(const void *image, size_t size, const char *name, ptx_modu
   return result;
 }
 
-// A cubin for this GPU knows what the machine otherwise estimates.
-static void read_registers(const void *image, size_t size, vmd_code *code) {
+// A cubin for this GPU knows the registers that the machine otherwise estimates.
+static void read_cubin(const void *image, size_t size, vmd_code *code) {
   cubin binary = {0};
   image_fault fault;
   if (image_recognise(image, size) == IMAGE_CUBIN && cubin_read(image, size, &binary, &fault) &&
       binary.arch.sm == vm_model_now()->sm)
     code->registers = mem_calloc(code->ptx->function_count, sizeof *code->registers);
-  for (size_t i = 0; code->registers != NULL && i < binary.function_count; i++) {
-    const ptx_function *function = ptx_find_function(code->ptx, binary.functions[i].name);
-    if (function != NULL) code->registers[function->index] = binary.functions[i].registers;
+  for (size_t i = 0; i < binary.function_count; i++) {
+    const cubin_function *each = &binary.functions[i];
+    const ptx_function *function = ptx_find_function(code->ptx, each->name);
+    code->has_kernels_without_ptx |= function == NULL && each->is_kernel;
+    if (function != NULL && code->registers != NULL)
+      code->registers[function->index] = each->registers;
   }
   cubin_free(&binary);
+}
+
+CUresult vmd_code_lacks_kernel(const vmd_code *code, const char *name) {
+  if (!code->has_kernels_without_ptx) return CUDA_ERROR_NOT_FOUND;
+  vmd_explain("a part of the cubin has no PTX, and the rest has no kernel '%s'; " IMAGE_PTX_REMEDY,
+              name);
+  vmd_tell_remark(vmd_message());
+  return CUDA_ERROR_NOT_FOUND;
 }
 
 static void destroy_code(void *object) {
@@ -153,7 +163,7 @@ CUresult vmd_code_new(const void *image, size_t size, const char *name, vmd_code
   if (code == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
   vmd_unlock();
   CUresult result = parse(image, size, name, &code->ptx);
-  if (result == CUDA_SUCCESS) read_registers(image, size, code);
+  if (result == CUDA_SUCCESS) read_cubin(image, size, code);
   vmd_lock();
   if (result == CUDA_SUCCESS) {
     *made = code;

@@ -11,7 +11,11 @@ typedef struct vmd_code {
   vmd_object object;
   ptx_module *ptx;
   uint32_t *registers; // From a cubin, for each function: a count, or 0. May be NULL.
+  bool has_kernels_without_ptx;
 } vmd_code;
+
+// The result for a kernel that its PTX does not have.
+CUresult vmd_code_lacks_kernel(const vmd_code *code, const char *name);
 
 // The JIT's options, of which the machine acts on the logs, the timer and the register limit.
 typedef struct vmd_jit {

@@ -134,7 +134,7 @@ static CUresult kernel_named(vmd_library *library, const char *name, kernel **fo
   HASH_FIND(hh, library->kernels, name, (unsigned)strlen(name), *found);
   if (*found != NULL) return CUDA_SUCCESS;
   const ptx_function *ptx = ptx_find_function(library->code->ptx, name);
-  if (!is_kernel(ptx)) return CUDA_ERROR_NOT_FOUND;
+  if (!is_kernel(ptx)) return vmd_code_lacks_kernel(library->code, name);
   kernel *made = vmd_new_published(&kernel_class, NULL);
   if (made == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
   made->library = library;

@@ -147,7 +147,8 @@ CUresult vmd_module_function(vmd_module *module, const char *name, vmd_function 
   HASH_FIND(hh, module->functions, name, (unsigned)strlen(name), *function);
   if (*function != NULL) return CUDA_SUCCESS;
   vm_kernel *kernel = vm_program_find_kernel(module->program, name);
-  return kernel != NULL ? add_function(module, kernel, function) : CUDA_ERROR_NOT_FOUND;
+  return kernel != NULL ? add_function(module, kernel, function)
+                        : vmd_code_lacks_kernel(module->code, name);
 }
 
 CUresult vm_cuModuleGetFunction(CUfunction *handle, CUmodule in, const char *name) {
