@@ -1,5 +1,5 @@
 // NVIDIA's private interface to its own libraries, which the machine refuses. The compilers get by
-// without it. CUDA's runtime does not, and asks at its first call.
+// without it. CUDA's runtime and its other libraries do not, and ask at their first call.
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <string.h>
@@ -28,14 +28,19 @@ CUresult vm_cuGetExportTable(const void **table, const CUuuid *id) {
   if (table == NULL || id == NULL) return CUDA_ERROR_INVALID_VALUE;
   *table = NULL;
   if (memcmp(id, &(CUuuid){0}, sizeof *id) == 0) return CUDA_ERROR_INVALID_VALUE;
-  if (memcmp(id, RUNTIME_TABLE, sizeof *id) != 0) return CUDA_ERROR_NOT_SUPPORTED;
   vmd_unlock(); // A library's constructor may hold the dynamic linker's lock, and want ours.
   const char *file = calling_file();
   vmd_lock();
+  if (strstr(file, "libnvrtc") || strstr(file, "libnvJitLink")) return CUDA_ERROR_NOT_SUPPORTED;
+  if (memcmp(id, RUNTIME_TABLE, sizeof *id) != 0)
+    return vmd_fail(
+        CUDA_ERROR_NOT_SUPPORTED,
+        "%s asks for a private interface of NVIDIA's driver, which the built-in machine lacks",
+        file);
   return vmd_fail(
       CUDA_ERROR_NOT_SUPPORTED,
       "%s has CUDA's static runtime, which cannot start on the built-in machine; "
       "'ptxvm exec' replaces that of CUDA 12 or 13 unless the file is stripped, so keep "
-      "its symbols or build it with 'nvcc -cudart shared'",
+      "its symbols or build it with 'nvcc -cudart shared' (NVIDIA's own libraries need a GPU)",
       file);
 }
