@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Runs the tests. Sourced by ./dev.
 
-: "${root:?}" "${stage:?}" "${venv:?}"
+: "${root:?}" "${data:?}" "${stage:?}" "${venv:?}"
 
 run_pytest() {
   build_stage

@@ -5,20 +5,26 @@ import sys
 
 import pytest
 
-SECTIONS = ["level1", "rotations", "products", "mixed_batches", "edges", "graphs"]
+SECTIONS = ["level1", "rotations", "products", "mixed_batches", "bfloats", "edges", "graphs"]
 
 PROGRAM = """
 #include <cstdio>
 #include <cublas_v2.h>
 __global__ void count(float *a) { a[threadIdx.x] = threadIdx.x; }
 __global__ void show(const float *c, int i) { printf("%g\\n", c[i] > 0 ? c[i] : 0); }
-int main(int argc, char **) {
+int main(int argc, char **argv) {
   float *a, *c, one = 1, zero = 0;
   cublasHandle_t handle;
   cudaMalloc(&a, 16), cudaMalloc(&c, 24), cublasCreate(&handle);
   count<<<1, 4>>>(a);
-  if (cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_T, 2, 2, 2, &one, a, 2, a, 2, &zero, c, 3)) return 2;
-  show<<<1, 1>>>(c, argc > 1 ? 2 : 4);
+  if (argc > 1 && argv[1][0] == 's') {
+    cudaStream_t apart;
+    cudaDeviceSynchronize(), cudaStreamCreateWithFlags(&apart, cudaStreamNonBlocking);
+    cublasSetStream(handle, apart);
+  }
+  if (cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_T, 2, 2, 2, &one, a, 2, a, 2, &zero, c, 3))
+    return 2;
+  show<<<1, 1>>>(c, argc > 1 && argv[1][0] == 'p' ? 2 : 4);
   return cudaDeviceSynchronize() || cudaFree(a) || cudaFree(c) || cublasDestroy(handle);
 }
 """
@@ -53,6 +59,7 @@ def test_the_checker_knows_what_a_product_wrote(ptxvm, nvcc, toolkit, tmp_path):
     program = nvcc("product", tmp_path / "product.cu", "-cudart=static", "-lcublas")
     assert ptxvm("exec", "--device", "vm", "--check", program).stdout == "10\n"
     assert "show" in ptxvm("exec", "--device", "vm", "--check", program, "padding", code=1).stderr
+    assert "library" in ptxvm("exec", "--device", "vm", "--check", program, "stream", code=1).stderr
 
 
 @pytest.mark.parametrize("library", ["cublas", "cublasLt"])

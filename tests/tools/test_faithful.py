@@ -1,4 +1,4 @@
-"""What a user gave stays what it was: a file's type, a path's name, and the arithmetic asked for."""
+"""What a user gave stays as it was: a file's type, a path's name, and the arithmetic asked for."""
 
 import numpy as np
 import pytest

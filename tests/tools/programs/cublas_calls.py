@@ -186,6 +186,14 @@ def mixed_batches():
         same(dc.get(), c + product * [3, 2, 2])
 
 
+def bfloats():
+    a, b = sample(np.float32, 4, 6), sample(np.float32, 6, 2)
+    da, db, dc = (OnDevice((x.view(np.uint32) >> 16).astype(np.uint16)) for x in (a, b, 0 * a @ b))
+    inputs = (np.float32(1), da, 14, 4, db, 14, 6, np.float32(0))
+    call("GemmEx", 0, 0, 4, 2, 6, *inputs, dc, 14, 4, 68, -1)
+    same((dc.get().astype(np.uint32) << 16).view(np.float32), a @ b)
+
+
 def edges():
     nans = OnDevice(np.full((2, 2), np.nan, np.float32))
     a, one, zero = OnDevice(np.eye(2, dtype=np.float32)), np.float32(1), np.float32(0)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "vm/libcuda/memory/memory.h"
+#include "vm/libcuda/streams/order.h"
 
 typedef struct stored_job {
   const char *name;
@@ -51,6 +52,7 @@ static void *reach(vm_job *job, uint64_t address, uint64_t size) {
 static void wrote(vm_job *job, uint64_t address, uint64_t size) {
   (void)job;
   vm_memory_note_write(vmd.memory, address, size);
+  vm_task_use_bytes(vmd_order_running(), address, size, VM_TASK_WRITES);
 }
 
 static void run_job(const vmd_work *work, vmd_context *context) {

@@ -49,11 +49,18 @@ static void leave_queue(vmd_task *task) {
   pthread_cond_broadcast(&advanced);
 }
 
+// A stand-in library's work is a host node that runs nothing of the program's.
+static bool is_job(const vmd_work *work) {
+  return work->type == CU_GRAPH_NODE_TYPE_HOST && work->host.function == NULL &&
+         work->host.callback == NULL;
+}
+
 static bool is_able_to_wait(const vmd_task *task) {
   CUgraphNodeType type = task->work->type;
   vm_ir *ir = NULL;
   if (!is_launch(task))
-    return type != CU_GRAPH_NODE_TYPE_MEMCPY && type != CU_GRAPH_NODE_TYPE_MEMSET;
+    return type != CU_GRAPH_NODE_TYPE_MEMCPY && type != CU_GRAPH_NODE_TYPE_MEMSET &&
+           !is_job(task->work);
   const vmd_function *function = task->work->subject;
   return vm_kernel_ir(function->kernel, VM_LOWER_PLAIN, &ir) == PTXVM_OK && ir->may_wait;
 }
@@ -114,7 +121,7 @@ static const char *name_of(CUgraphNodeType type) {
 static void begin(const vmd_task *task) {
   const vmd_stream *stream = task->stream;
   int64_t id = stream != NULL ? (int64_t)stream->id : 0;
-  vm_task_begin(task->order, name_of(task->work->type),
+  vm_task_begin(task->order, is_job(task->work) ? "a library's call" : name_of(task->work->type),
                 stream != NULL && vmd_stream_is_legacy(stream) ? -1 : id);
 }
 
@@ -124,7 +131,8 @@ void vmd_order_begin(vmd_task *task) {
   begin(task);
   running = task->order;
   // A callback may tell any thread of the host that it has run.
-  if (task->work->type == CU_GRAPH_NODE_TYPE_HOST) vm_task_waited(task->order);
+  if (task->work->type == CU_GRAPH_NODE_TYPE_HOST && !is_job(task->work))
+    vm_task_waited(task->order);
 }
 
 vm_task *vmd_order_running(void) { return running; }
