@@ -161,10 +161,12 @@ static type scale_for(int compute, type c) {
 // clang-format off
 // W ends the name, and INT is the type of the extents. The forms of a call differ in how each matrix
 // is declared, and in where that says it lies.
+// NOLINTBEGIN(bugprone-macro-parentheses): these declare parameters.
 #define PLAIN(INT, x) void *x, INT ld##x
 #define STRIDED(INT, x) void *x, INT ld##x, long long x##_step
 #define PLAIN_EX(INT, x) void *x, type x##_type, INT ld##x
 #define STRIDED_EX(INT, x) void *x, type x##_type, INT ld##x, long long x##_step
+// NOLINTEND(bugprone-macro-parentheses)
 #define ALONE(x, of) {x, (of), ld##x, BLAS_ON_DEVICE, 0}
 #define LISTED(x, of) {x, (of), ld##x, BLAS_IN_LIST, 0}
 #define STEPPED(x, of) {x, (of), ld##x, BLAS_ON_DEVICE, x##_step}

@@ -11,7 +11,10 @@
 
 #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
-static int setting(const char *name) { return (int)strtol(getenv(name), NULL, 10); }
+static int setting(const char *name) {
+  const char *text = getenv(name);
+  return text ? (int)strtol(text, NULL, 10) : 0;
+}
 
 CUresult cuDriverGetVersion(int *driverVersion) {
   *driverVersion = setting("MOCK_DRIVER");
