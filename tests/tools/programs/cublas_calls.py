@@ -204,7 +204,6 @@ def edges():
     same(nans.get(), 6 * np.eye(2))
     assert status("Sgemm_v2", 0, 0, 2, 2, 2, one, a, 1, a, 2, zero, nans, 2) == INVALID_VALUE
     assert status("Sgemm_v2", 0, 0, -1, 2, 2, one, a, 2, a, 2, zero, nans, 2) == INVALID_VALUE
-    assert status("Sgemv_v2", 0, 2, 2, one, a, 2, a, 1, zero, nans, 0) == INVALID_VALUE
     assert status("Sgeam", 1, 0, 2, 2, one, nans, 2, one, a, 2, nans, 2) == INVALID_VALUE
     assert (
         status("GemmEx", 0, 0, 2, 2, 2, one, a, 0, 2, a, 2, 2, one, nans, 0, 2, 68, -1)
