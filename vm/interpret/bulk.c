@@ -22,6 +22,7 @@ typedef struct order {
   bool stores;
   const vm_tensor_copy *tensor; // Or NULL.
 
+  bool is_repeat; // For a later block of a multicast, which reads nothing anew.
   vm_pending *pending;
   vm_extent extent; // Of the far side.
   char *near_memory;
@@ -43,7 +44,8 @@ static void report_side(const order *o, bool is_near, uint64_t address, uint32_t
                                  .size = size,
                                  .alignment = o->tensor != NULL ? 1 : VM_TENSOR_UNIT,
                                  .async_id = o->pending->by.id};
-  if (size > 0) vm_report_lane_access(o->bundle, o->op, o->lane, address, event);
+  if (size == 0 || (o->is_repeat && !is_near)) return;
+  vm_report_lane_access(o->bundle, o->op, o->lane, address, event);
 }
 
 static char *reach_side(order *o, bool is_near, uint64_t address, uint64_t size,
@@ -175,6 +177,7 @@ static bool issue_to_all(order *o, size_t pieces) {
     o->near = VM_SHARED_WINDOW + ((uint64_t)rank << VM_RANK_SHIFT) +
               o->near % (UINT64_C(1) << VM_RANK_SHIFT);
     if (!issue(o, pieces)) return false;
+    o->is_repeat = true;
   }
   return true;
 }

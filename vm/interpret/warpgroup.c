@@ -69,6 +69,11 @@ static vm_mask mask_of(lane_set lanes, uint32_t index) {
 
 // ---- Products ----
 
+static void report(const product *p, vm_async_stage stage) {
+  const vm_async_event event = {.stage = stage, .kind = VM_ASYNC_MATRIX};
+  vm_report_stage(&p->by, &p->by.lanes, event, NULL);
+}
+
 static void finish_through(warpgroup *group, uint64_t id) {
   for (product *p = group->products; p != NULL && p->by.id <= id; p = p->next) {
     if (p->by.id <= group->finished) continue;
@@ -76,8 +81,7 @@ static void finish_through(warpgroup *group, uint64_t id) {
                           p->accumulates ? p->addends : NULL, p->sums);
     group->finished = p->by.id;
     group->unfinished--;
-    vm_report_stage(&p->by, &p->by.lanes,
-                    (vm_async_event){.stage = VM_ASYNC_COMPLETE, .kind = VM_ASYNC_MATRIX}, NULL);
+    report(p, VM_ASYNC_COMPLETE);
   }
 }
 
@@ -100,6 +104,10 @@ static product **sweep(warpgroup *group, bool all) {
 void vm_forget_products(vm_async *async) {
   for (uint32_t i = 0; async->warpgroups != NULL && i < BUNDLE_WARPGROUPS; i++) {
     warpgroup *group = &async->warpgroups[i];
+    // Nothing can read their sums now.
+    for (const product *p = group->products; p != NULL; p = p->next) {
+      if (p->by.id > group->finished) report(p, VM_ASYNC_COMPLETE);
+    }
     sweep(group, true);
     group->claim_count = group->finished = group->unfinished = 0;
   }
@@ -349,8 +357,7 @@ static bool issue(vm_bundle *bundle, const vm_op *op, uint32_t index) {
       vm_warpgroup_locate(&p->operands, vm_get(bundle, *a, first), vm_get(bundle, *b, first));
 
   const uint64_t shared = VM_SHARED_WINDOW + ((uint64_t)bundle->block->rank << VM_RANK_SHIFT);
-  vm_report_stage(&p->by, &lanes,
-                  (vm_async_event){.stage = VM_ASYNC_ISSUE, .kind = VM_ASYNC_MATRIX}, NULL);
+  report(p, VM_ASYNC_ISSUE);
   if (bundle->observers != NULL) report_reads(bundle, p, shared);
   const vm_request request = {shared + highest, VM_WARPGROUP_PIECE_BYTES, 1, VM_ACCESS_LOAD,
                               PTX_SPACE_GENERIC};

@@ -24,6 +24,7 @@ typedef struct entry {
   _Atomic(stage) stage;
   uint64_t spent_ns;
   _Atomic uint64_t counted_ns; // Up to when a running launch has been added to that.
+  bool has_products;
   char *refusal;
   struct entry *next; // Of the kernel's.
   struct entry *next_compiling;
@@ -73,6 +74,18 @@ static void free_entries(void *list) {
   give_lock();
 }
 
+// The tensor cores' work is the same code in both tiers, and the interpreter reaches it sooner.
+static bool has_products(const vm_ir_function *entry_function) {
+  for (uint32_t i = 0; i < entry_function->op_count; i++) {
+    const ptx_instruction *instruction = entry_function->ops[i].instruction;
+    ptx_opcode opcode = instruction != NULL ? instruction->opcode : PTX_OP_RET;
+    if (opcode == PTX_OP_MMA || opcode == PTX_OP_MMA_SP || opcode == PTX_OP_WMMA_MMA ||
+        opcode == PTX_OP_WGMMA_MMA_ASYNC)
+      return true;
+  }
+  return false;
+}
+
 // NULL if memory is short, or if the kernel already has `most`.
 static entry *entry_for(const vm_grid *grid, size_t most) {
   vm_attachment *attachment = grid->image->attachment;
@@ -88,6 +101,7 @@ static entry *entry_for(const vm_grid *grid, size_t most) {
   if (e == NULL) return NULL;
   e->variant = (vm_variant){
       .ir = grid->image->ir, .shape = {shape[0], shape[1], shape[2]}, .has_clusters = has_clusters};
+  e->has_products = has_products(grid->image->ir->entry);
   e->next = attachment->state;
   *attachment = (vm_attachment){e, free_entries};
   vm_variant_look_up(&e->variant);
@@ -114,7 +128,7 @@ static void begin_lazily(vm_grid *grid) {
   entry *e = entry_for(grid, MOST_SHAPES);
   collect();
   if (e != NULL && e->stage < READY) e->counted_ns = clock_now_ns();
-  grid->tier_state = e != NULL && e->stage != REFUSED ? e : NULL;
+  grid->tier_state = e != NULL && e->stage != REFUSED && !e->has_products ? e : NULL;
   give_lock();
   error_unhold();
 }

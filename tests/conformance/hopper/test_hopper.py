@@ -66,7 +66,8 @@ def test_the_probes_give_what_the_h100_did(run, prefix, only, portable):
 
 
 def test_each_missing_wait_gives_a_wrong_result(ptxvm, program):
-    lines = ptxvm("exec", "--device", "vm", program("asynchrony"), "bugs").stdout.splitlines()
+    command = ("exec", "--device", "vm", program("asynchrony"), "bugs")
+    lines = ptxvm(*command, env={"PTXVM_VM_TIER": "auto"}).stdout.splitlines()
     assert [line.split()[2] for line in lines] == ["BAD"] * 15
 
 
