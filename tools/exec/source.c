@@ -38,7 +38,7 @@ void exec_offer_nvcc(char **command) {
   mem_free(folders);
 }
 
-// The stand-ins serve for linking, where a toolkit has no libcuda.so.
+// The stand-ins serve for linking, where a toolkit has no libcuda.so or cuBLAS.
 ptxvm_status exec_build(const char *source, const ptxvm_device_info *device,
                         char program[PATH_MAX]) {
   char stand_ins[PATH_MAX];
@@ -48,6 +48,7 @@ ptxvm_status exec_build(const char *source, const ptxvm_device_info *device,
   jit_list_printf(&flags, "-L%s", stand_ins);
   jit_list_add(&flags, "-Xlinker=--as-needed");
   jit_list_add(&flags, "-lcuda");
+  jit_list_add(&flags, "-l:libcublas.so.13");
   int descriptor = -1; // It stays open until the program starts.
   const ptxvm_status status = nvcc_build(source, NULL, &flags, program, &descriptor);
   jit_list_free(&flags);
