@@ -48,6 +48,12 @@ static inline bool vm_region_is_hosts_too(const vm_region *region) {
          region->is_managed;
 }
 
+// Whether it is writable memory that the program itself has asked to register.
+static inline bool vm_region_is_registered(const vm_region *region) {
+  return region->kind == VM_REGION_REGISTERED && region->name == NULL && !region->read_only &&
+         region->bytes == vm_host_pointer(region->address);
+}
+
 // Whether the host may dereference device memory, by PTXVM_OPEN_DEVICE_MEMORY.
 bool vm_memory_is_open(const vm_memory *memory);
 

@@ -95,7 +95,7 @@ static void explain(const vm_host_access *access, const vm_region *region) {
 static bool handle(uint64_t address, ucontext_t *context) {
   vm_region region;
   if (vmd.memory == NULL || !vm_memory_find(vmd.memory, address & ~(uint64_t)0xFF, &region) ||
-      region.bytes == vm_host_pointer(region.address)) {
+      (region.bytes == vm_host_pointer(region.address) && !vm_region_is_registered(&region))) {
     return false;
   }
   char place[VMD_PLACE_BYTES];
@@ -103,7 +103,7 @@ static bool handle(uint64_t address, ucontext_t *context) {
   vm_host_access access = {address, 1, is_write(context), place};
   vm_checker *checker = vmd_watch_guard();
   vm_host_verdict verdict = VM_HOST_UNGUARDED;
-  if (!vm_region_is_hosts_too(&region)) {
+  if (!vm_region_is_hosts_too(&region) && !vm_region_is_registered(&region)) {
     explain(&access, &region);
   } else if (checker != NULL) {
     // An access that runs into a page faults at that page's start, so its length there is unknown.

@@ -22,10 +22,25 @@ static void apply(const check_history *history, uint64_t start, uint64_t end) {
   for (int allows_reads = 1; allows_reads >= 0; allows_reads--) {
     for (const check_guard *guard = history->guards; guard < history->guards + history->guard_count;
          guard++) {
-      if (guard->allows_reads != allows_reads) continue;
+      if (guard->allows_reads != allows_reads || (guard->is_direct && history->running > 0)) continue;
       protect(max_u64(start, guard->start), min_u64(end, guard->end),
               allows_reads ? PROT_READ : PROT_NONE);
     }
+  }
+}
+
+void check_guard_begin_task(check_history *history) {
+  history->running++;
+  for (size_t i = 0; history->running == 1 && i < history->guard_count; i++) {
+    const check_guard *guard = &history->guards[i];
+    if (guard->is_direct) protect(guard->start, guard->end, PROT_READ | PROT_WRITE);
+  }
+}
+
+void check_guard_end_task(check_history *history) {
+  history->running--;
+  for (size_t i = 0; history->running == 0 && i < history->guard_count; i++) {
+    if (history->guards[i].is_direct) apply(history, history->guards[i].start, history->guards[i].end);
   }
 }
 
@@ -36,10 +51,10 @@ static check_guard take_out(check_history *history, size_t index) {
   return gone;
 }
 
-static void add(vm_task *task, uint64_t start, uint64_t end, bool allows_reads) {
+static void add(vm_task *task, uint64_t start, uint64_t end, bool allows_reads, bool is_direct) {
   check_history *history = task->history;
   const check_guard added = {task, start / page_bytes() * page_bytes(), round_up(end, page_bytes()),
-                             allows_reads};
+                             allows_reads, is_direct};
   for (size_t i = history->guard_count; i-- > 0;) {
     const check_guard *old = &history->guards[i];
     if (old->start >= added.start && old->end <= added.end && old->allows_reads >= allows_reads &&
@@ -58,18 +73,22 @@ static void add(vm_task *task, uint64_t start, uint64_t end, bool allows_reads) 
   apply(history, added.start, added.end);
 }
 
-// Only memory that is mapped twice can be guarded. The checker is locked.
+// Memory that is mapped twice can be guarded, and so can the pages that registered memory has to
+// itself. The checker is locked.
 static check_allocation *guardable(const vm_checker *checker, uint64_t address) {
   check_allocation *region = check_table_near(&checker->regions, address, 0);
-  bool is_twice =
-      region != NULL && region->is_hosts_too && region->bytes != vm_host_pointer(region->address);
-  return is_twice && !region->is_freed ? region : NULL;
+  if (region == NULL || region->is_freed) return NULL;
+  uint64_t page = address / page_bytes() * page_bytes();
+  bool owns_page = page >= region->address && page + page_bytes() <= region->address + region->size;
+  bool is_twice = region->is_hosts_too && region->bytes != vm_host_pointer(region->address);
+  return is_twice || (region->is_registered && owns_page) ? region : NULL;
 }
 
 // The pages of one region that a task only read, and those that it wrote.
 typedef struct extent {
   uint64_t starts[2];
   uint64_t ends[2];
+  bool is_direct;
 } extent;
 
 void check_guard_footprint(vm_task *task) {
@@ -82,6 +101,7 @@ void check_guard_footprint(vm_task *task) {
     const check_allocation *region = guardable(checker, start);
     extent *used = region != NULL ? check_map_open(&extents, region->address, sizeof *used) : NULL;
     if (used == NULL) continue;
+    used->is_direct = region->is_registered;
     bool writes = (layer->use & CHECK_WRITES) != 0;
     used->starts[writes] = used->ends[writes] != 0 ? min_u64(used->starts[writes], start) : start;
     used->ends[writes] = max_u64(used->ends[writes], start + CHECK_PAGE_BYTES);
@@ -90,7 +110,7 @@ void check_guard_footprint(vm_task *task) {
   for (size_t i = 0; i < extents.capacity; i++) {
     const extent *used = extents.slots[i].value;
     for (int writes = 0; used != NULL && writes < 2; writes++) {
-      if (used->ends[writes] != 0) add(task, used->starts[writes], used->ends[writes], !writes);
+      if (used->ends[writes] != 0) add(task, used->starts[writes], used->ends[writes], !writes, used->is_direct);
     }
   }
   check_map_free_values(&extents);
@@ -99,9 +119,9 @@ void check_guard_footprint(vm_task *task) {
 void check_guard_signal(vm_task *task, uint64_t address) {
   vm_checker *checker = task->history->checker;
   pthread_mutex_lock(&checker->lock);
-  bool is_guardable = guardable(checker, address) != NULL;
+  const check_allocation *region = guardable(checker, address);
   pthread_mutex_unlock(&checker->lock);
-  if (is_guardable) add(task, address, address + 1, false);
+  if (region != NULL) add(task, address, address + 1, false, region->is_registered);
 }
 
 void check_guard_lift(check_history *history, bool all) {
@@ -125,7 +145,9 @@ void check_guard_forget(vm_checker *checker, uint64_t address, uint64_t size) {
   check_history *history = checker->history;
   pthread_mutex_lock(&history->lock);
   for (size_t i = history->guard_count; i-- > 0;) {
-    if (history->guards[i].start - address < size) take_out(history, i);
+    if (history->guards[i].start - address >= size) continue;
+    check_guard gone = take_out(history, i);
+    protect(gone.start, gone.end, PROT_READ | PROT_WRITE);
   }
   pthread_mutex_unlock(&history->lock);
 }
@@ -160,7 +182,7 @@ static void report(vm_checker *checker, const vm_host_access *access, const chec
            "%s by the host after %s by %s in %s memory, before it has waited; synchronize the "
            "stream or the device first",
            host.site.action, other.site.action, layer->task->what,
-           region != NULL && region->kind == VM_REGION_PINNED ? "pinned" : "managed");
+           region != NULL && (region->kind == VM_REGION_PINNED || region->is_registered) ? "pinned" : "managed");
   check_report_callers(checker, (ptxvm_finding){.kind = PTXVM_FINDING_RACE, .message = message},
                        &host, &other, region, address);
   pthread_mutex_unlock(&checker->lock);

@@ -6,6 +6,8 @@
 #include "vm/observe/check/history.h"
 
 // These need the history's lock.
+void check_guard_begin_task(check_history *history);
+void check_guard_end_task(check_history *history);
 void check_guard_footprint(vm_task *task);
 void check_guard_signal(vm_task *task, uint64_t address);
 void check_guard_lift(check_history *history, bool all); // Where the host has waited.

@@ -125,6 +125,7 @@ void vm_task_begin(vm_task *task, const char *what, int64_t stream) {
     task->chain = task->serial;
     task->time = 1;
   }
+  check_guard_begin_task(history);
   if (history->checker != NULL) check_history_prepare(task);
   leave(history);
 }
@@ -193,6 +194,7 @@ void vm_task_end(vm_task *task) {
     check_guard_footprint(task);
     check_history_add(task);
   }
+  if (task->what != NULL) check_guard_end_task(history);
   check_footprint_free(&task->footprint);
   task->is_tip = task->chain != 0;
   check_clock_assign(&history->clocks, &task->host_clock, NULL);

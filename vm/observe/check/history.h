@@ -36,6 +36,7 @@ typedef struct check_guard {
   uint64_t start;
   uint64_t end;
   bool allows_reads;
+  bool is_direct; // The machine has no other way to these pages, so they open while any task runs.
 } check_guard;
 
 typedef struct check_history {
@@ -54,6 +55,7 @@ typedef struct check_history {
   check_guard *guards;
   size_t guard_count;
   size_t guard_capacity;
+  uint32_t running; // Tasks.
   uint32_t steps_left;
 } check_history;
 

@@ -74,7 +74,7 @@ void check_note_traces(const vm_site *where, const vm_access_event *event, check
 void check_note_signals(const vm_site *where, const vm_access_event *event, const check_site *site,
                         bool releases) {
   check_launch *launch = check_launch_of(where);
-  bool reaches_host = site->cache != NULL && site->cache->is_hosts_too &&
+  bool reaches_host = site->cache != NULL && (site->cache->is_hosts_too || site->cache->is_registered) &&
                       (site->is_system_scope || launch->has_system_fence);
   if (launch->grid->task == NULL || !(releases || reaches_host)) return;
   check_runs runs;

@@ -199,6 +199,17 @@ HOST(result_read_before_query, "read by the host after write by a copy") {
   use(result.p[0]);
 }
 
+HOST(registered_read_early, "read by the host after write by a copy in pinned") {
+  streams s;
+  int *own = (int *)aligned_alloc(65536, 65536);
+  cudaHostRegister(own, 65536, 0);
+  cudaMemcpyAsync(own, m, 256, cudaMemcpyDeviceToHost, s.a);
+  cudaMemcpyAsync(own + 64, m, 256, cudaMemcpyDeviceToHost, s.a);
+  own[bug ? 200 : 128] = own[bug ? 3 : 129];
+  cudaHostUnregister(own);
+  free(own);
+}
+
 HOST(event_covers_the_first_half, "read by the host") {
   streams s;
   both_sides data(true);

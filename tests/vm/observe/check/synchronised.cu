@@ -1,9 +1,14 @@
 // Correct kernels that synchronise in every way the checker knows. None may get a report.
 #include <cooperative_groups.h>
+#include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>
+#include <cooperative_groups/scan.h>
 #include <cstdio>
 #include <cuda/atomic>
 #include <cuda/barrier>
+#include <cuda/latch>
+#include <cuda/pipeline>
+#include <cuda/semaphore>
 
 namespace cg = cooperative_groups;
 
@@ -185,6 +190,72 @@ KERNEL(mbarrier) {
   atomicAdd(zeros, tile[threadIdx.x ^ 33]);
 }
 
+KERNEL(wide_tiles) {
+  auto wide = cg::tiled_partition<64>(cg::this_thread_block());
+  int total = 0;
+  for (int round = 0; round < 3; round++) {
+    data[rank()] = cg::inclusive_scan(wide, 1);
+    wide.sync();
+    total = wide.shfl(data[rank() ^ 63], 0) + wide.any(round == 5);
+    wide.sync();
+  }
+  if (cg::coalesced_threads().size() == 32 && wide.thread_rank() == 0) atomicAdd(zeros, total);
+}
+
+KERNEL(group_copy) {
+  __shared__ int tile[THREADS];
+  data[rank()] = 1;
+  __syncthreads();
+  cg::memcpy_async(cg::this_thread_block(), tile, data + blockIdx.x * THREADS, sizeof tile);
+  cg::wait(cg::this_thread_block());
+  atomicAdd(zeros, tile[threadIdx.x ^ 65]);
+}
+
+KERNEL(pipeline) {
+  __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;
+  __shared__ alignas(16) int tiles[2][THREADS];
+  data[rank()] = 1;
+  auto block = cg::this_thread_block();
+  auto stages = cuda::make_pipeline(block, &state);
+  int total = 0;
+  for (int used = 0, fetched = 0; used < 5; used++) {
+    for (; fetched < 5 && fetched < used + 2; fetched++) {
+      stages.producer_acquire();
+      cuda::memcpy_async(block, tiles[fetched % 2], data + blockIdx.x * THREADS,
+                         cuda::aligned_size_t<4>(sizeof tiles[0]), stages);
+      stages.producer_commit();
+    }
+    stages.consumer_wait();
+    total += tiles[used % 2][threadIdx.x ^ 65];
+    stages.consumer_release();
+  }
+  atomicAdd(zeros, total / 5);
+}
+
+__device__ cuda::binary_semaphore<cuda::thread_scope_device> turn(1);
+__device__ cuda::latch<cuda::thread_scope_device> all_written(BLOCKS);
+
+KERNEL(semaphore_and_latch) {
+  if (threadIdx.x != 0) return;
+  data[blockIdx.x] = THREADS;
+  all_written.arrive_and_wait();
+  turn.acquire();
+  zeros[0] += data[BLOCKS - 1 - blockIdx.x];
+  turn.release();
+}
+
+KERNEL(device_barrier) {
+  auto *all = (cuda::barrier<cuda::thread_scope_device> *)(zeros + 4);
+  if (rank() == 0) init(all, BLOCKS);
+  cg::this_grid().sync();
+  for (int round = 0; threadIdx.x == 0 && round < 3; round++) {
+    data[blockIdx.x] = THREADS;
+    all->arrive_and_wait();
+    if (round == 2) atomicAdd(zeros, data[blockIdx.x ^ 1]);
+    all->arrive_and_wait();
+  }
+}
+
 KERNEL(recycles_the_heap) {
   if (threadIdx.x != 0) return;
   for (int round = 0; round < 4; round++) {
@@ -202,7 +273,7 @@ static bool run(const char *name, void (*kernel)(int *, int *)) {
   cudaMalloc(&data, ALL * sizeof(int));
   cudaMemset(zeros, 0, 16 * sizeof(int));
   void *arguments[] = {&zeros, &data};
-  if (kernel == grid_barrier) {
+  if (kernel == grid_barrier || kernel == device_barrier) {
     cudaLaunchCooperativeKernel((void *)kernel, BLOCKS, THREADS, arguments);
   } else {
     cudaLaunchKernel((void *)kernel, BLOCKS, THREADS, arguments);
@@ -221,6 +292,7 @@ int main() {
                    RUN(volatile_flags) & RUN(compare_and_swap_loop) & RUN(all_set_one_flag) &
                    RUN(volatile_warp_sum) & RUN(leaves_early) & RUN(named_barriers) & RUN(tiles) &
                    RUN(grid_barrier) & RUN(cluster_barrier) & RUN(mbarrier) &
-                   RUN(recycles_the_heap);
+                   RUN(wide_tiles) & RUN(group_copy) & RUN(pipeline) & RUN(semaphore_and_latch) &
+ RUN(device_barrier) & RUN(recycles_the_heap);
   return all_right ? 0 : 3;
 }
