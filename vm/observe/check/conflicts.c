@@ -74,7 +74,10 @@ void check_history_prepare(vm_task *task) {
        i++) {
     const holder *page = history->unsaved.slots[i].value;
     for (check_layer *layer = page ? page->first : NULL; layer != NULL; layer = layer->next_here) {
-      if (is_plain_write(layer) && layer->values == NULL) save(history->checker, layer);
+      if (is_plain_write(layer) && layer->values == NULL &&
+          !check_knows_task(history->host_clock, layer->task)) {
+        save(history->checker, layer);
+      }
     }
   }
   pthread_mutex_unlock(&history->checker->lock);

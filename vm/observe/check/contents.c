@@ -8,12 +8,11 @@
 #include "base/mem.h"
 #include "vm/observe/check/bitmap.h"
 #include "vm/observe/check/marks.h"
+#include "vm/observe/check/padding.h"
 #include "vm/observe/check/runs.h"
 
 enum {
   DENSE_BYTES = 16 * 1024, // Past this, testing the lanes is quicker than testing all between them.
-  RECORD_BYTES = 16,       // No padding is this long.
-  RECORD_REACH = 64,       // How many instructions apart the stores of one record are sought.
 };
 
 // The source of a copy that has unwritten bytes, from its read until its write.
@@ -116,7 +115,7 @@ static void load_cargo(const visit *v, uint32_t lane, uint64_t address) {
 }
 
 static void load_for_global(const visit *v, uint32_t lane, uint64_t address) {
-  for (uint32_t at = 0; at + RECORD_BYTES <= v->event->size; at += RECORD_BYTES) {
+  for (uint32_t at = 0; at + CHECK_RECORD_BYTES <= v->event->size; at += CHECK_RECORD_BYTES) {
     check_taint low = read_taint(v, lane, address + at, 8);
     check_taint high = read_taint(v, lane, address + at + 8, 8);
     check_taint both = check_taint_union(low, high);
@@ -233,58 +232,6 @@ static void touch(const visit *v, bool writes, check_lanes *lacking) {
 
 // ---- Writing ----
 
-static unsigned stored_bytes(const ptx_instruction *instruction) {
-  return ptx_type_size(instruction->type) * instruction->modifiers->vector;
-}
-
-// The widest store nearby through the same register, to an address that could be in the same
-// record.
-static unsigned widest_sibling(const vm_site *where) {
-  const ptx_instruction *store = where->instruction;
-  const ptx_operand *own = store->operands;
-  uint64_t index = (uint64_t)(store - where->function->instructions);
-  uint64_t end = min_u64(index + RECORD_REACH, where->function->instruction_count);
-  unsigned widest = 0;
-  for (uint64_t i = index - min_u64(index, RECORD_REACH); i < end; i++) {
-    const ptx_instruction *other = &where->function->instructions[i];
-    if (other->opcode != PTX_OP_ST || other->operands->base != own->base) continue;
-    int64_t apart = other->operands->offset - own->offset;
-    bool shares_base = own->base == PTX_OPERAND_REGISTER
-                           ? other->operands->index == own->index
-                           : other->operands->variable == own->variable;
-    if (shares_base && apart != 0 && apart > -2 * RECORD_BYTES && apart < 2 * RECORD_BYTES) {
-      widest = (unsigned)max_u64(widest, stored_bytes(other));
-    }
-  }
-  return widest;
-}
-
-// Whether a scalar is unwritten from bit 0 up, and zero above that.
-static bool is_widened(const visit *v, uint32_t lane, uint64_t bits) {
-  uint64_t value = 0;
-  for (uint32_t byte = 0; v->event->stored_byte != NULL && byte < v->event->size; byte++) {
-    value |= (uint64_t)v->event->stored_byte(v->event, lane, byte) << 8 * byte;
-  }
-  return (bits & (bits + 1)) == 0 && (value & ~bits) == 0;
-}
-
-// PTX has no types of records, so padding is told by its look. It shares a store with a field, or
-// lies beside a wider one. Whole bytes missing from a lone word are not padding if the word was
-// read as volatile, or if the same store writes other lanes' words in full.
-static bool is_padding(const visit *v, uint32_t lane, check_taint taint, bool is_whole) {
-  unsigned size = v->event->size;
-  if (is_whole) return size < RECORD_BYTES && widest_sibling(v->where) > size;
-  if (size > sizeof taint.bits || v->where->instruction->modifiers->vector > 1) return true;
-  if (is_widened(v, lane, taint.bits) && widest_sibling(v->where) == 0) return false;
-  if (size > 4) return true;
-  for (unsigned byte = 0; byte < size; byte++) {
-    if ((uint8_t)((taint.bits >> 8 * byte) + 1) > 1) return true; // A bit-field.
-  }
-  check_lanes clean = *(const check_lanes *)v->where->lanes & ~v->bytes.bundle->suspect;
-  return widest_sibling(v->where) != 0 ||
-         !(check_any_lane(&clean) || (taint.source & CHECK_VOLATILE) != 0);
-}
-
 static void store_registers(visit *v, uint32_t lane, uint64_t address) {
   const ptx_operand *values = &v->where->instruction->operands[1];
   unsigned size = ptx_type_size(v->where->instruction->type);
@@ -298,7 +245,7 @@ static void store_registers(visit *v, uint32_t lane, uint64_t address) {
   if (all.bits == 0) return;
   if (v->event->space == PTX_SPACE_GLOBAL && (all.source & CHECK_COMPUTED) != 0) {
     check_report_taint(v->where, lane, all, "reaches global memory through arithmetic");
-  } else if (v->event->space == PTX_SPACE_GLOBAL && !is_padding(v, lane, all, is_whole)) {
+  } else if (v->event->space == PTX_SPACE_GLOBAL && !check_is_padding(v->where, v->event, lane, all, is_whole)) {
     check_report_taint(v->where, lane, all, "is copied to global memory");
   } else {
     for (uint32_t i = 0; i < check_element_count(values); i++) {
