@@ -48,7 +48,7 @@ static void perform(const operation *step, const atomic_bool *cancel) {
     atomic_store((_Atomic uint64_t *)word, step->writeValue.value64);
   if (is_write(step)) vm_memory_note_write(vmd.memory, step->writeValue.address, word_bytes(step));
   while (!is_write(step) && !holds(step, word) && !atomic_load(cancel)) {
-    vm_task_hear_host(vmd_order_running());
+    vm_task_hear_host(vmd_order_running(), true);
     nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
   }
 }

@@ -8,7 +8,7 @@
 #include "vm/observe/check/findings.h"
 #include "vm/observe/check/history.h"
 
-enum { MOST_SAVED_PAGES = 1024, LEAST_SWEPT_LAYERS = 1024, TEXT_BYTES = 512 };
+enum { MOST_ALIKE_LAYERS = 64, MOST_SAVED_PAGES = 1024, LEAST_SWEPT_LAYERS = 1024, TEXT_BYTES = 512 };
 
 // A page's list hangs from a holder, since the map cannot drop a key.
 typedef struct holder {
@@ -190,10 +190,14 @@ static void add_layer(vm_task *task, check_layer *layer) {
     return;
   }
   layer->task = task;
+  size_t alike = 0;
   for (check_layer **link = &page->first; *link != NULL;) {
     check_layer *old = *link;
     if (!are_ordered(task, old->task)) compare(history->checker, layer, old);
-    if (old->task != task && check_knows_task(task->clock, old->task) && supersede(old, layer)) {
+    // Of the many branches that may read the same bytes, the latest stand for the rest.
+    bool is_surplus = old->use == layer->use && ++alike > MOST_ALIKE_LAYERS;
+    if (old->task != task && (is_surplus || check_knows_task(task->clock, old->task)) &&
+        supersede(old, layer)) {
       drop(history, link);
     } else {
       link = &old->next_here;

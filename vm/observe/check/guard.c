@@ -93,7 +93,7 @@ typedef struct extent {
 
 void check_guard_footprint(vm_task *task) {
   vm_checker *checker = task->history->checker;
-  if (!checker->observer.guards_host || task->frees) return;
+  if (!checker->has_guardable || task->frees) return;
   check_map extents = {0};
   pthread_mutex_lock(&checker->lock);
   for (const check_layer *layer = task->footprint.layers; layer != NULL; layer = layer->next) {

@@ -154,11 +154,13 @@ void vm_task_use_bytes(vm_task *task, uint64_t address, uint64_t size, vm_task_u
   }
 }
 
-void vm_task_hear_host(vm_task *task) {
-  if (task != NULL) atomic_store_explicit(&task->hears_host, true, memory_order_relaxed);
+void vm_task_hear_host(vm_task *task, bool is_waiting) {
+  if (task == NULL) return;
+  atomic_store_explicit(&task->hears_host, true, memory_order_relaxed);
+  if (is_waiting) atomic_store_explicit(&task->waits_for_host, true, memory_order_relaxed);
 }
 
-bool vm_task_hears_host(const vm_task *task) { return task != NULL && task->hears_host; }
+bool vm_task_waits_for_host(const vm_task *task) { return task != NULL && task->waits_for_host; }
 
 static void adopt_callers(vm_task *task, check_launch *launch) {
   for (size_t i = 0; i < launch->site_count; i++) {
@@ -181,7 +183,13 @@ void check_task_adopt(vm_task *task, check_grid *grid) {
     task->has_system_fence |= launch->has_system_fence;
   }
   pthread_mutex_unlock(&grid->checker->lock);
-  (void)check_footprint_merge(&task->footprint, &grid->threads->footprint);
+  const check_footprint earlier = task->footprint; // Of its other launches, and nearly always empty.
+  if (earlier.layers == NULL) {
+    task->footprint = grid->threads->footprint;
+    grid->threads->footprint = earlier;
+  } else {
+    (void)check_footprint_merge(&task->footprint, &grid->threads->footprint);
+  }
   leave(history);
 }
 

@@ -22,6 +22,7 @@ struct vm_task {
   bool is_small_write; // A copy or fill of one word, which a kernel may be polling.
   bool frees;
   atomic_bool hears_host;
+  atomic_bool waits_for_host;
   const char *what;
   const char *kernel; // Or NULL.
   int64_t stream;

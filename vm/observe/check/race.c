@@ -109,8 +109,7 @@ static bool covers(const check_access *access, uint32_t thread, int level, check
 // A buffer may be filled again once its readers have said that they are done, however they said it.
 static bool is_ordered(const check_access *access, uint32_t thread, check_stamp earlier) {
   const check_launch *launch = access->block->launch;
-  bool refills =
-      (access->stamp & CHECK_ASYNC_STAMP) != 0 && !check_stamp_site(launch, earlier)->writes;
+  bool refills = (access->stamp & CHECK_ASYNC_STAMP) != 0 && access->site->writes;
   if ((earlier & CHECK_ASYNC_STAMP) != 0) {
     return check_async_is_over(access->block, thread, earlier, refills);
   }

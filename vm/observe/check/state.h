@@ -75,6 +75,8 @@ typedef struct check_site {
   uint32_t source;         // Its entry among the sources of unwritten bits, or 0.
   check_allocation *cache; // The last one that it touched.
   uint64_t cache_version;
+  uint64_t polled; // The address of the host's that it read last, and how often in a row.
+  uint64_t polls;
   bool cache_may_change; // The launch has a store that may reach that allocation.
   bool *reaches;         // For each basic block of the function, once asked: whether it can follow.
   uint32_t *block_of;

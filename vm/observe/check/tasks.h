@@ -38,8 +38,8 @@ typedef enum vm_task_use {
 void vm_task_use_bytes(vm_task *task, uint64_t address, uint64_t size, vm_task_use use);
 
 // Says that it polls what the host may write, and so may learn all that the host knows.
-void vm_task_hear_host(vm_task *task);
-bool vm_task_hears_host(const vm_task *task);
+void vm_task_hear_host(vm_task *task, bool is_waiting);
+bool vm_task_waits_for_host(const vm_task *task);
 
 // Judges it, if it began. Call this for every task, once all that it follows have ended.
 void vm_task_end(vm_task *task);

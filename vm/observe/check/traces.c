@@ -46,6 +46,19 @@ static inline void add_run(tracer *t, const check_run *run, uint32_t offset, uin
   for (uint32_t i = 0; i < run->count; i++) add(t, check_run_address(run, i) + offset, size);
 }
 
+static bool reaches_host(const check_site *site) {
+  return site->cache != NULL && (site->cache->is_hosts_too || site->cache->is_registered);
+}
+
+// To read one address over and over is to wait.
+static void note_poll(const check_launch *launch, const vm_access_event *event, check_site *site) {
+  enum { WAITING_POLLS = 1000 };
+  if (!launch->traits.may_poll || (site->writes && !site->is_system_scope)) return;
+  site->polls = event->lowest == site->polled ? site->polls + 1 : 0;
+  site->polled = event->lowest;
+  vm_task_hear_host(launch->grid->task, site->polls >= WAITING_POLLS);
+}
+
 void check_note_traces(const vm_site *where, const vm_access_event *event, check_site *site,
                        bool may_change) {
   check_launch *launch = check_launch_of(where);
@@ -64,19 +77,14 @@ void check_note_traces(const vm_site *where, const vm_access_event *event, check
   }
   flush(&t);
   if (t.saves) check_undo_seal(launch);
-  const check_allocation *allocation = site->cache;
-  if (site->observes && allocation != NULL && launch->grid->task != NULL &&
-      (allocation->is_hosts_too || allocation->kind == VM_REGION_REGISTERED)) {
-    vm_task_hear_host(launch->grid->task);
-  }
+  if (site->observes && reaches_host(site)) note_poll(launch, event, site);
 }
 
 void check_note_signals(const vm_site *where, const vm_access_event *event, const check_site *site,
                         bool releases) {
   check_launch *launch = check_launch_of(where);
-  bool reaches_host = site->cache != NULL && (site->cache->is_hosts_too || site->cache->is_registered) &&
-                      (site->is_system_scope || launch->has_system_fence);
-  if (launch->grid->task == NULL || !(releases || reaches_host)) return;
+  bool is_for_host = reaches_host(site) && (site->is_system_scope || launch->has_system_fence);
+  if (launch->grid->task == NULL || !(releases || is_for_host)) return;
   check_runs runs;
   check_find_runs(where, event, &runs);
   for (const check_run *run = runs.items; run < runs.items + runs.count; run++) {
@@ -84,7 +92,7 @@ void check_note_signals(const vm_site *where, const vm_access_event *event, cons
       check_task_signal(launch->grid->task, check_run_address(run, i), event->size,
                         (releases ? CHECK_STRONG : 0) |
                             (releases && launch->has_system_fence ? CHECK_SYSTEM : 0),
-                        reaches_host);
+                        is_for_host);
     }
   }
 }
