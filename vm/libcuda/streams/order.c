@@ -67,7 +67,8 @@ static bool is_able_to_wait(const vmd_task *task) {
 
 // A head that is blocked follows a task that has already been passed over.
 static bool pass_over_head(bool is_exiting) {
-  bool passes = queue->state == TASK_BLOCKED || (!is_exiting && vm_task_waits_for_host(queue->order));
+  bool passes =
+      queue->state == TASK_BLOCKED || (!is_exiting && vm_task_waits_for_host(queue->order));
   uint64_t waited = clock_now_ns() - head_since_ns;
   if (!passes && !is_exiting && waited > patience_for_waits_ns && is_able_to_wait(queue)) {
     patience_for_waits_ns = max_u64(patience_for_waits_ns / 2, LEAST_PATIENCE_NS);

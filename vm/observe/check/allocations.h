@@ -24,7 +24,7 @@ typedef struct check_allocation {
   const char *name; // Of a variable, or NULL.
   bool is_heap_block;
   bool is_hosts_too;
-  bool is_registered; // The program's own memory, which it may write.
+  bool is_registered;        // The program's own memory, which it may write.
   bool holds_unknown_blocks; // A heap that was in use before checking began.
   atomic_bool is_freed;
   bool must_be_freed;

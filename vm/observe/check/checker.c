@@ -11,6 +11,7 @@
 #include "vm/observe/check/launch.h"
 #include "vm/observe/check/mbarrier.h"
 #include "vm/observe/check/memory.h"
+#include "vm/observe/check/traces.h"
 #include "vm/observe/check/traits.h"
 #include "vm/observe/check/undo.h"
 
@@ -128,12 +129,7 @@ static bool begin_trial(check_grid *grid) {
 static bool end_trial(check_grid *grid, const vm_fault *fault) {
   vm_checker *checker = grid->checker;
   bool saw_something = grid->gave_up || fault != NULL;
-  for (check_launch *launch = grid->threads; launch && !saw_something; launch = launch->next) {
-    saw_something =
-        (grid->traits.has_global_atomics && check_footprint_mixes(&launch->footprint)) ||
-        (launch != grid->threads &&
-         check_footprint_merge(&grid->threads->footprint, &launch->footprint));
-  }
+  if (!saw_something) saw_something = check_merge_threads(grid);
   bool stands = !saw_something || grid->is_partial || cuts_short(fault);
   if (!stands) {
     check_undo_all(grid);

@@ -8,7 +8,12 @@
 #include "vm/observe/check/findings.h"
 #include "vm/observe/check/history.h"
 
-enum { MOST_ALIKE_LAYERS = 64, MOST_SAVED_PAGES = 1024, LEAST_SWEPT_LAYERS = 1024, TEXT_BYTES = 512 };
+enum {
+  MOST_ALIKE_LAYERS = 64,
+  MOST_SAVED_PAGES = 1024,
+  LEAST_SWEPT_LAYERS = 1024,
+  TEXT_BYTES = 512
+};
 
 // A page's list hangs from a holder, since the map cannot drop a key.
 typedef struct holder {

@@ -232,6 +232,12 @@ static void touch(const visit *v, bool writes, check_lanes *lacking) {
 
 // ---- Writing ----
 
+// Such a store passes a value to other threads, as a scan's tiles pass on sums of which the last
+// may be junk. It is judged where they use it.
+static bool is_for_threads(const ptx_instruction *store) {
+  return store->modifiers->order >= PTX_ORDER_RELAXED || store->modifiers->cache == PTX_CACHE_CG;
+}
+
 static void store_registers(visit *v, uint32_t lane, uint64_t address) {
   const ptx_operand *values = &v->where->instruction->operands[1];
   unsigned size = ptx_type_size(v->where->instruction->type);
@@ -243,9 +249,10 @@ static void store_registers(visit *v, uint32_t lane, uint64_t address) {
     all = check_taint_union(all, each);
   }
   if (all.bits == 0) return;
-  if (v->event->space == PTX_SPACE_GLOBAL && (all.source & CHECK_COMPUTED) != 0) {
+  bool is_result = v->event->space == PTX_SPACE_GLOBAL && !is_for_threads(v->where->instruction);
+  if (is_result && (all.source & CHECK_COMPUTED) != 0) {
     check_report_taint(v->where, lane, all, "reaches global memory through arithmetic");
-  } else if (v->event->space == PTX_SPACE_GLOBAL && !check_is_padding(v->where, v->event, lane, all, is_whole)) {
+  } else if (is_result && !check_is_padding(v->where, v->event, lane, all, is_whole)) {
     check_report_taint(v->where, lane, all, "is copied to global memory");
   } else {
     for (uint32_t i = 0; i < check_element_count(values); i++) {

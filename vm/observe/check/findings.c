@@ -218,6 +218,7 @@ uint32_t check_add_source(check_launch *launch, const check_incident *incident, 
     source->finding = describe(launch, incident);
     source->finding.message = check_keep_string(checker, what);
     source->caller = check_caller_at(launch, incident->stamp);
+    if (incident->object == NULL) source->caller.site.action = "read"; // Of a register.
   }
   pthread_mutex_unlock(&checker->lock);
   return source != NULL ? source->number : 0;

@@ -22,7 +22,8 @@ static void apply(const check_history *history, uint64_t start, uint64_t end) {
   for (int allows_reads = 1; allows_reads >= 0; allows_reads--) {
     for (const check_guard *guard = history->guards; guard < history->guards + history->guard_count;
          guard++) {
-      if (guard->allows_reads != allows_reads || (guard->is_direct && history->running > 0)) continue;
+      if (guard->allows_reads != allows_reads || (guard->is_direct && history->running > 0))
+        continue;
       protect(max_u64(start, guard->start), min_u64(end, guard->end),
               allows_reads ? PROT_READ : PROT_NONE);
     }
@@ -40,7 +41,8 @@ void check_guard_begin_task(check_history *history) {
 void check_guard_end_task(check_history *history) {
   history->running--;
   for (size_t i = 0; history->running == 0 && i < history->guard_count; i++) {
-    if (history->guards[i].is_direct) apply(history, history->guards[i].start, history->guards[i].end);
+    if (history->guards[i].is_direct)
+      apply(history, history->guards[i].start, history->guards[i].end);
   }
 }
 
@@ -110,7 +112,8 @@ void check_guard_footprint(vm_task *task) {
   for (size_t i = 0; i < extents.capacity; i++) {
     const extent *used = extents.slots[i].value;
     for (int writes = 0; used != NULL && writes < 2; writes++) {
-      if (used->ends[writes] != 0) add(task, used->starts[writes], used->ends[writes], !writes, used->is_direct);
+      if (used->ends[writes] != 0)
+        add(task, used->starts[writes], used->ends[writes], !writes, used->is_direct);
     }
   }
   check_map_free_values(&extents);
@@ -182,7 +185,9 @@ static void report(vm_checker *checker, const vm_host_access *access, const chec
            "%s by the host after %s by %s in %s memory, before it has waited; synchronize the "
            "stream or the device first",
            host.site.action, other.site.action, layer->task->what,
-           region != NULL && (region->kind == VM_REGION_PINNED || region->is_registered) ? "pinned" : "managed");
+           region != NULL && (region->kind == VM_REGION_PINNED || region->is_registered)
+               ? "pinned"
+               : "managed");
   check_report_callers(checker, (ptxvm_finding){.kind = PTXVM_FINDING_RACE, .message = message},
                        &host, &other, region, address);
   pthread_mutex_unlock(&checker->lock);

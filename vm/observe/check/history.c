@@ -183,7 +183,8 @@ void check_task_adopt(vm_task *task, check_grid *grid) {
     task->has_system_fence |= launch->has_system_fence;
   }
   pthread_mutex_unlock(&grid->checker->lock);
-  const check_footprint earlier = task->footprint; // Of its other launches, and nearly always empty.
+  const check_footprint earlier =
+      task->footprint; // Of its other launches, and nearly always empty.
   if (earlier.layers == NULL) {
     task->footprint = grid->threads->footprint;
     grid->threads->footprint = earlier;

@@ -77,7 +77,8 @@ static void add_region(vm_checker *checker, const vm_region *region, bool is_new
                             .must_be_freed = is_new && can_leak};
   add(checker, &checker->regions, &model, is_new && region->kind == VM_REGION_DEVICE);
   checker->live_bytes += region->size;
-  if ((model.is_hosts_too || model.is_registered) && checker->observer.guards_host) checker->has_guardable = true;
+  if ((model.is_hosts_too || model.is_registered) && checker->observer.guards_host)
+    checker->has_guardable = true;
   pthread_mutex_unlock(&checker->lock);
 }
 
@@ -103,7 +104,8 @@ void vm_checker_note_freed(vm_checker *checker, uint64_t address) {
 
 static void on_release(void *user, const vm_region *region) {
   vm_checker *checker = user;
-  if (vm_region_is_hosts_too(region) || vm_region_is_registered(region)) check_guard_forget(checker, region->address, region->size);
+  if (vm_region_is_hosts_too(region) || vm_region_is_registered(region))
+    check_guard_forget(checker, region->address, region->size);
   pthread_mutex_lock(&checker->lock);
   check_allocation *allocation = check_table_near(&checker->regions, region->address, 0);
   if (allocation != NULL) {

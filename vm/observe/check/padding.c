@@ -22,7 +22,8 @@ static unsigned widest_sibling(const vm_site *where) {
     bool shares_base = own->base == PTX_OPERAND_REGISTER
                            ? other->operands->index == own->index
                            : other->operands->variable == own->variable;
-    if (shares_base && apart != 0 && apart > -2 * CHECK_RECORD_BYTES && apart < 2 * CHECK_RECORD_BYTES) {
+    if (shares_base && apart != 0 && apart > -2 * CHECK_RECORD_BYTES &&
+        apart < 2 * CHECK_RECORD_BYTES) {
       widest = (unsigned)max_u64(widest, stored_bytes(other));
     }
   }
@@ -38,7 +39,8 @@ static bool is_widened(const vm_access_event *event, uint32_t lane, uint64_t bit
   return (bits & (bits + 1)) == 0 && (value & ~bits) == 0;
 }
 
-bool check_is_padding(const vm_site *where, const vm_access_event *event, uint32_t lane, check_taint taint, bool is_whole) {
+bool check_is_padding(const vm_site *where, const vm_access_event *event, uint32_t lane,
+                      check_taint taint, bool is_whole) {
   unsigned size = event->size;
   if (is_whole) return size < CHECK_RECORD_BYTES && widest_sibling(where) > size;
   if (size > sizeof taint.bits || where->instruction->modifiers->vector > 1) return true;

@@ -104,8 +104,11 @@ static bool occurs_at(const char *pattern, const ptxvm_finding_site *site) {
 }
 
 bool check_is_suppressed(const check_suppressions *suppressions, const ptxvm_finding *finding) {
-  for (size_t i = 0; i < suppressions->count; i++) {
-    const check_suppression *each = &suppressions->items[i];
+  // Thrust's set operations compare the keys past the end of a tile, and then ignore the outcome.
+  static const check_suppression known = {PTXVM_FINDING_UNINITIALIZED_READ,
+                                          "__set_operations*SetOpAgent"};
+  for (size_t i = 0; i <= suppressions->count; i++) {
+    const check_suppression *each = i < suppressions->count ? &suppressions->items[i] : &known;
     // Only the message says which leak or error it is.
     bool is_hosts = finding->kernel[0] == '\0';
     if ((each->kind == 0 || each->kind == finding->kind) &&

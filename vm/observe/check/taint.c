@@ -182,6 +182,11 @@ static check_taint arithmetic(const operation *o) {
     return spoilt(o);
   }
   if (opcode == PTX_OP_MUL || opcode == PTX_OP_MAD) return product(o);
+  // A scan takes each lane's own term from its sum again, which cancels that term's unwritten bits.
+  if (opcode == PTX_OP_SUB && o->in[1].bits != 0 && o->in[0].bits != 0 &&
+      o->in[0].source == (o->in[1].source | CHECK_COMPUTED)) {
+    return (check_taint){0};
+  }
   bool sums = opcode == PTX_OP_ADD || opcode == PTX_OP_SUB || opcode == PTX_OP_NEG;
   return sums ? check_taint_computed(o->any, upwards(o->any.bits)) : spoilt(o);
 }

@@ -1,6 +1,7 @@
 // Turns the lanes of an access into lines of memory.
 #include "vm/observe/check/traces.h"
 
+#include "vm/interpret/pool.h"
 #include "vm/observe/check/bitmap.h"
 #include "vm/observe/check/history.h"
 #include "vm/observe/check/objects.h"
@@ -95,4 +96,51 @@ void check_note_signals(const vm_site *where, const vm_access_event *event, cons
                         is_for_host);
     }
   }
+}
+
+// Footprints are merged in pairs, on as many threads as there are pairs.
+typedef struct merger {
+  pthread_mutex_t lock;
+  check_launch *untaken;
+  check_footprint *waiting; // For another to be merged with.
+  atomic_bool conflicts;
+} merger;
+
+// Two footprints to merge; or false, having left `*own` for a thread that is still at work.
+static bool take_pair(merger *m, check_footprint **own, check_footprint **other) {
+  pthread_mutex_lock(&m->lock);
+  *other = NULL;
+  while (*other == NULL && (m->untaken != NULL || m->waiting != NULL)) {
+    check_footprint *next = m->untaken != NULL ? &m->untaken->footprint : m->waiting;
+    if (m->untaken == NULL) m->waiting = NULL;
+    if (m->untaken != NULL) m->untaken = m->untaken->next;
+    *(*own == NULL ? own : other) = next;
+  }
+  if (*other == NULL) m->waiting = *own;
+  pthread_mutex_unlock(&m->lock);
+  return *other != NULL;
+}
+
+static void merge_pairs(void *user) {
+  merger *m = user;
+  check_footprint *own = NULL;
+  for (check_footprint *other = NULL; take_pair(m, &own, &other); check_footprint_free(other)) {
+    if (check_footprint_merge(own, other)) m->conflicts = true;
+  }
+}
+
+bool check_merge_threads(check_grid *grid) {
+  enum { FEW_PAGES = 256 };
+  merger m = {.lock = PTHREAD_MUTEX_INITIALIZER, .untaken = grid->threads};
+  uint32_t count = 0;
+  if (grid->threads == NULL) return false;
+  for (const check_launch *launch = grid->threads; launch != NULL; launch = launch->next) {
+    if (grid->traits.has_global_atomics && check_footprint_mixes(&launch->footprint)) return true;
+    count += launch->footprint.pages.count > FEW_PAGES;
+  }
+  vm_pool_run(merge_pairs, &m, count >= 4 ? count / 2 - 1 : 0);
+  const check_footprint all = *m.waiting;
+  *m.waiting = grid->threads->footprint;
+  grid->threads->footprint = all;
+  return m.conflicts;
 }

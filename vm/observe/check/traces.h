@@ -14,4 +14,7 @@ void check_note_traces(const vm_site *where, const vm_access_event *event, check
 void check_note_signals(const vm_site *where, const vm_access_event *event, const check_site *site,
                         bool releases);
 
+// After a trial: gives the first thread the footprints of all. Returns whether any conflict.
+bool check_merge_threads(check_grid *grid);
+
 #endif

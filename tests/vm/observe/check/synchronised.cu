@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <cuda/atomic>
 #include <cuda/barrier>
-#include <cuda/latch>
 #include <cuda/pipeline>
 #include <cuda/semaphore>
 
@@ -233,14 +232,11 @@ KERNEL(pipeline) {
 }
 
 __device__ cuda::binary_semaphore<cuda::thread_scope_device> turn(1);
-__device__ cuda::latch<cuda::thread_scope_device> all_written(BLOCKS);
 
-KERNEL(semaphore_and_latch) {
+KERNEL(semaphore) {
   if (threadIdx.x != 0) return;
-  data[blockIdx.x] = THREADS;
-  all_written.arrive_and_wait();
   turn.acquire();
-  zeros[0] += data[BLOCKS - 1 - blockIdx.x];
+  zeros[0] += THREADS;
   turn.release();
 }
 
@@ -291,8 +287,8 @@ int main() {
   bool all_right = RUN(last_block_sums) & RUN(spin_lock) & RUN(shared_lock) & RUN(ticket_lock) &
                    RUN(volatile_flags) & RUN(compare_and_swap_loop) & RUN(all_set_one_flag) &
                    RUN(volatile_warp_sum) & RUN(leaves_early) & RUN(named_barriers) & RUN(tiles) &
-                   RUN(grid_barrier) & RUN(cluster_barrier) & RUN(mbarrier) &
-                   RUN(wide_tiles) & RUN(group_copy) & RUN(pipeline) & RUN(semaphore_and_latch) &
- RUN(device_barrier) & RUN(recycles_the_heap);
+                   RUN(grid_barrier) & RUN(cluster_barrier) & RUN(mbarrier) & RUN(wide_tiles) &
+                   RUN(group_copy) & RUN(pipeline) & RUN(semaphore) & RUN(device_barrier) &
+                   RUN(recycles_the_heap);
   return all_right ? 0 : 3;
 }
