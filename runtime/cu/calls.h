@@ -128,6 +128,12 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *statu
        (CUmemoryPool pool, size_t keep), (pool, keep), "pz") \
   CALL(cuMemPoolDestroy, cuMemPoolDestroy, CALL_OPTIONAL | CALL_RELEASES, \
        (CUmemoryPool pool), (pool), "p") \
+  CALL(cuMemPoolExportToShareableHandle, cuMemPoolExportToShareableHandle, CALL_OPTIONAL, \
+       (void *shared, CUmemoryPool pool, CUmemAllocationHandleType type, \
+        unsigned long long flags), (shared, pool, type, flags), "ppix") \
+  CALL(cuMemPoolImportFromShareableHandle, cuMemPoolImportFromShareableHandle, CALL_OPTIONAL, \
+       (CUmemoryPool *pool, void *shared, CUmemAllocationHandleType type, \
+        unsigned long long flags), (pool, shared, type, flags), "Ppix") \
   CALL(cuMemAllocFromPoolAsync, cuMemAllocFromPoolAsync, CALL_OPTIONAL, \
        (CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream), \
        (address, bytes, pool, stream), "Pzpt") \

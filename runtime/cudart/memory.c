@@ -75,3 +75,18 @@ cudaError_t impl_cudaGetSymbolSize(size_t *size, const void *symbol) {
   CUdeviceptr address = 0;
   return size ? cudart_variable_of(symbol, &address, size) : cudaErrorInvalidValue;
 }
+
+// The driver's flags are wider.
+cudaError_t impl_cudaMemPoolExportToShareableHandle(void *shared, cudaMemPool_t pool,
+                                                    enum cudaMemAllocationHandleType type,
+                                                    unsigned flags) {
+  return DRIVER(cuMemPoolExportToShareableHandle, shared, pool, (CUmemAllocationHandleType)type,
+                flags);
+}
+
+cudaError_t impl_cudaMemPoolImportFromShareableHandle(cudaMemPool_t *pool, void *shared,
+                                                      enum cudaMemAllocationHandleType type,
+                                                      unsigned flags) {
+  return DRIVER(cuMemPoolImportFromShareableHandle, pool, shared, (CUmemAllocationHandleType)type,
+                flags);
+}

@@ -6,19 +6,21 @@
 #include "vm/interpret/format.h"
 #include "vm/interpret/registers.h"
 
-// It goes by words, since a thread's local memory lies in pieces.
+// It goes by words or bytes, since a thread's local memory lies in pieces. What it reads is not
+// reported, since a struct has padding that nobody has written.
 static bool transfer(const vm_runtime_request *request, uint64_t address, void *bytes, size_t size,
                      bool writes) {
-  enum { WORD = 4 };
   vm_reader *thread = request->caller;
-  vm_request word = {address, WORD, WORD, writes ? VM_ACCESS_STORE : VM_ACCESS_LOAD,
-                     PTX_SPACE_GENERIC};
-  for (char *at = bytes; at < (char *)bytes + size; at += WORD, word.address += WORD) {
-    vm_report_lane_access(thread->bundle, thread->op, thread->lane, word.address,
-                          (vm_access_event){.kind = word.kind, .size = WORD, .alignment = WORD});
-    char *memory = vm_reach(thread->bundle, thread->op, thread->lane, &word, &thread->extent);
+  const uint32_t step = (address | size) % 4 == 0 ? 4 : 1;
+  vm_request piece = {address, step, step, writes ? VM_ACCESS_STORE : VM_ACCESS_LOAD,
+                      PTX_SPACE_GENERIC};
+  for (char *at = bytes; at < (char *)bytes + size; at += step, piece.address += step) {
+    if (writes)
+      vm_report_lane_access(thread->bundle, thread->op, thread->lane, piece.address,
+                            (vm_access_event){.kind = piece.kind, .size = step, .alignment = step});
+    char *memory = vm_reach(thread->bundle, thread->op, thread->lane, &piece, &thread->extent);
     if (memory == NULL) return false;
-    memcpy(writes ? memory : at, writes ? at : memory, WORD);
+    memcpy(writes ? memory : at, writes ? at : memory, step);
   }
   return true;
 }

@@ -43,6 +43,10 @@
   X(LAUNCH, "LaunchDevice")                                                                        \
   X(LAUNCH_V2, "LaunchDeviceV2")                                                                   \
   X(LAUNCH_GRAPH, "GraphLaunch")                                                                   \
+  X(SET_NODE_GRID, "GraphKernelNodeSetGridDim")                                                    \
+  X(SET_NODE_PARAMETER, "GraphKernelNodeSetParam")                                                 \
+  X(SET_NODE_ENABLED, "GraphKernelNodeSetEnabled")                                                 \
+  X(UPDATE_NODES, "GraphKernelNodeUpdatesApply")                                                   \
   X(CURRENT_GRAPH, "GetCurrentGraphExec") /* And %current_graph_exec. */
 
 #define VM_RUNTIME_ENUMERATOR(enumerator, name) VM_RUNTIME_##enumerator,

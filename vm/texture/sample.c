@@ -243,9 +243,7 @@ VM_INLINE texel_square *read_level(const probe *p, const vm_texture_level *level
   }
   const neighbours around = neighbours_of(p, level, false);
   const int32_t far = share_of(weight, around.share[2], false);
-  for (int i = 0; i <= (around.share[2] != 0); i++) {
-    const int side =
-        around.share[2] != 0 ? i ^ (around.index[2][0] & 1) : 0; // The even slice is first.
+  for (int side = 0; side < 2; side++) {
     const int32_t part = side == 0 ? weight - far : far;
     if (part != 0) read_square(p, level, &around, around.index[2][side], part, square++);
   }

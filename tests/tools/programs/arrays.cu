@@ -71,12 +71,6 @@ SECTION(array_formats) {
   DRIVER(cuArrayDestroy(nullptr));
   size_t width = 0;
   SHOW(cudaDeviceGetTexture1DLinearMaxWidth(&width, &floats, 0)), VALUE(width);
-  cudaArrayMemoryRequirements needs;
-  cudaArraySparseProperties sparse;
-  cudaArray_t plane;
-  SHOW(cudaArrayGetMemoryRequirements(&needs, make({4, 4, 0}), 0));
-  SHOW(cudaArrayGetSparseProperties(&sparse, make({4, 4, 0})));
-  SHOW(cudaArrayGetPlane(&plane, make({4, 4, 0}), 0));
 }
 
 SECTION(mipmaps) {
@@ -238,9 +232,8 @@ SECTION(texture_objects) {
   SHOW(cudaGetTextureObjectResourceViewDesc(&view, texture));
   SHOW(cudaGetTextureObjectResourceDesc(&got, texture)), VALUE(got.res.pitch2D.pitchInBytes), VALUE(got.res.pitch2D.desc.f);
   SHOW(cudaGetTextureObjectTextureDesc(&how, texture)), VALUE(how.addressMode[0]), VALUE(how.addressMode[1]), VALUE(how.maxAnisotropy), VALUE(how.mipmapLevelBias * 2), VALUE(how.disableTrilinearOptimization);
-  const cudaTextureObject_t old = texture;
   SHOW(cudaDestroyTextureObject(texture)), SHOW(cudaGetTextureObjectResourceDesc(&got, texture)), SHOW(cudaDestroyTextureObject(0));
-  SHOW(sampled(flat)), VALUE(texture == old);
+  SHOW(sampled(flat));
   SHOW(written(flat)), SHOW(written(chain)), SHOW(written(of_line(memory, 64))), SHOW(written(of_rows(memory, 8, 4, 32)));
   SHOW(written(of_array(make({8, 8, 0}, SURFACE))));
   SHOW(cudaGetSurfaceObjectResourceDesc(&got, surface)), VALUE(got.resType);

@@ -8,6 +8,7 @@
 #include "base/watching.h"
 #include "vm/device/host_memory.h"
 #include "vm/libcuda/graphs/capture.h"
+#include "vm/libcuda/graphs/updatable.h"
 #include "vm/libcuda/nested/nested.h"
 #include "vm/libcuda/tell.h"
 #include "vm/libcuda/textures/texture_object.h"
@@ -174,6 +175,17 @@ static CUresult record_events(const CUlaunchConfig *config) {
   return CUDA_SUCCESS;
 }
 
+// The attribute by which a launch asks to be a node that kernels update, or NULL.
+static CUlaunchAttributeValue *wish_for_updates(const CUlaunchConfig *config) {
+  for (unsigned i = 0; i < config->numAttrs; i++) {
+    CUlaunchAttribute *attribute = &config->attrs[i];
+    if (attribute->id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE &&
+        attribute->value.deviceUpdatableKernelNode.deviceUpdatable)
+      return &attribute->value;
+  }
+  return NULL;
+}
+
 CUresult vm_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,
                              void **extra) {
   vmd_stream *stream = NULL;
@@ -184,11 +196,17 @@ CUresult vm_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, 
       vmd_kernel_work_new(stream->object.context, config, function, parameters, extra, &work);
   if (result != CUDA_SUCCESS) return vmd_capture_spoil(stream->capture, result);
   const vmd_function *launched = work->subject;
-  if (stream->capture == NULL && (launched->needs.runtime_calls >> VM_RUNTIME_LAUNCH_GRAPH & 1)) {
+  CUlaunchAttributeValue *updates = wish_for_updates(config);
+  if (stream->capture == NULL &&
+      (updates != NULL || (launched->needs.runtime_calls >> VM_RUNTIME_LAUNCH_GRAPH & 1))) {
     vmd_release(work);
-    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a kernel that launches graphs must be in a graph");
+    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED,
+                    "a kernel that launches graphs, or that kernels update, must be in a graph");
   }
   CHECK(vmd_stream_submit(stream, work));
+  if (updates != NULL)
+    CHECK(
+        vmd_node_make_updatable(vmd_lookup(&vmd_node_class, stream->frontier.handles[0]), updates));
   return record_events(config);
 }
 

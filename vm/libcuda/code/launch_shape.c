@@ -25,11 +25,7 @@ static CUresult read_attribute(const CUlaunchAttribute *attribute, vm_launch *la
     memcpy(launch->cluster, &value->clusterDim, sizeof launch->cluster);
     break;
   case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY: return CUDA_ERROR_INVALID_VALUE;
-  case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
-    if (value->deviceUpdatableKernelNode.deviceUpdatable)
-      return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "kernels cannot update graphs on this machine");
-    break;
-  default: // The rest are hints, or events that the launch call records.
+  default: // The rest are hints, or for the launch call itself.
     if ((unsigned)attribute->id > CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING)
       return CUDA_ERROR_INVALID_VALUE;
   }

@@ -114,14 +114,16 @@ bool vmd_graph_is_body(const vmd_graph *graph) {
   return node != NULL && vmd_content_type(&node->content) == CU_GRAPH_NODE_TYPE_CONDITIONAL;
 }
 
-CUresult vmd_check_unconditional(const vmd_graph *graph) {
+CUresult vmd_check_copyable(const vmd_graph *graph) {
   if (vmd_graph_is_body(graph))
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "the graph is the body of a conditional node");
   for (size_t i = 0; i < graph->node_count; i++) {
     const vmd_content *content = &graph->nodes[i]->content;
     if (vmd_content_type(content) == CU_GRAPH_NODE_TYPE_CONDITIONAL)
       return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a graph with conditional nodes cannot be copied");
-    if (content->child != NULL) CHECK(vmd_check_unconditional(content->child));
+    if (content->live != NULL)
+      return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a graph that kernels update cannot be copied");
+    if (content->child != NULL) CHECK(vmd_check_copyable(content->child));
   }
   return CUDA_SUCCESS;
 }

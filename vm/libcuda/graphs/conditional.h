@@ -14,8 +14,8 @@ CUresult vmd_conditional_content(vmd_graph *graph, CUDA_CONDITIONAL_NODE_PARAMS 
 void vmd_condition_reset(const vmd_work *work);
 size_t vmd_condition_choose(const vmd_work *work, bool *again);
 
-// NOT_SUPPORTED for a graph that has conditional nodes or is a body, since those are not copied.
-CUresult vmd_check_unconditional(const vmd_graph *graph);
+// NOT_SUPPORTED for a graph that is a body, or has conditional nodes or ones that kernels update.
+CUresult vmd_check_copyable(const vmd_graph *graph);
 bool vmd_graph_is_body(const vmd_graph *graph);
 
 // Why a graph cannot be instantiated, as far as its conditions and kinds of node go.

@@ -5,10 +5,12 @@
 
 #include "vm/libcuda/graphs/capture.h"
 #include "vm/libcuda/graphs/conditional.h"
+#include "vm/libcuda/graphs/updatable.h"
 
 void vmd_content_free(vmd_content *content) {
   vmd_release(content->work);
   vmd_retire(content->child);
+  vmd_live_node_drop(content->live);
   *content = (vmd_content){0};
 }
 
@@ -161,6 +163,8 @@ CUresult vm_cuGraphDestroyNode(CUgraphNode handle) {
   vmd_node *node = NULL;
   CHECK(vmd_find(&vmd_node_class, handle, &node));
   vmd_graph *graph = node->graph;
+  if (node->content.live != NULL)
+    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a node that kernels update cannot be destroyed");
   CHECK(check_no_memory_nodes(graph));
   graph->node_count--;
   for (size_t i = node->index; i < graph->node_count; i++) {
@@ -181,9 +185,11 @@ static CUresult copy_node(vmd_graph *clone, const vmd_node *node) {
     content.child->is_private = true;
   }
   CUgraphNode handle = NULL;
+  content.live = vmd_live_node_hold(node->content.live);
   CHECK(vmd_graph_add(clone, content, NULL, NULL, 0, &handle));
   clone->nodes[node->index]->original = vmd_handle(node);
   clone->nodes[node->index]->hints = node->hints;
+  vmd_node_go_live(node); // Only an instance can be a copy of such a one.
   return CUDA_SUCCESS;
 }
 
@@ -213,7 +219,7 @@ CUresult vm_cuGraphClone(CUgraph *handle, CUgraph original) {
   if (handle == NULL) return CUDA_ERROR_INVALID_VALUE;
   CHECK(vmd_find(&vmd_graph_class, original, &graph));
   CHECK(check_no_memory_nodes(graph));
-  CHECK(vmd_check_unconditional(graph));
+  CHECK(vmd_check_copyable(graph));
   CHECK(vmd_graph_clone(graph, &clone));
   *handle = vmd_handle(clone);
   return CUDA_SUCCESS;

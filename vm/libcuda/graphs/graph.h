@@ -13,8 +13,9 @@ typedef struct vmd_edge {
 
 // What a node does. A child graph has no work, and only a conditional node has both.
 typedef struct vmd_content {
-  vmd_work *work;   // Counted.
-  vmd_graph *child; // Owned.
+  vmd_work *work;             // Counted.
+  vmd_graph *child;           // Owned.
+  struct vmd_live_node *live; // Held. NULL unless kernels may update the node.
 } vmd_content;
 
 typedef struct vmd_node {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "vm/libcuda/code/module.h"
-#include "vm/libcuda/graphs/graph.h"
+#include "vm/libcuda/graphs/updatable.h"
 #include "vm/libcuda/memory/memory.h"
 
 static CUresult find_typed(CUgraphNode handle, CUgraphNodeType type, const void *answer,
@@ -120,7 +120,8 @@ CUresult vm_cuGraphKernelNodeGetAttribute(CUgraphNode handle, CUkernelNodeAttrID
   } else if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
     memcpy(&value->clusterDim, launch->cluster, sizeof launch->cluster);
   } else if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE) {
-    memset(&value->deviceUpdatableKernelNode, 0, sizeof value->deviceUpdatableKernelNode);
+    value->deviceUpdatableKernelNode.deviceUpdatable = node->content.live != NULL;
+    value->deviceUpdatableKernelNode.devNode = vmd_handle(node->content.live);
   } else {
     return vmd_hint_get(&node->hints, true, id, value);
   }
@@ -131,8 +132,10 @@ CUresult vm_cuGraphKernelNodeSetAttribute(CUgraphNode handle, CUkernelNodeAttrID
                                           const CUkernelNodeAttrValue *value) {
   vmd_node *node = NULL;
   CHECK(find_typed(handle, CU_GRAPH_NODE_TYPE_KERNEL, value, &node));
-  if (id != CU_LAUNCH_ATTRIBUTE_COOPERATIVE && id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
-      id != CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+  // The API calls this value constant, and answers in it.
+  if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+    return vmd_node_make_updatable(node, vm_host_pointer((uintptr_t)value));
+  if (id != CU_LAUNCH_ATTRIBUTE_COOPERATIVE && id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
     return vmd_hint_set(&node->hints, true, id, value);
   CUgraphNodeParams params = {.type = CU_GRAPH_NODE_TYPE_KERNEL};
   CUDA_KERNEL_NODE_PARAMS kernel;

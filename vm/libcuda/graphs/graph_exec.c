@@ -5,6 +5,7 @@
 #include "vm/libcuda/graphs/graph_memory.h"
 #include "vm/libcuda/graphs/plan.h"
 #include "vm/libcuda/memory/memory.h"
+#include "vm/libcuda/shared/event.h"
 
 typedef struct executable {
   vmd_object object;
@@ -90,7 +91,7 @@ static CUresult instantiate(CUgraphExec *handle, CUgraph from, cuuint64_t flags)
   CHECK(vmd_find(&vmd_graph_class, from, &graph));
   if (judge(graph, flags) != CUDA_GRAPH_INSTANTIATE_SUCCESS) return CUDA_ERROR_INVALID_VALUE;
   if (vmd_graph_is_body(graph) || vmd_lookup(&executable_class, graph->instance) != NULL)
-    CHECK(vmd_check_unconditional(graph));
+    CHECK(vmd_check_copyable(graph));
   if (graph->capture != NULL)
     return vmd_capture_spoil(graph->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   if (vmd_lookup(&executable_class, graph->instance) != NULL && graph->has_memory_nodes)
@@ -174,11 +175,13 @@ static CUresult queue_graph(const vmd_graph *graph, vmd_plan *plan, vmd_stream *
 static CUresult apply(const vmd_work *work, vmd_task *task) {
   vmd_event *event = work->subject;
   switch (work->type) {
-  case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return vmd_task_follow(task, event->mark);
+  case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+    CHECK(vmd_event_catch_up(event));
+    return vmd_task_follow(task, event->mark);
   case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
     vmd_assign(&event->mark, task);
     event->capture_id = 0;
-    return CUDA_SUCCESS;
+    return vmd_event_announce(event);
   case CU_GRAPH_NODE_TYPE_MEM_ALLOC: return vmd_graph_memory_allocate(work);
   case CU_GRAPH_NODE_TYPE_MEM_FREE: vmd_retire(work->subject); return CUDA_SUCCESS;
   default: return CUDA_SUCCESS;
@@ -203,10 +206,10 @@ static vmd_context *context_for(const vmd_work *work, const vmd_stream *stream) 
 static CUresult queue_node(const vmd_node *node, vmd_plan *plan, vmd_stream *stream,
                            vmd_task *start, vmd_task **tasks) {
   vmd_work *work = node->disabled ? NULL : node->content.work;
-  vmd_context *context = context_for(work, stream);
+  vmd_context *context = context_for(node->content.work, stream);
   CHECK(vmd_context_status(context));
   vmd_work *step = NULL;
-  if (work != NULL && vmd_content_is_steered(&node->content))
+  if (node->content.work != NULL && vmd_content_is_steered(&node->content))
     CHECK(vmd_plan_step_work(plan, node->index, &step));
   vmd_task *task = tasks[node->index] = vmd_task_new(context, step != NULL ? step : work);
   vmd_release(step);
@@ -323,6 +326,8 @@ static CUgraphExecUpdateResult compare_nodes(const vmd_node *old, const vmd_node
   if (vmd_content_type(&new->content) == CU_GRAPH_NODE_TYPE_CONDITIONAL &&
       old->content.work->conditional != new->content.work->conditional)
     return CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED;
+  if (old->content.live != NULL || new->content.live != NULL)
+    return CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED;
   info->errorNode = NULL;
   return new->content.child != NULL ? compare(old->content.child, new->content.child, info)
                                     : CU_GRAPH_EXEC_UPDATE_SUCCESS;
@@ -380,6 +385,8 @@ CUresult vm_cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph from,
   CHECK(vmd_find(&executable_class, handle, &exec));
   CHECK(vmd_find(&vmd_graph_class, from, &graph));
   info->result = compare(exec->graph, graph, info);
+  if (info->result == CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED)
+    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "the host cannot update a graph that kernels do");
   if (info->result != CU_GRAPH_EXEC_UPDATE_SUCCESS) return CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
   CHECK(vmd_keepsakes_copy(exec->graph, graph));
   take_work(exec->graph, graph);

@@ -2,6 +2,7 @@
 #include "vm/libcuda/code/module.h"
 #include "vm/libcuda/graphs/conditional.h"
 #include "vm/libcuda/graphs/graph_memory.h"
+#include "vm/libcuda/graphs/updatable.h"
 #include "vm/libcuda/memory/memory.h"
 
 static CUresult kernel_content(const CUDA_KERNEL_NODE_PARAMS_v3 *kernel,
@@ -28,7 +29,7 @@ static CUresult child_content(CUDA_CHILD_GRAPH_NODE_PARAMS *params, vmd_graph **
   CHECK(vmd_find(&vmd_graph_class, params->graph, &graph));
   if (graph->has_memory_nodes)
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a graph that allocates or frees cannot be a child");
-  CHECK(vmd_check_unconditional(graph));
+  CHECK(vmd_check_copyable(graph));
   CHECK(vmd_graph_clone(graph, child));
   (*child)->is_private = true;
   return CUDA_SUCCESS;
@@ -125,6 +126,7 @@ static CUresult change(vmd_node *node, CUgraphNodeParams *params,
   CHECK(params->type == CU_GRAPH_NODE_TYPE_KERNEL
             ? changed_kernel(node->content.work, &params->kernel, attribute, &content.work)
             : content_new(params, &content));
+  content.live = vmd_live_node_hold(node->content.live);
   CUresult result = is_executable ? vmd_exec_check_change(&node->content, &content) : CUDA_SUCCESS;
   vmd_content_free(result == CUDA_SUCCESS ? &node->content : &content);
   CHECK(result);
@@ -148,7 +150,9 @@ CUresult vm_cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode handle,
                                      CUgraphNodeParams *params) {
   vmd_node *node = NULL;
   CHECK(vmd_exec_find_node(exec, handle, &node));
-  return change(node, params, NULL, true);
+  CHECK(change(node, params, NULL, true));
+  vmd_node_go_live(node);
+  return CUDA_SUCCESS;
 }
 
 static CUresult find_switchable(CUgraphExec exec, CUgraphNode handle, vmd_node **node) {
@@ -161,6 +165,7 @@ CUresult vm_cuGraphNodeSetEnabled(CUgraphExec exec, CUgraphNode handle, unsigned
   vmd_node *node = NULL;
   CHECK(find_switchable(exec, handle, &node));
   node->disabled = enabled == 0;
+  if (node->content.live != NULL) node->content.live->disabled = node->disabled;
   return CUDA_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 #include "vm/libcuda/graphs/plan.h"
 
 #include "vm/libcuda/graphs/conditional.h"
+#include "vm/libcuda/graphs/updatable.h"
 #include "vm/libcuda/nested/nested.h"
 
 enum { DEEPEST_LAUNCH = 120 }; // CUDA's limit.
@@ -11,6 +12,7 @@ static void destroy_plan(void *object) {
   for (size_t i = 0; i < plan->count; i++) {
     vmd_release(plan->steps[i].work);
     vmd_release(plan->steps[i].inner);
+    vmd_live_node_drop(plan->steps[i].live);
   }
   for (vmd_plan *tail; (tail = plan->tails) != NULL;) {
     DL_DELETE(plan->tails, tail);
@@ -26,6 +28,7 @@ static const vmd_class plan_class = {.size = sizeof(vmd_plan), .destroy = destro
 bool vmd_content_is_steered(const vmd_content *content) {
   const uint64_t about_graphs =
       UINT64_C(1) << VM_RUNTIME_LAUNCH_GRAPH | UINT64_C(1) << VM_RUNTIME_CURRENT_GRAPH;
+  if (content->live != NULL) return true;
   switch (vmd_content_type(content)) {
   case CU_GRAPH_NODE_TYPE_CONDITIONAL: return true;
   case CU_GRAPH_NODE_TYPE_GRAPH: return vmd_graph_is_steered(content->child);
@@ -53,6 +56,7 @@ static CUresult copy_graph(vmd_graph *graph, vmd_plan *root, vmd_plan **made) {
   plan->count = graph->node_count;
   for (size_t i = 0; i < plan->count; i++) {
     const vmd_node *node = graph->nodes[i];
+    plan->steps[i].live = vmd_live_node_hold(node->content.live);
     if (!node->disabled) plan->steps[i].work = vmd_retain(node->content.work);
     if (node->content.child != NULL)
       CHECK(copy_graph(node->content.child, plan->root, &plan->steps[i].inner));
@@ -85,7 +89,11 @@ static void run_steps(const vmd_plan *plan, vmd_context *context);
 
 static void run_step(const vmd_step *step, vmd_plan *root, vmd_context *context) {
   if (!is_conditional(step)) {
-    if (step->work != NULL) vmd_run_family(step->work, context, root);
+    vmd_work *work = step->live == NULL     ? step->work
+                     : step->live->disabled ? NULL
+                                            : step->live->work;
+    if (work != NULL) vmd_run_family(vmd_retain(work), context, root);
+    vmd_release(work);
     if (step->inner != NULL) run_steps(step->inner, context);
     return;
   }

@@ -1,5 +1,6 @@
 // Plans: what one launch of a graph will do, for the parts whose course kernels decide. Those are
-// conditional nodes and graphs that kernels launch, and their nodes run one at a time.
+// conditional nodes, nodes that kernels update and graphs that they launch. The nodes within each
+// run one at a time.
 #ifndef VM_LIBCUDA_GRAPHS_PLAN_H
 #define VM_LIBCUDA_GRAPHS_PLAN_H
 
@@ -7,10 +8,11 @@
 
 typedef struct vmd_plan vmd_plan;
 
-// A node's content as it was at the launch. Both are counted, and may be NULL.
+// A node's content as it was at the launch. All are counted, and may be NULL.
 typedef struct vmd_step {
   vmd_work *work;
   vmd_plan *inner;
+  struct vmd_live_node *live; // It has the work instead.
 } vmd_step;
 
 struct vmd_plan {

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "vm/libcuda/code/module.h"
 #include "vm/libcuda/graphs/capture.h"
@@ -25,6 +26,7 @@ static void destroy_allocation(void *object) {
   if (allocation->in_graph) vmd.devices[region->device].graphs.addressed -= region->size;
   if (region->serial != 0) vm_memory_release(vmd.memory, region->address);
   vmd_release(allocation->pool);
+  if (allocation->share.kind != 0 && allocation->openings == 0) close((int)allocation->share.file);
 }
 
 const vmd_class vmd_allocation_class = {

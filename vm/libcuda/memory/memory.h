@@ -3,6 +3,7 @@
 #ifndef VM_LIBCUDA_MEMORY_MEMORY_H
 #define VM_LIBCUDA_MEMORY_MEMORY_H
 
+#include "vm/libcuda/shared/file.h"
 #include "vm/libcuda/streams/stream.h"
 
 // What the program has said about managed memory. One set of advice covers a whole allocation.
@@ -21,6 +22,8 @@ typedef struct vmd_allocation {
   bool sync_memops;
   struct vmd_pool *pool; // Counted; NULL unless it came from one.
   vmd_advice advice;
+  vmd_share share;   // Zeros unless processes share it.
+  unsigned openings; // Of its handle, if it is another process's; else 0.
 
   bool in_graph; // Each launch of its graph allocates it again, at the same address.
   CUgraph allocating_graph, freeing_graph;

@@ -1,7 +1,7 @@
 // What the driver knows about an address.
 #include <string.h>
 
-#include "vm/libcuda/memory/memory.h"
+#include "vm/libcuda/shared/memory.h"
 
 // The number of bytes that the caller has provided for the answer; 0 for an unknown attribute.
 static size_t answer_size(CUpointer_attribute attribute) {
@@ -50,6 +50,8 @@ static uint64_t answer(const vm_region *region, uint64_t address, CUpointer_attr
   case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
   case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return region->size;
   case CU_POINTER_ATTRIBUTE_MAPPED: return true;
+  case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+    return vmd_allocation_can_be_shared(allocation);
   case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
     return region->read_only ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ
                              : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;

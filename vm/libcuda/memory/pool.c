@@ -1,10 +1,11 @@
 // Stream-ordered allocation. Each allocation gets a region of its own, so that a kernel which runs
 // off one is caught; a pool only keeps the accounts that a GPU's pool would show.
 #include <string.h>
+#include <unistd.h>
 
 #include "vm/libcuda/graphs/capture.h"
 #include "vm/libcuda/graphs/graph_memory.h"
-#include "vm/libcuda/memory/memory.h"
+#include "vm/libcuda/shared/memory.h"
 
 enum { CHUNK_BYTES = 32 << 20, LAST_ATTRIBUTE = CU_MEMPOOL_ATTR_USED_MEM_HIGH };
 
@@ -12,6 +13,8 @@ typedef struct vmd_pool {
   vmd_object object;
   CUdevice device;
   bool on_host;
+  bool is_shareable;
+  bool is_imported;    // It only takes in what another process's pool has allocated.
   vm_region_kind kind;
   vmd_pool_choice *choice; // Of its place and type.
   uint64_t most_bytes;     // 0 for no limit of its own.
@@ -134,10 +137,13 @@ CUresult vm_cuDeviceSetMemPool(CUdevice ordinal, CUmemoryPool handle) {
 
 CUresult vm_cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *props) {
   if (handle == NULL || props == NULL) return CUDA_ERROR_INVALID_VALUE;
-  if (props->handleTypes != CU_MEM_HANDLE_TYPE_NONE)
-    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "processes cannot share the machine's memory");
+  const bool can_share = props->location.type == CU_MEM_LOCATION_TYPE_DEVICE && props->allocType == CU_MEM_ALLOCATION_TYPE_PINNED;
+  if (props->handleTypes > (can_share ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE))
+    return vmd_fail(CUDA_ERROR_NOT_SUPPORTED,
+                    "the machine shares only a device's pool, by a file descriptor");
   vmd_pool *pool = NULL;
   CHECK(pool_new(&props->location, props->allocType, &pool));
+  pool->is_shareable = props->handleTypes != CU_MEM_HANDLE_TYPE_NONE;
   pool->most_bytes = props->maxSize;
   *handle = vmd_handle(pool);
   return CUDA_SUCCESS;
@@ -233,7 +239,7 @@ CUresult vm_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemory
   vmd_pool *pool = NULL;
   CHECK(vmd_stream_find(on, &stream));
   CHECK(vmd_find(&pool_class, handle, &pool));
-  if (address == NULL) return CUDA_ERROR_INVALID_VALUE;
+  if (address == NULL || pool->is_imported) return CUDA_ERROR_INVALID_VALUE;
   *address = 0;
   if (bytes == 0) return CUDA_SUCCESS;
   if (stream->capture != NULL) return capture_allocation(address, bytes, pool, stream);
@@ -277,4 +283,59 @@ CUresult vm_cuMemFreeAsync(CUdeviceptr address, CUstream on) {
   CHECK(vmd_work_new(CU_GRAPH_NODE_TYPE_MEM_FREE, allocation, &work));
   vmd_retire(allocation);
   return vmd_stream_submit(stream, work);
+}
+
+// ---- Sharing. A pool's file says only which device it is on, by its size: each allocation has its
+// own. ----
+
+CUresult vm_cuMemPoolExportToShareableHandle(void *shared, CUmemoryPool handle,
+                                             CUmemAllocationHandleType type,
+                                             unsigned long long flags) {
+  vmd_pool *pool = NULL;
+  CHECK(vmd_find(&pool_class, handle, &pool));
+  if (!pool->is_shareable)
+    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the pool was not made to be shared");
+  const int file = vmd_shared_file_new((uint64_t)pool->device);
+  if (file < 0) return CUDA_ERROR_OUT_OF_MEMORY;
+  CUresult result = vmd_shared_file_give(file, shared, type, flags);
+  close(file);
+  return result;
+}
+
+CUresult vm_cuMemPoolImportFromShareableHandle(CUmemoryPool *handle, void *shared,
+                                               CUmemAllocationHandleType type,
+                                               unsigned long long flags) {
+  vmd_pool *pool = NULL;
+  uint64_t device = 0;
+  if (handle == NULL || type != CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR || flags != 0 ||
+      !vmd_shared_file_size((int)(intptr_t)shared, &device) || device >= (uint64_t)vmd.device_count)
+    return CUDA_ERROR_INVALID_VALUE;
+  CHECK(pool_new(&(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, (int)device}, CU_MEM_ALLOCATION_TYPE_PINNED, &pool));
+  pool->is_imported = true;
+  *handle = vmd_handle(pool);
+  return CUDA_SUCCESS;
+}
+
+CUresult vm_cuMemPoolExportPointer(CUmemPoolPtrExportData *data, CUdeviceptr address) {
+  vmd_allocation *allocation = vmd_allocation_starting(address);
+  if (data == NULL || allocation == NULL || allocation->pool == NULL ||
+      !allocation->pool->is_shareable)
+    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "no allocation of a shareable pool starts at 0x%llx",
+                    address);
+  return vmd_allocation_export(allocation, VMD_SHARED_POOL_MEMORY, data, sizeof *data);
+}
+
+CUresult vm_cuMemPoolImportPointer(CUdeviceptr *address, CUmemoryPool handle,
+                                   CUmemPoolPtrExportData *data) {
+  vmd_pool *pool = NULL;
+  vmd_allocation *allocation = NULL;
+  vmd_share share;
+  CHECK(vmd_find(&pool_class, handle, &pool));
+  if (address == NULL || data == NULL || !pool->is_imported) return CUDA_ERROR_INVALID_VALUE;
+  CHECK(vmd_share_read(data, VMD_SHARED_POOL_MEMORY, CUDA_ERROR_INVALID_VALUE, &share));
+  CHECK(vmd_allocation_import(&share, NULL, pool->device, &allocation));
+  allocation->pool = vmd_retain(pool);
+  charge(pool, share.size);
+  *address = allocation->region.address;
+  return CUDA_SUCCESS;
 }

@@ -1,5 +1,6 @@
 // Virtual memory management. A reservation is a range of host addresses, physical memory is an
 // anonymous file, and a mapping becomes a region once a device is given access to it.
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -151,29 +152,59 @@ CUresult vm_cuMemAddressFree(CUdeviceptr address, size_t size) {
   return CUDA_SUCCESS;
 }
 
+// It takes over the file, which is -1 if there was none to be had.
+static CUresult publish_physical(int file, size_t size, const CUmemAllocationProp *properties,
+                                 CUmemGenericAllocationHandle *handle) {
+  physical *memory = file >= 0 ? vmd_new(&physical_class, NULL) : NULL;
+  if (memory == NULL) {
+    if (file >= 0) close(file);
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  }
+  memory->holders = 1;
+  memory->file = file;
+  memory->size = size;
+  memory->properties = *properties;
+  vmd.devices[properties->location.id].mapped_bytes += size;
+  CHECK(vmd_publish(memory));
+  *handle = (uintptr_t)vmd_handle(memory);
+  return CUDA_SUCCESS;
+}
+
 CUresult vm_cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
                         const CUmemAllocationProp *properties, unsigned long long flags) {
   if (handle == NULL || !is_granules(size) || flags != 0) return CUDA_ERROR_INVALID_VALUE;
   CHECK(check_properties(properties));
   CHECK(vmd_device_check_room(properties->location.id, size));
-  physical *memory = vmd_new_published(&physical_class, NULL);
-  if (memory == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
-  memory->holders = 1;
-  memory->size = size;
-  memory->properties = *properties;
-  vmd.devices[properties->location.id].mapped_bytes += size;
-  memory->file = memfd_create("ptxvm", MFD_CLOEXEC);
-  if (memory->file < 0 || ftruncate(memory->file, (off_t)size) != 0) {
-    vmd_retire(memory);
-    return vmd_fail(CUDA_ERROR_OUT_OF_MEMORY, "each allocation handle needs a file descriptor");
-  }
-  *handle = (uintptr_t)vmd_handle(memory);
-  return CUDA_SUCCESS;
+  return publish_physical(vmd_shared_file_new(size), size, properties, handle);
+}
+
+CUresult vm_cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *shared,
+                                           CUmemAllocationHandleType type) {
+  const vmd_context *context = vmd_current();
+  const int file = (int)(intptr_t)shared;
+  uint64_t size = 0;
+  if (handle == NULL || type != CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)
+    return CUDA_ERROR_INVALID_VALUE;
+  if (!vmd_shared_file_size(file, &size) || !is_granules(size))
+    return vmd_fail(CUDA_ERROR_UNKNOWN, "file descriptor %d is not an exported allocation", file);
+  const CUmemAllocationProp properties = {
+      .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+      .location = {CU_MEM_LOCATION_TYPE_DEVICE, context != NULL ? context->device : 0}};
+  return publish_physical(fcntl(file, F_DUPFD_CLOEXEC, 0), size, &properties, handle);
 }
 
 static CUresult find_physical(CUmemGenericAllocationHandle handle, physical **memory) {
   CHECK(vmd_find(&physical_class, vm_host_pointer(handle), memory));
   return (*memory)->holders > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult vm_cuMemExportToShareableHandle(void *shared, CUmemGenericAllocationHandle handle,
+                                         CUmemAllocationHandleType type, unsigned long long flags) {
+  physical *memory = NULL;
+  CHECK(find_physical(handle, &memory));
+  if (!(memory->properties.requestedHandleTypes & type))
+    return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the allocation did not request that type of handle");
+  return vmd_shared_file_give(memory->file, shared, type, flags);
 }
 
 CUresult vm_cuMemRelease(CUmemGenericAllocationHandle handle) {

@@ -133,6 +133,15 @@ cudaError_t vmd_parent_submit(vmd_parent *parent, vmd_work *work, uint64_t strea
   return adopt(parent, (vmd_child){.work = work, .is_tail = stream == VMD_TAIL_STREAM});
 }
 
+CUresult vmd_packed_kernel_work_new(const vmd_function *function, const CUlaunchConfig *config,
+                                    void *parameters, size_t size, vmd_work **work) {
+  size = min_u64(size, function->ptx->parameter_bytes);
+  void *extra[] = {vm_host_pointer(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT), parameters,
+                   vm_host_pointer(CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT), &size, NULL};
+  return vmd_kernel_work_new(function->object.context, config, vmd_handle(function), NULL, extra,
+                             work);
+}
+
 static cudaError_t launch(vmd_parent *parent, const uint64_t shape[SHAPE_WORDS], void *parameters,
                           size_t size, uint64_t stream) {
   vmd_function *function = NULL;
@@ -145,12 +154,8 @@ static cudaError_t launch(vmd_parent *parent, const uint64_t shape[SHAPE_WORDS],
                                  .blockDimY = (unsigned)(shape[BLOCK] >> 32),
                                  .blockDimZ = (unsigned)shape[BLOCK + 1],
                                  .sharedMemBytes = (unsigned)shape[SHARED]};
-  size = min_u64(size, function->ptx->parameter_bytes);
-  void *extra[] = {vm_host_pointer(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT), parameters,
-                   vm_host_pointer(CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT), &size, NULL};
   vmd_work *work = NULL;
-  CUresult result =
-      vmd_kernel_work_new(parent->context, &config, vmd_handle(function), NULL, extra, &work);
+  CUresult result = vmd_packed_kernel_work_new(function, &config, parameters, size, &work);
   if (result == CUDA_SUCCESS) return vmd_parent_submit(parent, work, stream);
   return result == CUDA_ERROR_INVALID_VALUE ? cudaErrorInvalidConfiguration : (cudaError_t)result;
 }

@@ -42,6 +42,10 @@ void vmd_run_family(const vmd_work *work, vmd_context *context, vmd_plan *graph)
 // Forgets what the blocks from `parent->block` on have launched.
 void vmd_parent_rewind(vmd_parent *parent);
 
+// A launch of a function in its own context, with parameters that are packed.
+CUresult vmd_packed_kernel_work_new(const vmd_function *function, const CUlaunchConfig *config,
+                                    void *parameters, size_t size, vmd_work **work);
+
 // Queues `work` on one of the parent's streams, and releases it.
 cudaError_t vmd_parent_submit(vmd_parent *parent, vmd_work *work, uint64_t stream);
 
@@ -55,5 +59,6 @@ void vmd_parent_drop_errors(vmd_parent *parent);
 
 vmd_service vmd_serve_buffer, vmd_serve_launch, vmd_serve_graph_launch; // family.c
 vmd_service vmd_serve_copy, vmd_serve_fill;                             // transfers.c
+vmd_service vmd_serve_update;                                           // graphs/updatable.c
 
 #endif

@@ -184,6 +184,10 @@ static uint64_t perform(vmd_parent *parent, const vm_runtime_request *request) {
   case VM_RUNTIME_LAUNCH:
   case VM_RUNTIME_LAUNCH_V2: return vmd_serve_launch(parent, request);
   case VM_RUNTIME_LAUNCH_GRAPH: return vmd_serve_graph_launch(parent, request);
+  case VM_RUNTIME_SET_NODE_GRID:
+  case VM_RUNTIME_SET_NODE_PARAMETER:
+  case VM_RUNTIME_SET_NODE_ENABLED:
+  case VM_RUNTIME_UPDATE_NODES: return vmd_serve_update(parent, request);
   default: return cudaErrorNotSupported;
   }
 }

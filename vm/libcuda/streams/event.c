@@ -1,9 +1,11 @@
 // Events: each remembers the task that marks its latest record, or under capture a set of nodes.
+#include "vm/libcuda/shared/event.h"
 #include "vm/libcuda/graphs/capture.h"
 
 static void destroy_event(void *object) {
   vmd_event *event = object;
   vmd_release(event->mark);
+  vmd_release(event->shared);
   mem_free(event->frontier.handles);
 }
 
@@ -52,7 +54,9 @@ CUresult vm_cuEventRecordWithFlags(CUevent handle, CUstream on, unsigned flags) 
   if (stream->capture != NULL) return vmd_capture_record(stream, event);
   CHECK(vmd_stream_mark(stream, NULL, &event->mark));
   event->capture_id = 0;
-  return CUDA_SUCCESS;
+  CHECK(vmd_event_announce(event));
+  // Once the stream is done, the other processes must have heard.
+  return event->shared != NULL ? vmd_stream_mark(stream, event->mark, NULL) : CUDA_SUCCESS;
 }
 
 CUresult vm_cuEventRecord(CUevent handle, CUstream on) {
@@ -67,6 +71,7 @@ CUresult vm_cuStreamWaitEvent(CUstream on, CUevent handle, unsigned flags) {
   if (flags > CU_EVENT_WAIT_EXTERNAL) return CUDA_ERROR_INVALID_VALUE;
   if (flags != 0) return capture_as_node(stream, CU_GRAPH_NODE_TYPE_WAIT_EVENT, event);
   if (stream->capture != NULL || event->capture_id != 0) return vmd_capture_wait(stream, event);
+  CHECK(vmd_event_catch_up(event));
   return vmd_stream_mark(stream, event->mark, NULL);
 }
 
@@ -77,6 +82,7 @@ static CUresult find_to_inspect(CUevent handle, vmd_event **event) {
 
 // To learn that it is not is as good as a wait.
 static bool is_pending(const vmd_event *event) {
+  if (vmd_event_is_awaited(event)) return true;
   if (event->mark == NULL) return false;
   if (event->mark->state == TASK_DONE) vm_task_waited(event->mark->order);
   return event->mark->state != TASK_DONE;
@@ -86,13 +92,15 @@ CUresult vm_cuEventQuery(CUevent handle) {
   vmd_event *event = NULL;
   CHECK(find_to_inspect(handle, &event));
   CHECK(vmd_capture_check_unsafe());
-  return is_pending(event) ? CUDA_ERROR_NOT_READY : vmd_context_notice(event->object.context);
+  return is_pending(event) ? CUDA_ERROR_NOT_READY
+                                     : vmd_context_notice(event->object.context);
 }
 
 CUresult vm_cuEventSynchronize(CUevent handle) {
   vmd_event *event = NULL;
   CHECK(find_to_inspect(handle, &event));
   CHECK(vmd_capture_check_unsafe());
+  CHECK(vmd_event_catch_up(event));
   return event->mark != NULL ? vmd_task_wait(event->mark) : CUDA_SUCCESS;
 }
 
@@ -135,7 +143,7 @@ CUresult vm_cuCtxRecordEvent(CUcontext context_handle, CUevent handle) {
   vmd_assign(&event->mark, mark);
   event->capture_id = 0;
   vmd_task_start(mark, false);
-  return result;
+  return result == CUDA_SUCCESS ? vmd_event_announce(event) : result;
 }
 
 CUresult vm_cuCtxWaitEvent(CUcontext context_handle, CUevent handle) {
@@ -144,6 +152,7 @@ CUresult vm_cuCtxWaitEvent(CUcontext context_handle, CUevent handle) {
   CHECK(vmd_context_usable(context_handle, &context));
   CHECK(find_to_inspect(handle, &event));
   CHECK(vmd_capture_forbid_in(context));
+  CHECK(vmd_event_catch_up(event));
   for (vmd_stream *stream = context->legacy_stream; stream != NULL; stream = vmd_next(stream))
     if (stream->object.context == context) CHECK(vmd_stream_mark(stream, event->mark, NULL));
   return CUDA_SUCCESS;

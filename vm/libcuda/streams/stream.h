@@ -58,6 +58,7 @@ typedef struct vmd_event {
   vmd_task *mark;      // Counted. NULL until it is recorded.
   uint64_t capture_id; // Of the capture that recorded it last, or 0.
   vmd_node_set frontier;
+  struct vmd_shared_event *shared; // Counted. NULL unless other processes know it.
 } vmd_event;
 
 extern const vmd_class vmd_event_class;

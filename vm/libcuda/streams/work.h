@@ -50,6 +50,7 @@ struct vmd_work {
     CUDA_MEMSET_NODE_PARAMS fill;
     vmd_host_work host;
     unsigned operation_count;
+    uint32_t record; // Of a shared event.
     CUgraphConditionalNodeType conditional;
     const struct vmd_step *step; // Of the plan that is its subject.
   };
