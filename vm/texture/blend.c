@@ -18,8 +18,9 @@ static uint32_t blend_integers(vm_texel_format channel, const texel_square *squa
   }
   if (channel.kind == VM_CHANNEL_UNORM && bits == 8) sum *= 257;
   // With eight signed bits the sum already has sixteen, and is stretched from 127 * 256 to 32,767.
-  sum = channel.kind == VM_CHANNEL_SNORM && bits == 8 ? sum + (((sum >> 4) * 257 + 1024) >> 11)
-                                                      : (sum + WHOLE / 2) >> FRACTION_BITS;
+  sum = channel.kind == VM_CHANNEL_SNORM && bits == 8
+            ? sum + (((sum >> 4) * 257 + 1024) >> 11)
+            : (sum + (bits < 32 ? WHOLE / 2 : 0)) >> FRACTION_BITS;
   channel.bits = 16;
   channel.packing = VM_PACKING_PLAIN;
   return texel_convert(channel, (uint32_t)sum);

@@ -126,6 +126,14 @@ SECTION(device_copies) {
   puts("");
 }
 
+static __global__ void fill(int *word) { cudaMemsetAsync(word, 1, sizeof *word, 0); }
+
+SECTION(device_fill) {
+  int *word = zeros<int>(1);
+  fill<<<1, 1>>>(word);
+  VALUE(fetch(word));
+}
+
 static __global__ void errors_by_thread(int *codes) {
   if (threadIdx.x == 1) add<<<1, 5000>>>(codes, 1);
   __syncthreads();

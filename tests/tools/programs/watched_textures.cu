@@ -29,12 +29,12 @@ struct image {
   ~image() { cudaFreeArray(resource.res.array.array); }
 };
 
-static const dim3 all(16, 8);
+static const dim3 whole(16, 8);
 
-SECTION(right) { blur<<<1, all>>>(image(8).texture, image(0).surface, 0); }
-SECTION(unwritten) { blur<<<1, all>>>(image(7).texture, image(0).surface, 0); }
-SECTION(outside) { blur<<<1, all>>>(image(8).texture, image(0).surface, 1); }
-SECTION(no_object) { blur<<<1, all>>>(77, image(0).surface, 0); }
+SECTION(right) { blur<<<1, whole>>>(image(8).texture, image(0).surface, 0); }
+SECTION(unwritten) { blur<<<1, whole>>>(image(7).texture, image(0).surface, 0); }
+SECTION(outside) { blur<<<1, whole>>>(image(8).texture, image(0).surface, 1); }
+SECTION(no_object) { blur<<<1, whole>>>(77, image(0).surface, 0); }
 SECTION(race) { collide<<<2, 1>>>(image(0).surface); }
 
 SECTION(past_the_allocation) {
