@@ -95,10 +95,12 @@ static const char *whole_texture(vm_bundle *bundle, const vm_texture *texture) {
   return texture->bytes <= extent->size - offset ? extent->host + offset : NULL;
 }
 
-static vm_sampler *sampler_for(const ptx_instruction *instruction) {
+static vm_sampler *sampler_for(const ptx_instruction *instruction, const vm_texture *texture) {
   if (instruction->opcode == PTX_OP_TLD4) return vm_texture_gather;
   if (instruction->opcode != PTX_OP_TEX) return vm_texture_query;
-  return instruction->modifiers->types[1] == PTX_TYPE_S32 ? vm_texture_fetch : vm_texture_sample;
+  return instruction->modifiers->types[1] == PTX_TYPE_S32
+             ? vm_texture_fetch
+             : vm_texture_sampler(texture, &instruction->modifiers->image);
 }
 
 // Halves are converted from the four words, whatever those hold.
@@ -111,7 +113,7 @@ static void narrow(ptx_type type, uint32_t result[4]) {
 static void sample_lanes(vm_bundle *bundle, const vm_op *op, const vm_texture *texture,
                          const vm_mask *lanes) {
   const ptx_type type = op->instruction->type;
-  vm_sampler *sampler = sampler_for(op->instruction);
+  vm_sampler *sampler = sampler_for(op->instruction, texture);
   careful_reader careful; // Its addresses are long, and need no clearing.
   memset(&careful, 0, offsetof(careful_reader, addresses));
   careful.reader = (vm_texel_reader){whole_texture(bundle, texture), reach_carefully};

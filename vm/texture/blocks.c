@@ -2,6 +2,8 @@
 // block's two ends open, and this is an H100's.
 #include "vm/texture/blocks.h"
 
+#include <string.h>
+
 // `weight` counts 2,048ths of the gap.
 static uint32_t stepped(int32_t from, int32_t gap, int32_t weight) {
   return (uint32_t)(from + ((gap * weight + 1024) >> 11));

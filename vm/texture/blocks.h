@@ -2,7 +2,7 @@
 #ifndef VM_TEXTURE_BLOCKS_H
 #define VM_TEXTURE_BLOCKS_H
 
-#include "vm/texture/texel.h"
+#include "vm/texture/texture.h"
 
 void block_unpack(vm_texel_format format, const char *block, unsigned place, uint32_t texel[4]);
 

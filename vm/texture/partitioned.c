@@ -2,6 +2,8 @@
 // subsets, each with its own two ends.
 #include "vm/texture/blocks.h"
 
+#include <string.h>
+
 // For two subsets and for three: two bits for each texel's subset, and then the anchors, which are
 // the texels of the later subsets whose indexes lack their top bit.
 static const uint32_t partitions[2][64] = {

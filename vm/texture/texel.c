@@ -1,9 +1,7 @@
-// Single texels: unpacking them, converting them, and the way back for borders and stores.
+// From values to texels, for borders and stores.
 #include "vm/texture/texel.h"
 
 #include <math.h>
-
-#include "vm/texture/blocks.h"
 
 // As an H100 decodes them, which is not always to nearest.
 const uint8_t srgb_fractions[256] = {
@@ -21,53 +19,6 @@ const uint8_t srgb_fractions[256] = {
     163, 165, 167, 169, 170, 172, 174, 176, 178, 179, 181, 183, 185, 187, 189, 191, 193, 195, 197,
     199, 201, 203, 205, 207, 209, 211, 213, 215, 217, 219, 221, 223, 225, 227, 229, 232, 234, 236,
     238, 120, 121, 122, 123, 125, 126, 127, 128};
-
-static uint32_t extended(vm_texel_format channel, uint32_t bits) {
-  const unsigned unused = 32U - channel.bits;
-  const bool is_signed = channel.kind == VM_CHANNEL_SIGNED || channel.kind == VM_CHANNEL_SNORM;
-  return is_signed ? (uint32_t)((int32_t)(bits << unused) >> unused) : bits << unused >> unused;
-}
-
-void texel_unpack(vm_texel_format format, const char *element, unsigned place, uint32_t texel[4]) {
-  if (format.packing >= VM_PACKING_BC1) {
-    block_unpack(format, element, place, texel);
-    return;
-  }
-  for (unsigned c = 0; c < format.channels; c++) {
-    uint32_t word = 0;
-    if (format.packing == VM_PACKING_1010102) {
-      memcpy(&word, element, 4);
-      word = c < 3 ? (word >> 10 * c & 1023) * 1025 >> 4 : (word >> 30) * 0x5555;
-    } else if (format.bits == 8) {
-      word = (uint8_t)element[c];
-    } else if (format.bits == 16) {
-      memcpy(&word, element + 2 * c, 2);
-    } else {
-      memcpy(&word, element + 4 * c, 4);
-    }
-    texel[c] = extended(format, word);
-  }
-}
-
-// The code that stands for 1.
-static int32_t greatest_code(vm_texel_format channel) {
-  return (1 << (channel.bits - (channel.kind == VM_CHANNEL_SNORM))) - 1;
-}
-
-uint32_t texel_convert(vm_texel_format channel, uint32_t bits) {
-  if (channel.packing == VM_PACKING_1010102) return f32_bits((float)(bits >> 6) / 1023);
-  switch (channel.kind) {
-  case VM_CHANNEL_UNORM:
-  case VM_CHANNEL_SNORM: {
-    const float value = (float)(int32_t)bits / (float)greatest_code(channel);
-    return f32_bits(value < -1 ? -1 : value);
-  }
-  case VM_CHANNEL_SRGB:
-    return f32_bits((float)srgb_fractions[bits] * f32_power_of_two(srgb_exponent(bits) - 14));
-  case VM_CHANNEL_FLOAT: return channel.bits == 16 ? f32_bits(f16_to_f32(bits)) : bits;
-  default: return bits;
-  }
-}
 
 // It is cut to four more bits than the code has, and then a half rounds towards zero.
 static uint32_t normalized_code(vm_texel_format channel, float value) {

@@ -119,8 +119,9 @@ typedef union vm_texture_operands {
 typedef void vm_sampler(const vm_texture *texture, const ptx_image_modifiers *how,
                         const vm_texture_operands *operands, vm_texel_reader *reader,
                         uint32_t result[4]);
-vm_sampler vm_texture_sample; // tex with coordinates that are floats,
-vm_sampler vm_texture_fetch;  // with integers,
+vm_sampler *vm_texture_sampler(const vm_texture *texture,
+                               const ptx_image_modifiers *how); // For tex.
+vm_sampler vm_texture_fetch;  // tex with coordinates that are integers,
 vm_sampler vm_texture_gather; // tld4,
 vm_sampler vm_texture_query;  // and txq or suq, in the first word.
 

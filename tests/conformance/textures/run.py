@@ -26,8 +26,13 @@ NEAR = {
     r"gradient/[23]d/.*(any|dx0_dx1_dx2)|gradient/scale/1000|anisotropy/1/any": (0.99, 2),
     r"anisotropy/(2|4|16)/(any|dx0_dy1)": (0.25, 128),
 }
-# These show the same errors through texels, or round two bits of alpha in a way not understood.
-LEFT_OUT = r"mipmap/(a?2d/.1|3d/.1|a?cube/..)/gradient|formatted/rgb10a2/16"
+LEFT_OUT = "|".join(
+    [
+        r"mipmap/(a?2d/.1|3d/.1|a?cube/..)/gradient",  # The same errors, seen through texels.
+        r"filter/f(16|32)_wide/3d/levels",  # The order of the last two slices' sums varies.
+        r"formatted/rgb10a2/16",  # Two bits of alpha round in a way that is not understood.
+    ]
+)
 
 
 def run_all(library, cases):

@@ -14,7 +14,7 @@ typedef struct vmd_pool {
   CUdevice device;
   bool on_host;
   bool is_shareable;
-  bool is_imported;    // It only takes in what another process's pool has allocated.
+  bool is_imported; // It only takes in what another process's pool has allocated.
   vm_region_kind kind;
   vmd_pool_choice *choice; // Of its place and type.
   uint64_t most_bytes;     // 0 for no limit of its own.
@@ -137,8 +137,10 @@ CUresult vm_cuDeviceSetMemPool(CUdevice ordinal, CUmemoryPool handle) {
 
 CUresult vm_cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *props) {
   if (handle == NULL || props == NULL) return CUDA_ERROR_INVALID_VALUE;
-  const bool can_share = props->location.type == CU_MEM_LOCATION_TYPE_DEVICE && props->allocType == CU_MEM_ALLOCATION_TYPE_PINNED;
-  if (props->handleTypes > (can_share ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE))
+  const bool can_share = props->location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
+                         props->allocType == CU_MEM_ALLOCATION_TYPE_PINNED;
+  if (props->handleTypes >
+      (can_share ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE))
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED,
                     "the machine shares only a device's pool, by a file descriptor");
   vmd_pool *pool = NULL;
@@ -310,7 +312,8 @@ CUresult vm_cuMemPoolImportFromShareableHandle(CUmemoryPool *handle, void *share
   if (handle == NULL || type != CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR || flags != 0 ||
       !vmd_shared_file_size((int)(intptr_t)shared, &device) || device >= (uint64_t)vmd.device_count)
     return CUDA_ERROR_INVALID_VALUE;
-  CHECK(pool_new(&(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, (int)device}, CU_MEM_ALLOCATION_TYPE_PINNED, &pool));
+  CHECK(pool_new(&(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, (int)device},
+                 CU_MEM_ALLOCATION_TYPE_PINNED, &pool));
   pool->is_imported = true;
   *handle = vmd_handle(pool);
   return CUDA_SUCCESS;

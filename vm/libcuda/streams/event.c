@@ -92,8 +92,7 @@ CUresult vm_cuEventQuery(CUevent handle) {
   vmd_event *event = NULL;
   CHECK(find_to_inspect(handle, &event));
   CHECK(vmd_capture_check_unsafe());
-  return is_pending(event) ? CUDA_ERROR_NOT_READY
-                                     : vmd_context_notice(event->object.context);
+  return is_pending(event) ? CUDA_ERROR_NOT_READY : vmd_context_notice(event->object.context);
 }
 
 CUresult vm_cuEventSynchronize(CUevent handle) {

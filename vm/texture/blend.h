@@ -1,17 +1,26 @@
 // The filter's arithmetic. Integers are summed exactly, and normalised ones rounded to 16 bits.
 // Floats are summed in fixed point, each square's cut to its greatest exponent, and keep their
 // precision.
+#ifndef VM_TEXTURE_BLEND_H
+#define VM_TEXTURE_BLEND_H
+
 #include "vm/texture/texel.h"
+
+// The texels of one square of 2 by 2. One that was not read is a copy of another, with no weight.
+typedef struct texel_square {
+  int32_t weights[4];
+  uint32_t texels[4][4];
+} texel_square;
 
 enum { GUARD_BITS = 4 };
 
-static uint32_t blend_integers(vm_texel_format channel, const texel_square *squares, unsigned count,
-                               unsigned c) {
+VM_INLINE uint32_t blend_integers(vm_texel_format channel, const texel_square *squares,
+                                  unsigned count, unsigned c) {
   const bool is_signed = channel.kind == VM_CHANNEL_SNORM || channel.kind == VM_CHANNEL_SIGNED;
   const unsigned bits = channel.bits;
   int64_t sum = 0;
   for (const texel_square *square = squares; square < squares + count; square++) {
-    for (unsigned i = 0; i < square->count; i++) {
+    UNROLLED for (unsigned i = 0; i < 4; i++) {
       const uint32_t code = square->texels[i][c];
       sum += (is_signed ? (int32_t)code : (int64_t)code) * square->weights[i];
     }
@@ -62,12 +71,12 @@ VM_INLINE uint32_t blend_floats(float_format format, const texel_square *squares
   unsigned infinities = 0; // A bit for each sign; a NaN sets both.
   for (const texel_square *square = squares; square < squares + count; square++) {
     uint32_t top = 1;
-    for (unsigned i = 0; i < square->count; i++) {
+    UNROLLED for (unsigned i = 0; i < 4; i++) {
       const uint32_t exponent = (square->texels[i][c] & ~sign) >> format.fraction_bits;
       top = exponent > top && square->weights[i] != 0 ? exponent : top;
     }
     int64_t part = 0;
-    for (unsigned i = 0; i < square->count; i++) {
+    UNROLLED for (unsigned i = 0; i < 4; i++) {
       const uint32_t bits = square->texels[i][c];
       const uint32_t exponent = (bits & ~sign) >> format.fraction_bits;
       const uint32_t fraction = bits & (hidden - 1);
@@ -91,16 +100,16 @@ VM_INLINE uint32_t blend_floats(float_format format, const texel_square *squares
 }
 
 // There are no guard bits, and the result is an f16.
-static uint32_t blend_srgb(const texel_square *squares, unsigned count, unsigned c) {
+VM_INLINE uint32_t blend_srgb(const texel_square *squares, unsigned count, unsigned c) {
   accumulator sum = {0};
   for (const texel_square *square = squares; square < squares + count; square++) {
     int top = 0;
     int32_t part = 0;
-    for (unsigned i = 0; i < square->count; i++) {
+    UNROLLED for (unsigned i = 0; i < 4; i++) {
       const int exponent = srgb_exponent(square->texels[i][c]);
       top = exponent > top && square->weights[i] != 0 ? exponent : top;
     }
-    for (unsigned i = 0; i < square->count; i++) {
+    UNROLLED for (unsigned i = 0; i < 4; i++) {
       const uint32_t code = square->texels[i][c];
       part += (srgb_fractions[code] << srgb_exponent(code) >> top) * square->weights[i];
     }
@@ -109,8 +118,9 @@ static uint32_t blend_srgb(const texel_square *squares, unsigned count, unsigned
   return rounded(FORMAT_F16, (uint64_t)sum.value, 4 * sum.scale - 14 - FRACTION_BITS);
 }
 
-void texel_blend(vm_texel_format format, const texel_square *squares, unsigned count,
-                 uint32_t result[4]) {
+// The weights of all the squares add up to WHOLE.
+VM_INLINE void texel_blend(vm_texel_format format, const texel_square *squares, unsigned count,
+                           uint32_t result[4]) {
   for (unsigned c = 0; c < format.channels; c++) {
     const vm_texel_format channel = channel_of(format, c);
     if (channel.kind == VM_CHANNEL_FLOAT) {
@@ -123,3 +133,5 @@ void texel_blend(vm_texel_format format, const texel_square *squares, unsigned c
     }
   }
 }
+
+#endif
