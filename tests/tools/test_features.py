@@ -27,7 +27,9 @@ def test_calls_answer_as_on_an_h100(ptxvm, features, section):
 
 
 def test_every_section_has_its_answers(ptxvm, features):
-    assert sorted(ptxvm("exec", "--device", "vm", features).stdout.split()) == sorted([*SECTIONS, "device_fill"])
+    assert sorted(ptxvm("exec", "--device", "vm", features).stdout.split()) == sorted(
+        [*SECTIONS, "device_fill"]
+    )
 
 
 @pytest.mark.parametrize("section", ["grid_barrier", "device_launch_shapes", "conditional_values"])

@@ -219,12 +219,13 @@ static void sample_any(const vm_texture *texture, const ptx_image_modifiers *how
   }
 }
 
-// The same for the commonest textures, about three times as fast: X(shape, kind, bits, channels).
-#define COMMON_TEXTURES(X)                                                                         \
-  X(PLANES, FLOAT, 32, 1)                                                                          \
-  X(PLANES, FLOAT, 32, 2) X(PLANES, FLOAT, 32, 4) X(PLANES, UNORM, 8, 1) X(PLANES, UNORM, 8, 4)    \
-      X(PLANES, UNSIGNED, 8, 1) X(PLANES, UNSIGNED, 8, 4) X(VOLUME, FLOAT, 32, 1)                  \
-          X(VOLUME, UNORM, 8, 1)
+// The same, compiled for each of the commonest textures: X(shape, kind, bits, channels).
+// clang-format off
+#define COMMON_TEXTURES(X) \
+  X(PLANES, FLOAT, 32, 1) X(PLANES, FLOAT, 32, 2) X(PLANES, FLOAT, 32, 4) X(VOLUME, FLOAT, 32, 1) \
+  X(PLANES, UNORM, 8, 1) X(PLANES, UNORM, 8, 4) X(VOLUME, UNORM, 8, 1) \
+  X(PLANES, UNSIGNED, 8, 1) X(PLANES, UNSIGNED, 8, 4)
+// clang-format on
 
 #define PLAIN_FORMAT(kind, bits, channels)                                                         \
   ((vm_texel_format){VM_CHANNEL_##kind, bits, channels, (bits) / 8 * (channels), VM_PACKING_PLAIN, \
