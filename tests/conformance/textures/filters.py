@@ -14,8 +14,8 @@ from harness import (
     GATHER,
     LAYERED,
     NORMALIZED,
-    Random,
     SRGB,
+    Random,
 )
 from inputs import (
     HALF_SPECIALS,
@@ -389,7 +389,10 @@ def formats():
                 address=(BORDER,) * 3,
                 border=value.astype(f32).tobytes(),
             )
-    specials = lambda r, level, shape: r.choice(count(shape), SPECIALS)
+
+    def specials(r, level, shape):
+        return r.choice(count(shape), SPECIALS)
+
     case(
         "flat/mip_linear",
         tex("2d", ".level"),

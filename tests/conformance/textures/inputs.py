@@ -1,8 +1,7 @@
 """The list of cases, and the instructions, texels and points that they are made of."""
 
 import numpy as np
-from harness import BLOCKS, BORDER, CLAMP, CUBE, Case, FORMATS, LAYERED, MIRROR, WRAP
-
+from harness import BLOCKS, BORDER, CLAMP, CUBE, FORMATS, LAYERED, MIRROR, WRAP, Case
 
 CASES = []
 MODES = {"wrap": WRAP, "clamp": CLAMP, "mirror": MIRROR, "border": BORDER}
@@ -90,7 +89,10 @@ def tex(geometry, mip="", result="f32", coordinates="f32", offset=False, compare
     if result == "f16x2":
         return f"{op}{mip}.{geometry}.v2.f16x2.{coordinates} {{r0, r1}}, {source}"
     if result == "f16":
-        return f"{op}{mip}.{geometry}.v4.f16.{coordinates} {{h0, h1, h2, h3}}, {source}; mov.b32 r0, {{h0, h1}}; mov.b32 r1, {{h2, h3}}"
+        return (
+            f"{op}{mip}.{geometry}.v4.f16.{coordinates} {{h0, h1, h2, h3}}, {source};"
+            " mov.b32 r0, {h0, h1}; mov.b32 r1, {h2, h3}"
+        )
     return f"{op}{mip}.{geometry}.v4.{result}.{coordinates} {{r0, r1, r2, r3}}, {source}"
 
 
@@ -146,7 +148,8 @@ def around(size, n=1024, normalized=False, margin=0.3, levels=0):
     def make(r):
         scale = [1 if normalized else max(s, 1) for s in (*size, 1, 1)]
         points = {
-            name: r.uniform(n, -margin * s, (1 + margin) * s) for name, s in zip("xyz", scale)
+            name: r.uniform(n, -margin * s, (1 + margin) * s)
+            for name, s in zip("xyz", scale, strict=False)
         }
         points |= {
             "layer": r.integers(n, -1, 5),
@@ -169,7 +172,7 @@ def anywhere(geometry, n=1024, size=None, **options):
 
 
 def along(size, normalized, n=2048):
-    """A quarter each: near the image, near the edges of texels and weights, of any size, and extreme."""
+    """A quarter each: near the image, at the edges of texels and weights, of any size, extreme."""
 
     def make(r):
         q, scale = n // 4, size if normalized else 1
@@ -190,7 +193,10 @@ def along(size, normalized, n=2048):
 
 def whole(size, n=512, margin=3):
     def make(r):
-        points = {name: r.integers(n, -margin, s + margin) for name, s in zip("xyz", (*size, 0, 0))}
+        points = {
+            name: r.integers(n, -margin, s + margin)
+            for name, s in zip("xyz", (*size, 0, 0), strict=False)
+        }
         points["x"][:6] = [
             1 << 16,
             -(1 << 31),

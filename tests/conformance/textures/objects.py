@@ -13,9 +13,14 @@ def queries():
 
     asked = {
         "level": ask("txq.level", "width height depth", ", lod"),
-        "type": "istypep.texref p, t; selp.b32 r0, 1, 0, p; istypep.surfref p, t; selp.b32 r1, 1, 0, p; istypep.samplerref p, t; selp.b32 r2, 1, 0, p",
+        "type": "istypep.texref p, t; selp.b32 r0, 1, 0, p;"
+        " istypep.surfref p, t; selp.b32 r1, 1, 0, p;"
+        " istypep.samplerref p, t; selp.b32 r2, 1, 0, p",
     }
-    lods = lambda r: {"lod": np.arange(-1, 5, dtype=np.int32)}
+
+    def lods(r):
+        return {"lod": np.arange(-1, 5, dtype=np.int32)}
+
     for name, instruction in asked.items():
         for (geometry, (size, kind)), chain in itertools.product(SHAPES.items(), (0, 3)):
             if name == "level" or geometry == "2d":
@@ -70,7 +75,7 @@ def surfaces():
         def make(r):
             points = {
                 name: r.integers(n, -margin, max(s, 1) - 1 + margin)
-                for name, s in zip(("y", "z"), (*size[1:], 0, 0))
+                for name, s in zip(("y", "z"), (*size[1:], 0, 0), strict=False)
             }
             points |= {
                 "x": r.integers(n, -margin, row // step - 1 + margin) * np.int32(step),
@@ -215,7 +220,8 @@ def surfaces():
         step = 1 if mode == "p" else 8 if wide else 4
         case(
             f"sured/{form}/{format}/{outside}",
-            f"mov.b64 w0, {{v0, v1}}; sured.{mode}.{op}.2d.{kind}.{outside} [t, {{x, y}}], {'w0' if wide else 'v0'}",
+            f"mov.b64 w0, {{v0, v1}};"
+            f" sured.{mode}.{op}.2d.{kind}.{outside} [t, {{x, y}}], {'w0' if wide else 'v0'}",
             spots((7, 5), 7 * step, step),
             (7, 5),
             noise(format),

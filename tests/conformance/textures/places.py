@@ -238,7 +238,10 @@ def coordinates():
         65537,
         131072,
     ):
-        points = lambda r: {"x": r.uniform(256, 0, 0.25), "y": r.uniform(256, 0, 1)}
+
+        def points(r):
+            return {"x": r.uniform(256, 0, 0.25), "y": r.uniform(256, 0, 1)}
+
         case(f"precision/{size}", tex("2d"), points, (size, 1), places, flags=NORMALIZED, linear=1)
     for size, level in (
         ((40001, 3), 0),
