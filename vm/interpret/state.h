@@ -259,6 +259,9 @@ void vm_settle_warpgroups(vm_bundle *bundle);
 void vm_note_exits(vm_bundle *bundle);  // Releases whatever waited only for threads that have gone.
 bool vm_force_warps(vm_bundle *bundle); // Lets stuck warp operations go ahead; false if none are.
 
+// Runs a WARP op's handler for one of the bundle's warps, on the sources and results in `operands`.
+void vm_run_warp_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_warp *operands);
+
 // ---- cluster.c ----
 
 vm_cluster *vm_cluster_create(vm_worker *worker); // NULL after a fault.

@@ -49,8 +49,7 @@ vm_window vm_warp_window(const vm_warp *warp, uint64_t address, bool write) {
   return (vm_window){extent.start, extent.size, extent.host};
 }
 
-// Runs the handler on the sources and results in `operands`.
-static void run_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_warp *operands) {
+void vm_run_warp_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_warp *operands) {
   if (bundle->observers != NULL) {
     const vm_mask members = vm_warp_mask(warp, operands->members);
     vm_send_sync(bundle, op, &members,
@@ -86,7 +85,7 @@ static void run_members(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_wa
   for (uint32_t i = 0; i < op->result_count; i++) {
     operands->results[i] = is_whole ? scratch_of(bundle, op, i, warp) : results[i];
   }
-  run_handler(bundle, op, warp, operands);
+  vm_run_warp_handler(bundle, op, warp, operands);
   const vm_mask members = {{operands->members}, 1};
   for (uint32_t i = 0; i < op->result_count && !is_whole; i++) {
     bundle->rows->blend[vm_is_wide(op->results[i])](scratch_of(bundle, op, i, warp), results[i],

@@ -162,6 +162,18 @@ static vm_pattern shifted_right(const vm_analysis *a, vm_pattern x, uint32_t cou
   return x.stride >> count != 0 ? linear(a, x.stride >> count, zeros) : VARYING;
 }
 
+// A bound such as `tid < 32` that falls between runs, and not within one.
+static vm_pattern compared(const vm_analysis *a, const vm_ir_op *op, vm_pattern x,
+                           vm_pattern bound) {
+  uint32_t lanes = vm_is_wide(op->sources[0]) ? 0 : lane_bits(a, x);
+  ptx_compare how = op->variant;
+  bool is_inclusive =
+      how == PTX_CMP_LE || how == PTX_CMP_GT || how == PTX_CMP_LS || how == PTX_CMP_HI;
+  if (lanes == 0 || bound.kind != VM_PATTERN_CONSTANT || how == PTX_CMP_EQ || how == PTX_CMP_NE)
+    return VARYING;
+  return ((bound.value + is_inclusive) & (lanes | (lanes - 1))) == 0 ? linear(a, 0, 0) : VARYING;
+}
+
 static vm_pattern of_logic(const vm_analysis *a, const vm_ir_op *op, const vm_pattern *s) {
   ptx_type type = op->instruction->type;
   if (op->instruction->opcode == PTX_OP_SELP && s[2].kind <= VM_PATTERN_UNIFORM) {
@@ -208,6 +220,7 @@ static vm_pattern by_rule(const vm_analysis *a, const vm_ir_op *op, const vm_pat
   case VM_OP_SHIFT_LEFT:
     if (s[1].kind != VM_PATTERN_CONSTANT || s[1].value >= 32) return VARYING;
     return product(a, s[0], constant(UINT64_C(1) << s[1].value, wide), wide);
+  case VM_OP_COMPARE: return compared(a, op, s[0], s[1]);
   case VM_OP_LANES: return op->result_count == 1 ? of_logic(a, op, s) : VARYING;
   default: return VARYING;
   }

@@ -48,7 +48,13 @@ enum {
             "or(to_f16(" name "(from_f16(a),from_f16(b))),shl(to_f16(" name                        \
             "(from_f16(ushr(a,16)),from_f16(ushr(b,16)))),16))")
 
-#define FULL_SCALE "s=select(fogt(fabs(b),1p126),1p-2,lift(b,1p24));"
+// The formula gives a NaN for a subnormal, huge or special operand, and so leaves it to the
+// handler.
+#define ORDINARY(op, flag, ...)                                                                    \
+  {                                                                                                \
+    PTX_OP_##op, PTX_MODE_NONE, T(F32), 0, flag, FTZ, VM_TAKES_ANY_NAN | VM_ESCAPES_NANS,          \
+        __VA_ARGS__                                                                                \
+  }
 
 // clang-format off
 static const row ROWS[] = {
@@ -141,15 +147,11 @@ static const row ROWS[] = {
     F16(SUB, "fsub"),
     F16(MUL, "fmul"),
 
-    UNIT(RCP, APPROX | FTZ, "unit_rcp(a)", NULL),
-    UNIT(RCP, APPROX, "b=a;" FULL_SCALE "fmul(s,unit_rcp(fmul(a,s)))", NULL),
-    UNIT(DIV, APPROX | FTZ, "fmul(a,unit_rcp(b))", "fmul(fmul(a,2p0),unit_rcp(b))"),
-    UNIT(DIV, APPROX, "s=lift(b,1p24);fmul(fmul(a,s),unit_rcp(fmul(b,s)))", NULL),
-    UNIT(DIV, PTX_FLAG_FULL, FULL_SCALE "fmul(fmul(a,s),unit_rcp(fmul(b,s)))", NULL),
-    UNIT(RSQRT, APPROX | FTZ, "unit_rsqrt(a)", NULL),
-    UNIT(RSQRT, APPROX, "fmul(unit_rsqrt(fmul(a,lift(a,1p24))),lift(a,1p12))", NULL),
-    UNIT(SQRT, APPROX | FTZ, "unit_sqrt(a)", NULL),
-    UNIT(SQRT, APPROX, "fmul(unit_sqrt(fmul(a,lift(a,1p24))),lift(a,1p-12))", NULL),
+    ORDINARY(RCP, APPROX, "unit_rcp(a)", NULL),
+    ORDINARY(DIV, APPROX, "fmul(a,unit_rcp(b))", "fmul(fmul(a,2p0),unit_rcp(b))"),
+    ORDINARY(DIV, PTX_FLAG_FULL, "fmul(a,unit_rcp(b))", "fmul(fmul(a,2p0),unit_rcp(b))"),
+    ORDINARY(RSQRT, APPROX, "unit_rsqrt(a)", NULL),
+    ORDINARY(SQRT, APPROX, "unit_sqrt(a)", NULL),
     UNIT(EX2, APPROX | FTZ, "unit_ex2(a)", NULL),
     UNIT(EX2, APPROX, "s=folt(a,-126p0);y=unit_ex2(select(s,fmul(a,1p-1),a));fmul(y,select(s,y,1p0))", NULL),
 

@@ -8,8 +8,8 @@
 #include "vm/native/meanings.h"
 #include "vm/ops/float_format.h"
 
-// LLVM takes about a second for every 2,000 ops.
-enum { MOST_OPS = 30000, MOST_BLOCKS = 4000, MOST_SAVED = 60000 };
+// LLVM takes about a second for every thousand ops.
+enum { MOST_OPS = 20000, MOST_BLOCKS = 4000, MOST_SAVED = 60000 };
 
 enum { LOCAL_PIECE = 16, MOST_ELEMENTS_APART = 4, OPEN_GROUPS = 16 };
 
@@ -152,7 +152,7 @@ static vm_way plan_warp(planner *p, const vm_ir_op *op, uint32_t index) {
   ptx_opcode opcode = op->instruction->opcode;
   return opcode == PTX_OP_SHFL || opcode == PTX_OP_VOTE || opcode == PTX_OP_BAR_WARP_SYNC
              ? VM_WAY_INLINE
-             : VM_WAY_STEP;
+             : VM_WAY_HANDLER;
 }
 
 static vm_way plan_lanewise(const planner *p, const vm_ir_op *op) {
@@ -226,6 +226,19 @@ static uint32_t first_after_exits(const vm_analysis *a) {
       first = last->targets[0];
   }
   return first;
+}
+
+static void find_last_atomic(vm_native_plan *plan) {
+  const vm_ir_function *function = plan->facts.function;
+  for (uint32_t i = function->op_count; i-- > 0;) {
+    const vm_ir_op *op = &function->ops[i];
+    if (vm_is_lanewise(op->kind) || op->kind == VM_OP_JUMP || op->kind == VM_OP_BRANCH ||
+        op->kind == VM_OP_EXIT) {
+      if (plan->ops[i].way != VM_WAY_STOP) continue;
+    }
+    plan->ops[i].can_wait = op->kind == VM_OP_ATOMIC && op->variant == VM_WEAK && op->detail == 0;
+    return;
+  }
 }
 
 // ---- NaNs ----
@@ -314,6 +327,7 @@ ptxvm_status vm_native_plan_make(const vm_ir *ir, const uint32_t shape[3], bool 
   plan->whole_until =
       vm_threads_of(&plan->facts) % VM_WARP_LANES == 0 ? first_after_exits(&plan->facts) : 0;
   plan->fixed_shared = vm_fixed_shared(ir);
+  find_last_atomic(plan);
   TRY(find_nans(plan));
   TRY(vm_plan_stops(plan));
   return check_saves(plan);

@@ -25,6 +25,7 @@ typedef enum __attribute__((packed)) vm_home {
 typedef struct vm_planned_op {
   vm_way way;
   vm_home home;
+  bool can_wait;   // An atomic with no result, after which the thread touches no memory.
   uint32_t stop;   // Where it may stop; or 0.
   uint32_t size;   // Of each lane's access.
   uint32_t stride; // From one lane's bytes to the next's, if it is dense.
@@ -50,6 +51,11 @@ typedef struct vm_slot {
   uint32_t scalars;
   uint32_t vector;
 } vm_slot;
+
+// A warp's slots start with the address that it last reached at each site.
+static inline uint32_t vm_trail_offset(uint32_t site) {
+  return (site + 1) * (uint32_t)sizeof(uint64_t);
+}
 
 // Shared memory has this much slack on each side, so a group in which any access is sound is safe.
 enum { VM_SHARED_SLACK = 8192 };

@@ -98,14 +98,16 @@ static void hand_over(vm_native_state *state, vm_bundle *bundle) {
 
 // ---- Running ----
 
-static void run(vm_native_state *state, uint32_t from, uint32_t warps) {
+static uint32_t run(vm_native_state *state, uint32_t from, uint32_t warps) {
   if (--state->runs_left == 0) {
     state->runs_left = VM_NATIVE_FUEL;
     state->first_fuel = 1;
   }
   state->paused_warp = VM_BLOCK_WARPS;
-  state->code(state, from, warps);
+  uint32_t stop = state->code(state, from, warps);
+  if (state->atomics.count > 0) vm_finish_atomics(state);
   if (UNLIKELY(state->fault.order != 0)) vm_raise_noted_fault(state);
+  return stop;
 }
 
 static void report_exits(vm_bundle *bundle, const vm_mask *exited) {
@@ -140,9 +142,9 @@ static void report_stops(vm_native_state *state, vm_bundle *bundle, uint32_t war
   if (is_final) hand_over(state, bundle);
 }
 
-// The stop at which all of `warps` that have not exited stand with all their lanes, if it is a
-// plain barrier; or 0. It drops the others from `warps`.
-static uint32_t common_barrier(const vm_native_state *state, uint32_t *warps) {
+// The stop at which all of `warps` that have not exited stand with all their lanes;
+// or 0. It drops the others from `warps`.
+static uint32_t common_stop(const vm_native_state *state, uint32_t *warps) {
   uint32_t common = 0;
   VM_FOR_EACH_BIT(warp, *warps) {
     uint32_t stop = state->stops[warp];
@@ -150,7 +152,7 @@ static uint32_t common_barrier(const vm_native_state *state, uint32_t *warps) {
     if (stop != 0 && (state->hidden[warp] != 0 || (common != 0 && stop != common))) return 0;
     common |= stop;
   }
-  return state->plan->stops[common].is_plain_barrier ? common : 0;
+  return common;
 }
 
 // Most blocks run from start to end here, and never meet the scheduler.
@@ -163,12 +165,14 @@ static void run_fresh(vm_native_state *state) {
   do {
     // As in the interpreter, the bundle that came last to a barrier is the first to go on.
     uint32_t earlier = warps & ((1U << state->first_bundle * VM_BUNDLE_WARPS) - 1);
-    run(state, from, warps & ~earlier);
-    if (earlier != 0 && !worker->stopped) run(state, from, earlier);
+    uint32_t stop = run(state, from, warps & ~earlier);
+    if (earlier != 0 && !worker->stopped && run(state, from, earlier) != stop) stop = UINT32_MAX;
     if (worker->stopped) return;
     state->first_bundle =
         (31 - (uint32_t)__builtin_clz(earlier != 0 ? earlier : warps)) / VM_BUNDLE_WARPS;
-  } while ((from = common_barrier(state, &warps)) != 0);
+    if (stop == 0) warps = 0;
+    from = stop != UINT32_MAX ? stop : common_stop(state, &warps);
+  } while (state->plan->stops[from].is_plain_barrier);
   for (uint32_t i = 0; i < worker->grid->bundle_count; i++) block->bundles[i]->path_count = 0;
   for (uint32_t i = 0; i < worker->grid->bundle_count; i++) {
     vm_bundle *bundle = block->bundles[i];

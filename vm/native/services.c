@@ -204,12 +204,7 @@ static void serve_step(vm_native_state *state, uint32_t index, uint32_t warp, ui
     char *row = vm_open(bundle, vm_register_at(bundle, ref), ref, true);
     vm_copy_lanes(row + first * vm_lane_bytes(ref), operand_at(state, op->result_count + i), ref);
   }
-  // The interpreter has yet to hear of lanes that have exited, and must not wait for them.
-  uint32_t *live = &bundle->live.lanes[warp % VM_BUNDLE_WARPS];
-  uint32_t known_live = *live;
-  if (op->kind == VM_OP_WARP) *live = lanes;
   op->step(bundle, op);
-  *live = known_live;
   for (uint32_t i = 0; i < op->result_count; i++) {
     uint32_t step = 0;
     const char *row = vm_read(bundle, op->results[i], &step);
@@ -227,6 +222,49 @@ static void serve_step(vm_native_state *state, uint32_t index, uint32_t warp, ui
   }
 }
 
+static void serve_warp(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
+                       uint32_t fuel) {
+  (void)fuel;
+  if (has_failed(state)) return;
+  vm_bundle *bundle = vm_bundle_of(state, warp);
+  const vm_op *op = vm_bound_op(bundle, index);
+  char *operand = operand_at(state, 0);
+  vm_warp operands;
+  for (uint32_t i = 0; i < op->result_count; i++, operand += VM_OPERAND_BYTES)
+    operands.results[i] = operand;
+  for (uint32_t i = 1; i < op->source_count; i++)
+    operands.sources[i - 1] = operand + i * VM_OPERAND_BYTES;
+  operands.members = lanes;
+  operands.member_mask = *(const uint32_t *)operand;
+  bundle->frame = bundle->root;
+  vm_run_warp_handler(bundle, op, warp % VM_BUNDLE_WARPS, &operands);
+}
+
+void vm_finish_atomics(vm_native_state *state) {
+  vm_waiting_atomics *waiting = &state->atomics;
+  const void *values[] = {waiting->values, waiting->values};
+  uint64_t olds[VM_WARP_LANES];
+  vm_update_warp(waiting->op, false, waiting->addresses,
+                 (uint32_t)((UINT64_C(1) << waiting->count) - 1), values, olds);
+  waiting->count = 0;
+}
+
+// A reduction ends with one lane of each warp adding to a word that every core wants. Doing a
+// block's additions together takes that word from the other cores once.
+static void postpone_atomic(vm_native_state *state, const vm_op *op, uint32_t lanes,
+                            const void *values) {
+  vm_waiting_atomics *waiting = &state->atomics;
+  VM_FOR_EACH_BIT(l, lanes) {
+    if (waiting->count == VM_WARP_LANES || (waiting->count > 0 && waiting->op != op))
+      vm_finish_atomics(state);
+    waiting->op = op;
+    waiting->addresses[waiting->count] = state->addresses[l];
+    vm_put_lane(waiting->values, op->sources[1], waiting->count++,
+                vm_is_wide(op->sources[1]) ? ((const uint64_t *)values)[l]
+                                           : ((const uint32_t *)values)[l]);
+  }
+}
+
 static void serve_atomic(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
                          uint32_t fuel) {
   vm_bundle *bundle = vm_bundle_of(state, warp);
@@ -235,7 +273,11 @@ static void serve_atomic(vm_native_state *state, uint32_t index, uint32_t warp, 
   void *olds = operand_at(state, op->result_count > 0 ? 0 : state->plan->most_operands);
   const void *values[] = {operand_at(state, op->result_count + 1),
                           operand_at(state, op->result_count + op->source_count - 1)};
-  vm_update_warp(op, site->is_shared, state->addresses, lanes, values, olds);
+  if (state->plan->ops[index].can_wait && !site->is_shared) {
+    postpone_atomic(state, op, lanes, values[0]);
+  } else {
+    vm_update_warp(op, site->is_shared, state->addresses, lanes, values, olds);
+  }
   if (op->variant == VM_STRONG && lanes != 0) {
     uint32_t lane = (uint32_t)__builtin_ctz(lanes);
     uint64_t old = vm_is_wide(op->results[0]) ? ((const uint64_t *)olds)[lane]
@@ -263,6 +305,7 @@ static void serve_pause(vm_native_state *state, uint32_t index, uint32_t warp, u
 
 vm_service *const vm_services[VM_SERVICE_COUNT] = {
     [VM_SERVICE_HANDLER] = serve_handler, [VM_SERVICE_STEP] = serve_step,
-    [VM_SERVICE_ATOMIC] = serve_atomic,   [VM_SERVICE_ACCESS] = serve_access,
-    [VM_SERVICE_CHECK] = serve_check,     [VM_SERVICE_PAUSE] = serve_pause,
+    [VM_SERVICE_WARP] = serve_warp,       [VM_SERVICE_ATOMIC] = serve_atomic,
+    [VM_SERVICE_ACCESS] = serve_access,   [VM_SERVICE_CHECK] = serve_check,
+    [VM_SERVICE_PAUSE] = serve_pause,
 };

@@ -18,7 +18,8 @@ enum {
 typedef struct vm_native_state vm_native_state;
 
 // Runs the warps that have a bit in `warps`, one after another, from stop `from` to their next.
-typedef void vm_native_code(vm_native_state *state, uint32_t from, uint32_t warps);
+// Returns that stop if it is the same for all and none has hidden lanes, and otherwise UINT32_MAX.
+typedef uint32_t vm_native_code(vm_native_state *state, uint32_t from, uint32_t warps);
 
 // What native code calls, for an op and the lanes of one warp. `fuel` counts loops down to a pause.
 typedef void vm_service(vm_native_state *state, uint32_t op, uint32_t warp, uint32_t lanes,
@@ -28,6 +29,7 @@ typedef void vm_service(vm_native_state *state, uint32_t op, uint32_t warp, uint
 typedef enum vm_service_kind {
   VM_SERVICE_HANDLER, // Computes the operands.
   VM_SERVICE_STEP,    // The same through the interpreter. It sets `fuel`.
+  VM_SERVICE_WARP,    // The same for an op of the whole warp.
   VM_SERVICE_ATOMIC,  // Updates the host memory at `addresses` with the operands. It sets `fuel`.
   VM_SERVICE_ACCESS,  // Moves `staging` to or from the address whose parts are in `bases`.
   VM_SERVICE_CHECK,   // Looks for a fault in the op's group, whose address is given likewise.
@@ -53,6 +55,14 @@ typedef struct vm_noted_fault {
   uint32_t thread;
   uint64_t address;
 } vm_noted_fault;
+
+// Atomics that wait for the end of the run.
+typedef struct vm_waiting_atomics {
+  const vm_op *op;
+  uint32_t count;
+  uint64_t addresses[VM_WARP_LANES];
+  uint64_t values[VM_WARP_LANES]; // A row, of the op's width.
+} vm_waiting_atomics;
 
 struct vm_native_state {
   // Lane l's bytes lie at l * stride, or with a stride of 0 at its run * VM_LARGEST_LANE.
@@ -91,6 +101,7 @@ struct vm_native_state {
   uint32_t paused_warp;
   uint32_t pauses; // Of that warp, since it last started.
   vm_noted_fault fault;
+  vm_waiting_atomics atomics;
 };
 
 static inline size_t vm_site_offset(uint32_t site) {
@@ -132,6 +143,7 @@ static inline void vm_copy_lanes(void *to, const void *from, vm_ref ref) {
 void vm_expand_parts(const vm_analysis *a, vm_value value, const uint64_t *scalars,
                      const void *vector, uint64_t lanes[VM_WARP_LANES]);
 
+void vm_finish_atomics(vm_native_state *state);
 void vm_raise_noted_fault(vm_native_state *state);
 
 // ---- run.c: the members of a vm_tier ----

@@ -57,7 +57,7 @@ static void place(vm_native_plan *plan, vm_value value, uint32_t *scalar_bytes) 
 // The scalars come first, and those of the stops that are always taken lie together.
 static void lay_out(vm_native_plan *plan) {
   const vm_analysis *a = &plan->facts;
-  uint32_t scalar_bytes = sizeof(uint64_t);
+  uint32_t scalar_bytes = vm_trail_offset(plan->site_count);
   for (int is_rare = false; is_rare <= true; is_rare++) {
     for (const vm_stop *stop = plan->stops + 1; stop < plan->stops + plan->stop_count; stop++) {
       const vm_ir_op *op = &a->function->ops[stop->op];

@@ -17,7 +17,8 @@ ptxvm_test(
     ],
 )
 
-# The second target runs the machine's portable handlers in place of the AVX2 ones.
+# The second target runs the machine's portable handlers in place of the AVX2 ones, and the
+# third its native code.
 [ptxvm_test(
     name = name,
     srcs = _SOURCES,
@@ -30,4 +31,5 @@ ptxvm_test(
 ) for name, env in [
     ("ops_test", {}),
     ("portable_test", {"PTXVM_VM_PORTABLE": "1"}),
+    ("native_test", {"PTXVM_VM_TIER": "native"}),
 ]]

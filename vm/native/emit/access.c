@@ -3,7 +3,7 @@
 // whole vectors, a run at a time.
 #include "vm/native/emit/emitter.h"
 
-enum { MOST_ELEMENTS = 8, MOST_PICKS = VM_WARP_LANES * MOST_ELEMENTS };
+enum { LINE_BYTES = 64, MOST_ELEMENTS = 8, MOST_PICKS = VM_WARP_LANES * MOST_ELEMENTS };
 
 // A loop that rereads a volatile word of shared memory may be waiting, so it pauses this often.
 enum { FUEL_WHILE_POLLING = 16 };
@@ -178,17 +178,30 @@ static void settle_shared_group(emitter *e, const warp_value *address, const ll 
   for (uint32_t r = 0; r < e->facts->runs; r++) group->hosts[r] = ll_get(e->w, hosts[r]);
 }
 
+static bool looks_ahead(const emitter *e) {
+  return e->planned->home == VM_HOME_SITE && e->planned->stride != 0 &&
+         vm_is_wide(e->op->sources[0]);
+}
+
+static void note_advance(emitter *e, checked_group *group) {
+  int64_t trail = vm_trail_offset(e->planned->site);
+  group->advance =
+      F("sub(a,b)", group->hosts[0], ll_load(e->w, ll_integers(64, 0), e->slots, trail));
+  ll_store(e->w, group->hosts[0], e->slots, trail);
+}
+
 static void check_group(emitter *e, const warp_value *address, checked_group *group) {
   const vm_planned_op *planned = e->planned;
   vm_pattern p = address->pattern;
   bounds within = bounds_of(e, bits_of(e, e->op->sources[0]));
   ll offsets[VM_MOST_RUNS];
+  bool is_known_aligned = ((~p.zeros | (uint64_t)planned->low) & (planned->size - 1)) == 0;
   group->is_sound = ll_literal(1, true);
   for (uint32_t r = 0; r < e->facts->runs; r++) {
     ll lowest = F("add(a,b)", first_lane_of(e, address, r), ll_number((uint64_t)planned->low));
     offsets[r] = F("sub(a,b)", lowest, within.start);
     group->is_sound = F("and(a,and(ult(b,c),d))", group->is_sound, offsets[r], within.room,
-                        is_aligned(e, lowest));
+                        is_known_aligned ? ll_literal(1, true) : is_aligned(e, lowest));
     if (p.scale != 0) {
       int64_t rise = (int64_t)(p.stride / p.scale) * (e->facts->run_lanes - 1);
       group->is_sound =
@@ -202,6 +215,21 @@ static void check_group(emitter *e, const warp_value *address, checked_group *gr
                                              ll_number(r * e->facts->run_lanes * VM_LOCAL_PIECE)));
   }
   if (planned->home == VM_HOME_SHARED) settle_shared_group(e, address, offsets, group);
+  if (looks_ahead(e)) note_advance(e, group);
+}
+
+// A warp that runs alone jumps about memory, where the processor cannot follow. But from one turn
+// of a loop to the next, or from one block to the next, an access usually moves as far as it last
+// did.
+static void prefetch(emitter *e, const checked_group *group, int64_t offset) {
+  ll_declare(e->w, "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)");
+  for (uint32_t r = 0; r < e->facts->runs; r++) {
+    ll next = F("add(a,b)", group->hosts[r], group->advance);
+    for (uint32_t at = 0; at < e->planned->stride * e->facts->run_lanes; at += LINE_BYTES) {
+      ll_line(e->w, "call void @llvm.prefetch.p0(ptr $n, i32 0, i32 2, i32 1)",
+              ll_pointer(e->w, next, offset + at));
+    }
+  }
 }
 
 // Gives each run's variable its place in the staging area, or else that in `hosts`.
@@ -235,6 +263,9 @@ static void emit_dense(emitter *e, const warp_value *address, const ll *spans) {
     loads(e) ? load_runs(e, group->hosts, offset) : store_runs(e, spans, group->hosts, offset);
     return;
   }
+  int64_t apart = (int64_t)(e->op->detail - e->facts->function->ops[leader].detail);
+  if (looks_ahead(e) && (leader == e->index || apart <= -LINE_BYTES || apart >= LINE_BYTES))
+    prefetch(e, group, offset);
   ll chosen[VM_MOST_RUNS];
   if (loads(e)) make_hosts(e, chosen);
   ll_label unsure = ll_if(e->w, group->is_sound, LL_LIKELY);
@@ -341,9 +372,13 @@ static void emit_scattered(emitter *e, const warp_value *address, const ll *span
   if (loads(e)) make_hosts(e, chosen);
   if (address->pattern.kind > VM_PATTERN_LINEAR && e->planned->home != VM_HOME_LOCAL &&
       e->planned->size % s.unit == 0) {
-    ll hosts[VM_MOST_RUNS];
-    ll_label apart = ll_if(e->w, is_consecutive(e, &s, hosts), LL_EVEN);
-    loads(e) ? choose_hosts(e, chosen, hosts, 0) : store_runs(e, spans, hosts, 0);
+    checked_group runs;
+    ll_label apart = ll_if(e->w, is_consecutive(e, &s, runs.hosts), LL_EVEN);
+    if (looks_ahead(e)) {
+      note_advance(e, &runs);
+      prefetch(e, &runs, 0);
+    }
+    loads(e) ? choose_hosts(e, chosen, runs.hosts, 0) : store_runs(e, spans, runs.hosts, 0);
     ll_jump(e->w, end);
     ll_place(e->w, apart);
   }

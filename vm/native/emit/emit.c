@@ -44,6 +44,9 @@ static void leave(emitter *e, uint32_t stop, ll lanes, ll hidden) {
   ll_store(e->w, ll_literal(32, stop), words, offsetof(vm_native_state, stops));
   ll_store(e->w, lanes, words, offsetof(vm_native_state, lanes));
   ll_store(e->w, hidden, words, offsetof(vm_native_state, hidden));
+  ll_set(e->w, e->stop_bits[0],
+         F("or(a,select(c,-1,b))", ll_get(e->w, e->stop_bits[0]), ll_number(stop), hidden));
+  ll_set(e->w, e->stop_bits[1], F("and(a,b)", ll_get(e->w, e->stop_bits[1]), ll_number(stop)));
   ll_jump(e->w, e->next_warp);
 }
 
@@ -206,7 +209,9 @@ static void emit_op(const flow *f) {
   }
   switch (e->planned->way) {
   case VM_WAY_INLINE: emit_inline(f); break;
-  case VM_WAY_HANDLER: emit_call(e, VM_SERVICE_HANDLER); break;
+  case VM_WAY_HANDLER:
+    emit_call(e, e->op->kind == VM_OP_WARP ? VM_SERVICE_WARP : VM_SERVICE_HANDLER);
+    break;
   case VM_WAY_STEP: emit_call(e, VM_SERVICE_STEP); break;
   case VM_WAY_STOP:
     emit_stop(f);
@@ -279,10 +284,15 @@ static void emit_body(const flow *f, ll from, ll warps) {
   e->next_warp = ll_new_label(e->w);
   ll rest = ll_variable(e->w, warps.type);
   ll_set(e->w, rest, warps);
+  for (int all = false; all <= true; all++) {
+    ll_set(e->w, e->stop_bits[all] = ll_variable(e->w, warps.type),
+           ll_number(all ? UINT32_MAX : 0));
+  }
   ll_end(e->w, e->next_warp);
   warps = ll_get(e->w, rest);
   ll_label some = ll_if(e->w, F("eq(a,0)", warps), LL_EVEN);
-  ll_line(e->w, "ret void");
+  ll_line(e->w, "ret $v",
+          F("select(eq(a,b),a,-1)", ll_get(e->w, e->stop_bits[0]), ll_get(e->w, e->stop_bits[1])));
   ll_place(e->w, some);
   ll_set(e->w, rest, F("and(a,sub(a,1))", warps));
   e->warp = F("umin(cttz(a),b)", warps, ll_number((vm_threads_of(e->facts) - 1) / VM_WARP_LANES));
@@ -294,8 +304,8 @@ static void emit_body(const flow *f, ll from, ll warps) {
 
 static void put_module(const emitter *e, strbuf *module) {
   const ll_writer *w = e->w;
-  strbuf_printf(module,
-                "define void @" VM_NATIVE_ENTRY "(i64 %%v1, i32 %%v2, i32 %%v3) nounwind #0 {\n");
+  strbuf_printf(module, "define i32 @" VM_NATIVE_ENTRY
+                        "(i64 %%v1, i32 %%v2, i32 %%v3) nounwind alignstack(64) #0 {\n");
   strbuf_append(module, w->variables.data, w->variables.length);
   strbuf_append(module, w->body.data, w->body.length);
   strbuf_puts(module, "}\n");

@@ -19,6 +19,7 @@ typedef struct warp_value {
 typedef struct checked_group {
   ll is_sound;
   ll hosts[VM_MOST_RUNS]; // Of each run's lowest byte.
+  ll advance;             // How far that has moved since the warp last came here.
 } checked_group;
 
 typedef struct emitter {
@@ -34,7 +35,8 @@ typedef struct emitter {
   ll state;
   ll warp;
   ll slots;
-  ll fuel; // A variable.
+  ll fuel;         // A variable.
+  ll stop_bits[2]; // Variables: the bits that are set in any warp's stop, and in all.
   ll_label next_warp;
 
   // The op in hand.

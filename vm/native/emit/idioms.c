@@ -40,6 +40,22 @@ ll ll_gather(ll_writer *w, ll_type element, ll base, ll index, unsigned unit, ll
       type, type, pointers, mask, type);
 }
 
+// Sixteen bits of each word: a warp's fit one register, and one permute gets them there or back.
+static ll to_halves(ll_writer *w, const ll *a) {
+  if (!has_avx512(w) || a[0].type.lanes == 0) return LL(w, "u16(a)", a[0]);
+  ll_type type = ll_integers(16, LANES);
+  ll arguments[] = {ll_cast(w, ll_slice(w, a[0], 0, 1, HALF), type), ll_ramp(w, type, 2, LANES),
+                    ll_cast(w, ll_slice(w, a[0], HALF, 1, HALF), type)};
+  return ll_call(w, type, arguments, COUNT_OF(arguments), "x86.avx512.vpermi2var.hi.512");
+}
+
+static ll from_halves(ll_writer *w, const ll *a) {
+  if (!has_avx512(w) || a[0].type.lanes == 0) return LL(w, "or(u32(a),shl(u32(b),16))", a[0], a[1]);
+  int picks[2 * LANES];
+  for (int i = 0; i < 2 * LANES; i++) picks[i] = i % 2 * LANES + i / 2;
+  return ll_cast(w, ll_shuffle(w, a[0], a[1], picks, COUNT_OF(picks)), ll_integers(32, LANES));
+}
+
 // ---- The special function unit's tables ----
 
 enum { QUADRATIC_BITS = 13 };
@@ -52,42 +68,59 @@ static const struct {
               {UNIT_SQRT, COUNT_OF(UNIT_SQRT)},
               {UNIT_EX2, COUNT_OF(UNIT_EX2)}};
 
-// Declares a table's constants, or its linear terms above its quadratic ones. Gives the address.
-static ll declare_table(ll_writer *w, unsigned number, bool has_slopes) {
-  strbuf words = {0};
-  for (unsigned i = 0; i < TABLES[number].count; i++) {
-    const unit_segment *s = &TABLES[number].segments[i];
-    uint32_t slopes = (uint32_t)s->linear << QUADRATIC_BITS |
-                      ((uint32_t)s->quadratic & ((1U << QUADRATIC_BITS) - 1));
-    strbuf_puts(&words, i == 0 ? "i32 " : ",i32 ");
-    strbuf_append_u64(&words, has_slopes ? slopes : (uint32_t)s->constant);
+// What a table holds for each segment: its constant, or its linear term above its quadratic one.
+// With AVX-512 it is kept as two tables of halves.
+static ll declare_table(ll_writer *w, unsigned number, bool has_slopes, unsigned bits) {
+  unsigned count = TABLES[number].count;
+  strbuf entries = {0};
+  for (unsigned i = 0; i < count * 32 / bits; i++) {
+    const unit_segment *s = &TABLES[number].segments[i % count];
+    uint32_t word = has_slopes ? (uint32_t)s->linear << QUADRATIC_BITS |
+                                     ((uint32_t)s->quadratic & ((1U << QUADRATIC_BITS) - 1))
+                               : (uint32_t)s->constant;
+    strbuf_puts(&entries, &(bits == 32 ? ",i32 " : ",i16 ")[i == 0]);
+    strbuf_append_u64(&entries, bits == 32 ? word : (uint16_t)(word >> i / count * bits));
   }
   unsigned name = 2 * number + has_slopes;
-  ll_declare(w, "@table$u = private constant\n[$u x i32] [$s], align 64", name,
-             TABLES[number].count, strbuf_text(&words));
-  w->globals.failed |= words.failed;
-  strbuf_free(&words);
-  return ll_define(w, ll_integers(64, 0), "ptrtoint ptr @table$u to i64", name);
+  ll_declare(w, "@table$u.$u = private constant\n[$u x i$u] [$s], align 64", name, bits,
+             count * 32 / bits, bits, strbuf_text(&entries));
+  w->globals.failed |= entries.failed;
+  strbuf_free(&entries);
+  return ll_define(w, ll_integers(64, 0), "ptrtoint ptr @table$u.$u to i64", name, bits);
 }
 
-// Permutes from registers take a quarter of the time of a gather.
-static ll permute_table(ll_writer *w, ll table, unsigned first, unsigned count, ll index) {
-  if (count == LANES)
-    return ll_permute(w, ll_load(w, index.type, table, first * sizeof(uint32_t)), index);
-  ll lower = permute_table(w, table, first, count / 2, index);
-  ll upper = permute_table(w, table, first + count / 2, count / 2, index);
-  return LL(w, "select(and(a,b),d,c)", index, ll_number(count / 2), lower, upper);
+// One permute serves a whole warp from 64 halves, in a small part of a gather's time.
+static ll permute_halves(ll_writer *w, ll table, unsigned first, unsigned count, ll index) {
+  if (count > 2 * LANES) {
+    ll lower = permute_halves(w, table, first, count / 2, index);
+    ll upper = permute_halves(w, table, first + count / 2, count / 2, index);
+    return LL(w, "select(and(a,b),d,c)", index, ll_number(count / 2), lower, upper);
+  }
+  ll arguments[] = {ll_load(w, index.type, table, first * sizeof(uint16_t)), index,
+                    ll_load(w, index.type, table, (first + LANES) * sizeof(uint16_t))};
+  return ll_call(w, index.type, arguments, COUNT_OF(arguments), "x86.avx512.vpermi2var.hi.512");
 }
 
-// look_up(table, has_slopes, index), the first two being literals.
+// look_up(table, has_slopes, index), the first two being literals and the last of 16 bits.
 static ll look_up(ll_writer *w, const ll *a) {
-  ll table = declare_table(w, (unsigned)a[0].number, a[1].number != 0);
-  if (a[2].type.lanes == 0) return ll_load(w, a[2].type, LL(w, "add(a,shl(b,2))", table, a[2]), 0);
-  if (has_avx512(w)) return permute_table(w, table, 0, TABLES[a[0].number].count, a[2]);
-  return ll_gather(w, a[2].type, table, a[2], sizeof(uint32_t), ll_literal(1, true));
+  bool permutes = has_avx512(w) && a[2].type.lanes != 0;
+  ll table = declare_table(w, (unsigned)a[0].number, a[1].number != 0, permutes ? 16 : 32);
+  if (permutes) {
+    unsigned count = TABLES[a[0].number].count;
+    return LL(w, "from_halves(a,b)", permute_halves(w, table, 0, count, a[2]),
+              permute_halves(w, table, count, count, a[2]));
+  }
+  ll index = LL(w, "u32(a)", a[2]);
+  if (index.type.lanes == 0)
+    return ll_load(w, index.type, LL(w, "add(a,shl(b,2))", table, index), 0);
+  return ll_gather(w, index.type, table, index, sizeof(uint32_t), ll_literal(1, true));
 }
 
 // ---- Others ----
+
+static ll canonical(ll_writer *w, const ll *a) {
+  return LL(w, "select(funo(a,a),b,a)", a[0], ll_gpu_nan(w));
+}
 
 // a * b + c in f32, rounded down. Elsewhere the sum of doubles and its error tell which way it
 // went.
@@ -158,7 +191,7 @@ static const ll_idiom IDIOMS[] = {
      "x=ushr(select(and(c,4),b,a),shl(and(c,3),3));and(select(and(c,8),sshr(shl(x,24),31),x),0xFF)",
      NULL},
 
-    {"canonical", "select(funo(a,a),0x7FFFFFFF,a)", NULL},
+    {"canonical", NULL, canonical},
     {"is_tiny", "folt(fabs(a),1p-126)", NULL},
     {"flush", "select(is_tiny(a),and(a,0x80000000),a)", NULL},
     {"flush_rounded", "select(folt(fabs(b),1p-125),and(a,0x80000000),a)", NULL}, // b is a doubled.
@@ -170,46 +203,45 @@ static const ll_idiom IDIOMS[] = {
     {"to_f16", "select(funo(a,a),0x7FFF,u32(f16(a)))", NULL},
     {"to_bf16", "select(funo(a,a),0x7FFF,ushr(add(add(a,0x7FFF),and(ushr(a,16),1)),16))", NULL},
 
+    {"to_halves", NULL, to_halves},
+    {"from_halves", NULL, from_halves},
     {"look_up", NULL, look_up},
     {"partial", "select(and(a,c),ushr(b,d),0)", NULL},
+    // Of the bits from 9 up, and those below, as halves.
     {"unit_square",
-     "h=u16(ushr(a,9));l=u16(and(a,511));"
-     "x=add(add(partial(h,l,2,8),partial(h,l,4,7)),add(partial(h,l,8,6),partial(h,l,16,5)));"
-     "y=add(add(partial(h,l,32,4),partial(h,l,64,3)),add(partial(h,l,128,2),ushr(mul(h,h),1)));u32("
-     "add(x,y))",
+     "x=add(add(partial(a,b,2,8),partial(a,b,4,7)),add(partial(a,b,8,6),partial(a,b,16,5)));"
+     "y=add(add(partial(a,b,32,4),partial(a,b,64,3)),add(partial(a,b,128,2),ushr(mul(a,a),1)));"
+     "from_halves(add(x,y),xor(a,a))",
      NULL},
     // Table a at position b with bias c, in units of 2^-26, rounded down.
     {"unit_interpolate",
-     "i=ushr(b,17);t=and(b,0x1FFFF);s=look_up(a,1,i);l=sshr(s,13);q=sshr(shl(s,19),17);"
-     "x=add(add(mul(l,and(t,511)),mul(q,unit_square(t))),c);"
-     "add(look_up(a,0,i),sshr(add(mul(l,ushr(t,9)),sshr(x,9)),6))",
+     "h=to_halves(ushr(b,9));i=ushr(h,8);s=look_up(a,1,i);l=sshr(s,13);q=sshr(shl(s,19),17);"
+     "x=add(add(mul(l,and(b,511)),c),mul(q,unit_square(and(h,255),and(to_halves(b),511))));"
+     "add(look_up(a,0,i),sshr(add(mul(l,and(ushr(b,9),255)),sshr(x,9)),6))",
      NULL},
     {"below_one", "add(ushr(a,2),0x3E800000)", NULL}, // Such a value from 1/2 to 1, as a float.
     {"exponent", "sub(and(a,0x7F800000),0x3F800000)", NULL},
     {"root_exponent", "and(sshr(exponent(a),1),0xFF800000)", NULL},
     {"root_position", "and(sub(a,0x3F800000),0xFFFFFF)", NULL},
     {"unit_rcp",
-     "f=and(a,0x7FFFFF);y=select(f,below_one(unit_interpolate(0,shl(f,1),8092)),1p0);"
-     "y=select(fogt(fabs(a),1p126),0,sub(y,exponent(a)));"
-     "select(funo(a,a),a,copysign(select(is_tiny(a),0x7F800000,y),a))",
-     NULL},
-    {"unit_rsqrt",
-     "p=root_position(a);y=sub(select(p,below_one(unit_interpolate(1,p,32766)),1p0),root_exponent("
+     "f=and(a,0x7FFFFF);y=sub(select(f,below_one(unit_interpolate(0,shl(f,1),8092)),1p0),exponent("
      "a));"
-     "y=select(fogt(a,0),select(eq(a,0x7F800000),0,y),-1);select(is_tiny(a),or(and(a,0x80000000),"
-     "0x7F800000),y)",
+     "select(ule(sub(fabs(a),0x800000),0x7E000000),copysign(y,a),-1)",
+     NULL},
+    {"if_positive", "select(ult(sub(a,0x800000),0x7F000000),b,-1)", NULL}, // And normal.
+    {"unit_rsqrt",
+     "p=root_position(a);"
+     "if_positive(a,sub(select(p,below_one(unit_interpolate(1,p,32766)),1p0),root_exponent(a)))",
      NULL},
     {"unit_sqrt",
-     "p=root_position(a);y=add(select(p,add(ushr(unit_interpolate(2,p,32766),3),0x3F000000),1p0),"
-     "root_exponent(a));"
-     "y=select(fogt(a,0),select(eq(a,0x7F800000),a,y),-1);select(is_tiny(a),and(a,0x80000000),y)",
+     "p=root_position(a);y=select(p,add(ushr(unit_interpolate(2,p,32766),3),0x3F000000),1p0);"
+     "select(a,if_positive(a,add(y,root_exponent(a))),0)",
      NULL},
     {"unit_ex2",
      "x=f_to_s32(fmul(a,1p23));x=sub(x,and(slt(x,0),ne(and(x,0x7FFFFF),0)));"
      "y=add(below_one(unit_interpolate(3,and(x,0x7FFFFF),24456)),add(and(x,0xFF800000),0x800000));"
      "select(folt(a,1p7),select(folt(a,-126p0),0,y),fadd(a,0x7F800000))",
      NULL},
-    {"lift", "select(is_tiny(a),b,1p0)", NULL},
 };
 
 const ll_idiom *ll_find_idiom(const char *name) {

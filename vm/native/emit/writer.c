@@ -142,7 +142,9 @@ static ll typed_literal(ll literal, unsigned bits) {
 ll ll_coerce(ll_writer *w, ll value, ll_type type) {
   if (value.type.bits == 0) value = typed_literal(value, type.bits);
   if (value.type.bits != type.bits) value = ll_resize(w, value, type.bits, false);
-  if (type.lanes != 0 && value.type.lanes == 0) {
+  if (type.lanes != 0 && value.type.lanes == 0 && type.bits == 1) {
+    value = ll_resize(w, value, type.lanes, true); // x86 would build it a bit at a time.
+  } else if (type.lanes != 0 && value.type.lanes == 0) {
     ll_type one = {value.type.bits, value.type.is_float, 1};
     ll first = ll_define(w, one, "insertelement $t poison, $v, i32 0", one, value);
     ll_type all = {one.bits, one.is_float, type.lanes};
@@ -222,6 +224,14 @@ ll ll_variable(ll_writer *w, ll_type type) {
   ll variable = start_value(w, &w->variables, type);
   put(&w->variables, "alloca $t\n", type);
   return variable;
+}
+
+ll ll_gpu_nan(ll_writer *w) {
+  if (w->nan.type.bits == 0) {
+    w->nan = start_value(w, &w->variables, ll_integers(32, 0));
+    put(&w->variables, "call i32 asm \"\", \"=r,0\"(i32 2147483647)\n");
+  }
+  return w->nan;
 }
 
 ll ll_get(ll_writer *w, ll variable) {

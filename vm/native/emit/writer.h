@@ -26,6 +26,7 @@ typedef struct ll_writer {
   strbuf variables; // The start of the function.
   strbuf body;
   uint32_t names;
+  ll nan; // Once ll_gpu_nan has made it.
   vm_vectors vectors;
   bool failed; // A formula was malformed.
 } ll_writer;
@@ -78,6 +79,9 @@ void ll_store(ll_writer *w, ll value, ll address, int64_t offset);
 ll ll_variable(ll_writer *w, ll_type type);
 ll ll_get(ll_writer *w, ll variable);
 void ll_set(ll_writer *w, ll variable, ll value);
+
+// 0x7FFFFFFF, hidden from LLVM, which would take any other NaN to be as good.
+ll ll_gpu_nan(ll_writer *w);
 
 // ---- Control ----
 
