@@ -4,7 +4,7 @@
 : "${root:?}" "${venv:?}"
 
 need_lint_tools() {
-  need_packages clang-tidy git libopenmpi-dev opencl-c-headers shellcheck
+  need_packages clang-tidy git libopenmpi-dev shellcheck
   # Pinned, since their verdicts change between versions.
   need_python_packages clang-format==14.0.6 ruff==0.14.0 mypy==1.18.2
 }
@@ -53,15 +53,11 @@ lint() {
   echo //base >>build/headers.txt # So that the list is never empty.
   bazel build --ui_event_filters=-info --target_pattern_file=build/headers.txt
   bazel aquery --ui_event_filters=-info --noshow_progress --define=fuzz=1 --output=jsonproto \
-    --noinclude_artifacts 'mnemonic(CppCompile, //... + //bench/machine:machine_bench)' |
+    --noinclude_artifacts 'mnemonic(CppCompile, //...)' |
     "$venv/bin/python" scripts/compile_commands.py "$CUDA_HOME" >build/compile_commands.json
   if [[ ! -f $CUDA_HOME/include/cublas_v2.h ]]; then
     say "not linting the cuBLAS example: this toolkit has no cuBLAS"
     mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -v 'cublas\.c$')
-  fi
-  if [[ ! -f /usr/include/CL/cl.h ]]; then
-    say "not linting the machine's benchmark: OpenCL's headers are not installed"
-    mapfile -t files < <(printf '%s\n' "${files[@]}" | grep -v 'machine_bench\.c$')
   fi
   # Without address randomisation, the analyser takes the same paths on every run.
   local fixed=()

@@ -12,23 +12,7 @@ nvcc_output(
 
 embed_files(
     name = "sources",
-    srcs = [
-        "kernels.cl",
-        "kernels.ptx",
-    ],
-)
-
-# Needs OpenCL: on Debian, pocl-opencl-icd and ocl-icd-opencl-dev.
-ptxvm_binary(
-    name = "machine_bench",
-    srcs = ["machine_bench.c"],
-    linkopts = ["-lOpenCL"],
-    tags = ["manual"],
-    deps = [
-        ":sources",
-        "//:library",
-        "//base",
-    ],
+    srcs = ["kernels.ptx"],
 )
 
 ptxvm_binary(

@@ -1,4 +1,4 @@
-// The machine's five benchmarks. kernels.cl does the same work in OpenCL.
+// The five kernels on which watch_bench times the checker and the profiler.
 #define KERNEL(name) extern "C" __global__ void name(const float *in, float *out, int n)
 
 KERNEL(saxpy) {
