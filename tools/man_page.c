@@ -12,6 +12,8 @@ static const char *const environment[][2] = {
     {"PTXVM_TIMEOUT", "Seconds after which the built-in machine ends a kernel."},
     {"PTXVM_VM_ARCH", "The GPU whose limits the built-in machine has, such as sm_75."},
     {"PTXVM_VM_DEVICES", "How many devices the built-in machine has."},
+    {"PTXVM_VM_TIER", "auto, interpret or native: whether the built-in machine compiles kernels."},
+    {"PTXVM_LLVM", "The libLLVM that it compiles them with."},
     {"PTXVM_CACHE_DIR", "The compile cache's folder."},
     {"PTXVM_CUDA_HOME", "The only place to look for NVRTC and CUDA's headers."},
 };
