@@ -8,6 +8,7 @@
 
 static inline bool environment_asks_to_check(void) { return setting_is_on("PTXVM_CHECK"); }
 static inline bool environment_asks_to_profile(void) { return setting_is_on("PTXVM_PROFILE"); }
+static inline bool environment_asks_for_nan(void) { return setting_is_on("PTXVM_FIRST_NAN"); }
 
 static inline bool environment_asks_to_watch(void) {
   return environment_asks_to_check() || environment_asks_to_profile();

@@ -28,6 +28,8 @@ ptxvm_library(
         "//vm/native",
         "//loader/jit",
         "//tools/exec/audit:site",
+        "//vm/libcuda:entry",
+        "//vm/observe/debug",
     ],
 )
 

@@ -214,6 +214,7 @@ static bool is_operand(const cli_command *command, const option_tables *tables, 
 static int parse(cli_args *args, int argc, char **argv) {
   const cli_command *command = args->command;
   option_tables tables = {.letters = "+:"};
+  optind = 1;
   add_options(&tables, command->options);
   add_options(&tables, cli_common_options);
   for (bool only_operands = false; optind < argc;) {
@@ -223,6 +224,7 @@ static int parse(cli_args *args, int argc, char **argv) {
       only_operands |= command->options_end_at_operand;
     } else if (strcmp(word, "--") == 0) {
       only_operands = true;
+      args->starts_after_dashes = args->operand_count == 0;
       optind++;
     } else {
       int code = getopt_long(argc, argv, tables.letters, tables.long_forms, NULL);
@@ -272,18 +274,27 @@ static int run_parsed(const cli_args *args) {
   return code == CLI_OK ? command->run(args) : code;
 }
 
-int cli_run(const cli_command *command, int argc, char **argv) {
+int cli_parse(const cli_command *command, int argc, char **argv, cli_args *args) {
   size_t letters = 0; // In "-abc", each letter is a setting.
   for (int i = 0; i < argc; i++) letters += strlen(argv[i]);
-  cli_args args = {
+  *args = (cli_args){
       .command = command,
       .operands = mem_calloc((size_t)argc, sizeof(char *)),
       .settings = mem_calloc(letters, sizeof(cli_setting)),
   };
-  int code = args.operands && args.settings ? parse(&args, argc, argv)
-                                            : cli_report(PTXVM_ERROR_OUT_OF_MEMORY);
+  return args->operands && args->settings ? parse(args, argc, argv)
+                                          : cli_report(PTXVM_ERROR_OUT_OF_MEMORY);
+}
+
+void cli_args_free(cli_args *args) {
+  mem_free(args->operands);
+  mem_free(args->settings);
+}
+
+int cli_run(const cli_command *command, int argc, char **argv) {
+  cli_args args;
+  int code = cli_parse(command, argc, argv, &args);
   if (code == CLI_OK) code = run_parsed(&args);
-  mem_free(args.operands);
-  mem_free(args.settings);
+  cli_args_free(&args);
   return code;
 }

@@ -28,6 +28,7 @@ typedef struct cli_args {
   size_t operand_count;
   cli_setting *settings; // In the order given.
   size_t setting_count;
+  bool starts_after_dashes; // "--" came before the first operand.
 } cli_args;
 
 #define CLI_ANY_NUMBER SIZE_MAX
@@ -49,6 +50,10 @@ extern const cli_option cli_common_options[];
 
 // Parses the command's own arguments (argv[0] is its name) and runs it.
 int cli_run(const cli_command *command, int argc, char **argv);
+
+// Only parses them, and returns an exit code. Free `args` in either case.
+int cli_parse(const cli_command *command, int argc, char **argv, cli_args *args);
+void cli_args_free(cli_args *args);
 
 // An option's last value, or NULL if it was not given.
 const char *cli_value(const cli_args *args, const char *name);

@@ -14,6 +14,7 @@
   COMMAND(compile) \
   COMMAND(run) \
   COMMAND(exec) \
+  COMMAND(debug) \
   COMMAND(tune) \
   /* Files. */ \
   COMMAND(inspect) \

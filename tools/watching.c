@@ -18,6 +18,8 @@ watching watching_read(const cli_args *args) {
   watch.tools.check = cli_flag(args, "check") || watch.sarif_path || environment_asks_to_check();
   watch.tools.profile = cli_flag(args, "profile") || environment_asks_to_profile() ||
                         (watch.html_path && !watch.tools.check);
+  watch.first_nan = cli_flag(args, "first-nan") || environment_asks_for_nan();
+  unsetenv("PTXVM_FIRST_NAN");
   unsetenv("PTXVM_CHECK");
   unsetenv("PTXVM_PROFILE");
   return watch;

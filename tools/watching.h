@@ -13,12 +13,15 @@
   {"sarif", 0, "FILE", "write the findings as SARIF; implies --check", false}, \
   {"profile", 0, NULL, "count each line's instructions and memory traffic, likewise", false}, \
   {"html", 0, "FILE", "write the report as a page; alone, it implies --profile", false}
+#define FIRST_NAN_FLAG \
+  {"first-nan", 0, NULL, "say where the first NaN or infinity that is stored arose", false}
 // clang-format on
 
 typedef struct watching {
   ptxvm_report_options tools;
   const char *html_path; // Or NULL, as is the next.
   const char *sarif_path;
+  bool first_nan;
 } watching;
 
 watching watching_read(const cli_args *args);

@@ -95,8 +95,9 @@ int exec_become(const char *program, char **arguments) {
 static int start(const cli_args *args, const char *program, bool is_source) {
   const exec_watch watch = {watching_read(args), cli_flag(args, "json"),
                             cli_flag(args, "require-launch")};
-  bool is_watched = watching_is_on(&watch.flags);
-  if (watch.json && !is_watched) return cli_usage_error(args, "--json needs --check or --profile");
+  bool is_watched = watching_is_on(&watch.flags) || watch.flags.first_nan;
+  if (watch.json && !is_watched)
+    return cli_usage_error(args, "--json needs --check or --profile, or --first-nan");
   if (watch.requires_launch && !watch.flags.tools.check)
     return cli_usage_error(args, "--require-launch needs --check");
   if (access(program, is_source ? R_OK : X_OK) != 0) return refuse_unrunnable(program);
@@ -137,6 +138,7 @@ const cli_command exec_command = {
     .options =
         (const cli_option[]){
             WATCHING_FLAGS,
+            FIRST_NAN_FLAG,
             {"json", 0, NULL, "print the report as JSON, and the program's output on stderr",
              false},
             {"require-launch", 0, NULL, "with --check, fail if no kernel was launched", false},

@@ -26,6 +26,7 @@ static void start_child(const exec_watch *watch, const char *folder, pid_t paren
   if (getppid() != parent) _exit(CLI_FAILURE);
   if (watch->flags.tools.check) setenv("PTXVM_CHECK", "1", 1);
   if (watch->flags.tools.profile) setenv("PTXVM_PROFILE", "1", 1);
+  if (watch->flags.first_nan) setenv("PTXVM_FIRST_NAN", "1", 1);
   setenv("PTXVM_REPORT_DIR", folder, 1);
   if (watch->json) dup2(STDERR_FILENO, STDOUT_FILENO);
 }

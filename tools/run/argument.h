@@ -28,6 +28,7 @@ typedef struct run_argument {
   run_role role;
   run_array array;    // What a buffer holds before the launch.
   run_array expected; // From --expect; its path is NULL if there is none.
+  bool is_explained;  // An --explain asks about it.
 } run_argument;
 
 // Reads no file. PTXVM_ERROR_INVALID_ARGUMENT is a mistake of usage.
@@ -45,7 +46,8 @@ static inline bool run_argument_is_saved(const run_argument *argument) {
 
 // Whether the kernel is meant, or free, to write to it.
 static inline bool run_argument_is_result(const run_argument *argument) {
-  return argument->role != RUN_NUMBER && (argument->role != RUN_IN || argument->expected.path);
+  return argument->role != RUN_NUMBER &&
+         (argument->role != RUN_IN || argument->expected.path || argument->is_explained);
 }
 
 static inline size_t run_array_bytes(const run_array *array) {

@@ -92,7 +92,7 @@ ptxvm_status run_build_kernel(const run_plan *plan, ptxvm_context context, run_b
   TRY(load_for_name(plan, context, build));
   const ptxvm_module_info *info = NULL;
   TRY(ptxvm_module_get_info(build->module, &info));
-  compile_print_warnings(info->log);
+  if (!plan->is_quiet) compile_print_warnings(info->log);
   if (info->kernel_count == 0)
     return error_set(PTXVM_ERROR_NOT_FOUND,
                      "%s has no kernel; a template becomes one when it is named with all its "

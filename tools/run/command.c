@@ -2,8 +2,12 @@
 //
 // request and argument read the command line; build, binding and trial run the kernel on a device;
 // verdict checks the results; session puts those in order and reports; watch repeats it on edits.
-#include <signal.h>
+#include "tools/run/command.h"
 
+#include <signal.h>
+#include <stdlib.h>
+
+#include "tools/run/inquiry.h"
 #include "tools/run/session.h"
 #include "tools/run/watch.h"
 
@@ -20,12 +24,23 @@ static int read_launch(const cli_args *args, ptxvm_launch_options *launch) {
   return CLI_OK;
 }
 
-static int carry_out(const cli_args *args, run_plan *plan) {
+// The debugger looks for the NaN itself, so as to stop there.
+static void prepare_for_debugger(run_plan *plan) {
+  plan->request.compile.debug = true;
+  plan->request.repeat = 0;
+  if (plan->watch.first_nan) setenv("PTXVM_FIRST_NAN", "1", 1);
+  plan->watch.first_nan = false;
+}
+
+static int carry_out(const cli_args *args, run_plan *plan, bool is_debugged) {
   plan->linked = cli_all_values(args, "link", &plan->request.pool, &plan->linked_count);
   if (!plan->linked) return cli_report(PTXVM_ERROR_OUT_OF_MEMORY);
   plan->compare = cli_flag(args, "compare");
+  plan->keep = cli_flag(args, "keep");
   plan->watch = watching_read(args);
-  plan->request.compile.line_info |= watching_is_on(&plan->watch);
+  plan->request.compile.line_info |=
+      watching_is_on(&plan->watch) || plan->watch.first_nan || plan->question_count > 0;
+  if (is_debugged) prepare_for_debugger(plan);
   plan->report = run_open_report(&plan->request);
   if (cli_flag(args, "watch")) return run_watch(plan);
   run_session session = {0};
@@ -34,15 +49,18 @@ static int carry_out(const cli_args *args, run_plan *plan) {
   return code;
 }
 
-static int run_kernel(const cli_args *args) {
+int run_from_arguments(const cli_args *args, bool is_debugged) {
   signal(SIGPIPE, SIG_DFL); // Were it ignored, a kernel could print to nobody for ever.
   run_plan plan = {0};
   int code = read_launch(args, &plan.launch);
   if (code == CLI_OK) code = run_request_read(args, &plan.request);
-  if (code == CLI_OK) code = carry_out(args, &plan);
+  if (code == CLI_OK) code = run_read_questions(args, &plan);
+  if (code == CLI_OK) code = carry_out(args, &plan, is_debugged);
   run_request_free(&plan.request);
   return code;
 }
+
+static int run_kernel(const cli_args *args) { return run_from_arguments(args, false); }
 
 const cli_command run_command = {
     .name = "run",
@@ -58,26 +76,14 @@ const cli_command run_command = {
         "  zeros=f32:1024            starts as zeros\n"
         "  random=f32:1024           floats from 0 to 1, integers from 0 to 255\n"
         "\n"
-        "No file is written unless the run and all its checks succeed.\n"
+        "No file is written unless the run and all its checks succeed, or --keep is given.\n"
         "\n"
         "  ptxvm run saxpy.cu --kernel saxpy --grid 4 --block 256 1000 2.5 in=x.npy inout=y.npy\n",
     .options =
         (const cli_option[]){
-            {"kernel", 'k', "NAME", "its C++ name, such as 'scale<float, 4>', or its symbol",
-             false},
-            {"grid", 0, "X[,Y,Z]", "how many blocks", false},
-            {"block", 0, "X[,Y,Z]", "how many threads in a block", false},
-            {"shared", 0, "BYTES", "dynamic shared memory", false},
-            {"cluster", 0, "X[,Y,Z]", "how many blocks in a cluster", false},
-            {"cooperative", 0, NULL, "keep all blocks resident, for grid.sync()", false},
-            {"link", 0, "FILE", "link another source, PTX file or cubin; repeatable", false},
-            {"repeat", 0, "N", "time N more launches, and give their median and spread", false},
+            RUN_FLAGS,
             {"watch", 0, NULL, "run again whenever the file or one of its headers changes", false},
             {"compare", 0, NULL, "run on the GPU and the built-in machine, and compare", false},
-            WATCHING_FLAGS,
-            REQUEST_FLAGS,
-            DEFINE_FLAG,
-            COMPILE_FLAGS,
             {0},
         },
     .min_operands = 1,

@@ -4,6 +4,7 @@
 
 #include "tools/run/request.h"
 #include "tools/watching.h"
+#include "vm/observe/debug/inquiry.h"
 
 typedef struct run_plan {
   run_request request;
@@ -11,6 +12,10 @@ typedef struct run_plan {
   const char **linked; // The files of --link.
   size_t linked_count;
   bool compare;
+  bool keep;     // The outputs are written although a check fails.
+  bool is_quiet; // The compiler's warnings have been shown.
+  vm_question *questions;
+  size_t question_count;
   watching watch;
   FILE *report; // Where the results are printed.
 } run_plan;

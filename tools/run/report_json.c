@@ -50,9 +50,9 @@ static void put_verdict(strbuf *out, const run_verdict *verdict) {
   json_close(out, '}');
 }
 
-static void put_written(strbuf *out, const run_request *request, bool passed) {
+static void put_written(strbuf *out, const run_request *request, bool is_saved) {
   json_open(out, "written", '[');
-  for (size_t i = 0; i < request->argument_count && passed; i++)
+  for (size_t i = 0; i < request->argument_count && is_saved; i++)
     if (run_argument_is_saved(&request->arguments[i]))
       json_put_text(out, NULL, request->arguments[i].array.path);
   json_close(out, ']');
@@ -71,6 +71,21 @@ static void put_other_runs(strbuf *out, const run_outcome *outcome, const run_fi
   json_close(out, '}');
 }
 
+static void put_answers(strbuf *out, const run_plan *plan, const run_outcome *outcome) {
+  const strbuf *nan = &outcome->trials[outcome->trial_count - 1].nan.json;
+  if (plan->watch.first_nan) {
+    json_next(out, "first_nan");
+    strbuf_puts(out, nan->length ? nan->data : "null");
+  }
+  if (outcome->question_count == 0) return;
+  json_open(out, "explanations", '[');
+  for (size_t i = 0; i < outcome->question_count; i++) {
+    json_next(out, NULL);
+    strbuf_puts(out, strbuf_text(&outcome->questions[i].answer.json));
+  }
+  json_close(out, ']');
+}
+
 void run_report_json(strbuf *out, const run_plan *plan, const run_outcome *outcome,
                      const run_figures *previous) {
   const run_trial *first = &outcome->trials[0];
@@ -83,7 +98,8 @@ void run_report_json(strbuf *out, const run_plan *plan, const run_outcome *outco
   json_put_u64(out, "shared_bytes", plan->launch.shared_bytes);
   put_trial(out, first);
   put_other_runs(out, outcome, previous);
-  put_written(out, &plan->request, outcome->passed);
+  put_written(out, &plan->request, outcome->is_saved);
+  put_answers(out, plan, outcome);
   json_open(out, "checks", '[');
   for (size_t i = 0; i < outcome->verdict_count; i++) put_verdict(out, &outcome->verdicts[i]);
   strbuf_puts(out, "]}\n");

@@ -129,6 +129,14 @@ static void append_verdict(strbuf *out, const run_verdict *verdict, const char *
     append_difference(out, verdict, device);
 }
 
+static void append_lines(strbuf *out, const char *label, const char *text) {
+  for (size_t length; *text; text += length, label = "") {
+    length = strcspn(text, "\n") + (strchr(text, '\n') != NULL);
+    start_line(out, label);
+    strbuf_append(out, text, length);
+  }
+}
+
 void run_report_text(strbuf *out, const run_plan *plan, const run_outcome *outcome,
                      const run_figures *previous) {
   const run_trial *first = &outcome->trials[0];
@@ -144,7 +152,12 @@ void run_report_text(strbuf *out, const run_plan *plan, const run_outcome *outco
     if (trial == first && previous->known) append_change(out, trial, previous);
   }
   for (size_t i = 0; i < plan->request.argument_count; i++)
-    append_buffer(out, &plan->request.arguments[i], &first->results[i], outcome->passed);
+    append_buffer(out, &plan->request.arguments[i], &first->results[i], outcome->is_saved);
   for (size_t i = 0; i < outcome->verdict_count; i++)
     append_verdict(out, &outcome->verdicts[i], first->device->id);
+  const strbuf *nan = &first[outcome->trial_count - 1].nan.text;
+  if (plan->watch.first_nan)
+    append_lines(out, "first-nan", nan->length ? nan->data : VM_NO_NAN_TEXT);
+  for (size_t i = 0; i < outcome->question_count; i++)
+    append_lines(out, "explain", strbuf_text(&outcome->questions[i].answer.text));
 }

@@ -23,7 +23,7 @@ static bool read_tolerance(const cli_args *args, ptxvm_tolerance *tolerance) {
 
 // ---- --expect ----
 
-static run_argument *named_buffer(const run_request *request, const char *name) {
+run_argument *run_named_buffer(const run_request *request, const char *name) {
   uint64_t position = 0;
   bool is_position = text_to_u64(name, &position);
   run_argument *found = NULL;
@@ -56,7 +56,7 @@ static ptxvm_status add_expectation(run_request *request, const char *text) {
       names_argument ? arena_strndup(&request->pool, text, (size_t)(equals - text)) : "";
   if (!name) return PTXVM_ERROR_OUT_OF_MEMORY;
   run_argument *argument =
-      names_argument ? named_buffer(request, name) : next_unchecked_output(request);
+      names_argument ? run_named_buffer(request, name) : next_unchecked_output(request);
   if (!argument || argument->expected.path)
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT,
                      "--expect %s has no buffer to check, or one that is checked already", text);

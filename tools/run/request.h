@@ -35,6 +35,9 @@ typedef struct run_request {
 int run_request_read(const cli_args *args, run_request *request);
 void run_request_free(run_request *request);
 
+// The buffer at that position, or with that file; or NULL.
+run_argument *run_named_buffer(const run_request *request, const char *name);
+
 // Prints the last error and gives its exit code: a wrong argument is wrong usage.
 int run_report_failure(ptxvm_status status);
 

@@ -8,6 +8,8 @@
 #include "base/mem.h"
 #include "base/settings.h"
 #include "tools/device.h"
+#include "tools/run/inquiry.h"
+#include "tools/run/page.h"
 
 static ptxvm_status add_context(run_session *session, const char *device) {
   TRY(ptxvm_context_create(&(ptxvm_context_options){.device = device},
@@ -52,11 +54,6 @@ static ptxvm_status save_outputs(const run_request *request, const run_trial *tr
   return status;
 }
 
-// The last, which with --compare is the machine's.
-static const run_trial *watched_trial(const run_outcome *outcome) {
-  return &outcome->trials[outcome->trial_count ? outcome->trial_count - 1 : 0];
-}
-
 // In JSON, the report's members join those of the run's own object.
 static void append_watchers_report(strbuf *text, const run_plan *plan, ptxvm_report report) {
   const char *more = NULL;
@@ -81,8 +78,30 @@ static ptxvm_status perform(run_session *session, const run_plan *plan, run_outc
     TRY(status);
   }
   TRY(run_judge(plan, outcome));
-  if (watched_trial(outcome)->finding_count) outcome->passed = false;
-  return outcome->passed ? save_outputs(&plan->request, &outcome->trials[0]) : PTXVM_OK;
+  const run_trial *watched = run_watched_trial(outcome);
+  if (watched->finding_count || watched->nan.text.length) outcome->passed = false;
+  TRY(run_explain(plan, session->contexts[session->context_count - 1], outcome));
+  TRY(run_write_page(plan, outcome));
+  outcome->is_saved = outcome->passed || plan->keep;
+  return outcome->is_saved ? save_outputs(&plan->request, &outcome->trials[0]) : PTXVM_OK;
+}
+
+// The report of a kernel that faults may say why, and so may a NaN that came before.
+static void report_failure(const run_plan *plan, run_outcome *outcome, strbuf *text) {
+  if (plan->request.json) run_report_json_error(text);
+  if (!plan->request.json) strbuf_puts(text, strbuf_text(&run_watched_trial(outcome)->nan.text));
+  error_hold();
+  if (ptxvm_last_error()->status == PTXVM_ERROR_FAULT) run_write_page(plan, outcome);
+  error_unhold();
+}
+
+static void note_failure(run_outcome *outcome) {
+  const run_trial *watched = run_watched_trial(outcome);
+  cli_note("%s, %s",
+           watched->finding_count     ? "the checker found problems"
+           : watched->nan.text.length ? "a NaN or an infinity was stored"
+                                      : "the results differ",
+           outcome->is_saved ? "but --keep has written the outputs" : "so nothing was written");
 }
 
 static int report_outcome(run_session *session, const run_plan *plan, const run_outcome *outcome,
@@ -98,17 +117,15 @@ int run_session_run(run_session *session, const run_plan *plan) {
   strbuf text = {0};
   ptxvm_status status = perform(session, plan, &outcome);
   session->is_spent |= status == PTXVM_ERROR_FAULT || status == PTXVM_ERROR_DRIVER;
-  if (status != PTXVM_OK && plan->request.json) run_report_json_error(&text);
+  if (status != PTXVM_OK) report_failure(plan, &outcome, &text);
   int code = status == PTXVM_OK ? report_outcome(session, plan, &outcome, &text)
                                 : run_report_failure(status);
-  append_watchers_report(&text, plan, watched_trial(&outcome)->report);
+  append_watchers_report(&text, plan, run_watched_trial(&outcome)->report);
   fflush(stdout);
   fputs(strbuf_text(&text), plan->report);
   if (fflush(plan->report) != 0) code = cli_fail("cannot write the report");
-  if (status == PTXVM_OK && !outcome.passed)
-    cli_note("%s, so nothing was written", watched_trial(&outcome)->finding_count
-                                               ? "the checker found problems"
-                                               : "the results differ");
+  if (status == PTXVM_OK && !outcome.passed) note_failure(&outcome);
+  for (size_t i = 0; i < outcome.question_count; i++) vm_answer_free(&outcome.questions[i].answer);
   strbuf_free(&text);
   for (size_t i = 0; i < outcome.trial_count; i++) run_trial_free(plan, &outcome.trials[i]);
   return code;

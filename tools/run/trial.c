@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/mem.h"
 #include "tools/run/binding.h"
+#include "tools/run/inquiry.h"
 #include "tools/sarif.h"
 
 static ptxvm_status measure(const run_plan *plan, const ptxvm_measure_options *options,
@@ -20,28 +21,50 @@ static ptxvm_status launch_once(const run_plan *plan, ptxvm_context context, run
   return ptxvm_context_synchronize(context); // A GPU prints the kernel's output now.
 }
 
+ptxvm_status run_trial_launch_under(const run_plan *plan, ptxvm_context context, run_trial *trial,
+                                    vm_inquiry *inquiry) {
+  TRY(run_lend_inquiry(trial->device, inquiry));
+  ptxvm_status status = launch_once(plan, context, trial);
+  run_lend_inquiry(trial->device, NULL);
+  return status;
+}
+
+static void keep_nan(void *user, const vm_answer *answer) {
+  run_trial *trial = user;
+  strbuf_puts(&trial->nan.text, strbuf_text(&answer->text));
+  strbuf_puts(&trial->nan.json, strbuf_text(&answer->json));
+}
+
+static ptxvm_status launch_for_results(const run_plan *plan, ptxvm_context context,
+                                       run_trial *trial) {
+  if (!plan->watch.first_nan || !trial->device->is_vm) return launch_once(plan, context, trial);
+  vm_inquiry *finder = NULL;
+  TRY(vm_nan_finder_create(keep_nan, trial, &finder));
+  ptxvm_status status = run_trial_launch_under(plan, context, trial, finder);
+  finder->destroy(finder);
+  return status;
+}
+
 static ptxvm_status end_report(const watching *watch, run_trial *trial) {
   const ptxvm_finding *const *findings = NULL;
-  const char *page = NULL;
   TRY(ptxvm_report_end(trial->report));
   if (watch->tools.check)
     TRY(ptxvm_report_get_findings(trial->report, &findings, &trial->finding_count));
   if (watch->sarif_path) {
-    TRY(ptxvm_report_format(trial->report, PTXVM_REPORT_JSON, &page));
-    TRY(sarif_write(watch->sarif_path, &page, 1, NULL));
+    const char *json = NULL;
+    TRY(ptxvm_report_format(trial->report, PTXVM_REPORT_JSON, &json));
+    TRY(sarif_write(watch->sarif_path, &json, 1, NULL));
   }
-  if (!watch->html_path) return PTXVM_OK;
-  TRY(ptxvm_report_format(trial->report, PTXVM_REPORT_HTML, &page));
-  return file_write(watch->html_path, page, strlen(page));
+  return PTXVM_OK;
 }
 
 // The launch whose results count, and so the one that is watched. The report of a kernel that
 // faults is kept, since it may say why.
 static ptxvm_status launch_first(const run_plan *plan, ptxvm_context context, run_trial *trial) {
   bool watched = watching_is_on(&plan->watch) && (trial->device->is_vm || !plan->compare);
-  if (!watched) return launch_once(plan, context, trial);
+  if (!watched) return launch_for_results(plan, context, trial);
   TRY(ptxvm_report_begin(context, &plan->watch.tools, &trial->report));
-  ptxvm_status status = launch_once(plan, context, trial);
+  ptxvm_status status = launch_for_results(plan, context, trial);
   if (status == PTXVM_OK) return end_report(&plan->watch, trial);
   error_hold();
   end_report(&plan->watch, trial);
@@ -53,7 +76,8 @@ static ptxvm_status read_result(const run_plan *plan, size_t index, run_trial *t
   const run_argument *argument = &plan->request.arguments[index];
   const npy_header *header = &argument->array.header;
   run_result *result = &trial->results[index];
-  bool whole = plan->compare || run_argument_is_saved(argument) || argument->expected.path;
+  bool whole = plan->compare || run_argument_is_saved(argument) || argument->expected.path ||
+               argument->is_explained;
   result->count = min_u64(npy_count(header), whole ? UINT64_MAX : RUN_PREVIEW_ELEMENTS);
   size_t size = result->count * ptxvm_dtype_size(header->dtype);
   result->data = mem_alloc(size);
@@ -93,11 +117,17 @@ static ptxvm_status find_occupancy(const run_plan *plan, run_trial *trial) {
   return PTXVM_OK;
 }
 
-static ptxvm_status prepare(const run_plan *plan, ptxvm_context context, run_trial *trial) {
+ptxvm_status run_trial_prepare(const run_plan *plan, ptxvm_context context, run_trial *trial) {
   const run_request *request = &plan->request;
   const ptxvm_context_info *info = NULL;
+  *trial = (run_trial){0};
   TRY(ptxvm_context_get_info(context, &info));
   trial->device = info->device;
+  if ((plan->question_count > 0 || plan->watch.first_nan) && !info->device->is_vm && !plan->compare)
+    return error_set(PTXVM_ERROR_UNSUPPORTED,
+                     "--explain and --first-nan need the built-in machine, and %s is a GPU: use "
+                     "--device vm or --compare",
+                     info->device->id);
   trial->args = arena_array(&trial->pool, request->argument_count, sizeof *trial->args);
   trial->results = arena_array(&trial->pool, request->argument_count, sizeof *trial->results);
   if (!trial->args || !trial->results) return PTXVM_ERROR_OUT_OF_MEMORY;
@@ -109,8 +139,7 @@ static ptxvm_status prepare(const run_plan *plan, ptxvm_context context, run_tri
 
 ptxvm_status run_trial_perform(const run_plan *plan, ptxvm_context context, run_trial *trial) {
   const run_request *request = &plan->request;
-  *trial = (run_trial){0};
-  TRY(prepare(plan, context, trial));
+  TRY(run_trial_prepare(plan, context, trial));
   TRY(launch_first(plan, context, trial));
   for (size_t i = 0; i < request->argument_count; i++)
     if (run_argument_is_result(&request->arguments[i])) TRY(read_result(plan, i, trial));
@@ -124,5 +153,6 @@ void run_trial_free(const run_plan *plan, run_trial *trial) {
   if (trial->build.module.bits) ptxvm_module_release(trial->build.module);
   for (size_t i = 0; trial->results && i < plan->request.argument_count; i++)
     mem_free(trial->results[i].data);
+  vm_answer_free(&trial->nan);
   arena_free(&trial->pool);
 }

@@ -22,6 +22,7 @@ typedef struct run_trial {
   ptxvm_timing timing;
   ptxvm_report report;      // Of the first launch, or zero.
   size_t finding_count;     // The checker's.
+  vm_answer nan;            // Of --first-nan; empty if there was none.
   uint32_t resident_blocks; // On one multiprocessor.
   double occupancy;         // The share of a multiprocessor's warps that they are.
 } run_trial;
@@ -29,5 +30,10 @@ typedef struct run_trial {
 // Free the trial whether or not this fails.
 ptxvm_status run_trial_perform(const run_plan *plan, ptxvm_context context, run_trial *trial);
 void run_trial_free(const run_plan *plan, run_trial *trial);
+
+// The steps of a trial that is only for an inquiry.
+ptxvm_status run_trial_prepare(const run_plan *plan, ptxvm_context context, run_trial *trial);
+ptxvm_status run_trial_launch_under(const run_plan *plan, ptxvm_context context, run_trial *trial,
+                                    vm_inquiry *inquiry);
 
 #endif

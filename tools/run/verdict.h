@@ -21,8 +21,16 @@ typedef struct run_outcome {
   size_t trial_count;
   run_verdict *verdicts; // In the first trial's pool.
   size_t verdict_count;
+  vm_question *questions; // Answered; in the watched trial's pool.
+  size_t question_count;
   bool passed;
+  bool is_saved;
 } run_outcome;
+
+// The last, which with --compare is the machine's.
+static inline run_trial *run_watched_trial(run_outcome *outcome) {
+  return &outcome->trials[outcome->trial_count ? outcome->trial_count - 1 : 0];
+}
 
 ptxvm_status run_judge(const run_plan *plan, run_outcome *outcome);
 

@@ -127,6 +127,9 @@ const vm_op *vm_step_sleep(vm_bundle *bundle, const vm_op *op) {
 }
 
 const vm_op *vm_step_trap(vm_bundle *bundle, const vm_op *op) {
+  const vm_stepper *stepper = bundle->worker->grid->watching.stepper;
+  if (stepper != NULL && stepper->passes_brkpt && op->instruction->opcode == PTX_OP_BRKPT)
+    return op + 1;
   return vm_raise(bundle, op, vm_first_lane(&bundle->active), VM_FAULT_TRAP, "trap");
 }
 

@@ -154,11 +154,11 @@ static ptxvm_status set_up_and_run(vm_grid *grid, vm_kernel *kernel) {
   number_threads(grid);
   size_t parameter_bytes = vm_kernel_function(kernel)->parameter_bytes;
   if (parameter_bytes > 0) memcpy(grid->parameters, grid->launch->parameters, parameter_bytes);
-  grid->serial = atomic_fetch_add(&launches, 1) + 1;
+  grid->id = grid->serial = atomic_fetch_add(&launches, 1) + 1;
   if (grid->watching.stepper != NULL) {
     const vm_resumption *start = &grid->watching.stepper->start;
     grid->next_cluster = start->cluster;
-    if (start->grid_id != 0) grid->serial = start->grid_id;
+    if (start->grid_id != 0) grid->id = start->grid_id;
   }
   return run_with_workspace(grid, kernel);
 }

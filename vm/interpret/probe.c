@@ -115,3 +115,14 @@ bool vm_probe_read(const vm_probe *probe, uint32_t lane, uint64_t address, void 
   memcpy(bytes, extent.host + offset, size);
   return true;
 }
+
+const ptx_variable *vm_kernel_variable_at(const vm_kernel *kernel, uint64_t address,
+                                          uint64_t *start) {
+  const vm_program *program = kernel->program;
+  for (uint32_t i = 0; i < program->variable_count; i++) {
+    const vm_linked_variable *linked = &program->variables[i];
+    *start = linked->address;
+    if (*start != 0 && address - *start < linked->variable->size) return linked->variable;
+  }
+  return NULL;
+}

@@ -48,7 +48,7 @@ static uint64_t uniform_value(const vm_bundle *bundle, ptx_special special, uint
   case PTX_SPECIAL_NWARPID: return vm_model_limits()->max_warps;
   case PTX_SPECIAL_SMID: return multiprocessor(grid, block);
   case PTX_SPECIAL_NSMID: return vm_model_now()->multiprocessors;
-  case PTX_SPECIAL_GRIDID: return grid->serial;
+  case PTX_SPECIAL_GRIDID: return grid->id;
   case PTX_SPECIAL_IS_EXPLICIT_CLUSTER: return grid->has_clusters;
   case PTX_SPECIAL_CLUSTERID: return axis_of(block->cluster->index, axis);
   case PTX_SPECIAL_NCLUSTERID: return axis_of(grid->clusters, axis);

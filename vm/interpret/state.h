@@ -53,6 +53,7 @@ typedef struct vm_grid {
   uint32_t shared_bytes;
   uint64_t stack_limit;
   uint64_t serial;
+  uint64_t id;          // What %gridid says: the serial of the launch's first run.
   uint64_t workspace;   // Of a cooperative launch.
   uint64_t deadline_ns; // Or 0.
   uint64_t cluster_count;

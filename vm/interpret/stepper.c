@@ -93,7 +93,7 @@ vm_resumption vm_resumption_at(const vm_block *block) {
   const uint32_t *size = worker->grid->clusters;
   const uint32_t *index = block->cluster->index;
   return (vm_resumption){index[0] + size[0] * (index[1] + (uint64_t)size[1] * index[2]),
-                         worker->ticks, worker->grid->serial};
+                         worker->ticks, worker->grid->id};
 }
 
 void vm_excuse_pause(const vm_step_event *event, uint64_t nanoseconds) {

@@ -45,6 +45,7 @@ typedef struct vm_stepper {
   uint64_t alarm;       // `step` is called at this moment and at every later one,
   const uint8_t *armed; // and on these sides of the instruction with each serial.
   vm_resumption start;
+  bool passes_brkpt; // It is no trap, since a debugger stops there.
   // False cancels the launch.
   bool (*step)(struct vm_stepper *stepper, const vm_step_event *event);
   // At a fault, while its state stands. The event's lanes have the thread that is to blame.
@@ -62,6 +63,10 @@ typedef struct vm_stepped_function {
 ptxvm_status vm_stepped_functions(vm_kernel *kernel, vm_stepped_function **list, uint32_t *count);
 
 vm_memory *vm_kernel_memory(const vm_kernel *kernel);
+
+// The .global or .const variable that holds an address, and where it starts; or NULL.
+const ptx_variable *vm_kernel_variable_at(const vm_kernel *kernel, uint64_t address,
+                                          uint64_t *start);
 
 // For a block that has just begun, when no other cluster is under way.
 vm_resumption vm_resumption_at(const struct vm_block *block);

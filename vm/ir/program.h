@@ -57,7 +57,7 @@ enum {
   VM_LOWER_PLAIN = 0,
   VM_LOWER_OBSERVED = 1, // An OBSERVE before each straight run of instructions.
   VM_LOWER_STEPPED = 2,  // A STEP before and after each instruction.
-  VM_LOWER_WHOLE = 4,    // Every register of the PTX keeps its value, and brkpt does nothing.
+  VM_LOWER_WHOLE = 4,    // Every register of the PTX keeps its value, needed or not.
   VM_LOWER_FOLLOWED = 8, // A FOLLOW before each instruction.
   VM_LOWERINGS = 16,     // How many combinations there are.
 };

@@ -23,6 +23,7 @@ ptxvm_library(
         "//vm:engine",
         "//vm/native",
         "//vm/observe",
+        "//vm/observe/debug",
         "//vm/ops",
         "//vm/texture",
         "//vm/observe/check",

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct vm_inquiry;
 struct vm_report;
 
 /* What dlsym would find in the stand-in libcuda.so.1 under this exact symbol ("cuMemAlloc_v2",
@@ -76,6 +77,9 @@ typedef struct vm_extras {
   /* Queues a job with a copy of `data`, or adds it to the stream's capture. `name` is static. */
   CUresult (*queue_job)(CUstream stream, const char *name, vm_job_function *run, const void *data,
                         size_t size);
+
+  /* Has launches go through an inquiry, until it is given NULL. None may be under way. */
+  void (*inquire)(struct vm_inquiry *inquiry);
 } vm_extras;
 
 typedef const vm_extras *vm_extras_function(void);

@@ -5,6 +5,7 @@
 
 #include "vm/libcuda/code/module.h"
 #include "vm/libcuda/host/errors.h"
+#include "vm/libcuda/inquiry.h"
 #include "vm/libcuda/streams/job.h"
 #include "vm/libcuda/tell.h"
 #include "vm/libcuda/watch.h"
@@ -39,6 +40,7 @@ const vm_extras *vmd_extras(void) {
                                    .module_load = module_load,
                                    .shutdown = vmd_shutdown,
                                    .watch = vmd_watch,
+                                   .inquire = vmd_inquire,
                                    .tell_as = vmd_tell_as,
                                    .note_failure = vmd_errors_note_failure,
                                    .note_look = vmd_errors_note_look,

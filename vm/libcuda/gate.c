@@ -10,6 +10,7 @@
 #include "vm/libcuda/device.h"
 #include "vm/libcuda/graphs/graph.h"
 #include "vm/libcuda/host/errors.h"
+#include "vm/libcuda/inquiry.h"
 #include "vm/libcuda/tell.h"
 #include "vm/libcuda/watch.h"
 
@@ -95,7 +96,8 @@ CUresult vm_cuInit(unsigned flags) {
   if (inherited) return refuse_inherited();
   if (initialised) return CUDA_SUCCESS;
   CHECK(vmd_devices_start());
-  CUresult result = vmd_watch_start();
+  CUresult result = vmd_from_status(vmd_inquiry_start(), CUDA_ERROR_UNKNOWN);
+  if (result == CUDA_SUCCESS) result = vmd_watch_start();
   if (result != CUDA_SUCCESS) {
     vmd_devices_stop();
     return result;
@@ -116,6 +118,7 @@ void vmd_shutdown(void) {
     vmd_streams_stop();
     vm_pool_stop();
     vmd_watch_stop();
+    vmd_inquiry_stop();
     vmd_devices_stop();
     initialised = false;
   }

@@ -7,6 +7,7 @@
 #include "base/watching.h"
 #include "vm/libcuda/host/errors.h"
 #include "vm/libcuda/host/faults.h"
+#include "vm/libcuda/inquiry.h"
 #include "vm/libcuda/memory/memory.h"
 #include "vm/libcuda/streams/order.h"
 #include "vm/observe/environment.h"
@@ -79,11 +80,15 @@ void vmd_watch_skipped_launch(void) {
 
 ptxvm_status vmd_watched_launch(vm_kernel *kernel, vm_launch *launch, vm_fault *fault) {
   vm_report *report = watching;
+  vm_inquiry *inquiry = vmd_inquiry();
   watched_launches += report != NULL;
   vmd_unlock();
-  ptxvm_status status = report != NULL
-                            ? vm_report_launch(report, vmd_order_running(), kernel, launch, fault)
-                            : vm_kernel_launch(kernel, launch, fault);
+  if (inquiry != NULL && report != NULL) vm_report_observe(report, kernel, launch);
+  ptxvm_status status =
+      inquiry != NULL
+          ? inquiry->launch(inquiry, kernel, launch, report ? report->checker : NULL, fault)
+      : report != NULL ? vm_report_launch(report, vmd_order_running(), kernel, launch, fault)
+                       : vm_kernel_launch(kernel, launch, fault);
   vmd_lock();
   if (report != NULL && --watched_launches == 0) pthread_cond_broadcast(&launch_ended);
   return status;

@@ -60,10 +60,8 @@ static bool lower_by_family(const flow *f) {
   case PTX_OP_CALL: return vm_lower_call(b);
   case PTX_OP_RET: vm_emit_return(b); return true;
   case PTX_OP_EXIT: vm_emit(b, VM_OP_EXIT, NULL, NULL); return true;
-  case PTX_OP_TRAP: vm_emit(b, VM_OP_TRAP, NULL, NULL); return true;
-  case PTX_OP_BRKPT:
-    if ((b->ir->lowering & VM_LOWER_WHOLE) == 0) vm_emit(b, VM_OP_TRAP, NULL, NULL);
-    return true;
+  case PTX_OP_TRAP:
+  case PTX_OP_BRKPT: vm_emit(b, VM_OP_TRAP, NULL, NULL); return true;
   case PTX_OP_NANOSLEEP:
     vm_emit(b, VM_OP_SLEEP, NULL, &VM_VALUES(vm_source(b, b->instruction->operands)));
     return true;
