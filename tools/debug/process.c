@@ -15,6 +15,7 @@
 #include "base/settings.h"
 #include "tools/commands.h"
 #include "tools/exec/exec.h"
+#include "tools/nvcc.h"
 #include "tools/run/command.h"
 #include "vm/observe/debug/session/protocol.h"
 
@@ -63,7 +64,7 @@ ptxvm_status process_open(process *p, const cli_args *args) {
   p->signals = signal_pipe[0];
   sigaction(SIGINT, &(struct sigaction){.sa_handler = on_signal}, NULL);
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
-  TRY(exec_make_folder(p->folder));
+  TRY(make_temporary_folder(p->folder));
   signal(SIGTERM, on_fatal_signal);
   signal(SIGHUP, on_fatal_signal);
   signal(SIGPIPE, on_fatal_signal);
