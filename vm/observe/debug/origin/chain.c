@@ -46,7 +46,7 @@ typedef struct builder {
   size_t pending_capacity;
   uint64_t first_run;
   uint64_t first_moment;
-  bool has_input;
+  bool has_input; // By way of another thread.
 } builder;
 
 static trace_step *step_of(const chain_value *value) {
@@ -119,6 +119,8 @@ static double magnitude_of(const chain_value *value) {
   return isnan(number) ? (double)INFINITY : fabs(number);
 }
 
+bool chain_is_finite(const chain_node *node) { return isfinite(magnitude_of(&node->seen)); }
+
 // Of many alike, the tree keeps the first few and the largest, which is the likeliest to be wrong.
 static ptxvm_status add_child(builder *b, chain_node *parent, chain_node child) {
   tally *like = tally_of(b, &child);
@@ -128,6 +130,7 @@ static ptxvm_status add_child(builder *b, chain_node *parent, chain_node child) 
   if (like->siblings > 0 && child.kind >= CHAIN_ARGUMENT) return PTXVM_OK;
   parent->value_count++;
   child.parent = parent;
+  child.has_crossed = parent->has_crossed || (parent->parent && parent->kind != CHAIN_COMPUTED);
   if (like->siblings++ >= MOST_ALIKE) {
     chain_node *old = like->extreme;
     if (magnitude_of(&child.seen) <= magnitude_of(&old->seen)) return PTXVM_OK;
@@ -240,7 +243,7 @@ static ptxvm_status find_writer(builder *b, chain_node *node, uint64_t block, ui
   timeline_span_at(b->history->timeline, block, node->address, 1, &span);
   TRY(history_last_write(b->history, &span, moment, &write));
   node->is_unwritten = write.moment == 0;
-  b->has_input |= node->is_unwritten && node->parent;
+  b->has_input |= node->is_unwritten && node->has_crossed;
   if (node->is_unwritten) return PTXVM_OK;
   chain_value made = node->seen;
   TRY(history_trace(b->history, write.who, write.moment, &made.trace));
@@ -293,7 +296,7 @@ static ptxvm_status follow(builder *b, chain_node *node, bool insists) {
   if (node->kind != CHAIN_COMPUTED) {
     tally *like = tally_of(b, node);
     if (!like) return error_no_memory();
-    insists |= like->crossings < 2 || isinf(magnitude_of(&node->seen));
+    insists |= like->crossings < 2 || !chain_is_finite(node);
     if (!is_free(b, node) && !(insists && can_afford(b))) return PTXVM_OK;
     like->crossings++;
     node->is_expanded = true;
@@ -304,7 +307,8 @@ static ptxvm_status follow(builder *b, chain_node *node, bool insists) {
   return node->made.trace ? expand(b, node) : PTXVM_OK;
 }
 
-// If no input has been reached breadth first, it goes deep: from the newest node that is left.
+// It goes breadth first, and then deep from the newest node that is left, until that finds an
+// input.
 static ptxvm_status grow(builder *b, chain_node *root) {
   for (chain_node *from = root->next; from;) {
     for (chain_node *node = from; node && b->node_count < MOST_NODES; node = node->next)

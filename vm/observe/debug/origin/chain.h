@@ -31,6 +31,7 @@ typedef struct chain_node {
   uint64_t address;
   const ptx_operand *special;
   bool is_unwritten; // The launch had not written that memory.
+  bool has_crossed;  // The way here from the root passes through memory or another lane.
   bool is_expanded;
   bool leads_to_input;
   bool is_shown;
@@ -42,6 +43,8 @@ typedef struct chain_node {
   struct chain_node *parent, *children, *sibling;
   struct chain_node *next; // Breadth first.
 } chain_node;
+
+bool chain_is_finite(const chain_node *node);
 
 // Builds the tree for some global memory as the launch leaves it, from `pool`.
 ptxvm_status chain_build(history *h, arena *pool, uint64_t address, ptxvm_dtype dtype,

@@ -5,44 +5,68 @@
 #include "vm/observe/debug/expression/build.h"
 #include "vm/observe/debug/origin/chain.h"
 
-enum { MOST_LINES = 18, MOST_INPUTS = 5, DEEPEST_INDENT = 10, STATEMENT_WIDTH = 60 };
+enum { MOST_LINES = 18, MOST_INPUTS = 9, DEEPEST_INDENT = 10, STATEMENT_WIDTH = 60 };
 
 // ---- Choosing ----
 
-static void show(chain_node *node, unsigned *room) {
-  if (node->is_shown || *room == 0) return;
+typedef struct choice {
+  const chain_node *shown[MOST_LINES];
+  unsigned count;
+} choice;
+
+static void show(choice *c, chain_node *node) {
+  if (node->is_shown || c->count == MOST_LINES) return;
   node->is_shown = true;
-  --*room;
+  c->shown[c->count++] = node;
 }
 
-static bool is_new_input(const chain_node *node) {
-  return node->parent && node->is_unwritten && node->rank == 0;
+static const debug_place *place_of(const chain_node *node) {
+  return node->made.trace ? &trace_get(node->made.trace, node->made.step)->user->place : NULL;
 }
 
-// The ways to the inputs come first: where they cross memory or lanes, and then their other lines.
-static void choose(chain_node *root) {
-  unsigned room = MOST_LINES;
-  unsigned inputs = MOST_INPUTS;
-  bool has_input = false;
-  show(root, &room);
-  for (chain_node *node = root; node; node = node->next) {
-    if (!is_new_input(node) && (has_input || !node->is_unwritten || !node->parent)) continue;
-    has_input = true;
-    if (inputs == 0) break;
-    inputs--;
-    show(node, &room);
+static bool has_new_line(const choice *c, const chain_node *node) {
+  for (unsigned i = 0; i < c->count && place_of(node); i++)
+    if (place_of(c->shown[i]) && debug_same_line(place_of(c->shown[i]), place_of(node)))
+      return false;
+  return place_of(node) != NULL;
+}
+
+// The first of each array, one that came by way of another thread, and one behind an infinity.
+static void choose_inputs(choice *c, chain_node *root) {
+  bool has_far = false;
+  bool has_suspect = false;
+  for (chain_node *node = root->next; node && c->count <= MOST_INPUTS; node = node->next) {
+    bool is_suspect = !chain_is_finite(node->parent);
+    if (!node->is_unwritten ||
+        !(node->rank == 0 || (node->has_crossed && !has_far) || (is_suspect && !has_suspect)))
+      continue;
+    has_far |= node->has_crossed;
+    has_suspect |= is_suspect;
+    show(c, node);
+    if (node->parent->kind == CHAIN_COMPUTED) show(c, node->parent);
     for (chain_node *above = node; above; above = above->parent) above->leads_to_input = true;
   }
+}
+
+// The ways to the inputs come first, with each line of source once before any comes twice.
+static void choose(chain_node *root) {
+  enum { MOST_ALIKE = 6 };
+  choice c = {.count = 0};
+  show(&c, root);
+  choose_inputs(&c, root);
   for (int pass = 0; pass < 2; pass++)
     for (chain_node *node = root; node; node = node->next)
-      if (node->leads_to_input && node->rank < 2 && (pass == 1 || node->kind != CHAIN_COMPUTED))
-        show(node, &room);
-  for (uint32_t rank = 0; rank < 6; rank++)
-    for (chain_node *node = root->next; node; node = node->next)
-      if (node->parent->is_shown &&
-          (node->rank <= rank || node->parent->value_count == 1 || node->is_unwritten) &&
-          (rank > 0 || node->rank == 0))
-        show(node, &room);
+      if (node->leads_to_input && (node->kind != CHAIN_COMPUTED || pass == 1) &&
+          has_new_line(&c, node))
+        show(&c, node);
+  for (uint32_t rank = 0; rank < MOST_ALIKE; rank++) {
+    for (chain_node *node = root->next; node; node = node->next) {
+      bool is_dead_end = !node->is_expanded && node->kind < CHAIN_ARGUMENT && node->rank > 0;
+      if (node->parent->is_shown && !is_dead_end &&
+          (node->rank <= rank || (rank > 0 && node->is_unwritten)))
+        show(&c, node);
+    }
+  }
   for (chain_node *node = root; node; node = node->next)
     for (chain_node *above = node; node->is_shown && above && !above->has_shown;
          above = above->parent)
