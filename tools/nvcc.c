@@ -84,3 +84,10 @@ ptxvm_status nvcc_build(const char *source, const char *appended, const jit_list
   (void)snprintf(output, PATH_MAX, "/proc/self/fd/%d", *descriptor);
   return status;
 }
+
+void nvcc_add_flag(const char *flag) {
+  const char *given = setting_text("NVCC_APPEND_FLAGS");
+  char *flags = mem_format("%s %s", given ? given : "", flag);
+  if (flags) setenv("NVCC_APPEND_FLAGS", flags, 1);
+  mem_free(flags);
+}

@@ -16,4 +16,7 @@ ptxvm_status make_temporary_folder(char folder[PATH_MAX]);
 ptxvm_status nvcc_build(const char *source, const char *appended, const jit_list *flags,
                         char output[PATH_MAX], int *descriptor);
 
+// Has every later nvcc, of this process or of its children, take one more flag.
+void nvcc_add_flag(const char *flag);
+
 #endif

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/mem.h"
 #include "base/path.h"
 #include "base/settings.h"
 #include "tools/commands.h"
@@ -84,10 +83,7 @@ void process_close(process *p) {
 
 // `exec` reads those of the options that are its own.
 static int run_program(const cli_args *args) {
-  const char *given = setting_text("NVCC_APPEND_FLAGS");
-  char *flags = mem_format("%s -G", given ? given : "");
-  if (flags && exec_is_source(args->operands[0])) setenv("NVCC_APPEND_FLAGS", flags, 1);
-  mem_free(flags);
+  if (exec_is_source(args->operands[0])) nvcc_add_flag("-G");
   return find_command("exec")->run(args);
 }
 

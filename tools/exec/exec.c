@@ -15,6 +15,7 @@
 #include "base/watching.h"
 #include "tools/cli.h"
 #include "tools/device.h"
+#include "tools/nvcc.h"
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127 }; // The exit codes that shells use.
 
@@ -104,6 +105,7 @@ static int start(const cli_args *args, const char *program, bool is_source) {
   const ptxvm_device_info *device = NULL;
   char built[PATH_MAX];
   ptxvm_status status = prepare(args, is_watched, &device);
+  if (is_source && watch.flags.first_nan) nvcc_add_flag("-lineinfo");
   if (status == PTXVM_OK && is_source) status = exec_build(program, device, built);
   if (status == PTXVM_OK && !is_source && device->is_vm)
     status = exec_check_program(program, device);

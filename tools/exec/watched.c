@@ -138,6 +138,7 @@ static int conclude(const exec_watch *watch, const char *folder, const ledger *b
   if (all.count == 0 && watch->flags.tools.profile)
     cli_note("there is no report: the program did not use CUDA, or did not reach exit()");
   bool passes = watch->flags.tools.check ? sum_up(watch, book, &all) : !all.has_failed;
+  passes &= !all.has_findings;
   for (size_t i = 0; i < all.count; i++) mem_free(all.jsons[i]);
   mem_free(all.jsons);
   return passes ? code : CLI_FAILURE;

@@ -70,7 +70,7 @@ static ptxvm_status list_questions(const run_plan *plan, run_outcome *outcome) {
   if (!(outcome->questions = list)) return PTXVM_ERROR_OUT_OF_MEMORY;
   size_t count = plan->question_count;
   memcpy(list, plan->questions, count * sizeof *list);
-  for (size_t i = 0; i < outcome->verdict_count && count == 0; i++) {
+  for (size_t i = 0; i < outcome->verdict_count && count == 0 && trial->finding_count == 0; i++) {
     const run_verdict *verdict = &outcome->verdicts[i];
     if (verdict->difference.count > 0 && !verdict->is_against_device)
       list[count++] =

@@ -219,3 +219,33 @@ ptxvm_status debug_evaluate(const debug_node *node, const debug_lanes *lanes, ui
   for (uint32_t i = 1; i < lanes->count; i++) results[i] = value;
   return PTXVM_OK;
 }
+
+static bool has_whole_words(ptxvm_dtype dtype) {
+  return !is_real(dtype) && ptxvm_dtype_size(dtype) >= sizeof(uint32_t);
+}
+
+// Most conditions pick one thread, as in `i == 99999 && ...`. Comparing low halves rules out the
+// rest.
+bool debug_may_hold(const debug_node *condition, const debug_lanes *lanes) {
+  const debug_node *otherwise = condition->op == DEBUG_CHOOSE ? condition->c : NULL;
+  if (otherwise && otherwise->op == DEBUG_CONSTANT && otherwise->number == 0)
+    return debug_may_hold(condition->a, lanes) && debug_may_hold(condition->b, lanes);
+  uint64_t wanted = 0;
+  debug_lanes one = {lanes->probe, lanes->first, 1, NULL};
+  if (!condition->varies) return debug_evaluate(condition, &one, &wanted) != PTXVM_OK || wanted;
+  if (condition->op != DEBUG_EQUAL || !has_whole_words(condition->source) || condition->b->varies)
+    return true;
+  const debug_node *left = condition->a;
+  while ((left->op == DEBUG_DECODE || left->op == DEBUG_CONVERT) && has_whole_words(left->dtype) &&
+         has_whole_words(left->a->dtype))
+    left = left->a;
+  uint64_t values[VM_PROBE_LANES];
+  if ((left->op != DEBUG_REGISTER && left->op != DEBUG_SPECIAL) ||
+      debug_evaluate(condition->b, &one, &wanted) != PTXVM_OK ||
+      debug_evaluate(left, lanes, values) != PTXVM_OK)
+    return true;
+  uint32_t count = lanes->count;
+  uint32_t any = 0;
+  EACH_LANE(i) any |= (uint32_t)values[i] == (uint32_t)wanted;
+  return any != 0;
+}

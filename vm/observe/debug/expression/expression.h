@@ -51,6 +51,9 @@ typedef struct debug_lanes {
 // Gives `count` results: integers extended to 64 bits, and floats as the bits of doubles.
 ptxvm_status debug_evaluate(const debug_node *node, const debug_lanes *lanes, uint64_t *results);
 
+// A quick test of a condition: false means that it holds in none of the lanes.
+bool debug_may_hold(const debug_node *condition, const debug_lanes *lanes);
+
 // Whether a node has one value for every thread of a block, and so needs only one lane.
 bool debug_is_uniform(const debug_node *node);
 

@@ -1,6 +1,7 @@
 // Finds what a name means, from the innermost scope outwards.
 #include <math.h>
 
+#include "ptx/cfg.h"
 #include "vm/observe/debug/expression/build.h"
 
 static const debug_value not_found;
@@ -54,6 +55,37 @@ static debug_value in_variable(debug_context *c, const debug_type *type,
   return debug_stored_at(c, type, debug_make(c, debug_number(PTXVM_DTYPE_U64), address), offset);
 }
 
+// The last home to begin among some instructions, or NULL.
+static const debug_home *last_begun(const debug_home *homes, uint32_t first, uint32_t end) {
+  const debug_home *last = NULL;
+  for (; homes; homes = homes->next)
+    if (homes->first >= first && homes->first < end && (!last || homes->first > last->first))
+      last = homes;
+  return last;
+}
+
+// The compiler lets a home last until the next in the text, even into a branch that the flow cannot
+// reach from it. So `listed` stands only if it can; else the nearest that can takes its place.
+static const debug_home *reaching_home(debug_context *c, const debug_home *homes,
+                                       const debug_home *listed, uint32_t now) {
+  ptx_cfg *cfg = ptx_cfg_build(c->code.function);
+  uint32_t *queue = cfg ? arena_array(c->pool, cfg->block_count + 1, sizeof *queue) : NULL;
+  bool *is_queued = queue ? arena_array(c->pool, cfg->block_count, sizeof *is_queued) : NULL;
+  const debug_home *nearest = NULL;
+  if (is_queued) queue[0] = cfg->block_of[now];
+  for (uint32_t i = 0, count = 1; is_queued && i < count && nearest != listed; i++) {
+    const ptx_block *block = &cfg->blocks[queue[i]];
+    const debug_home *home = last_begun(homes, block->first, i == 0 ? now + 1 : block->end);
+    if (home && (!nearest || home == listed)) nearest = home;
+    for (uint32_t p = 0; !home && p < block->predecessor_count; p++) {
+      if (!is_queued[block->predecessors[p]]) queue[count++] = block->predecessors[p];
+      is_queued[block->predecessors[p]] = true;
+    }
+  }
+  ptx_cfg_free(cfg);
+  return nearest ? nearest : listed;
+}
+
 static debug_value value_of(debug_context *c, const debug_variable *variable) {
   const debug_type *type = variable->type;
   debug_value missing = {type, NULL, DEBUG_MISSING};
@@ -61,6 +93,7 @@ static debug_value value_of(debug_context *c, const debug_variable *variable) {
   const debug_home *home = variable->homes;
   while (home && (now < home->first || now >= home->end)) home = home->next;
   if (!home) return missing;
+  if (variable->homes->next) home = reaching_home(c, variable->homes, home, now);
   if (home->kind == DEBUG_AT_VARIABLE) return in_variable(c, type, home->variable, home->number);
   bool fits = type->size <= sizeof(uint64_t) && type->kind != DEBUG_ARRAY;
   if (home->kind == DEBUG_IS_CONSTANT)

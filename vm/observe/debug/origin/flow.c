@@ -107,6 +107,13 @@ const flow *flow_describe(const timeline *t, debug_symbols *symbols, arena *pool
   return flows;
 }
 
+bool flow_writes(const flow *f, const ptx_operand *operand) {
+  for (uint32_t i = 0; i < f->result_count && operand->kind == PTX_OPERAND_REGISTER; i++)
+    if (f->results[i]->kind == PTX_OPERAND_REGISTER && f->results[i]->index == operand->index)
+      return true;
+  return false;
+}
+
 uint64_t flow_source(const vm_probe *probe, const ptx_operand *source, uint32_t lane) {
   uint64_t bits = source->kind == PTX_OPERAND_IMMEDIATE ? source->bits : 0;
   if (source->kind == PTX_OPERAND_REGISTER) vm_probe_register(probe, source->index, lane, 1, &bits);

@@ -34,6 +34,9 @@ typedef struct flow {
 // By serial, for all that the timeline's kernel may run. NULL if memory ran out.
 const flow *flow_describe(const timeline *t, debug_symbols *symbols, arena *pool);
 
+// Whether an operand is a register that the instruction writes.
+bool flow_writes(const flow *f, const ptx_operand *operand);
+
 uint64_t flow_source(const vm_probe *probe, const ptx_operand *source, uint32_t lane);
 
 // One of the instruction's addresses, as a generic one. An argument has the same one in the caller

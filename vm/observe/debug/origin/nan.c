@@ -150,15 +150,10 @@ static void free_cells(cell **table) {
 
 // ---- Instructions ----
 
-static bool is_overwritten(const flow *f, const ptx_operand *source) {
-  return f->result_count > 0 && f->results[0]->kind == PTX_OPERAND_REGISTER &&
-         source->kind == PTX_OPERAND_REGISTER && source->index == f->results[0]->index;
-}
-
 static uint64_t source_bits(const nan_tracker *n, uint32_t index, uint32_t lane) {
   const ptx_operand *source = n->flow->sources[index];
   bool is_saved =
-      index < NAN_MOST_OPERANDS && n->flow->kind <= FLOW_SELECT && is_overwritten(n->flow, source);
+      index < NAN_MOST_OPERANDS && n->flow->kind <= FLOW_SELECT && flow_writes(n->flow, source);
   return is_saved ? n->before[index][lane] : flow_source(&n->event->at, source, lane);
 }
 
@@ -370,7 +365,7 @@ static void save_sources(nan_tracker *n) {
   const flow *f = n->flow;
   const vm_probe *at = &n->event->at;
   for (uint32_t i = 0; i < f->source_count && i < NAN_MOST_OPERANDS && f->kind <= FLOW_SELECT; i++)
-    if (is_overwritten(f, f->sources[i]))
+    if (flow_writes(f, f->sources[i]))
       vm_probe_register(at, f->sources[i]->index, 0, VM_PROBE_LANES, n->before[i]);
   bool adds_floats = f->kind == FLOW_ATOMIC && nan_dtype_of(f->code.instruction->type);
   for (uint32_t lane = 0; adds_floats && lane < VM_PROBE_LANES; lane++)

@@ -28,11 +28,7 @@ static const flow *writer_of(const flow *f, const ptx_operand *source, ptrdiff_t
   ptrdiff_t index = f->code.instruction - f->code.function->instructions;
   for (ptrdiff_t back = 1; source->kind == PTX_OPERAND_REGISTER && back <= index && back <= reach;
        back++) {
-    const flow *earlier = f - back;
-    for (uint32_t i = 0; i < earlier->result_count; i++)
-      if (earlier->results[i]->kind == PTX_OPERAND_REGISTER &&
-          earlier->results[i]->index == source->index)
-        return earlier;
+    if (flow_writes(f - back, source)) return f - back;
   }
   return NULL;
 }
@@ -64,7 +60,7 @@ static void find_inputs(input_search *search, const flow *f) {
         debug_same_line(&writer->place, &search->start->place)) {
       search->has_passed_any = true;
       find_inputs(search, writer);
-    } else if (!writer_of(search->start + 1, f->sources[i], 1)) {
+    } else if (!flow_writes(search->start, f->sources[i])) {
       add_input(search, f->sources[i]);
     }
   }

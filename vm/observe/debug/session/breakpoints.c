@@ -129,9 +129,12 @@ static ptxvm_status filter(const debug_node *condition, const vm_probe *probe, u
   if (first == end) return PTXVM_OK;
   uint64_t results[VM_PROBE_LANES];
   uint32_t count = 32 * (end - first);
-  TRY(debug_evaluate(condition, &(debug_lanes){probe, 32 * first, count, lanes}, results));
+  debug_lanes some = {probe, 32 * first, count, lanes};
   uint64_t any = 0;
-  for (uint32_t i = 0; i < count; i++) any |= results[i];
+  if (debug_may_hold(condition, &some)) {
+    TRY(debug_evaluate(condition, &some, results));
+    for (uint32_t i = 0; i < count; i++) any |= results[i];
+  }
   for (uint32_t w = first; w < end; w++) {
     uint32_t holds = 0;
     for (uint32_t l = 0; l < 32 && any; l++) holds |= (uint32_t)results[32 * (w - first) + l] << l;
