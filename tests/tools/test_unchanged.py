@@ -174,7 +174,8 @@ def test_every_export_of_nvidias_runtime_exists(run, prefix, installed, folder, 
 def test_cuda_12s_runtime_is_replaced(run, on_machine, installed, nvcc, cuda_home, source, runtime):
     home = installed("releases/12.9") / "nvidia/cuda_runtime"
     headers = (f"-I{home}/include", f"-idirafter{cuda_home}/include")
-    run("cc", "-w", *headers, PROGRAMS / "cuda12.c", home / "lib" / runtime, "-o", "calls")
+    as_c = ("-xc", PROGRAMS / "cuda12.cu", "-xnone")
+    run("cc", "-w", *headers, *as_c, home / "lib" / runtime, "-o", "calls")
     assert on_machine("./calls").stdout == "12090\n"
     run("c++", nvcc("careless.o", "-c", source), home / "lib" / runtime, "-o", "launches")
     assert on_machine("./launches").stdout == "7\n"

@@ -1,4 +1,4 @@
-// Built against CUDA 12's headers: the calls and the structs that CUDA 13 changed.
+// Built as C, against CUDA 12's headers: the calls and the structs that CUDA 13 changed.
 #undef NDEBUG
 #include <assert.h>
 #include <cuda_runtime_api.h>
