@@ -11,16 +11,28 @@ embed_files(
 )
 
 ptxvm_library(
+    name = "npy",
+    srcs = glob(["npy*.c"]),
+    hdrs = glob(["npy*.h"]),
+    visibility = ["//tests/fuzz:__pkg__"],
+    deps = ["//base"],
+)
+
+ptxvm_library(
     name = "commands",
     srcs = glob(
         ["**/*.c"],
-        exclude = ["main.c"],
+        exclude = [
+            "main.c",
+            "npy*.c",
+        ],
     ),
     hdrs = glob(["**/*.h"]),
     visibility = ["//tests:__subpackages__"],
     deps = [
         ":bench_sources",
         ":demo_sources",
+        ":npy",
         "//:library",
         "//base",
         "//bazel/third_party:jansson",

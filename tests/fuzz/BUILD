@@ -26,3 +26,22 @@ ptxvm_fuzz_test(
     corpus = ["//tests/ptx:data/syntax.ptx"],
     deps = ["//tests/ptx:print_module"],
 )
+
+ptxvm_fuzz_test(
+    name = "npy_fuzz",
+    srcs = ["npy_fuzz.c"],
+    corpus = glob(["seeds/npy_*"]),
+    deps = ["//tools:npy"],
+)
+
+ptxvm_fuzz_test(
+    name = "engine_fuzz",
+    srcs = ["engine_fuzz.c"],
+    args = ["-max_len=256"],
+    corpus = ["seeds/loop.ptx"],
+    runs = 1500,
+    deps = [
+        "//tests/ptx:helpers",
+        "//vm:engine",
+    ],
+)

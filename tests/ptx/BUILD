@@ -36,7 +36,10 @@ ptxvm_library(
         "generate.h",
         "parsing.h",
     ],
-    visibility = ["//tests/vm/native:__pkg__"],
+    visibility = [
+        "//tests/fuzz:__pkg__",
+        "//tests/vm/native:__pkg__",
+    ],
     deps = [
         ":print_module",
         "//base",

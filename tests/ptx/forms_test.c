@@ -159,6 +159,13 @@ Test(ptxas, accepts_every_form) {
   for (size_t i = 0; i < 4; i++) compare_with_ptxas(&targets[i], MISS_NONE, 6, 0);
 }
 
+// The machine refuses what an older GPU lacks only if the parser does.
+Test(ptxas, accepts_every_form_that_is_allowed_on_older_gpus) {
+  static const uint32_t older[] = {75, 80, 86, 89};
+  for (size_t i = 0; i < COUNT_OF(older); i++)
+    compare_with_ptxas(&(ptx_module){.version = 90, .target = {older[i]}}, MISS_NONE, 4, 0);
+}
+
 // The two differ where ptxas's first pass lets nonsense through, such as a vector in add.bf16.
 Test(ptxas, agrees_on_changed_modifiers) { compare_with_ptxas(&targets[0], MISS_MODIFIER, 12, 12); }
 Test(ptxas, agrees_on_changed_operands) { compare_with_ptxas(&targets[0], MISS_OPERAND, 12, 30); }
