@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-void json_next_quoted(strbuf *out, const char *key) {
-  json_put_text(out, NULL, key);
-  strbuf_puts(out, ": ");
-}
-
 void json_new_line(strbuf *out, unsigned indent) {
   if (out->length > 0 && !strchr("[{", out->data[out->length - 1])) strbuf_putc(out, ',');
   strbuf_putc(out, '\n');

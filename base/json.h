@@ -6,8 +6,7 @@
 //   json_put_triple(out, "block", (uint32_t[]){8, 4, 1});
 //   json_close(out, '}');                   {"name": "k", "block": [8, 4, 1]}
 //
-// `key` is the member's name, which is not escaped, or NULL for an element or a whole document. A
-// key that users chose goes through json_next_quoted.
+// `key` is the member's name, which is not escaped, or NULL for an element or a whole document.
 #ifndef BASE_JSON_H
 #define BASE_JSON_H
 
@@ -25,9 +24,6 @@ ALWAYS_INLINE void json_next(strbuf *out, const char *key) {
   strbuf_puts(out, key);
   strbuf_append(out, "\": ", 3);
 }
-
-// The same for any key. Follow it with a value whose key is NULL.
-void json_next_quoted(strbuf *out, const char *key);
 
 // Puts the next member or element, which must follow, on a line of its own.
 void json_new_line(strbuf *out, unsigned indent);

@@ -20,6 +20,7 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/options.h"
+#include "base/settings.h"
 #include "base/text.h"
 
 #define IMAGES "/images"
@@ -36,8 +37,8 @@ enum {
 
 static bool under_variable(const char *name, const char *folder, const char *suffix,
                            char path[PATH_MAX]) {
-  const char *base = getenv(name);
-  return base && base[0] && snprintf(path, PATH_MAX, "%s%s%s", base, folder, suffix) < PATH_MAX;
+  const char *base = setting_text(name);
+  return base && snprintf(path, PATH_MAX, "%s%s%s", base, folder, suffix) < PATH_MAX;
 }
 
 bool jit_cache_path(const char *suffix, char path[PATH_MAX]) {
@@ -53,10 +54,10 @@ static bool entry_path(const jit_digest_name *name, char path[PATH_MAX]) {
 }
 
 static ptxvm_status read_limit(uint64_t *limit) {
-  const char *text = getenv("PTXVM_CACHE_LIMIT");
+  const char *text = setting_text("PTXVM_CACHE_LIMIT");
   if (text && text_to_bytes(text, limit)) return PTXVM_OK;
   *limit = DEFAULT_LIMIT_BYTES;
-  if (!text || !text[0]) return PTXVM_OK;
+  if (!text) return PTXVM_OK;
   return error_set(PTXVM_ERROR_INVALID_ARGUMENT,
                    "PTXVM_CACHE_LIMIT is '%s', which is not a size such as 200M or 2G", text);
 }

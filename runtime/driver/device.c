@@ -3,10 +3,10 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/settings.h"
 #include "base/shutdown.h"
 #include "base/text.h"
 #include "loader/jit/toolkit.h"
@@ -33,8 +33,8 @@ static bool parse_kind(const char *name, const char *kind, int *ordinal) {
 
 static ptxvm_status parse_choice(const char *name, device_choice *choice) {
   bool from_environment = !name || !*name;
-  if (from_environment) name = getenv("PTXVM_DEVICE");
-  *choice = (device_choice){.is_auto = !name || !*name || strcmp(name, "auto") == 0};
+  if (from_environment) name = setting_text("PTXVM_DEVICE");
+  *choice = (device_choice){.is_auto = !name || strcmp(name, "auto") == 0};
   if (choice->is_auto || parse_kind(name, "gpu", &choice->ordinal)) return PTXVM_OK;
   choice->kind = DRIVER_VM;
   if (parse_kind(name, "vm", &choice->ordinal)) return PTXVM_OK;

@@ -15,13 +15,12 @@ Test(json, commas_fall_between_members_and_elements) {
     json_put_i64_if(&out, NULL, i == 0, INT64_MIN);
   }
   json_close(&out, ']');
-  json_next_quoted(&out, "a\nkey");
-  json_put_triple(&out, NULL, (uint32_t[]){1, 2, 3});
+  json_put_triple(&out, "three", (uint32_t[]){1, 2, 3});
   json_put_texts(&out, "empty", NULL, 0);
   json_put_flag(&out, "flag", true);
   json_close(&out, '}');
   cr_assert_str_eq(strbuf_text(&out), "{\"text\": \"a \\\" [\", \"none\": null, \"list\": [\n"
-                                      "  -9223372036854775808,\n  null], \"a\\nkey\": [1, 2, 3], "
+                                      "  -9223372036854775808,\n  null], \"three\": [1, 2, 3], "
                                       "\"empty\": [], \"flag\": true}");
   strbuf_free(&out);
 }
