@@ -25,7 +25,7 @@ def first_sentence(comment: str) -> str:
 
 
 def groups(header: str) -> Iterator[tuple[str, list[str]]]:
-    """A comment, and the functions that follow it up to a blank line, a comment or an inline one."""
+    """A comment, and the functions after it, up to a blank line, a comment or an inline one."""
     comment: list[str] = []
     names: list[str] = []
     for line in [*header.splitlines(), ""]:

@@ -1,4 +1,4 @@
-"""What can be checked of the docs: that the generated page is current, and that links lead somewhere."""
+"""Checks of the docs: that the generated page is current, and that links lead somewhere."""
 
 import re
 import sys
