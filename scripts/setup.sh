@@ -8,7 +8,8 @@ venv=$data/venv
 bazel_prefix=$data/bazel-$(<"$root/.bazelversion")
 
 library_packages=(
-  uthash-dev libcapstone-dev libdlpack-dev libdw-dev libelf-dev libjansson-dev liblz4-dev libxxhash-dev libzstd-dev
+  uthash-dev libcapstone-dev libdlpack-dev libdw-dev libelf-dev libjansson-dev liblz4-dev
+  libpng-dev libxxhash-dev libzstd-dev
 )
 
 cuda_wheels=(

@@ -28,7 +28,10 @@ ptxvm_library(
         ],
     ),
     hdrs = glob(["**/*.h"]),
-    visibility = ["//tests:__subpackages__"],
+    visibility = [
+        "//bench/arrays:__pkg__",
+        "//tests:__subpackages__",
+    ],
     deps = [
         ":bench_sources",
         ":demo_sources",
@@ -36,7 +39,10 @@ ptxvm_library(
         "//:library",
         "//base",
         "//bazel/third_party:jansson",
+        "//bazel/third_party:png",
         "//loader/image",
+        "//runtime/kernels:common",
+        "//runtime/kernels/map",
         "//vm/native",
         "//loader/jit",
         "//tools/exec/audit:site",

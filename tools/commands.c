@@ -10,6 +10,7 @@
   COMMAND(bench) \
   COMMAND(transpose) \
   COMMAND(map) \
+  COMMAND(reduce) \
   /* Kernels and programs. */ \
   COMMAND(compile) \
   COMMAND(run) \

@@ -10,6 +10,7 @@ SERIES = {
     "ptxvm": "#1a7f37",
     "torch.compile": "#0969da",
     "cuBLAS geam": "#8250df",
+    "CUB": "#bf3989",
     "PyTorch": "#bc4c00",
     "CuPy": "#6e7781",
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/dtype.h"
 #include "base/error.h"
 
 // Far past any device's memory, and small enough that sums of byte offsets cannot overflow.
@@ -32,6 +33,15 @@ ptxvm_status array_check_type(const ptxvm_array *array, const char *name) {
     return error_set(PTXVM_ERROR_LIMIT, "%s has %" PRIu32 " axes, and the limit is %d", name,
                      array->rank, PTXVM_MAX_AXES);
   return PTXVM_OK;
+}
+
+ptxvm_status array_check_holds(ptxvm_dtype output, ptxvm_dtype result) {
+  if (dtype_kind_of(result) != DTYPE_KIND_COMPLEX || dtype_kind_of(output) == DTYPE_KIND_COMPLEX ||
+      output == PTXVM_DTYPE_BOOL)
+    return PTXVM_OK;
+  return error_set(PTXVM_ERROR_COMPILE,
+                   "the result is complex and the output is %s: use real() or abs()",
+                   ptxvm_dtype_name(output));
 }
 
 static void copy_axes(const ptxvm_array *array, checked_array *checked) {

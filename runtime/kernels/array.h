@@ -45,6 +45,18 @@ ptxvm_status array_check_output(const ptxvm_array *array, checked_array *checked
 ptxvm_status array_check_pair(const checked_array *out, const checked_array *in,
                               bool same_is_allowed);
 
+// The kernel argument for the address of any of the array's elements.
+static inline ptxvm_arg array_argument_at(const checked_array *array, uint64_t address) {
+  return ptxvm_arg_buffer_at(array->buffer, array->offset + (address - array->address));
+}
+
+static inline bool array_has_shape(const ptxvm_array *array, uint32_t rank, const uint64_t *shape) {
+  return array->rank == rank && memcmp(array->shape, shape, rank * sizeof *shape) == 0;
+}
+
+// Checks that a result can be converted to an output's dtype.
+ptxvm_status array_check_holds(ptxvm_dtype output, ptxvm_dtype result);
+
 // Writes a shape as NumPy does, "(3, 4)", and returns `text`.
 const char *shape_text(uint32_t rank, const uint64_t *shape, char text[SHAPE_TEXT_BYTES]);
 

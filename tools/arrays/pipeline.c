@@ -7,6 +7,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "runtime/kernels/map/call.h"
 #include "tools/arrays/boxes.h"
 #include "tools/device.h"
 #include "tools/progress.h"
@@ -14,13 +15,10 @@
 enum { MOST_WORKERS = 4, DEFAULT_CHUNK_BYTES = 64 << 20, PART_ALIGNMENT = 256 };
 
 typedef struct pipeline {
-  const pipeline_job *job;
+  pipeline_job *job;
   ptxvm_context context;
-  output_file output;
-  uint64_t data_offset;
   box_grid grid;
-  size_t
-      part_offsets[2 + PTXVM_MAX_MAP_INPUTS]; // Of each file in a worker's buffers; then the end.
+  size_t part_offsets[MOST_FILES + 1]; // Of each file in a worker's buffers; then the end.
 
   pthread_mutex_t lock; // Guards the rest.
   uint64_t next_box;
@@ -35,6 +33,7 @@ typedef struct worker {
   ptxvm_stream stream;
   ptxvm_buffer pinned;
   ptxvm_buffer device;
+  ptxvm_buffer carry;
   char *host; // The memory of `pinned`.
 } worker;
 
@@ -49,54 +48,65 @@ static ptxvm_array device_part(const worker *self, const box *part, size_t file,
 
 static ptxvm_status upload_input(const worker *self, const box *part, size_t input) {
   const pipeline *shared = self->shared;
-  const npy_reader *reader = shared->job->inputs[input].file;
-  const file_layout *file = &shared->grid.files[1 + input];
-  size_t offset = shared->part_offsets[1 + input];
+  const array_input *source = shared->job->inputs[input].file;
+  const size_t number = shared->job->output_count + input;
+  const file_layout *file = &shared->grid.files[number];
+  const file_view view = box_view(part, file);
+  size_t offset = shared->part_offsets[number];
   char *host = self->host + offset;
   uint64_t count = box_elements(part, file);
-  uint64_t run = box_run_length(part, file);
-  for (uint64_t i = 0; i < count; i += run)
-    TRY(npy_read(reader, box_place(part, file, i), run, host + i * file->element_size));
-  if (!shared->job->as_stored) npy_make_native(&reader->header, host, count);
+  TRY(input_read(source, &view, host));
+  if (!shared->job->as_stored) npy_make_native(&source->file.header, host, count);
   return ptxvm_buffer_write(self->device, offset, host, count * file->element_size, self->stream);
 }
 
-static ptxvm_status download_output(const worker *self, const box *part) {
+static ptxvm_status download_output(const worker *self, const box *part, size_t number) {
   pipeline *shared = self->shared;
-  const file_layout *file = &shared->grid.files[0];
-  size_t size = file->element_size;
+  const file_layout *file = &shared->grid.files[number];
+  const size_t size = file->element_size, offset = shared->part_offsets[number];
   uint64_t count = box_elements(part, file);
   uint64_t run = box_run_length(part, file);
-  TRY(ptxvm_buffer_read(self->device, 0, self->host, count * size, self->stream));
+  TRY(ptxvm_buffer_read(self->device, offset, self->host + offset, count * size, self->stream));
   TRY(ptxvm_stream_synchronize(self->stream));
-  if (shared->output.direct) return output_write(&shared->output, self->host, count * size);
   for (uint64_t i = 0; i < count; i += run)
-    TRY(output_write_at(&shared->output, self->host + i * size, run * size,
-                        shared->data_offset + box_place(part, file, i) * size));
+    TRY(array_output_write(&shared->job->outputs[number], box_place(part, file, i), run,
+                           self->host + offset + i * size));
   return PTXVM_OK;
 }
 
-static ptxvm_status process_box(const worker *self, const box *part) {
+static ptxvm_status process_box(const worker *self, uint64_t output_number,
+                                uint64_t reduced_number) {
   const pipeline_job *job = self->shared->job;
-  ptxvm_array inputs[PTXVM_MAX_MAP_INPUTS];
+  const box part = grid_box(&self->shared->grid, output_number, reduced_number);
+  ptxvm_array outputs[PTXVM_MAX_MAP_OUTPUTS], inputs[PTXVM_MAX_MAP_INPUTS];
+  for (size_t i = 0; i < job->output_count; i++)
+    outputs[i] = device_part(self, &part, i, job->outputs[i].header.dtype);
   for (size_t i = 0; i < job->input_count; i++) {
-    TRY(upload_input(self, part, i));
-    inputs[i] = device_part(self, part, 1 + i, job->inputs[i].file->header.dtype);
+    TRY(upload_input(self, &part, i));
+    inputs[i] =
+        device_part(self, &part, job->output_count + i, job->inputs[i].file->file.header.dtype);
   }
-  ptxvm_array out = device_part(self, part, 0, job->output.dtype);
-  TRY(job->step(job->user, &out, inputs, self->stream));
-  return download_output(self, part);
+  const bool has_later = reduced_number + 1 < self->shared->grid.reduced_boxes;
+  TRY(job->step(job->user, &(pipeline_part){outputs, inputs, part.start, self->stream,
+                                            reduced_number > 0, has_later, self->carry}));
+  if (has_later) return ptxvm_stream_synchronize(self->stream);
+  for (size_t i = 0; i < job->output_count; i++) TRY(download_output(self, &part, i));
+  return PTXVM_OK;
 }
 
-// Counts the box that was just finished, if any, and takes the next. False when there is none.
-static bool take_box(pipeline *shared, bool finished_one, box *part) {
+// False when there is none left.
+static bool take_output_box(pipeline *shared, uint64_t *number) {
   pthread_mutex_lock(&shared->lock);
-  shared->boxes_done += finished_one;
-  progress_update(&shared->shown, shared->boxes_done);
-  bool more = shared->failure == PTXVM_OK && shared->next_box < shared->grid.box_count;
-  if (more) *part = grid_box(&shared->grid, shared->next_box++);
+  *number = shared->next_box++;
+  const bool found = shared->failure == PTXVM_OK && *number < shared->grid.output_boxes;
   pthread_mutex_unlock(&shared->lock);
-  return more;
+  return found;
+}
+
+static void count_box(pipeline *shared) {
+  pthread_mutex_lock(&shared->lock);
+  progress_update(&shared->shown, ++shared->boxes_done);
+  pthread_mutex_unlock(&shared->lock);
 }
 
 // The context's release frees what a worker made.
@@ -110,9 +120,17 @@ static ptxvm_status process_boxes(pipeline *shared) {
                           &(ptxvm_buffer_options){.kind = PTXVM_MEMORY_PINNED}, &self.pinned));
   TRY(ptxvm_buffer_get_info(self.pinned, &pinned));
   self.host = pinned->host;
-  box part;
-  for (bool finished_one = false; take_box(shared, finished_one, &part); finished_one = true)
-    TRY(process_box(&self, &part));
+  const box_grid *grid = &shared->grid;
+  if (grid->reduced_boxes > 1)
+    TRY(ptxvm_buffer_create(shared->context,
+                            box_elements(&grid->largest, grid->files) * REDUCE_CARRY_BYTES, NULL,
+                            &self.carry));
+  for (uint64_t number; take_output_box(shared, &number);) {
+    for (uint64_t reduced = 0; reduced < grid->reduced_boxes; reduced++) {
+      TRY(process_box(&self, number, reduced));
+      count_box(shared);
+    }
+  }
   return PTXVM_OK;
 }
 
@@ -132,7 +150,8 @@ static void *work(void *data) {
 // A thread that cannot start only makes the work slower.
 static ptxvm_status run_workers(pipeline *shared, size_t count) {
   thread_group helpers = {0};
-  shared->shown = progress_start(shared->job->output_path, shared->grid.box_count);
+  shared->shown = progress_start(shared->job->outputs[0].path,
+                                 shared->grid.output_boxes * shared->grid.reduced_boxes);
   if (count > 1) thread_fill(&helpers, count - 1, "ptxvm-arrays", work, shared);
   work(shared);
   thread_join_all(&helpers);
@@ -157,26 +176,47 @@ static ptxvm_status choose_budget(ptxvm_context context, uint64_t *budget) {
   return PTXVM_OK;
 }
 
-static ptxvm_status fill_output(pipeline *shared) {
-  if (npy_count(&shared->job->output) == 0) return PTXVM_OK;
+static ptxvm_status fill_outputs(pipeline *shared) {
+  const pipeline_job *job = shared->job;
+  if (npy_count(&job->outputs[0].header) == 0) return PTXVM_OK;
+  bool in_order = false;
+  for (size_t i = 0; i < job->output_count; i++)
+    in_order |= array_output_is_stream(&job->outputs[i]);
   uint64_t budget;
   TRY(choose_budget(shared->context, &budget));
   box_grid *grid = &shared->grid;
-  grid_plan(grid, shared->job, budget, shared->output.direct);
+  grid_plan(grid, job, budget, in_order);
   for (size_t i = 0; i < grid->file_count; i++) {
     uint64_t bytes = box_elements(&grid->largest, &grid->files[i]) * grid->files[i].element_size;
     shared->part_offsets[i + 1] = shared->part_offsets[i] + round_up(bytes, PART_ALIGNMENT);
   }
-  return run_workers(shared, shared->output.direct ? 1 : min_u64(grid->box_count, MOST_WORKERS));
+  return run_workers(shared, in_order ? 1 : min_u64(grid->output_boxes, MOST_WORKERS));
 }
 
-ptxvm_status pipeline_run(const pipeline_job *job) {
+// No output takes its place until all are whole.
+static ptxvm_status make_outputs(pipeline *shared) {
+  pipeline_job *job = shared->job;
+  array_output *end = job->outputs + job->output_count;
+  for (array_output *output = job->outputs; output < end; output++) {
+    output->header.rank = 0;
+    for (uint32_t axis = 0; axis < job->rank; axis++)
+      if (!(job->reduced >> axis & 1))
+        output->header.shape[output->header.rank++] = job->shape[axis];
+    TRY(array_output_open(output));
+  }
+  TRY(cli_open_context(&shared->context, NULL));
+  TRY(fill_outputs(shared));
+  for (array_output *output = job->outputs; output < end; output++)
+    TRY(array_output_finish(output));
+  for (array_output *output = job->outputs; output < end; output++)
+    TRY(output_commit(&output->file));
+  return PTXVM_OK;
+}
+
+ptxvm_status pipeline_run(pipeline_job *job) {
   pipeline shared = {.job = job, .lock = PTHREAD_MUTEX_INITIALIZER};
-  TRY(npy_create(&shared.output, job->output_path, &job->output, &shared.data_offset));
-  ptxvm_status status = cli_open_context(&shared.context, NULL);
-  if (status == PTXVM_OK) status = fill_output(&shared);
-  if (status == PTXVM_OK) status = output_commit(&shared.output);
-  output_discard(&shared.output);
+  const ptxvm_status status = make_outputs(&shared);
+  for (size_t i = 0; i < job->output_count; i++) array_output_close(&job->outputs[i]);
   error_hold();
   ptxvm_context_release(shared.context);
   error_unhold();

@@ -1,35 +1,13 @@
-// `ptxvm transpose`: permutes the axes of a .npy file.
-#include <stdlib.h>
-#include <string.h>
-
+// `ptxvm transpose`: permutes the axes of an array.
 #include "base/dtype.h"
 #include "base/error.h"
-#include "tools/arrays/pipeline.h"
-#include "tools/cli.h"
-
-typedef struct axis_list {
-  long axes[PTXVM_MAX_AXES];
-  uint32_t count;
-} axis_list;
-
-// Reads "0,3,1,2", or the same as Python prints it: "(0, 3, 1, 2)".
-static bool parse_axes(const char *text, axis_list *list) {
-  for (text += strspn(text, "([ "); *text && !strchr(")]", *text); list->count++) {
-    char *end;
-    if (list->count == PTXVM_MAX_AXES) return false;
-    list->axes[list->count] = strtol(text, &end, 10);
-    if (end == text) return false;
-    text = end + strspn(end, " ");
-    if (*text == ',') text += 1 + strspn(text + 1, " ");
-  }
-  return text[strspn(text, ")] ")] == '\0';
-}
+#include "tools/arrays/operands.h"
 
 // Fills in where each of the input's axes goes. False unless `list` names each axis once.
-static bool place_axes(const axis_list *list, uint32_t rank, uint32_t *output_axes) {
+static bool place_axes(const number_list *list, uint32_t rank, uint32_t *output_axes) {
   bool placed[PTXVM_MAX_AXES] = {false};
   for (uint32_t i = 0; i < list->count; i++) {
-    long axis = list->axes[i] < 0 ? list->axes[i] + rank : list->axes[i];
+    long axis = list->numbers[i] < 0 ? list->numbers[i] + rank : list->numbers[i];
     if (axis < 0 || axis >= rank || placed[axis]) return false;
     placed[axis] = true;
     output_axes[axis] = i;
@@ -49,51 +27,47 @@ static ptxvm_array as_bits(const ptxvm_array *array, size_t size, size_t piece) 
 }
 
 // The input comes with its axes already in the output's order, so only its strides differ.
-static ptxvm_status permute_box(const void *header, const ptxvm_array *out, const ptxvm_array *in,
-                                ptxvm_stream stream) {
+static ptxvm_status permute_box(const void *header, const pipeline_part *part) {
   static const int same_order[PTXVM_MAX_AXES] = {0, 1, 2, 3, 4, 5, 6, 7};
   size_t size = npy_element_size(header);
   for (size_t piece = 0; piece * 16 < size; piece++) {
-    ptxvm_array to = as_bits(out, size, piece);
-    ptxvm_array from = as_bits(in, size, piece);
-    TRY(ptxvm_permute(&to, &from, same_order, stream));
+    ptxvm_array to = as_bits(part->outputs, size, piece);
+    ptxvm_array from = as_bits(part->inputs, size, piece);
+    TRY(ptxvm_permute(&to, &from, same_order, part->stream));
   }
   return PTXVM_OK;
 }
 
-static int transpose_file(const cli_args *args, const npy_reader *reader, axis_list *list) {
-  const npy_header *in = &reader->header;
+static int transpose_file(const cli_args *args, const array_input *input, number_list *list) {
+  const file_view *in = &input->view;
   for (; !cli_flag(args, "axes") && list->count < in->rank; list->count++)
-    list->axes[list->count] = in->rank - 1 - list->count;
+    list->numbers[list->count] = in->rank - 1 - list->count;
   pipeline_job job = {
-      .output_path = args->operands[1],
-      .output = *in,
-      .inputs = {{.file = reader}},
+      .rank = in->rank,
+      .outputs = {{.path = args->operands[1], .header = input->file.header}},
+      .output_count = 1,
+      .inputs = {{.file = input}},
       .input_count = 1,
       .as_stored = true,
       .step = permute_box,
-      .user = in,
+      .user = &input->file.header,
   };
-  uint32_t *output_axes = job.inputs[0].output_axes;
+  uint32_t *output_axes = job.inputs[0].work_axes;
   if (!place_axes(list, in->rank, output_axes))
     return cli_usage_error(args, "--axes %s does not name each of the %u axes of %s once",
-                           cli_value(args, "axes"), in->rank, reader->path);
-  job.output.fortran_order = false;
-  for (uint32_t axis = 0; axis < in->rank; axis++)
-    job.output.shape[output_axes[axis]] = in->shape[axis];
+                           cli_value(args, "axes"), in->rank, args->operands[0]);
+  job.outputs[0].header.fortran_order = false;
+  for (uint32_t axis = 0; axis < in->rank; axis++) job.shape[output_axes[axis]] = in->shape[axis];
   return cli_report(pipeline_run(&job));
 }
 
 static int run_transpose(const cli_args *args) {
-  const char *axes = cli_value(args, "axes");
-  axis_list list = {0};
-  if (axes && !parse_axes(axes, &list))
-    return cli_usage_error(args, "--axes takes up to %d axis numbers, such as 0,3,1,2, not '%s'",
-                           PTXVM_MAX_AXES, axes);
-  npy_reader reader;
-  int code = cli_report(npy_open(&reader, args->operands[0]));
-  if (code == CLI_OK) code = transpose_file(args, &reader, &list);
-  npy_close(&reader);
+  number_list list;
+  if (!operands_read_list(args, "axes", "axis numbers, such as 0,3,1,2", &list)) return CLI_USAGE;
+  array_input input;
+  int code = input_open(args, args->operands[0], &input);
+  if (code == CLI_OK) code = transpose_file(args, &input, &list);
+  input_close(&input);
   return code;
 }
 
@@ -108,6 +82,7 @@ const cli_command transpose_command = {
     .summary = "transpose an array, or permute its axes",
     .description = "Writes numpy.transpose(IN, axes) to OUT, in C order and with IN's dtype.\n"
                    "The array may be larger than the device's memory, and OUT may be IN.\n"
+                   "Either may be a PNG picture, and IN may end in a slice.\n"
                    "\n"
                    "  ptxvm transpose nhwc.npy nchw.npy --axes 0,3,1,2\n",
     .options = options,

@@ -1,11 +1,12 @@
-// Times a permute or a map beside a device copy of as many bytes, and checks every element.
+// Times a permute, a map or a reduction beside a device copy of as many bytes, and checks every
+// element.
 #include <stdio.h>
 
 #include "base/error.h"
 #include "tools/bench/bench.h"
 #include "tools/bench_sources.h"
 
-enum { WARM_UPS = 3, HELPER_THREADS = 256, DELAY_CYCLES = 200000 };
+enum { WARM_UPS = 3, HELPER_THREADS = 256, DELAY_CYCLES = 200000, SECTOR_BYTES = 32 };
 enum { ARRAY_ALIGNMENT = 65536, MOST_BUFFERS = BENCH_MOST_INPUTS + 4 };
 
 // As in helpers.cu.
@@ -19,6 +20,7 @@ typedef struct check_arguments {
   uint64_t shape[PTXVM_MAX_AXES];
   uint64_t count;
   int32_t rank, input_count;
+  int32_t reduction, reduced;
   check_view output, inputs[BENCH_MOST_INPUTS];
 } check_arguments;
 
@@ -27,8 +29,10 @@ typedef struct array_run {
   const bench_case *work;
   ptxvm_array output, inputs[BENCH_MOST_INPUTS];
   size_t input_count;
-  uint64_t bytes; // Read plus written.
-  ptxvm_buffer copy_from, copy_to;
+  uint64_t bytes;                  // Read plus written.
+  ptxvm_buffer copy_from, copy_to; // The second also serves the checks.
+  ptxvm_buffer counter;
+  check_arguments check;
   ptxvm_buffer views[MOST_BUFFERS]; // Of the arena, in order.
   size_t view_count;
   uint64_t arena_used;
@@ -50,13 +54,19 @@ static ptxvm_status launch_over(const bench_session *session, ptxvm_function fun
   return ptxvm_function_launch(function, &options, args, arg_count);
 }
 
+// A copy of this many bytes moves no less than the work, whose output may be read as well.
+static uint64_t copy_room(const bench_case *work) {
+  ptxvm_array array;
+  uint64_t bytes = 2 * bench_case_array(work, -1, &array);
+  const uint64_t cells = work->reduced ? array_elements(&array) * sizeof(uint64_t) : 0;
+  for (int i = 0; i < (int)bench_case_input_count(work); i++)
+    bytes += bench_case_array(work, i, &array);
+  return max_u64(bytes / 2, cells) + ARRAY_ALIGNMENT;
+}
+
 uint64_t bench_arena_bytes(const bench_case *work) {
-  if (work->kind != BENCH_PERMUTE && work->kind != BENCH_MAP) return 0;
-  const size_t output_size = ptxvm_dtype_size(work->dtype);
-  size_t sizes = work->kind == BENCH_PERMUTE ? 2 * output_size : output_size;
-  for (size_t i = 0; i < BENCH_MOST_INPUTS; i++) sizes += ptxvm_dtype_size(work->inputs[i].dtype);
-  // The copy beside it takes as much again, and each buffer has an offset and padding.
-  return 2 * (bench_case_elements(work) * sizes + (uint64_t)MOST_BUFFERS * ARRAY_ALIGNMENT);
+  if (work->kind > BENCH_NEW_SHAPES) return 0;
+  return 4 * copy_room(work) + (uint64_t)MOST_BUFFERS * ARRAY_ALIGNMENT;
 }
 
 static ptxvm_status take_buffer(array_run *run, uint64_t bytes, ptxvm_buffer *buffer) {
@@ -69,73 +79,47 @@ static ptxvm_status take_buffer(array_run *run, uint64_t bytes, ptxvm_buffer *bu
 static ptxvm_status create_random(array_run *run, uint64_t bytes, ptxvm_buffer *buffer) {
   const bench_session *session = run->session;
   const uint64_t words = ceil_div(bytes, sizeof(uint64_t));
-  ptxvm_function fill;
-  TRY(ptxvm_module_get_function(session->helpers, "fill_bits", &fill));
+  ptxvm_function filler;
+  TRY(ptxvm_module_get_function(session->helpers, "fill_bits", &filler));
   TRY(take_buffer(run, words * sizeof(uint64_t), buffer));
   return launch_over(
-      session, fill, words,
+      session, filler, words,
       PTXVM_ARGS(ptxvm_arg_buffer(*buffer), ptxvm_arg_u64(words), ptxvm_arg_u64(run->view_count)));
 }
 
-// Gives the array dense strides, and a buffer of random bits.
-static ptxvm_status create_array(array_run *run, ptxvm_array *array, bool transposed) {
-  int64_t stride = 1;
-  for (uint32_t i = 0; i < array->rank; i++) {
-    const uint32_t axis = transposed ? i : array->rank - 1 - i;
-    array->strides[axis] = stride;
-    stride *= (int64_t)array->shape[axis];
-  }
-  const uint64_t bytes = array_elements(array) * ptxvm_dtype_size(array->dtype);
-  run->bytes += bytes;
-  return create_random(run, array->offset + bytes, &array->buffer);
-}
-
-static ptxvm_status create_permute_arrays(array_run *run) {
-  const bench_case *work = run->work;
-  run->output = run->inputs[0] = (ptxvm_array){.dtype = work->dtype, .rank = bench_case_rank(work)};
-  for (uint32_t axis = 0; axis < run->output.rank; axis++) {
-    run->inputs[0].shape[axis] = work->shape[axis];
-    run->output.shape[axis] = work->shape[work->axes[axis]];
-  }
-  TRY(create_array(run, &run->output, false));
-  return create_array(run, &run->inputs[run->input_count++], false);
-}
-
-static ptxvm_status add_map_input(array_run *run, const bench_input *input) {
-  ptxvm_array *array = &run->inputs[run->input_count++];
-  *array = (ptxvm_array){.offset = input->offset * ptxvm_dtype_size(input->dtype),
-                         .dtype = input->dtype,
-                         .rank = run->output.rank};
-  for (uint32_t axis = 0; axis < array->rank; axis++)
-    array->shape[axis] = input->broadcast >> axis & 1 ? 1 : run->output.shape[axis];
-  TRY(create_array(run, array, input->transposed));
-  ptxvm_function fill;
-  TRY(ptxvm_module_get_function(run->session->helpers, "fill_numbers", &fill));
-  const uint64_t count = array_elements(array);
-  return launch_over(run->session, fill, count,
-                     PTXVM_ARGS(ptxvm_arg_buffer_at(array->buffer, array->offset),
-                                ptxvm_arg_u64(count), ptxvm_arg_u64(run->input_count),
-                                ptxvm_arg_i32(array->dtype)));
-}
-
-static ptxvm_status create_map_arrays(array_run *run) {
-  const bench_case *work = run->work;
-  run->output = (ptxvm_array){.dtype = work->dtype, .rank = bench_case_rank(work)};
-  memcpy(run->output.shape, work->shape, sizeof work->shape);
-  TRY(create_array(run, &run->output, false));
-  for (size_t i = 0; i < BENCH_MOST_INPUTS && work->inputs[i].dtype != PTXVM_DTYPE_NONE; i++)
-    TRY(add_map_input(run, &work->inputs[i]));
-  return PTXVM_OK;
+// A permute moves random bits, and the others compute on small numbers.
+static ptxvm_status create_input(array_run *run) {
+  const int number = (int)run->input_count++;
+  ptxvm_array *array = &run->inputs[number];
+  const uint64_t bytes = bench_case_array(run->work, number, array);
+  array->buffer = run->inputs[0].buffer;
+  if (run->work->inputs[number].shares) return PTXVM_OK;
+  if (!run->work->expression) return create_random(run, bytes, &array->buffer);
+  ptxvm_function filler;
+  TRY(ptxvm_module_get_function(run->session->helpers, "fill_numbers", &filler));
+  TRY(take_buffer(run, bytes, &array->buffer));
+  const uint64_t count = bytes / ptxvm_dtype_size(array->dtype);
+  return launch_over(run->session, filler, count,
+                     PTXVM_ARGS(ptxvm_arg_buffer(array->buffer), ptxvm_arg_u64(count),
+                                ptxvm_arg_u64(run->input_count), ptxvm_arg_i32(array->dtype)));
 }
 
 static ptxvm_status queue_work(const array_run *run) {
-  if (run->work->kind == BENCH_PERMUTE)
-    return ptxvm_permute(&run->output, run->inputs, run->work->axes, run->session->stream);
+  const bench_case *work = run->work;
+  const ptxvm_stream stream = run->session->stream;
   const ptxvm_map_input inputs[BENCH_MOST_INPUTS] = {{.name = "a", .array = &run->inputs[0]},
                                                      {.name = "b", .array = &run->inputs[1]},
                                                      {.name = "d", .array = &run->inputs[2]}};
-  return ptxvm_map(&run->output, run->work->expression, inputs, run->input_count,
-                   run->session->stream);
+  if (work->kind == BENCH_PERMUTE)
+    return ptxvm_permute(&run->output, run->inputs, work->axes, stream);
+  if (work->kind == BENCH_MAP)
+    return ptxvm_map(&run->output, work->expression, inputs, run->input_count, stream);
+  int axes[PTXVM_MAX_AXES];
+  size_t count = 0;
+  for (int axis = 0; axis < PTXVM_MAX_AXES; axis++)
+    if (work->reduced >> axis & 1) axes[count++] = axis;
+  return ptxvm_reduce(&run->output, work->reduction, work->expression, inputs, run->input_count,
+                      axes, count, stream);
 }
 
 static ptxvm_status queue_copy(const array_run *run) {
@@ -181,50 +165,116 @@ static ptxvm_status describe_view(const ptxvm_array *array, const int *axes, che
   return PTXVM_OK;
 }
 
-static ptxvm_status find_checker(const array_run *run, ptxvm_function *checker) {
-  if (run->work->kind == BENCH_PERMUTE)
-    return ptxvm_module_get_function(run->session->helpers, "count_wrong", checker);
-  char define[BENCH_NAME_BYTES];
-  snprintf(define, sizeof define, "EXPRESSION=%s", run->work->expression);
-  const ptxvm_compile_options options = {.defines = (const char *[]){define}, .define_count = 1};
-  return ptxvm_function_compile(run->session->context, embedded_helpers_cu, "count_wrong", &options,
-                                checker);
+static ptxvm_status describe_check(array_run *run) {
+  const bench_case *work = run->work;
+  check_arguments *check = &run->check;
+  *check = (check_arguments){.count = bench_case_elements(work),
+                             .rank = (int32_t)run->output.rank,
+                             .input_count = (int32_t)run->input_count,
+                             .reduction = (int32_t)work->reduction,
+                             .reduced = (int32_t)work->reduced};
+  memcpy(check->shape, work->reduced ? work->shape : run->output.shape, sizeof check->shape);
+  TRY(describe_view(&run->output, NULL, &check->output));
+  for (size_t i = 0; i < run->input_count; i++)
+    TRY(describe_view(&run->inputs[i], work->kind == BENCH_PERMUTE ? work->axes : NULL,
+                      &check->inputs[i]));
+  return PTXVM_OK;
+}
+
+static ptxvm_status fill(const array_run *run, ptxvm_buffer buffer, uint8_t byte) {
+  const ptxvm_buffer_info *info;
+  TRY(ptxvm_buffer_get_info(buffer, &info));
+  return ptxvm_buffer_fill(buffer, 0, info->size, &byte, 1, run->session->stream);
+}
+
+static ptxvm_status read_counter(const array_run *run, uint64_t *value) {
+  TRY(ptxvm_stream_synchronize(run->session->stream));
+  return ptxvm_buffer_read(run->counter, 0, value, sizeof *value, PTXVM_NO_STREAM);
+}
+
+// Adds to the counter the sectors that the arrays in one buffer touch.
+static ptxvm_status count_sectors_in(const array_run *run, ptxvm_buffer buffer) {
+  const bench_session *session = run->session;
+  const ptxvm_buffer_info *info;
+  ptxvm_function mark, count;
+  TRY(ptxvm_buffer_get_info(buffer, &info));
+  TRY(ptxvm_module_get_function(session->helpers, "mark_sectors", &mark));
+  TRY(ptxvm_module_get_function(session->helpers, "count_sectors", &count));
+  TRY(fill(run, run->copy_to, 0));
+  for (int i = -1; i < (int)run->input_count; i++)
+    if ((i < 0 ? run->output : run->inputs[i]).buffer.bits == buffer.bits)
+      TRY(launch_over(session, mark, run->check.count,
+                      PTXVM_ARGS(ptxvm_arg_buffer(run->copy_to), ptxvm_arg_u64(info->address),
+                                 ptxvm_arg_i32(i),
+                                 ptxvm_arg_bytes(&run->check, sizeof run->check))));
+  const uint64_t sectors = ceil_div(info->size, SECTOR_BYTES);
+  return launch_over(session, count, sectors,
+                     PTXVM_ARGS(ptxvm_arg_buffer(run->counter), ptxvm_arg_buffer(run->copy_to),
+                                ptxvm_arg_u64(sectors),
+                                ptxvm_arg_i32(buffer.bits == run->output.buffer.bits)));
+}
+
+// Views with gaps are charged for the sectors that they touch, and other arrays for their elements.
+static ptxvm_status count_bytes(array_run *run) {
+  if (strcmp(run->work->group, "image") != 0 && strcmp(run->work->group, "views") != 0) {
+    for (int i = -1; i < (int)run->input_count; i++) {
+      const ptxvm_array *array = i < 0 ? &run->output : &run->inputs[i];
+      run->bytes += array_elements(array) * ptxvm_dtype_size(array->dtype);
+    }
+    return PTXVM_OK;
+  }
+  TRY(fill(run, run->counter, 0));
+  TRY(count_sectors_in(run, run->output.buffer));
+  for (size_t i = 0; i < run->input_count; i++)
+    if (!run->work->inputs[i].shares) TRY(count_sectors_in(run, run->inputs[i].buffer));
+  TRY(read_counter(run, &run->bytes));
+  run->bytes *= SECTOR_BYTES;
+  return PTXVM_OK;
+}
+
+static ptxvm_status queue_check(const array_run *run, ptxvm_module checks) {
+  const bench_session *session = run->session;
+  const ptxvm_arg check = ptxvm_arg_bytes(&run->check, sizeof run->check);
+  const ptxvm_arg counter = ptxvm_arg_buffer(run->counter), cells = ptxvm_arg_buffer(run->copy_to);
+  const ptxvm_arg outputs = ptxvm_arg_u64(array_elements(&run->output));
+  ptxvm_function reduce, count;
+  TRY(ptxvm_module_get_function(checks, run->work->reduced ? "count_wrong_cells" : "count_wrong",
+                                &count));
+  if (!run->work->reduced)
+    return launch_over(session, count, run->check.count, PTXVM_ARGS(counter, check));
+  TRY(ptxvm_module_get_function(checks, "reduce_plainly", &reduce));
+  TRY(fill(run, run->copy_to, 0));
+  TRY(launch_over(session, reduce, run->check.count, PTXVM_ARGS(cells, outputs, check)));
+  return launch_over(session, count, outputs.bits, PTXVM_ARGS(counter, cells, outputs, check));
 }
 
 // Spoils the output and runs the work once more, so that what is checked is the timed kernel's.
-static ptxvm_status verify(array_run *run, bool *verified) {
-  const bench_session *session = run->session;
-  check_arguments check = {.count = array_elements(&run->output),
-                           .rank = (int32_t)run->output.rank,
-                           .input_count = (int32_t)run->input_count};
-  memcpy(check.shape, run->output.shape, sizeof check.shape);
-  TRY(describe_view(&run->output, NULL, &check.output));
-  const int *axes = run->work->kind == BENCH_PERMUTE ? run->work->axes : NULL;
-  for (size_t i = 0; i < run->input_count; i++)
-    TRY(describe_view(&run->inputs[i], axes, &check.inputs[i]));
-
-  ptxvm_function checker;
-  TRY(find_checker(run, &checker));
-  uint32_t wrong = 0;
-  ptxvm_buffer wrong_count;
-  TRY(take_buffer(run, sizeof wrong, &wrong_count));
-  TRY(ptxvm_buffer_write(wrong_count, 0, &wrong, sizeof wrong, PTXVM_NO_STREAM));
-  TRY(ptxvm_buffer_fill(run->output.buffer, 0, check.count * check.output.element_bytes, "\xff", 1,
-                        session->stream));
+static ptxvm_status verify(const array_run *run, bool *verified) {
+  ptxvm_module checks = run->session->helpers;
+  if (run->work->expression) {
+    char define[BENCH_NAME_BYTES];
+    snprintf(define, sizeof define, "EXPRESSION=%s", run->work->expression);
+    const ptxvm_compile_options options = {.defines = (const char *[]){define}, .define_count = 1};
+    TRY(ptxvm_module_compile(run->session->context, embedded_helpers_cu, &options, &checks));
+  }
+  uint64_t wrong;
+  TRY(fill(run, run->counter, 0));
+  TRY(fill(run, run->output.buffer, UINT8_MAX));
   TRY(queue_work(run));
-  TRY(launch_over(
-      session, checker, check.count,
-      PTXVM_ARGS(ptxvm_arg_buffer(wrong_count), ptxvm_arg_bytes(&check, sizeof check))));
-  TRY(ptxvm_stream_synchronize(session->stream));
-  TRY(ptxvm_buffer_read(wrong_count, 0, &wrong, sizeof wrong, PTXVM_NO_STREAM));
+  TRY(queue_check(run, checks));
+  TRY(read_counter(run, &wrong));
   *verified = wrong == 0;
   return PTXVM_OK;
 }
 
 static ptxvm_status measure(array_run *run, bench_result *result) {
-  TRY(run->work->kind == BENCH_PERMUTE ? create_permute_arrays(run) : create_map_arrays(run));
-  TRY(create_random(run, run->bytes / 2, &run->copy_from));
-  TRY(take_buffer(run, run->bytes / 2, &run->copy_to));
+  TRY(take_buffer(run, bench_case_array(run->work, -1, &run->output), &run->output.buffer));
+  while (run->input_count < bench_case_input_count(run->work)) TRY(create_input(run));
+  TRY(create_random(run, copy_room(run->work), &run->copy_from));
+  TRY(take_buffer(run, copy_room(run->work), &run->copy_to));
+  TRY(take_buffer(run, sizeof(uint64_t), &run->counter));
+  TRY(describe_check(run));
+  TRY(count_bytes(run));
   result->bytes = run->bytes;
   result->baseline = "device copy";
   TRY(time_median(run, queue_work, &result->seconds));

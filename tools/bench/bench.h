@@ -4,6 +4,7 @@
 
 #include <ptxvm/kernels.h>
 
+#include "runtime/kernels/launches.h"
 #include "tools/bench/cases.h"
 
 enum { BENCH_MOST_REPEATS = 1000 };
@@ -18,6 +19,7 @@ typedef struct bench_session {
   // since the driver wipes it in the background.
   ptxvm_buffer arena;
   unsigned repeats;
+  launch_mode mode;
 } bench_session;
 
 typedef struct bench_result {
@@ -32,6 +34,8 @@ typedef struct bench_result {
 // Each runs one kind of case, checks what it did, and fills in `result`.
 ptxvm_status bench_arrays(const bench_session *session, const bench_case *work,
                           bench_result *result);
+ptxvm_status bench_new_shapes(const bench_session *session, const bench_case *work,
+                              bench_result *result);
 ptxvm_status bench_launch(const bench_session *session, const bench_case *work,
                           bench_result *result);
 ptxvm_status bench_host_copy(const bench_session *session, const bench_case *work,

@@ -47,7 +47,9 @@ static ptxvm_status run_case(const bench_session *session, const bench_case *wor
   result->work = work;
   switch (work->kind) {
   case BENCH_PERMUTE:
-  case BENCH_MAP: return bench_arrays(session, work, result);
+  case BENCH_MAP:
+  case BENCH_REDUCE: return bench_arrays(session, work, result);
+  case BENCH_NEW_SHAPES: return bench_new_shapes(session, work, result);
   case BENCH_LAUNCH: return bench_launch(session, work, result);
   default: return bench_host_copy(session, work, result);
   }
@@ -55,6 +57,7 @@ static ptxvm_status run_case(const bench_session *session, const bench_case *wor
 
 static ptxvm_status run_cases(bench_session *session, const bench_case *cases,
                               bench_result *results, size_t count) {
+  TRY(launch_set_mode(session->context, session->mode));
   TRY(ptxvm_stream_create(session->context, NULL, &session->stream));
   TRY(ptxvm_event_create(session->context, NULL, &session->start));
   TRY(ptxvm_event_create(session->context, NULL, &session->end));
@@ -95,6 +98,7 @@ static int run_session(const cli_args *args, bench_session *session) {
   struct settings settings = session->device->is_vm ? vm_defaults : gpu_defaults;
   if (!read_settings(args, &settings)) return CLI_USAGE;
   session->repeats = (unsigned)settings.repeats;
+  session->mode = cli_flag(args, "general") ? LAUNCH_STAYS_GENERAL : LAUNCH_WAITS;
   // A map holds up to four arrays, and the copy beside it as much again.
   const uint64_t most_bytes = min_u64(settings.size_kib << 10, session->device->memory_bytes / 12);
   const bench_selection selection = {settings.seed, settings.sweep_count, most_bytes};
@@ -120,13 +124,15 @@ static int run_bench(const cli_args *args) {
 const cli_command bench_command = {
     .name = "bench",
     .synopsis = "[PATTERN...]",
-    .summary = "Time and verify transposes, maps, launches and host copies",
+    .summary = "Time and verify transposes, maps, reductions, launches and host copies",
     .description =
         "Times each case beside its baseline, and checks every element of the result. For\n"
-        "arrays the baseline is a device copy of as many bytes; for the rest, the driver's\n"
-        "bare call. A PATTERN is a group (transpose, permute, map, strided-map, launch,\n"
-        "host-copy, sweep) or a shell pattern for whole names. The sweep is a seeded set\n"
-        "of permutes with 2 to 8 odd extents and elements of 1 to 16 bytes.\n"
+        "arrays the baseline is a device copy of as many bytes, or for views of the sectors\n"
+        "that they touch; for the rest, the driver's bare call. A PATTERN is a group\n"
+        "(transpose, permute, map, strided-map, image, reduce, new-shapes, launch, host-copy,\n"
+        "sweep, views) or a shell pattern for whole names. The last two are seeded: sweep has\n"
+        "permutes with 2 to 8 odd extents and elements of 1 to 16 bytes, and views has copies\n"
+        "and maps with random slices, steps, broadcasts and types.\n"
         "\n"
         "    ptxvm bench transpose '*f16*'\n"
         "    ptxvm bench sweep --seed 7 --json",
@@ -134,8 +140,9 @@ const cli_command bench_command = {
         (const cli_option[]){
             {.name = "json", .help = "Print JSON"},
             {.name = "list", .help = "Print the cases' names, and run nothing"},
-            {.name = "seed", .value = "N", .help = "The sweep's seed (1)"},
-            {.name = "sweep", .value = "N", .help = "The sweep's length (100; 10 on the machine)"},
+            {.name = "general", .help = "Time the general kernels, on which a new shape starts"},
+            {.name = "seed", .value = "N", .help = "The sweeps' seed (1)"},
+            {.name = "sweep", .value = "N", .help = "Each sweep's length (100; 10 on the machine)"},
             {.name = "repeat", .value = "N", .help = "Timings of each case (15; 3 on the machine)"},
             {.name = "size",
              .value = "KIB",

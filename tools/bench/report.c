@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/mem.h"
+#include "runtime/kernels/map/call.h"
 #include "tools/bench/bench.h"
 #include "tools/cli.h"
 #include "tools/table.h"
@@ -27,18 +28,20 @@ static double relative_speed(const bench_result *result) {
   return per_second(result->baseline_seconds, result);
 }
 
+static const char *const sweeps[] = {"sweep", "views"};
+
 typedef struct sweep_summary {
   size_t count;
   double median, lowest;
 } sweep_summary;
 
-static ptxvm_status summarise_sweep(const bench_result *results, size_t count,
+static ptxvm_status summarise_sweep(const bench_result *results, size_t count, const char *group,
                                     sweep_summary *sweep) {
   *sweep = (sweep_summary){0};
   double *speeds = mem_calloc(count, sizeof *speeds);
   if (!speeds) return PTXVM_ERROR_OUT_OF_MEMORY;
   for (size_t i = 0; i < count; i++)
-    if (strcmp(results[i].work->group, "sweep") == 0)
+    if (strcmp(results[i].work->group, group) == 0)
       speeds[sweep->count++] = relative_speed(&results[i]);
   if (sweep->count > 0) {
     sweep->median = bench_median(speeds, sweep->count);
@@ -62,17 +65,54 @@ static void add_row(table *rows, const bench_result *result) {
 
 ptxvm_status bench_print_table(const bench_session *session, const bench_result *results,
                                size_t count) {
-  sweep_summary sweep;
-  TRY(summarise_sweep(results, count, &sweep));
   printf("%s (%s), median of %u\n\n", session->device->name, session->device->id, session->repeats);
   table rows = {.align = "lrrrll"};
   table_heading(&rows, "case|us|GB/s|speed|against|check");
   for (size_t i = 0; i < count; i++) add_row(&rows, &results[i]);
   TRY(table_print(&rows, stdout));
-  if (sweep.count > 0)
-    printf("\nsweep of %zu: median %.1f%% of a copy, lowest %.1f%%\n", sweep.count,
-           100 * sweep.median, 100 * sweep.lowest);
+  for (size_t i = 0; i < COUNT_OF(sweeps); i++) {
+    sweep_summary sweep;
+    TRY(summarise_sweep(results, count, sweeps[i], &sweep));
+    if (sweep.count > 0)
+      printf("\n%s of %zu: median %.1f%% of a copy, lowest %.1f%%\n", sweeps[i], sweep.count,
+             100 * sweep.median, 100 * sweep.lowest);
+  }
   return PTXVM_OK;
+}
+
+// Enough for a peer to make the same arrays. Offsets and strides are in elements.
+static void put_arrays(strbuf *out, const bench_case *work) {
+  json_put_text(out, "reduction", reduce_name(work->reduction));
+  json_open(out, "arrays", '[');
+  for (int i = -1; work->kind <= BENCH_REDUCE && i < (int)bench_case_input_count(work); i++) {
+    ptxvm_array array;
+    const uint64_t bytes = bench_case_array(work, i, &array);
+    json_open(out, NULL, '{');
+    json_put_text(out, "dtype", ptxvm_dtype_name(array.dtype));
+    json_put_u64(out, "buffer", i >= 0 && work->inputs[i].shares ? 1 : i + 1);
+    json_put_u64(out, "elements", bytes / ptxvm_dtype_size(array.dtype));
+    json_put_u64(out, "offset", array.offset / ptxvm_dtype_size(array.dtype));
+    json_open(out, "shape", '[');
+    for (uint32_t axis = 0; axis < array.rank; axis++) json_put_u64(out, NULL, array.shape[axis]);
+    json_close(out, ']');
+    json_open(out, "strides", '[');
+    for (uint32_t axis = 0; axis < array.rank; axis++) json_put_i64(out, NULL, array.strides[axis]);
+    json_close(out, ']');
+    json_close(out, '}');
+  }
+  json_close(out, ']');
+}
+
+static void put_sweep(strbuf *out, const char *group, const sweep_summary *sweep) {
+  if (sweep->count == 0) {
+    json_put_null(out, group);
+    return;
+  }
+  json_open(out, group, '{');
+  json_put_u64(out, "count", sweep->count);
+  json_put_real(out, "median", sweep->median);
+  json_put_real(out, "lowest", sweep->lowest);
+  json_close(out, '}');
 }
 
 static void put_result(strbuf *out, const bench_result *result) {
@@ -94,6 +134,7 @@ static void put_result(strbuf *out, const bench_result *result) {
     json_put_null(out, "axes");
   }
   json_put_text(out, "expression", work->expression);
+  put_arrays(out, work);
   json_put_u64(out, "bytes", result->bytes);
   json_put_real(out, "seconds", result->seconds);
   json_put_text(out, "baseline", result->baseline);
@@ -105,8 +146,9 @@ static void put_result(strbuf *out, const bench_result *result) {
 
 ptxvm_status bench_print_json(const bench_session *session, const bench_result *results,
                               size_t count) {
-  sweep_summary sweep;
-  TRY(summarise_sweep(results, count, &sweep));
+  sweep_summary summaries[COUNT_OF(sweeps)];
+  for (size_t i = 0; i < COUNT_OF(sweeps); i++)
+    TRY(summarise_sweep(results, count, sweeps[i], &summaries[i]));
   strbuf out = {0};
   json_open(&out, NULL, '{');
   json_put_text(&out, "device", session->device->id);
@@ -115,15 +157,7 @@ ptxvm_status bench_print_json(const bench_session *session, const bench_result *
   json_open(&out, "results", '[');
   for (size_t i = 0; i < count; i++) put_result(&out, &results[i]);
   json_close(&out, ']');
-  if (sweep.count > 0) {
-    json_open(&out, "sweep", '{');
-    json_put_u64(&out, "count", sweep.count);
-    json_put_real(&out, "median", sweep.median);
-    json_put_real(&out, "lowest", sweep.lowest);
-    json_close(&out, '}');
-  } else {
-    json_put_null(&out, "sweep");
-  }
+  for (size_t i = 0; i < COUNT_OF(sweeps); i++) put_sweep(&out, sweeps[i], &summaries[i]);
   json_close(&out, '}');
   return cli_print_line(&out);
 }

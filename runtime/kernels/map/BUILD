@@ -9,7 +9,10 @@ ptxvm_library(
     name = "map",
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//:__pkg__"],
+    visibility = [
+        "//:__pkg__",
+        "//tools:__pkg__",
+    ],
     deps = [
         ":sources",
         "//base",

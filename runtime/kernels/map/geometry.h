@@ -1,4 +1,5 @@
-// What a map's kernel and its planner agree on. Both C and NVRTC compile this file.
+// What the host agrees on with the flat loop and with reductions. Both C and NVRTC compile this
+// file.
 #ifndef RUNTIME_KERNELS_MAP_GEOMETRY_H
 #define RUNTIME_KERNELS_MAP_GEOMETRY_H
 
@@ -13,10 +14,9 @@ typedef struct map_axis {
 
 // How an array advances from one output element to the next.
 typedef enum map_step {
-  MAP_STEP_UNIT,   // By one element: a run is one vector.
-  MAP_STEP_ZERO,   // Not at all: a run is one element, repeated.
-  MAP_STEP_ANY,    // A run is gathered element by element.
-  MAP_STEP_ACROSS, // It is contiguous along y instead, and goes through shared memory.
+  MAP_STEP_UNIT, // By one element: a run is one vector.
+  MAP_STEP_ZERO, // Not at all: a run is one element, repeated.
+  MAP_STEP_ANY,  // A run is gathered element by element.
 } map_step;
 
 // The flat loop's elements are a head, a body of whole blocks that starts on an aligned output
@@ -28,15 +28,11 @@ typedef struct map_flat_domain {
   unsigned long long edge_blocks;
 } map_flat_domain;
 
-// The tiled loop cuts each width x height plane into tiles, one for each block.
-typedef struct map_tiled_domain {
-  long long width;
-  long long height;
-  map_axis tiles_x;
-  map_axis tiles_y;
-} map_tiled_domain;
-
-// Shared memory after each run's worth of a tile's columns, so that lanes hit different banks.
-enum { MAP_TILE_PADDING = 16 };
+// A reduction's arguments that are no part of its plan.
+typedef struct reduce_part {
+  long long count;       // Of the values in each output, for a mean.
+  long long first_index; // For argmin and argmax.
+  int has_earlier, has_later;
+} reduce_part;
 
 #endif

@@ -1,6 +1,5 @@
 // Runs: the consecutive elements that one thread handles, kept packed in 32-bit registers. Loads
-// and stores are as wide as the known alignment allows, and but for load_straddling touch no byte
-// outside the run.
+// and stores are as wide as the known alignment allows, and touch no byte outside the run.
 #pragma once
 
 #include "elements.cuh"
@@ -9,16 +8,6 @@
 namespace ptxvm {
 
 __device__ constexpr int smaller(int a, int b) { return a < b ? a : b; }
-
-// clang-format off
-template <int Bytes> struct PieceOf;
-template <> struct PieceOf<1>  { using type = u8; };
-template <> struct PieceOf<2>  { using type = u16; };
-template <> struct PieceOf<4>  { using type = u32; };
-template <> struct PieceOf<8>  { using type = uint2; };
-template <> struct PieceOf<16> { using type = uint4; };
-// clang-format on
-template <int Bytes> using Piece = typename PieceOf<Bytes>::type;
 
 // Indices must be constants after unrolling, or the words would move to local memory.
 template <int Bytes> struct Run {
@@ -62,23 +51,6 @@ template <int Bytes, int Align> __device__ Run<Bytes> load_shifted(const char *a
     run.words[i] = __funnelshift_l(previous, next, 8 * lead);
     previous = next;
   }
-  return run;
-}
-
-// Fewer loads than load_shifted, for a run with 16 bytes of the same array on each side of it: the
-// two aligned vectors that it straddles.
-__device__ inline Run<16> load_straddling(const char *at) {
-  const u32 skip = reinterpret_cast<u64>(at) & 15;
-  const uint4 low = reinterpret_cast<const uint4 *>(at - skip)[0];
-  const uint4 high = reinterpret_cast<const uint4 *>(at - skip)[1];
-  u32 words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-#pragma unroll
-  for (int i = 0; i < 6; i++) words[i] = skip & 8 ? words[i + 2] : words[i];
-#pragma unroll
-  for (int i = 0; i < 5; i++) words[i] = skip & 4 ? words[i + 1] : words[i];
-  Run<16> run;
-#pragma unroll
-  for (int i = 0; i < 4; i++) run.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skip);
   return run;
 }
 
@@ -175,27 +147,18 @@ template <class T, int Rank, map_step Step, int Align, int RunAlign> struct Arra
   }
 };
 
-// A thread's values of one input are read by get(pass, i), from these or from a staged tile.
-template <class T> struct Scalar {
-  T value;
-  __device__ auto get(int, int) const { return widen(value); }
-};
-
+// A thread's values of one input are read by get(pass, i), from a Scalar or from these.
 template <class T, int N, int Passes> struct Fetched {
   Run<N * sizeof(T)> runs[Passes];
   __device__ auto get(int pass, int i) const { return widen(runs[pass].template get<T>(i)); }
 };
 
-// `expression` is the generated function that holds the user's text.
+// `expression0` is the generated function that holds the user's text.
 template <class T, int N, class... Inputs>
 __device__ Run<N * sizeof(T)> evaluate(int pass, const Inputs &...inputs) {
   Run<N * sizeof(T)> run;
 #pragma unroll
-  for (int i = 0; i < N; i++) {
-    T element;
-    narrow(element, expression(inputs.get(pass, i)...));
-    run.set(i, element);
-  }
+  for (int i = 0; i < N; i++) run.set(i, narrowed<T>(expression0(inputs.get(pass, i)...)));
   return run;
 }
 

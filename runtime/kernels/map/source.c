@@ -1,87 +1,82 @@
-// Writes the expression as a function, and a kernel that instantiates one of the loops for it.
-#include "runtime/kernels/map/source.h"
-
+// The pieces of CUDA C++ that are particular to one map or reduction.
 #include "base/dtype.h"
+#include "base/error.h"
+#include "runtime/kernels/headers.h"
 #include "runtime/kernels/map/sources.h"
+#include "runtime/kernels/map/work.h"
 
 static const ptxvm_header headers[] = {
-    {"geometry.h", embedded_geometry_h}, {"elements.cuh", embedded_elements_cuh},
-    {"flat.cuh", embedded_flat_cuh},     {"runs.cuh", embedded_runs_cuh},
-    {"tiled.cuh", embedded_tiled_cuh},
+    COMMON_HEADERS,
+    {"geometry.h", embedded_geometry_h},
+    {"flat.cuh", embedded_flat_cuh},
+    {"runs.cuh", embedded_runs_cuh},
+    {"reduce.cuh", embedded_reduce_cuh},
+    {"reducers.cuh", embedded_reducers_cuh},
 };
 
-const kernel_family map_family = {"ptxvm_map", "map.cu", headers, COUNT_OF(headers)};
+const kernel_family map_family = {"map.cu", {"ptxvm_map"}, headers, COUNT_OF(headers)};
+const kernel_family reduce_family = {
+    "reduce.cu", {"ptxvm_reduce", "ptxvm_join"}, headers, COUNT_OF(headers)};
 
-static const char *const step_names[] = {
-    [MAP_STEP_UNIT] = "MAP_STEP_UNIT",
-    [MAP_STEP_ZERO] = "MAP_STEP_ZERO",
-    [MAP_STEP_ANY] = "MAP_STEP_ANY",
-    [MAP_STEP_ACROSS] = "MAP_STEP_ACROSS",
-};
-
-// Its name in elements.cuh.
-static const char *type_name(ptxvm_dtype dtype) {
-  return dtype == PTXVM_DTYPE_BOOL ? "boolean" : ptxvm_dtype_name(dtype);
+ptxvm_status work_write_expressions(const map_work *work, bool warns, strbuf *source,
+                                    ptxvm_dtype *dtypes) {
+  const map_call *call = work->call;
+  bool uses_complex = expression_uses_complex(&work->scope);
+  for (size_t i = 0; i < call->output_count; i++)
+    if (call->outputs[i].array)
+      uses_complex |= dtype_kind_of(call->outputs[i].array->dtype) == DTYPE_KIND_COMPLEX;
+  expression_write_prelude(source, uses_complex);
+  for (size_t i = 0; i < call->output_count; i++)
+    TRY(expression_translate(call->outputs[i].expression, &work->scope, i, warns && !call->is_quiet,
+                             source, &dtypes[i]));
+  return PTXVM_OK;
 }
 
-static bool uses_complex(const map_call *call, ptxvm_dtype output) {
-  for (size_t i = 0; i < call->input_count; i++)
-    if (dtype_kind_of(map_input_dtype(&call->inputs[i])) == DTYPE_KIND_COMPLEX) return true;
-  return dtype_kind_of(output) == DTYPE_KIND_COMPLEX;
+static bool is_used_scalar(const map_work *work, size_t name) {
+  return work->names[name].used && work->operand_of[name] < 0;
 }
 
-void map_write_expression(strbuf *source, const map_call *call, ptxvm_dtype output) {
-  if (uses_complex(call, output)) strbuf_puts(source, "#define MAP_USES_COMPLEX\n");
-  strbuf_puts(source, "#include \"elements.cuh\"\n__device__ inline auto expression(");
-  for (size_t i = 0; i < call->input_count; i++)
-    strbuf_printf(source, "%s\n    [[maybe_unused]] const ptxvm::Value<ptxvm::%s> %s", i ? "," : "",
-                  type_name(map_input_dtype(&call->inputs[i])), call->inputs[i].name);
-  strbuf_printf(source, ") { return (\n#line 1 \"expression\"\n%s\n); }\n#line 1 \"map.cu\"\n",
-                call->expression);
-  strbuf_puts(source, "constexpr int result_code = ptxvm::type_code<decltype(expression(");
-  for (size_t i = 0; i < call->input_count; i++) strbuf_puts(source, i ? ", {}" : "{}");
-  strbuf_puts(source, "))>(nullptr);\n");
-}
-
-// Adds one operand to the kernel's parameters and to the loop's arguments.
-static void write_operand(strbuf *parameters, strbuf *arguments, size_t number, ptxvm_dtype dtype,
-                          const map_access *access) {
-  const char *type = type_name(dtype);
-  if (!access) {
-    strbuf_printf(parameters, ", Scalar<%s> scalar%zu", type, number);
-    strbuf_printf(arguments, ", scalar%zu", number);
-    return;
-  }
-  strbuf_printf(parameters, ", Axes<%u> axes%zu, char *data%zu", access->rank, number, number);
-  strbuf_printf(arguments, ",\n    Array<%s, %u, %s, %u, %u>{axes%zu, data%zu}", type, access->rank,
-                step_names[access->step], access->align, access->run_align, number, number);
-}
-
-static void write_loop(strbuf *source, const map_plan *plan) {
-  if (plan->tiled)
-    strbuf_printf(source, "Tiled<%u, %u, %u, %u, %u>", plan->threads, plan->run, plan->width,
-                  plan->height, plan->halo);
-  else
-    strbuf_printf(source, "Flat<%s, %u, %u, %u, %s>", plan->wide_index ? "u64" : "u32",
-                  plan->threads, plan->run, plan->passes, plan->splits ? "true" : "false");
-}
-
-void map_write_kernel(strbuf *source, const map_call *call, ptxvm_dtype output,
-                      const map_plan *plan) {
-  const char *loop = plan->tiled ? "tiled" : "flat";
+void work_write_heading(const map_work *work, const char *kernel, const char *bounds,
+                        const char *last, strbuf *source) {
   strbuf_printf(source,
-                "#include \"%s.cuh\"\nusing namespace ptxvm;\n"
-                "extern \"C\" __global__ void __launch_bounds__(%u, %u) %s(map_%s_domain domain",
-                loop, plan->threads, plan->resident_blocks, map_family.kernel, loop);
-  strbuf arguments = {0};
-  const map_access *access = plan->accesses;
-  write_operand(source, &arguments, 0, output, access++);
-  for (size_t i = 0; i < call->input_count; i++)
-    write_operand(source, &arguments, i + 1, map_input_dtype(&call->inputs[i]),
-                  call->inputs[i].array ? access++ : NULL);
-  strbuf_puts(source, ") {\n  ");
-  write_loop(source, plan);
-  strbuf_printf(source, "::run(domain%s);\n}\n", strbuf_text(&arguments));
-  source->failed |= arguments.failed;
-  strbuf_free(&arguments);
+                "using namespace ptxvm;\nextern \"C\" __global__ void __launch_bounds__(%s)\n%s(",
+                bounds, kernel);
+  for (int i = 0; i < work->all.count; i++)
+    strbuf_printf(source,
+                  work->all.operands[i].role == OPERAND_INDEX ? "i64 start%d, " : "char *data%d, ",
+                  i);
+  for (size_t i = 0; i < work->scope.count; i++)
+    if (is_used_scalar(work, i))
+      strbuf_printf(source, "Scalar<%s> scalar%zu, ", expression_element_type(work->names[i].dtype),
+                    i);
+  strbuf_printf(source, "%s) {\n", last);
+}
+
+void work_write_box(const map_work *work, strbuf *source) {
+  strbuf_puts(source, "Box{plan, {");
+  for (int i = 0; i < work->all.count; i++)
+    if (work->all.operands[i].role == OPERAND_INDEX)
+      strbuf_puts(source, "nullptr, ");
+    else
+      strbuf_printf(source, "data%d, ", i);
+  strbuf_puts(source, "}}");
+}
+
+void work_write_call(const map_work *work, size_t expression, strbuf *source) {
+  const char *comma = "";
+  strbuf_printf(source, "expression%zu(", expression);
+  for (size_t i = 0; i < work->scope.count; i++) {
+    const expression_name *name = &work->names[i];
+    const int number = work->operand_of[i];
+    if (!name->used) continue;
+    if (name->kind == NAME_ARRAY)
+      strbuf_printf(source, "%sat.read<%s>(%d)", comma, expression_element_type(name->dtype),
+                    number);
+    else if (name->kind == NAME_INDEX)
+      strbuf_printf(source, "%sstart%d + at.offsets[%d]", comma, number, number);
+    else
+      strbuf_printf(source, "%swiden(scalar%zu.value)", comma, i);
+    comma = ", ";
+  }
+  strbuf_putc(source, ')');
 }

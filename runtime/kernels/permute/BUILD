@@ -2,6 +2,7 @@ load("//bazel:defs.bzl", "embed_files", "ptxvm_library")
 
 package(default_visibility = [
     "//:__pkg__",
+    "//bench/arrays:__pkg__",
     "//tests/runtime/kernels:__subpackages__",
 ])
 
@@ -9,6 +10,7 @@ embed_files(
     name = "sources",
     srcs = [
         "arguments.h",
+        "boxes.cu",
         "elements.cu",
         "load.cuh",
         "store.cuh",
@@ -23,7 +25,6 @@ ptxvm_library(
     srcs = [
         "banks.c",
         "cost.c",
-        "cost.h",
         "order.c",
         "plan.c",
         "problem.c",
@@ -32,6 +33,7 @@ ptxvm_library(
     ],
     hdrs = [
         "arguments.h",
+        "cost.h",
         "plan.h",
         "problem.h",
         "tile.h",
@@ -43,10 +45,10 @@ ptxvm_library(
 ptxvm_library(
     name = "permute",
     srcs = [
-        "launches.c",
+        "choice.c",
         "permute.c",
     ],
-    hdrs = ["launches.h"],
+    hdrs = ["choice.h"],
     deps = [
         ":planner",
         ":sources",

@@ -1,7 +1,8 @@
 // A model of the tiled kernel's time: a weighted sum of the things that slow it down.
 //
 // The weights are a non-negative least-squares fit to timings of many tiles and orders, for random
-// permutes on an H100 and an H200. They only rank plans: any plan gives the right result.
+// permutes on an H100 and an H200, which bench/arrays/fit_weights.py repeats. They only rank plans:
+// any plan gives the right result.
 #include "runtime/kernels/permute/cost.h"
 
 #include <math.h>
@@ -16,37 +17,6 @@ enum {
   ENOUGH_TILES = 3,         // for each multiprocessor, in a launch-bound array
   ISSUE_BUDGET = 22,        // instructions that can be issued for each byte at a copy's speed
 };
-
-// Runs and sectors are counted for each byte moved. A ragged run starts inside a 256-byte line.
-typedef enum {
-  SOURCE_RUNS,
-  RAGGED_SOURCE_RUNS,
-  RAGGED_TARGET_RUNS,
-  SHARED_SECTORS,      // written in two parts, which costs a read from memory
-  SLOW_SHARED_SECTORS, // the same, weighted by how many fall to each warp
-  HALO_BYTES,          // loaded for each byte that is stored
-  ISSUE_PRESSURE,      // the share of the issue slots in use, squared
-  ISSUE_PER_THREAD,    // the same over the share of the threads that are resident
-  ISSUE_PER_BLOCK,     // a block's loads and stores overlap only with other blocks'
-  STARVATION,          // how far the bytes in flight fall short
-  RESIDENT_KIB,        // more of them spread a moment's traffic over more of the memory's rows
-  FEW_TILES,           // to keep every multiprocessor busy to the end
-  BLOCK_TERMS,
-} block_term;
-
-// The same kinds of count, for the box that a window of consecutive tiles makes.
-typedef enum {
-  NEAR_SOURCE_RUNS, // ragged ones, whose ends come from memory twice
-  NEAR_TARGET_RUNS,
-  NEAR_TARGET_PAGES, // a logarithm, like the other two
-  FAR_SOURCE_PAGES,
-  FAR_TARGET_PAGES,
-  FAR_SOURCE_RUNS,
-  FAR_TARGET_SCATTER, // falls with the root of the run's length
-  FAR_SHARED_SECTORS, // whose two parts do not meet in L2
-  FAR_HALO_BYTES,     // that L2 does not keep for the neighbour
-  ORDER_TERMS,
-} order_term;
 
 static const double block_weights[BLOCK_TERMS] = {
     [SOURCE_RUNS] = 1.83,      [RAGGED_SOURCE_RUNS] = 4.07,  [RAGGED_TARGET_RUNS] = 4.86,
@@ -172,8 +142,8 @@ static double block_instructions(const permute_plan *plan, const permute_problem
          plan->threads * (60.0 + 12 * problem->rank);
 }
 
-static void find_block_terms(const permute_plan *plan, const permute_problem *problem,
-                             const permute_device *device, double terms[BLOCK_TERMS]) {
+void permute_block_terms(const permute_plan *plan, const permute_problem *problem,
+                         const permute_device *device, double terms[BLOCK_TERMS]) {
   const permute_tile *tile = &plan->tile;
   const window box = first_tiles(plan, problem, 0);
   const double bytes = mean_tile_bytes(tile, problem);
@@ -196,8 +166,8 @@ static void find_block_terms(const permute_plan *plan, const permute_problem *pr
   terms[FEW_TILES] = plan->launch_bound ? fmax(0, ENOUGH_TILES * share - 1) : share;
 }
 
-static void find_order_terms(const permute_plan *plan, const permute_problem *problem,
-                             double terms[ORDER_TERMS]) {
+void permute_order_terms(const permute_plan *plan, const permute_problem *problem,
+                         double terms[ORDER_TERMS]) {
   const permute_tile *tile = &plan->tile;
   const window near = first_tiles(plan, problem, NEAR_WINDOW);
   const window far = first_tiles(plan, problem, FAR_WINDOW);
@@ -221,13 +191,13 @@ static void find_order_terms(const permute_plan *plan, const permute_problem *pr
 double permute_block_cost(const permute_plan *plan, const permute_problem *problem,
                           const permute_device *device) {
   double terms[BLOCK_TERMS];
-  find_block_terms(plan, problem, device, terms);
+  permute_block_terms(plan, problem, device, terms);
   return weighted_sum(terms, plan->launch_bound ? launch_bound_weights : block_weights,
                       BLOCK_TERMS);
 }
 
 double permute_order_cost(const permute_plan *plan, const permute_problem *problem) {
   double terms[ORDER_TERMS];
-  find_order_terms(plan, problem, terms);
+  permute_order_terms(plan, problem, terms);
   return weighted_sum(terms, order_weights, ORDER_TERMS);
 }

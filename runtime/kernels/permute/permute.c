@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "runtime/kernels/array.h"
-#include "runtime/kernels/permute/launches.h"
+#include "runtime/kernels/permute/choice.h"
 
 _Static_assert(PERMUTE_MAX_AXES == PTXVM_MAX_AXES + 1, "an element's bytes may become an axis");
 
@@ -60,22 +60,21 @@ static permute_problem describe_copy(const checked_array *out, const checked_arr
   return problem;
 }
 
-static ptxvm_arg argument_at(const checked_array *array, uint64_t address) {
-  return ptxvm_arg_buffer_at(array->buffer, array->offset + (address - array->address));
-}
-
 static ptxvm_status launch_copy(const checked_array *out, const checked_array *in,
                                 permute_problem problem, ptxvm_stream stream) {
   uint64_t first[PERMUTE_SIDES] = {in->address, out->address};
   permute_simplify(&problem, first);
-  permute_launch launch;
-  TRY(permute_find_launch(out->context, &problem, &launch));
-  launch.options.stream = stream;
-  const ptxvm_arg args[] = {argument_at(out, first[PERMUTE_TARGET]),
-                            argument_at(in, first[PERMUTE_SOURCE]),
-                            ptxvm_arg_bytes(&launch.arguments, sizeof launch.arguments)};
-  return ptxvm_function_launch(launch.function, &launch.options, args,
-                               launch.takes_arguments ? 3 : 2);
+  const launch_request request = {
+      .key = &problem,
+      .key_bytes = sizeof problem,
+      .planner = permute_plan_launch,
+      .bytes = (uint64_t)(permute_element_count(&problem) * problem.element_bytes),
+  };
+  kernel_launch launch;
+  TRY(launch_find(out->context, &request, &launch));
+  ptxvm_arg args[3] = {array_argument_at(out, first[PERMUTE_TARGET]),
+                       array_argument_at(in, first[PERMUTE_SOURCE])};
+  return launch_queue(&launch, args, 2, stream);
 }
 
 ptxvm_status ptxvm_permute(const ptxvm_array *out, const ptxvm_array *in, const int *axes,

@@ -16,8 +16,8 @@ enum { LAUNCH_BOUND_BYTES = 16 << 20 };
 // What is tried.
 static const int reach_bytes[] = {16,  32,  64,   96,   128,  192,  256,   384,
                                   512, 768, 1024, 2048, 4096, 8192, 16384, 32768};
-static const int block_threads[] = {128, 256, 512};
-static const permute_order orders[] = {
+const int permute_block_threads[PERMUTE_THREAD_CHOICES] = {128, 256, 512};
+const permute_order permute_orders[PERMUTE_ORDER_CHOICES] = {
     {PERMUTE_SOURCE, 0}, {PERMUTE_SOURCE, 1024}, {PERMUTE_SOURCE, 4096},  {PERMUTE_SOURCE, 16384},
     {PERMUTE_TARGET, 0}, {PERMUTE_TARGET, 4096}, {PERMUTE_TARGET, 16384}, {PERMUTE_TARGET, 65536},
 };
@@ -84,10 +84,11 @@ static double choose_threads(permute_plan *plan, const tile_search *search) {
   int best = 0;
   const permute_walk *target = &plan->tile.walk[PERMUTE_TARGET];
   const int vectors = target->rows * target->run_bytes / PERMUTE_VECTOR_BYTES;
-  for (size_t i = 0; i < COUNT_OF(block_threads); i++) {
-    plan->threads = block_threads[i];
+  for (size_t i = 0; i < COUNT_OF(permute_block_threads); i++) {
+    plan->threads = permute_block_threads[i];
     // A launch-bound block is done soonest with one vector for each thread.
-    if (plan->launch_bound && plan->threads < vectors && i + 1 < COUNT_OF(block_threads)) continue;
+    if (plan->launch_bound && plan->threads < vectors && i + 1 < COUNT_OF(permute_block_threads))
+      continue;
     const double cost = permute_block_cost(plan, search->problem, search->device);
     if (cost >= best_cost) continue;
     best_cost = cost;
@@ -100,63 +101,84 @@ static double choose_threads(permute_plan *plan, const tile_search *search) {
 static double choose_order(permute_plan *plan, const permute_problem *problem) {
   double best_cost = INFINITY;
   size_t best = 0;
-  for (size_t i = 0; i < COUNT_OF(orders); i++) {
-    permute_plan_order(plan, problem, orders[i]);
+  for (size_t i = 0; i < COUNT_OF(permute_orders); i++) {
+    permute_plan_order(plan, problem, permute_orders[i]);
     const double cost = permute_order_cost(plan, problem);
     if (cost >= best_cost) continue;
     best_cost = cost;
     best = i;
   }
-  permute_plan_order(plan, problem, orders[best]);
+  permute_plan_order(plan, problem, permute_orders[best]);
   return best_cost;
 }
 
-static void try_tile(tile_search *search, const int extent[PERMUTE_MAX_AXES], bool halo) {
-  const int64_t bytes = permute_element_count(search->problem) * search->problem->element_bytes;
-  permute_plan plan = {.launch_bound = bytes < LAUNCH_BOUND_BYTES};
-  permute_tile_init(&plan.tile, search->problem, extent, halo);
-  if (halo && plan.tile.halo == 0) return;
-  // With one block on a multiprocessor, nothing would load while it stores.
-  if (plan.tile.shared_bytes > permute_shared_limit(search->device, 2)) return;
-  // The order's groups may add up to half as many blocks again.
-  if (permute_tile_count(&plan.tile, search->problem) > INT32_MAX / 2) return;
-  double cost = choose_threads(&plan, search);
+static void keep_if_best(void *user, permute_plan *plan) {
+  tile_search *search = user;
+  double cost = choose_threads(plan, search);
   if (cost >= search->best_cost) return;
-  cost += choose_order(&plan, search->problem);
+  cost += choose_order(plan, search->problem);
   if (cost >= search->best_cost) return;
-  *search->best = plan;
+  *search->best = *plan;
   search->best_cost = cost;
 }
 
-static void try_box(tile_search *search, const reach *source, const reach *target) {
-  const permute_problem *problem = search->problem;
-  int extent[PERMUTE_MAX_AXES];
+// False if there is no such tile, or it cannot be launched.
+static bool start_plan(permute_plan *plan, const permute_problem *problem,
+                       const permute_device *device, const int extent[PERMUTE_MAX_AXES],
+                       bool halo) {
+  const int64_t bytes = permute_element_count(problem) * problem->element_bytes;
+  *plan = (permute_plan){.launch_bound = bytes < LAUNCH_BOUND_BYTES};
+  permute_tile_init(&plan->tile, problem, extent, halo);
+  if (halo && plan->tile.halo == 0) return false;
+  // With one block on a multiprocessor, nothing would load while it stores.
+  if (plan->tile.shared_bytes > permute_shared_limit(device, 2)) return false;
+  // The order's groups may add up to half as many blocks again.
+  return permute_tile_count(&plan->tile, problem) <= INT32_MAX / 2;
+}
+
+// The least box that holds both. False if it is too large or too small.
+static bool join_reaches(const permute_problem *problem, const reach *source, const reach *target,
+                         int extent[PERMUTE_MAX_AXES]) {
   int64_t bytes = problem->element_bytes;
   for (int axis = 0; axis < problem->rank; axis++) {
     extent[axis] =
         source->extent[axis] > target->extent[axis] ? source->extent[axis] : target->extent[axis];
     bytes *= extent[axis];
   }
-  if (bytes > LARGEST_TILE_BYTES) return;
-  if (bytes < SMALLEST_TILE_BYTES && permute_element_count(problem) > SMALLEST_TILE_BYTES) return;
-  try_tile(search, extent, false);
-  try_tile(search, extent, true);
+  return bytes <= LARGEST_TILE_BYTES &&
+         (bytes >= SMALLEST_TILE_BYTES || permute_element_count(problem) <= SMALLEST_TILE_BYTES);
 }
 
-bool permute_plan_tiles(permute_plan *plan, const permute_problem *problem,
-                        const permute_device *device) {
+void permute_each_tile(const permute_problem *problem, const permute_device *device,
+                       void (*visit)(void *user, permute_plan *plan), void *user) {
   reach sources[MOST_REACHES], targets[MOST_REACHES];
   const int source_count = list_reaches(problem, PERMUTE_SOURCE, sources);
   const int target_count = list_reaches(problem, PERMUTE_TARGET, targets);
-  tile_search search = {problem, device, plan, INFINITY};
-  for (int i = 0; i < source_count; i++)
-    for (int j = 0; j < target_count; j++) try_box(&search, &sources[i], &targets[j]);
-  if (isinf(search.best_cost)) return false;
-  // Padding may cost a resident block only where there are plenty.
+  for (int i = 0; i < source_count * target_count; i++) {
+    int extent[PERMUTE_MAX_AXES];
+    if (!join_reaches(problem, &sources[i / target_count], &targets[i % target_count], extent))
+      continue;
+    permute_plan plan;
+    for (int halo = 0; halo < 2; halo++)
+      if (start_plan(&plan, problem, device, extent, halo)) visit(user, &plan);
+  }
+}
+
+// Padding may cost a resident block only where there are plenty.
+void permute_plan_finish(permute_plan *plan, const permute_problem *problem,
+                         const permute_device *device) {
   const int blocks = permute_resident_blocks(plan, device);
   permute_tile_avoid_conflicts(&plan->tile, problem,
                                permute_shared_limit(device, blocks < 4 ? blocks : 4));
   plan->resident_blocks = permute_resident_blocks(plan, device);
+}
+
+bool permute_plan_tiles(permute_plan *plan, const permute_problem *problem,
+                        const permute_device *device) {
+  tile_search search = {problem, device, plan, INFINITY};
+  permute_each_tile(problem, device, keep_if_best, &search);
+  if (isinf(search.best_cost)) return false;
+  permute_plan_finish(plan, problem, device);
   return true;
 }
 

@@ -36,6 +36,17 @@ typedef struct {
 bool permute_plan_tiles(permute_plan *plan, const permute_problem *problem,
                         const permute_device *device);
 
+// Its steps. The first gives plans that have only their tile; each then needs its threads, and its
+// order from permute_plan_order, before it is finished.
+void permute_each_tile(const permute_problem *problem, const permute_device *device,
+                       void (*visit)(void *user, permute_plan *plan), void *user);
+void permute_plan_finish(permute_plan *plan, const permute_problem *problem,
+                         const permute_device *device);
+
+enum { PERMUTE_THREAD_CHOICES = 3, PERMUTE_ORDER_CHOICES = 8 };
+extern const int permute_block_threads[PERMUTE_THREAD_CHOICES];
+extern const permute_order permute_orders[PERMUTE_ORDER_CHOICES];
+
 // A plan for elements.cu, which takes fewer than 2^31 elements.
 void permute_plan_elements(permute_plan *plan, const permute_problem *problem);
 

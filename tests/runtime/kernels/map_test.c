@@ -1,15 +1,12 @@
 // ptxvm_map against a loop on the host, over seeded random layouts, and its refusals.
 #include <criterion/criterion.h>
-#include <criterion/parameterized.h>
 #include <ptxvm/kernels.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/dtype.h"
 #include "base/macros.h"
+#include "runtime/kernels/launches.h"
+#include "tests/runtime/kernels/views.h"
 #include "tests/support/support.h"
-
-enum { GUARD = 0xA5, SHARES = 12 };
 
 static ptxvm_context context;
 
@@ -17,115 +14,123 @@ static void open_context(void) { REQUIRE_OK(ptxvm_context_create(NULL, &context)
 
 TestSuite(map, .init = open_context, .fini = ptxvm_shutdown);
 
-typedef struct host_array {
-  ptxvm_array array;
-  unsigned char *bytes;
-  size_t size;
-} host_array;
-
-static uint64_t count_of(const ptxvm_array *array) {
-  uint64_t count = 1;
-  for (uint32_t axis = 0; axis < array->rank; axis++) count *= array->shape[axis];
-  return count;
-}
-
-// The element of `host` that broadcasts to element number `index` of `whole`.
-static unsigned char *element(const host_array *host, const ptxvm_array *whole, uint64_t index) {
-  int64_t place = 0;
-  for (uint32_t axis = whole->rank; axis-- > 0; index /= whole->shape[axis])
-    place +=
-        (int64_t)(index % whole->shape[axis] % host->array.shape[axis]) * host->array.strides[axis];
-  return host->bytes + host->array.offset + place * (int64_t)ptxvm_dtype_size(host->array.dtype);
-}
-
-static bool one_in(uint64_t *seed, uint64_t n) { return random_next(seed) % n == 0; }
-
-// Dense, or else rotated, padded, stepped, reversed or misaligned.
-static void lay_out(host_array *host, uint64_t *seed) {
-  ptxvm_array *array = &host->array;
-  size_t size = ptxvm_dtype_size(array->dtype);
-  uint32_t first = one_in(seed, 2) ? (uint32_t)random_between(seed, 0, array->rank - 1) : 0;
-  uint64_t stride = one_in(seed, 10) ? 2 : 1;
-  array->offset = one_in(seed, 3) ? random_between(seed, 1, 20) * (one_in(seed, 5) ? 1 : size) : 0;
-  host->size = array->offset;
-  for (uint32_t i = array->rank; i-- > 0;) {
-    uint32_t axis = (i + first) % array->rank;
-    bool reversed = one_in(seed, 12);
-    array->strides[axis] = reversed ? -(int64_t)stride : (int64_t)stride;
-    if (reversed) array->offset += (array->shape[axis] - 1) * stride * size;
-    stride = stride * array->shape[axis] + (i && one_in(seed, 5) ? 3 : 0);
-  }
-  host->size += stride * size;
-}
-
-static host_array make_array(ptxvm_array shape, bool is_input, uint64_t *seed) {
-  host_array host = {.array = shape};
-  host.array.dtype = (ptxvm_dtype)random_between(seed, PTXVM_DTYPE_BOOL, PTXVM_DTYPE_F64);
-  for (uint32_t axis = 0; is_input && axis < shape.rank; axis++)
-    if (one_in(seed, 5)) host.array.shape[axis] = 1;
-  lay_out(&host, seed);
-  host.bytes = memset(malloc(host.size), GUARD, host.size);
-  for (uint64_t i = 0; is_input && i < count_of(&host.array); i++)
-    dtype_store(host.array.dtype, element(&host, &host.array, i),
-                (double)random_between(seed, 0, 40));
-  REQUIRE_OK(ptxvm_buffer_create(context, host.size, &(ptxvm_buffer_options){.data = host.bytes},
-                                 &host.array.buffer));
-  return host;
-}
-
-static void free_array(const host_array *host) {
-  REQUIRE_OK(ptxvm_buffer_release(host->array.buffer));
-  free(host->bytes);
-}
-
-static ptxvm_array random_shape(uint64_t *seed) {
-  static const uint64_t extents[] = {1, 2, 3, 5, 16, 33, 64, 128, 131, 256, 601};
-  ptxvm_array shape = {.rank = (uint32_t)random_between(seed, 1, 4)};
-  do {
-    for (uint32_t axis = 0; axis < shape.rank; axis++)
-      shape.shape[axis] =
-          extents[random_next(seed) % COUNT_OF(extents)] * (shape.rank == 1 ? 41 : 1);
-  } while (count_of(&shape) > 100000);
-  return shape;
-}
-
-static void check_random_map(uint64_t number) {
+static void check_random_map(uint64_t number, const ptxvm_dtype dtypes[3], uint64_t least) {
   uint64_t seed = number;
-  ptxvm_array shape = random_shape(&seed);
-  host_array out = make_array(shape, false, &seed);
-  host_array a = make_array(shape, true, &seed);
-  host_array b = make_array(shape, true, &seed);
+  const ptxvm_array shape = random_shape(&seed, least);
+  host_array out = random_view(context, &shape, dtypes[0], false, &seed);
+  host_array a = random_view(context, &shape, dtypes[1], true, &seed);
+  host_array b = random_view(context, &shape, dtypes[2], true, &seed);
   const int16_t c = 7;
   const ptxvm_map_input inputs[] = {{.name = "a", .array = &a.array},
                                     {.name = "c", .scalar = &c, .dtype = PTXVM_DTYPE_I16},
                                     {.name = "b", .array = &b.array}};
   REQUIRE_OK(ptxvm_map(&out.array, "a > c ? a + 2 * b : 0", inputs, 3, PTXVM_NO_STREAM));
-
   for (uint64_t i = 0; i < count_of(&shape); i++) {
-    double x = dtype_load(a.array.dtype, element(&a, &shape, i));
-    double y = dtype_load(b.array.dtype, element(&b, &shape, i));
-    dtype_store(out.array.dtype, element(&out, &shape, i), x > c ? x + 2 * y : 0);
+    const double x = view_load(&a, &shape, i), y = view_load(&b, &shape, i);
+    view_store(&out, &shape, i, x > c ? x + 2 * y : 0);
   }
-  unsigned char *got = malloc(out.size);
-  REQUIRE_OK(ptxvm_buffer_read(out.array.buffer, 0, got, out.size, PTXVM_NO_STREAM));
-  cr_assert(memcmp(got, out.bytes, out.size) == 0, "case %lu differs", number);
-  free(got);
-  free_array(&out);
-  free_array(&a);
-  free_array(&b);
+  view_check(&out, number);
+  view_free(&out);
+  view_free(&a);
+  view_free(&b);
 }
 
-// Each case compiles a kernel, so they are shared out among tests that run side by side.
-ParameterizedTestParameters(map, random_layouts_match_the_host) {
-  static uint64_t shares[SHARES];
-  for (uint64_t i = 0; i < SHARES; i++) shares[i] = i;
-  return cr_make_param_array(uint64_t, shares, SHARES);
+// One kernel serves all the layouts, so there can be many.
+Test(map, general_kernels_match_the_host) {
+  static const ptxvm_dtype types[][3] = {{PTXVM_DTYPE_U8, PTXVM_DTYPE_U8, PTXVM_DTYPE_I8},
+                                         {PTXVM_DTYPE_F16, PTXVM_DTYPE_F64, PTXVM_DTYPE_U8},
+                                         {PTXVM_DTYPE_C128, PTXVM_DTYPE_BF16, PTXVM_DTYPE_I32}};
+  REQUIRE_OK(launch_set_mode(context, LAUNCH_STAYS_GENERAL));
+  for (uint64_t number = 0; number < scaled(90); number++)
+    check_random_map(number, types[number % COUNT_OF(types)], 1);
 }
 
-ParameterizedTest(const uint64_t *share, map, random_layouts_match_the_host) {
-  const char *chosen = getenv("PTXVM_TEST_CASES");
-  uint64_t cases = chosen ? strtoul(chosen, NULL, 10) : 60;
-  for (uint64_t number = *share; number < cases; number += SHARES) check_random_map(number);
+Test(map, specialised_kernels_match_the_host) {
+  REQUIRE_OK(launch_set_mode(context, LAUNCH_WAITS));
+  for (uint64_t number = 0, seed = 1; number < scaled(16); number++) {
+    ptxvm_dtype types[3];
+    for (int i = 0; i < 3; i++)
+      types[i] = (ptxvm_dtype)random_between(&seed, PTXVM_DTYPE_BOOL, PTXVM_DTYPE_F64);
+    check_random_map(number, types, LAUNCH_SPECIALISED_BYTES / 2);
+  }
+}
+
+static void check_several_outputs(uint64_t number, uint64_t least) {
+  uint64_t seed = number;
+  const ptxvm_array shape = random_shape(&seed, least);
+  host_array flat = random_view(context, &shape, PTXVM_DTYPE_I32, false, &seed);
+  host_array first = random_view(context, &shape, PTXVM_DTYPE_I16, false, &seed);
+  host_array a = random_view(context, &shape, PTXVM_DTYPE_U8, true, &seed);
+  const ptxvm_map_output outputs[] = {{&flat.array, "i - a"}, {&first.array, "i0 % 1000 + a"}};
+  REQUIRE_OK(ptxvm_map_many(outputs, 2, &(ptxvm_map_input){.name = "a", .array = &a.array}, 1,
+                            PTXVM_NO_STREAM));
+  for (uint64_t i = 0; i < count_of(&shape); i++) {
+    view_store(&flat, &shape, i, (double)i - view_load(&a, &shape, i));
+    const uint64_t row = i / (count_of(&shape) / shape.shape[0]);
+    view_store(&first, &shape, i, (double)(row % 1000) + view_load(&a, &shape, i));
+  }
+  view_check(&flat, number);
+  view_check(&first, number);
+  view_free(&flat);
+  view_free(&first);
+  view_free(&a);
+}
+
+Test(map, several_outputs_see_their_indices) {
+  REQUIRE_OK(launch_set_mode(context, LAUNCH_STAYS_GENERAL));
+  for (uint64_t number = 0; number < scaled(25); number++) check_several_outputs(number, 1);
+  REQUIRE_OK(launch_set_mode(context, LAUNCH_WAITS));
+  for (uint64_t number = 0; number < scaled(2); number++)
+    check_several_outputs(1000 + number, LAUNCH_SPECIALISED_BYTES / 2);
+}
+
+// The last box along an axis overlaps the one before, and must not add to its elements again.
+Test(map, works_in_place_on_any_layout) {
+  REQUIRE_OK(launch_set_mode(context, LAUNCH_STAYS_GENERAL));
+  for (uint64_t number = 0; number < scaled(25); number++) {
+    uint64_t seed = number;
+    const ptxvm_array shape = random_shape(&seed, 1);
+    host_array a = random_view(context, &shape, PTXVM_DTYPE_U16, false, &seed);
+    host_array b = random_view(context, &shape, PTXVM_DTYPE_U16, true, &seed);
+    const ptxvm_map_input inputs[] = {{.name = "a", .array = &a.array},
+                                      {.name = "b", .array = &b.array}};
+    REQUIRE_OK(ptxvm_map(&a.array, "a + b + 1", inputs, 2, PTXVM_NO_STREAM));
+    for (uint64_t i = 0; i < count_of(&shape); i++)
+      view_store(&a, &shape, i, view_load(&a, &shape, i) + view_load(&b, &shape, i) + 1);
+    view_check(&a, number);
+    view_free(&a);
+    view_free(&b);
+  }
+}
+
+// Three views of one array, a few elements apart, share their loads.
+Test(map, neighbouring_views_match_the_host) {
+  REQUIRE_OK(launch_set_mode(context, LAUNCH_STAYS_GENERAL));
+  for (uint64_t number = 0; number < scaled(25); number++) {
+    uint64_t seed = number;
+    ptxvm_array shape = random_shape(&seed, 1), whole = shape;
+    const uint32_t axis = one_in(&seed, 3) ? 0 : shape.rank - 1;
+    whole.shape[axis] += 2;
+    host_array out = random_view(context, &shape, PTXVM_DTYPE_F32, false, &seed);
+    host_array all = random_view(context, &whole, PTXVM_DTYPE_I16, true, &seed), views[3];
+    for (int i = 0; i < 3; i++) {
+      views[i] = all;
+      if (all.array.shape[axis] == 1) continue;
+      views[i].array.shape[axis] -= 2;
+      views[i].array.offset += (size_t)((i + 1) % 3 * all.array.strides[axis] * 2);
+    }
+    const ptxvm_map_input inputs[] = {{.name = "a", .array = &views[0].array},
+                                      {.name = "b", .array = &views[1].array},
+                                      {.name = "c", .array = &views[2].array}};
+    REQUIRE_OK(ptxvm_map(&out.array, "a + 64 * b + 4096 * c", inputs, 3, PTXVM_NO_STREAM));
+    for (uint64_t i = 0; i < count_of(&shape); i++)
+      view_store(&out, &shape, i,
+                 view_load(&views[0], &shape, i) + 64 * view_load(&views[1], &shape, i) +
+                     4096 * view_load(&views[2], &shape, i));
+    view_check(&out, number);
+    view_free(&out);
+    view_free(&all);
+  }
 }
 
 static ptxvm_array vector_of(const void *data, ptxvm_dtype dtype, uint64_t count) {

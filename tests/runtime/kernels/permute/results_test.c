@@ -3,13 +3,23 @@
 // For a longer search, set PERMUTE_TEST_SEED and PERMUTE_TEST_SCALE (a multiple of the cases).
 #include <stdlib.h>
 
-#include "runtime/kernels/permute/launches.h"
+#include "runtime/kernels/launches.h"
 #include "tests/runtime/kernels/permute/cases.h"
 #include "tests/support/support.h"
 
-static ptxvm_context context;
+static ptxvm_context context, general; // The first has a kernel for each shape, the second none.
 
-static void open_context(void) { REQUIRE_OK(ptxvm_context_create(NULL, &context)); }
+static void open_context(void) {
+  REQUIRE_OK(ptxvm_context_create(NULL, &context));
+  REQUIRE_OK(ptxvm_context_create(NULL, &general));
+  REQUIRE_OK(launch_set_mode(context, LAUNCH_WAITS));
+  REQUIRE_OK(launch_set_mode(general, LAUNCH_STAYS_GENERAL));
+}
+
+static void check_both(const permute_case *test) {
+  check_case(general, test, 1);
+  check_case(context, test, 2);
+}
 
 TestSuite(permute, .init = open_context, .fini = ptxvm_shutdown);
 
@@ -18,27 +28,32 @@ static uint64_t setting(const char *name) {
   return text ? strtoull(text, NULL, 10) : 1;
 }
 
-// The second call of a case that is large enough takes the tiled kernel.
 static void check_random_cases(uint64_t count, uint64_t least_bytes, case_layout layout) {
   uint64_t seed = setting("PERMUTE_TEST_SEED") * 10 + layout;
   for (uint64_t i = 0; i < count * setting("PERMUTE_TEST_SCALE"); i++) {
     const permute_case test = random_case(&seed, least_bytes * random_between(&seed, 1, 8), layout);
-    check_case(context, &test, 2);
+    check_both(&test);
   }
 }
 
 Test(permute, small_arrays_of_any_layout) { check_random_cases(200, 40, LAYOUT_ANY); }
 
 Test(permute, tiles_of_dense_arrays) {
-  check_random_cases(8, PERMUTE_TILED_ON_REUSE_BYTES, LAYOUT_DENSE);
+  check_random_cases(8, LAUNCH_SPECIALISED_BYTES, LAYOUT_DENSE);
 }
 
 Test(permute, tiles_of_views_with_leading_dimensions) {
-  check_random_cases(8, PERMUTE_TILED_ON_REUSE_BYTES, LAYOUT_PADDED);
+  check_random_cases(8, LAUNCH_SPECIALISED_BYTES, LAYOUT_PADDED);
 }
 
-Test(permute, tiles_of_any_layout) {
-  check_random_cases(8, PERMUTE_TILED_ON_REUSE_BYTES, LAYOUT_ANY);
+Test(permute, tiles_of_any_layout) { check_random_cases(8, LAUNCH_SPECIALISED_BYTES, LAYOUT_ANY); }
+
+Test(permute, boxes_of_any_layout) {
+  uint64_t seed = setting("PERMUTE_TEST_SEED");
+  for (uint64_t i = 0; i < 60 * setting("PERMUTE_TEST_SCALE"); i++) {
+    const permute_case test = random_case(&seed, LAUNCH_SPECIALISED_BYTES, (case_layout)(i % 3));
+    check_case(general, &test, 1);
+  }
 }
 
 // Past 16 MiB the kernel takes its strides as arguments, and the tiles are larger.
@@ -52,7 +67,7 @@ Test(permute, large_arrays) {
 
 static void check_transpose(ptxvm_dtype dtype, uint64_t rows, uint64_t columns) {
   const permute_case test = dense_case(dtype, 2, (uint64_t[]){rows, columns}, (int[]){1, 0});
-  check_case(context, &test, 2);
+  check_both(&test);
 }
 
 Test(permute, single_elements) {
@@ -79,7 +94,7 @@ Test(permute, eight_axes_and_a_misaligned_element) {
                                  (int[]){7, 6, 5, 4, 3, 2, 1, 0});
   test.in.offset = 1;
   test.in_bytes++;
-  check_case(context, &test, 2);
+  check_both(&test);
 }
 
 Test(permute, more_shapes_than_the_context_remembers) {

@@ -1,52 +1,16 @@
-// Checks names, types and the expression's brackets, and broadcasts shapes.
-#include "runtime/kernels/map/inputs.h"
-
+// Checks a call's names and types, and broadcasts its shapes.
 #include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "runtime/kernels/array.h"
+#include "runtime/kernels/map/work.h"
 
-#define BLANKS " \t\r\n"
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
 
 map_label map_input_label(const ptxvm_map_input *input) {
   map_label label;
   snprintf(label.text, sizeof label.text, "input '%s'", input->name);
   return label;
-}
-
-// The length of the character constant or comment that starts at `at`, or 0.
-static size_t quoted_length(const char *at) {
-  if (at[0] == '\'' && at[1] && at[2] == '\'') return 3;
-  if (at[0] == '/' && at[1] == '/') return strcspn(at, "\n");
-  const char *end = at[0] == '/' && at[1] == '*' ? strstr(at + 2, "*/") : NULL;
-  return end ? (size_t)(end + 2 - at) : 0;
-}
-
-// The expression is pasted into a function. These are the mistakes that would reach beyond it, and
-// draw errors about code that the user never wrote.
-static ptxvm_status check_expression(const char *expression) {
-  if (!expression || !expression[strspn(expression, BLANKS)])
-    return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "the expression is empty");
-  if (strnlen(expression, MAP_MOST_EXPRESSION_BYTES + 1) > MAP_MOST_EXPRESSION_BYTES)
-    return error_set(PTXVM_ERROR_LIMIT, "the expression is longer than the limit of 64 KiB");
-  size_t depth = 0;
-  char last = '('; // The last character of code.
-  for (const char *at = expression; *at; at++) {
-    for (; quoted_length(at); at += quoted_length(at))
-      if (*at == '\'') last = *at;
-    if (!*at) break;
-    if (!strchr(BLANKS, *at)) last = *at;
-    if (strchr(";{}#\"", *at) || (*at == ')' && depth == 0))
-      return error_set(PTXVM_ERROR_COMPILE, "the expression has a stray '%c' at character %td", *at,
-                       at - expression + 1);
-    depth += (*at == '(') - (*at == ')');
-  }
-  if (depth) return error_set(PTXVM_ERROR_COMPILE, "the expression lacks a closing ')'");
-  if (strchr("(+-*/%<>=&|^!~?:,", last))
-    return error_set(PTXVM_ERROR_COMPILE, "the expression ends where a value should follow");
-  return PTXVM_OK;
 }
 
 static ptxvm_status check_name(const ptxvm_map_input *inputs, size_t index) {
@@ -56,6 +20,8 @@ static ptxvm_status check_name(const ptxvm_map_input *inputs, size_t index) {
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT,
                      "the input name '%s' is not a C identifier of up to %d characters", name,
                      MAP_MOST_NAME_BYTES);
+  if (expression_is_keyword(name, strlen(name)))
+    return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "the input name '%s' is reserved in C++", name);
   for (size_t i = 0; i < index; i++)
     if (strcmp(inputs[i].name, name) == 0)
       return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "two inputs are named '%s'", name);
@@ -71,7 +37,13 @@ static ptxvm_status check_value(const ptxvm_map_input *input) {
 }
 
 ptxvm_status map_check_call(const map_call *call) {
-  TRY(check_expression(call->expression));
+  if (!call->outputs || call->output_count == 0)
+    return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "the map has no output");
+  if (call->output_count > PTXVM_MAX_MAP_OUTPUTS)
+    return error_set(PTXVM_ERROR_LIMIT, "the map has %zu outputs, and the limit is %d",
+                     call->output_count, PTXVM_MAX_MAP_OUTPUTS);
+  for (size_t i = 0; i < call->output_count; i++)
+    TRY(expression_check_text(call->outputs[i].expression));
   if (call->input_count > PTXVM_MAX_MAP_INPUTS)
     return error_set(PTXVM_ERROR_LIMIT, "the map has %zu inputs, and the limit is %d",
                      call->input_count, PTXVM_MAX_MAP_INPUTS);

@@ -28,7 +28,34 @@ struct bf16 {
   u16 bits;
 };
 
+// clang-format off
+template <int Bytes> struct PieceOf;
+template <> struct PieceOf<1>  { using type = u8; };
+template <> struct PieceOf<2>  { using type = u16; };
+template <> struct PieceOf<4>  { using type = u32; };
+template <> struct PieceOf<8>  { using type = uint2; };
+template <> struct PieceOf<16> { using type = uint4; };
+// clang-format on
+template <int Bytes> using Piece = typename PieceOf<Bytes>::type;
+
+template <class To, class From> __device__ To bits_as(From from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// Converting an int to a float is several times faster than converting what the compiler knows to
+// be a narrower type, so that is hidden from it.
+__device__ inline int as_any_int(int value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
 template <class T> __device__ T widen(T value) { return value; }
+__device__ inline int widen(i8 value) { return as_any_int(value); }
+__device__ inline int widen(u8 value) { return as_any_int(value); }
+__device__ inline int widen(i16 value) { return as_any_int(value); }
+__device__ inline int widen(u16 value) { return as_any_int(value); }
 __device__ inline bool widen(boolean value) { return value.byte != 0; }
 __device__ inline float widen(bf16 value) { return __uint_as_float(u32(value.bits) << 16); }
 
@@ -68,30 +95,22 @@ template <class V> __device__ void narrow(bf16 &out, V value) {
 #endif
 }
 
-// The C type of an element in an expression.
+template <class T, class V> __device__ T narrowed(V value) {
+  T element;
+  narrow(element, value);
+  return element;
+}
+
+// The value as an element of type T would hold it.
+template <class T, class V> __device__ auto rounded(V value) { return widen(narrowed<T>(value)); }
+
+// A scalar input, as a kernel's parameter.
+template <class T> struct Scalar {
+  T value;
+  __device__ auto get(int, int) const { return widen(value); }
+};
+
+// The C type in which an expression sees an element.
 template <class T> using Value = decltype(widen(T()));
 
-// A C type's kind, as NumPy's letter, and its size: 'f' * 100 + 4. The second overload is the
-// better match for a complex number.
-template <class V> __device__ constexpr int type_code(const void *) {
-  return (V(2) == V(1) ? 'b' : V(0.5) != V(0) ? 'f' : V(-1) < V(0) ? 'i' : 'u') * 100 + sizeof(V);
-}
-
-template <class V, class = typename V::value_type>
-__device__ constexpr int type_code(decltype(nullptr)) {
-  return 'c' * 100 + sizeof(V);
-}
-
-// Never launched: its lowered name tells the host the code.
-template <int Code> __global__ void report() {}
-
 } // namespace ptxvm
-
-#ifdef MAP_USES_COMPLEX
-#include <cuda/std/complex>
-
-namespace ptxvm {
-using c64 = cuda::std::complex<float>;
-using c128 = cuda::std::complex<double>;
-} // namespace ptxvm
-#endif

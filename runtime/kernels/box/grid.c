@@ -1,0 +1,97 @@
+// Numbers the boxes, and shares a reduction's among blocks.
+#include "runtime/kernels/box/draft.h"
+
+enum {
+  NEAR_BOXES = 256,          // The L2 cache still holds the lines of so many boxes ago.
+  FEWEST_SPLIT_BLOCKS = 660, // As many as an H100 holds at once.
+  MOST_SPLIT_BLOCKS = 8192,
+  BYTES_PER_PARTIAL_BYTE = 256,
+};
+
+// The axis along which an operand's rows go on in the next box, or -1.
+static int row_cut(const box_draft *draft, int number) {
+  for (int i = 0; i < draft->all.rank; i++) {
+    const int axis = draft->orders[number][i];
+    if (box_count_along(draft, axis) > 1)
+      return draft->all.operands[number].strides[axis] ? axis : -1;
+  }
+  return -1;
+}
+
+// Blocks go first along the axes that cut the operands' rows, since neighbours there share lines,
+// which the L2 cache keeps only briefly. For the same reason a long one waits for the short ones.
+static void list_cuts(box_draft *draft, bool reduced) {
+  const layout *all = &draft->all;
+  box_shape *shape = &draft->shape;
+  unsigned taken = reduced ? ~all->reduced : all->reduced;
+  const int first = shape->cuts;
+  for (int i = all->reduced ? 1 : 0; i < all->count; i++) {
+    const int axis = layout_is_minor(all, i) ? -1 : row_cut(draft, i);
+    if (axis < 0 || taken >> axis & 1) continue;
+    taken |= 1U << axis;
+    const int64_t far = (int64_t)max_u64(NEAR_BOXES, box_count_along(draft, axis));
+    int at = shape->cuts++;
+    for (; at > first && box_count_along(draft, shape->cut_axes[at - 1]) > far; at--)
+      shape->cut_axes[at] = shape->cut_axes[at - 1];
+    shape->cut_axes[at] = axis;
+  }
+  for (int i = 0; i < all->rank; i++) {
+    const int axis = draft->orders[all->reduced ? draft->largest_input : 0][i];
+    if (!(taken >> axis & 1) && box_count_along(draft, axis) > 1)
+      shape->cut_axes[shape->cuts++] = axis;
+  }
+}
+
+// More blocks fill the device and even out its last moments, but each writes its partial results.
+static uint64_t choose_splits(const box_draft *draft, uint64_t kept, uint64_t reduced) {
+  const uint64_t partial_bytes = kept * draft->shape.outputs.total * draft->cell_bytes;
+  const uint64_t cheap = layout_total_bytes(&draft->all) / (BYTES_PER_PARTIAL_BYTE * partial_bytes);
+  const uint64_t wanted =
+      kept == 1 ? FEWEST_SPLIT_BLOCKS
+                : max_u64(min_u64(cheap, MOST_SPLIT_BLOCKS / kept), FEWEST_SPLIT_BLOCKS / kept);
+  return wanted <= 1 ? 1 : ceil_div(reduced, ceil_div(reduced, wanted));
+}
+
+// In the second kernel a thread joins a few cells, and a warp reads whole sectors of them.
+static unsigned choose_lanes(const box_grid *grid, uint64_t outputs) {
+  unsigned lanes = 1;
+  while (lanes < outputs && lanes < BOX_JOINING_THREADS &&
+         lanes * grid->splits < 4 * BOX_JOINING_THREADS)
+    lanes *= 2;
+  return lanes;
+}
+
+static box_cut describe_cut(uint64_t boxes, int overlap) {
+  unsigned shift = 0;
+  while (UINT64_C(1) << shift < boxes) shift++;
+  const uint64_t magic = (((UINT64_C(1) << shift) - boxes) << 32) / boxes + 1;
+  return (box_cut){(unsigned)boxes, (unsigned)magic, shift, overlap};
+}
+
+bool box_number(box_draft *draft, box_grid *grid) {
+  box_shape *shape = &draft->shape;
+  list_cuts(draft, false);
+  shape->kept_cuts = shape->cuts;
+  list_cuts(draft, true);
+  *grid = (box_grid){.kept_boxes = 1, .reduced_boxes = 1, .splits = 1};
+  int cut_of[BOX_AXES] = {0};
+  for (int cut = 0; cut < shape->cuts; cut++) {
+    const int axis = shape->cut_axes[cut];
+    const uint64_t boxes = (uint64_t)box_count_along(draft, axis);
+    unsigned *count = cut < shape->kept_cuts ? &grid->kept_boxes : &grid->reduced_boxes;
+    if (boxes > INT32_MAX / *count) return false;
+    *count *= (unsigned)boxes;
+    grid->overlaps[axis] = box_overlap_along(draft, axis);
+    grid->cuts[cut] = describe_cut(boxes, grid->overlaps[axis]);
+    shape->steps[cut] = draft->steps[axis];
+    cut_of[axis] = cut;
+  }
+  for (box_stage *stage = draft->stages; stage < draft->stages + draft->all.count; stage++)
+    if (stage->method == BOX_VECTORS && stage->cut >= 0) stage->cut = cut_of[stage->cut];
+  for (int axis = 0; axis < draft->all.rank; axis++)
+    if (draft->all.extents[axis] == 0) grid->reduced_boxes = 0;
+  if (grid->reduced_boxes <= 1) return true;
+  grid->splits = (unsigned)choose_splits(draft, grid->kept_boxes, grid->reduced_boxes);
+  grid->lanes = choose_lanes(grid, (uint64_t)grid->kept_boxes * shape->outputs.total);
+  return true;
+}

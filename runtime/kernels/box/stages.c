@@ -1,0 +1,159 @@
+// Lays each operand's rows out in shared memory.
+#include <stdlib.h>
+
+#include "runtime/kernels/box/draft.h"
+
+enum { VECTOR = BOX_VECTOR_BYTES, SECTOR = BOX_SECTOR_BYTES, LINE = 128, LONG_ROW_BYTES = 2048 };
+
+enum { FEWEST_LANES = 4, MOST_PASSES = 12 };
+enum { ROW_COST = 50, DIGIT_COST = 8, VECTOR_COST = 8 }; // In instructions.
+
+// What the start of each row of each box is a multiple of, up to `limit`.
+static int row_alignment(const box_draft *draft, int number, const footprint *print, int limit) {
+  const operand *one = &draft->all.operands[number];
+  uint64_t bits = one->phase | (uint64_t)print->first | (uint64_t)limit;
+  for (int i = 0; i < draft->all.rank; i++) {
+    const int axis = draft->orders[number][i];
+    const int steps = i >= print->run_axes ? 1
+                      : box_count_along(draft, axis) > 1
+                          ? draft->steps[axis] | box_overlap_along(draft, axis)
+                          : 0;
+    bits |= (uint64_t)(one->strides[axis] * (steps & -steps));
+  }
+  return (int)(bits & -bits);
+}
+
+// How many of eight neighbouring rows start in the same group of four banks as another.
+static int count_clashes(int pitch) {
+  unsigned taken = 0;
+  for (int row = 0; row < 8; row++) taken |= 1U << (row * pitch / VECTOR % 8);
+  return 8 - __builtin_popcount(taken);
+}
+
+// The least step that clears `bytes` of rows, keeps rows out of each other's vectors, is congruent
+// to the global stride and spreads the rows over the banks.
+static int choose_pitch(int bytes, int alignment, int64_t stride) {
+  const int least = (int)round_up(bytes, alignment) + VECTOR - alignment;
+  const int tightest = least + (int)((uint64_t)(stride - least) % VECTOR);
+  int best = tightest;
+  for (int pitch = best + VECTOR; bytes >= 2 * SECTOR && pitch <= tightest + 2 * VECTOR;
+       pitch += VECTOR)
+    if (count_clashes(pitch) + 1 < count_clashes(best)) best = pitch;
+  return best;
+}
+
+// The bytes that follow each other in the whole of an operand, across gaps of less than `gap`.
+static int64_t whole_run(const box_draft *draft, int number, int gap) {
+  const operand *one = &draft->all.operands[number];
+  int64_t run = one->size;
+  for (int i = 0; i < draft->all.rank; i++) {
+    const int axis = draft->orders[number][i];
+    if (llabs(one->strides[axis]) >= run + gap) break;
+    run += (draft->all.extents[axis] - 1) * llabs(one->strides[axis]);
+  }
+  return run;
+}
+
+static box_hint choose_hint(const box_draft *draft, int number, int alignment) {
+  const int span = draft->stages[number].span;
+  if (draft->all.operands[number].role == OPERAND_OUTPUT)
+    return (alignment | span) % SECTOR && span < LONG_ROW_BYTES &&
+                   whole_run(draft, number, 1) == span
+               ? BOX_FETCH_ENDS
+               : BOX_NO_HINT;
+  if (layout_is_minor(&draft->all, number)) return BOX_KEEP_NEAR;
+  if (whole_run(draft, number, SECTOR) < 8 * LINE) return BOX_NO_HINT;
+  return span >= 2 * LINE || (span >= LINE && alignment == VECTOR) ? BOX_FETCH_256 : BOX_FETCH_128;
+}
+
+static void lay_out_rows(box_draft *draft, int number) {
+  const operand *one = &draft->all.operands[number];
+  const footprint print = box_footprint(draft, number, draft->extents);
+  const int grain = one->role == OPERAND_OUTPUT ? SECTOR : VECTOR;
+  const int alignment = row_alignment(draft, number, &print, grain);
+  const int lead = (int)round_up(-print.first, VECTOR);
+  box_stage *stage = &draft->stages[number];
+  *stage = (box_stage){.method = BOX_VECTORS,
+                       .passes = 1,
+                       .cut = -1,
+                       .base = draft->shared_bytes + lead,
+                       .mask = VECTOR - (operand_is_aligned(one) ? 1 : one->size),
+                       .first = (int)print.first,
+                       .span = (int)print.span};
+  int bytes = stage->span;
+  box_clear_digits(&stage->rows);
+  for (int i = 0; i < draft->all.rank; i++) {
+    const int axis = draft->orders[number][i], extent = draft->extents[axis];
+    if (extent == 1 || one->strides[axis] == 0) continue;
+    if (i < print.run_axes) {
+      stage->pitches[axis] = (int)one->strides[axis];
+      if (box_count_along(draft, axis) > 1) stage->cut = axis; // Until the cuts are numbered.
+      continue;
+    }
+    stage->pitches[axis] = choose_pitch(bytes, (int)min_u64(alignment, VECTOR), one->strides[axis]);
+    bytes += (extent - 1) * stage->pitches[axis];
+    box_set_digit(&stage->rows, axis, extent);
+  }
+  const int reach = (int)round_up(stage->span + grain - alignment, grain);
+  stage->lanes = box_make_digit(reach / VECTOR);
+  if (one->role == OPERAND_OUTPUT && draft->shape.direct) {
+    stage->method = BOX_DIRECT;
+    stage->lanes = box_make_digit((int)ceil_div(stage->span - 1, BOX_PREFETCH_BYTES) + 1);
+    return;
+  }
+  stage->hint = choose_hint(draft, number, alignment);
+  draft->shared_bytes += (int)round_up(lead + stage->first + VECTOR - 1 + bytes, VECTOR);
+}
+
+// Keeps the elements' places, and so the order of the arithmetic, but moves them one by one.
+static void move_bytewise(box_draft *draft, int number) {
+  const operand *one = &draft->all.operands[number];
+  box_stage *stage = &draft->stages[number];
+  stage->method = BOX_BYTES;
+  stage->first = stage->hint = 0;
+  stage->span = one->size;
+  stage->lanes = box_make_digit(1);
+  stage->passes = 1;
+  box_clear_digits(&stage->rows);
+  for (int i = 0; i < draft->all.rank; i++) {
+    const int axis = draft->orders[number][i];
+    if (one->strides[axis] != 0) box_set_digit(&stage->rows, axis, draft->extents[axis]);
+  }
+}
+
+void box_lay_out(box_draft *draft) {
+  const layout *all = &draft->all;
+  draft->shared_bytes = 0;
+  for (int i = 0; i < all->count; i++) {
+    const operand *one = &all->operands[i];
+    box_stage *stage = &draft->stages[i];
+    const bool is_input = one->role == OPERAND_INPUT;
+    *stage = (box_stage){0};
+    if (!is_input && (one->role == OPERAND_INDEX || all->reduced)) continue;
+    if (one->leader == i) {
+      lay_out_rows(draft, i);
+    } else {
+      const box_stage *leader = &draft->stages[one->leader];
+      *stage = (box_stage){.base = leader->base, .mask = leader->mask, .distance = one->distance};
+      memcpy(stage->pitches, leader->pitches, sizeof stage->pitches);
+    }
+    if (!operand_is_aligned(one) || (all->exact && is_input)) move_bytewise(draft, i);
+  }
+}
+
+// Finding a row costs a general kernel many instructions, so each thread takes several vectors.
+void box_share_rows(box_stage *stage) {
+  if (stage->method != BOX_VECTORS) return;
+  const int vectors = stage->lanes.radix, row_cost = ROW_COST + DIGIT_COST * stage->rows.top;
+  uint64_t best_cost = UINT64_MAX;
+  for (int passes = 1; passes <= MOST_PASSES; passes++) {
+    const int lanes = (int)round_up(ceil_div(vectors, passes), 2);
+    if (passes > 1 && lanes < FEWEST_LANES) break;
+    const uint64_t cost = ceil_div((uint64_t)stage->rows.total * lanes, BOX_THREADS) *
+                          (row_cost + passes * VECTOR_COST);
+    if (cost >= best_cost) continue;
+    best_cost = cost;
+    stage->lanes = box_make_digit(lanes);
+    stage->passes = passes;
+  }
+}
