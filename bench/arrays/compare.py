@@ -56,16 +56,14 @@ def add_peers(rows: list[Row]) -> None:
             jobs = [pool.submit(measure_peers, row, all_compiled, gpu) for row in some]
             for row, job in zip(some, jobs, strict=True):
                 row["peers"] = job.result()
+                print_row(row)
 
 
-def print_table(rows: list[Row]) -> None:
-    print("| Case | " + " | ".join(chart.SERIES) + " | ptxvm / best peer |")
-    print("|---" * (len(chart.SERIES) + 2) + "|")
-    for row in rows:
-        shares = chart.shares_of_a_copy(row)
-        cells = [f"{100 * shares[name]:.1f}" if name in shares else "" for name in chart.SERIES]
-        ratio = min(row["peers"].values()) / row["seconds"]
-        print(f"| {chart.label(row)} | " + " | ".join(cells) + f" | {ratio:.3f} |")
+def print_row(row: Row) -> None:
+    shares = chart.shares_of_a_copy(row)
+    cells = [f"{100 * shares[name]:.1f}" if name in shares else "" for name in chart.SERIES]
+    ratio = min(row["peers"].values()) / row["seconds"]
+    print(f"| {chart.label(row)} | " + " | ".join(cells) + f" | {ratio:.3f} |", flush=True)
 
 
 def main() -> int:
@@ -76,9 +74,10 @@ def main() -> int:
     parser.add_argument("--chart", type=Path, help="draw an SVG chart here")
     args = parser.parse_args()
     report = run_ptxvm(args.ptxvm, args.patterns)
-    add_peers(report["results"])
     print(f"{report['device_name']}: per cent of the speed of a device copy\n")
-    print_table(report["results"])
+    print("| Case | " + " | ".join(chart.SERIES) + " | ptxvm / best peer |")
+    print("|---" * (len(chart.SERIES) + 2) + "|", flush=True)
+    add_peers(report["results"])
     if args.json:
         args.json.write_text(json.dumps(report, indent=1) + "\n")
     if args.chart:

@@ -31,6 +31,7 @@ MAPS: dict[str, Callable[..., Any]] = {
     "0.299f*a+0.587f*b+0.114f*d": lambda a, b, d: 0.299 * a + 0.587 * b + 0.114 * d,
 }
 WARM_UPS, REPEATS, DELAY_CYCLES = 3, 15, 1_000_000
+HOPELESS_SECONDS = 0.02  # Fifty copies of the largest array: not worth timing again.
 
 Row = dict[str, Any]
 Work = Callable[[], Any]  # Queues the work, and returns the array that will hold its result.
@@ -205,18 +206,18 @@ def new_shapes_seconds(row: Row, repeats: int) -> float:
 
 def median_seconds(work: Work) -> float:
     """As `ptxvm bench` times: by events, behind a delay that hides the cost of queueing."""
-    for _ in range(WARM_UPS):
-        work()
     start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
     times: list[float] = []
-    for _ in range(REPEATS):
+    for _ in range(WARM_UPS + REPEATS):
         torch.cuda._sleep(DELAY_CYCLES)
         start.record()
         work()
         end.record()
         end.synchronize()
         times.append(start.elapsed_time(end) / 1000)
-    return statistics.median(times)
+        if len(times) > 1 and min(times) > HOPELESS_SECONDS:
+            return min(times)
+    return statistics.median(times[WARM_UPS:])
 
 
 def run_once(peers: dict[str, Work]) -> None:

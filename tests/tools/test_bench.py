@@ -23,6 +23,17 @@ def test_each_kind_of_case_runs_and_is_verified(ptxvm):
     assert report["sweep"] == {"count": 3, "median": speeds[1], "lowest": speeds[0]}
 
 
+def test_images_reductions_and_views_are_verified_on_general_kernels(ptxvm):
+    patterns = ("image/*u8, RGB to RGBA", "image/*grey", "reduce/argmax*f32", "new-shapes", "views")
+    report = json.loads(ptxvm("bench", *patterns, *SMALL, "--sweep", 2, "--general", "--json").stdout)
+    padded, grey, *_ = results = report["results"]
+    assert len(results) == 6 and all(result["verified"] for result in results)
+    assert report["views"]["count"] == 2
+    pixels = math.prod(padded["shape"][:3])
+    assert math.isclose(padded["bytes"], (3 + 4 + 4) * pixels, rel_tol=1e-3)  # Alpha is read too.
+    assert math.isclose(grey["bytes"], (3 + 1) * math.prod(grey["shape"]), rel_tol=1e-3)
+
+
 def test_the_table_has_a_line_for_each_case(ptxvm):
     lines = ptxvm("bench", "permute/*u8*", *SMALL).stdout.splitlines()
     assert lines[-2].split() == ["case", "us", "GB/s", "speed", "against", "check"]

@@ -115,7 +115,7 @@ def test_every_pair_of_types_gives_numpys_type(natural_type):
                 wanted = np.dtype("f4")  # A function of bytes is not left with three digits.
             if got is None or got != wanted:
                 wrong.append(f"{expression} of {a}, {b}: {got}, not {wanted}")
-    assert not wrong
+    assert not wrong, "\n".join(wrong)
 
 
 def sample(dtype, values):
@@ -172,7 +172,7 @@ def test_every_pair_of_types_gives_numpys_values(evaluate, group):
         for (term, a, b, wanted), got in zip(terms, results, strict=True)
         if not close_enough(got, wanted, a, b)
     ]
-    assert not wrong
+    assert not wrong, "\n".join(wrong)
 
 
 UNARY = {"-a": np.negative, "!a": np.logical_not, "abs(a)": np.abs, "conj(a)": np.conj}

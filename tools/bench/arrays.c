@@ -57,10 +57,8 @@ static ptxvm_status launch_over(const bench_session *session, ptxvm_function fun
 // A copy of this many bytes moves no less than the work, whose output may be read as well.
 static uint64_t copy_room(const bench_case *work) {
   ptxvm_array array;
-  uint64_t bytes = 2 * bench_case_array(work, -1, &array);
+  const uint64_t bytes = bench_case_array(work, -1, &array) + bench_case_buffer_bytes(work);
   const uint64_t cells = work->reduced ? array_elements(&array) * sizeof(uint64_t) : 0;
-  for (int i = 0; i < (int)bench_case_input_count(work); i++)
-    bytes += bench_case_array(work, i, &array);
   return max_u64(bytes / 2, cells) + ARRAY_ALIGNMENT;
 }
 
@@ -214,9 +212,8 @@ static ptxvm_status count_sectors_in(const array_run *run, ptxvm_buffer buffer) 
                                 ptxvm_arg_i32(buffer.bits == run->output.buffer.bits)));
 }
 
-// Views with gaps are charged for the sectors that they touch, and other arrays for their elements.
 static ptxvm_status count_bytes(array_run *run) {
-  if (strcmp(run->work->group, "image") != 0 && strcmp(run->work->group, "views") != 0) {
+  if (!bench_case_has_gaps(run->work)) {
     for (int i = -1; i < (int)run->input_count; i++) {
       const ptxvm_array *array = i < 0 ? &run->output : &run->inputs[i];
       run->bytes += array_elements(array) * ptxvm_dtype_size(array->dtype);

@@ -181,10 +181,27 @@ uint64_t *bench_longest_axis(bench_case *work) {
   return longest;
 }
 
+uint64_t bench_case_buffer_bytes(const bench_case *work) {
+  ptxvm_array array;
+  uint64_t bytes = 0;
+  for (int i = -1; i < (int)bench_case_input_count(work); i++)
+    bytes += bench_case_array(work, i, &array);
+  return bytes;
+}
+
+bool bench_case_has_gaps(const bench_case *work) {
+  return strcmp(work->group, "image") == 0 || strcmp(work->group, "views") == 0;
+}
+
+static bool is_too_large(const bench_case *work, uint64_t most_bytes) {
+  const size_t size = ptxvm_dtype_size(work->reduced ? work->inputs[0].dtype : work->dtype);
+  return bench_case_elements(work) * size > most_bytes ||
+         (bench_case_has_gaps(work) && bench_case_buffer_bytes(work) > 3 * most_bytes);
+}
+
 // Odd extents stay odd.
 static void shrink(bench_case *work, uint64_t most_bytes) {
-  const size_t size = ptxvm_dtype_size(work->reduced ? work->inputs[0].dtype : work->dtype);
-  while (bench_case_elements(work) * size > most_bytes && *bench_longest_axis(work) > 3) {
+  while (is_too_large(work, most_bytes) && *bench_longest_axis(work) > 3) {
     uint64_t *extent = bench_longest_axis(work);
     *extent = *extent / 2 | *extent % 2;
   }

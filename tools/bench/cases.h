@@ -61,6 +61,11 @@ size_t bench_case_input_count(const bench_case *work);
 // Describes an input, or with -1 the output, all but its buffer. Returns the buffer's bytes.
 uint64_t bench_case_array(const bench_case *work, int input, ptxvm_array *array);
 
+uint64_t bench_case_buffer_bytes(const bench_case *work); // Of all its arrays.
+
+// Whether it is charged for the sectors that it touches, and not for its elements.
+bool bench_case_has_gaps(const bench_case *work);
+
 // ---- sweeps.c ----
 
 bench_case bench_random_permute(uint64_t seed, size_t index);

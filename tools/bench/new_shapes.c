@@ -37,7 +37,8 @@ static ptxvm_status time_round(const bench_session *session, const bench_case *w
 ptxvm_status bench_new_shapes(const bench_session *session, const bench_case *work,
                               bench_result *result) {
   // One more new shape is the context's first call, and is checked.
-  const bench_case first = nth_transpose(work, session->repeats, SHAPES / 2);
+  bench_case first = nth_transpose(work, 0, 0);
+  first.shape[1]--;
   TRY(launch_set_mode(session->context, LAUNCH_STAYS_GENERAL));
   TRY(bench_arrays(session, &first, result));
   TRY(launch_set_mode(session->context, LAUNCH_IN_BACKGROUND));

@@ -1,7 +1,7 @@
 // The seeded sweeps: of dense permutes, and of copies and maps between views.
 #include <math.h>
 
-#include "base/dtype.h"
+#include "base/macros.h"
 #include "tools/bench/cases.h"
 
 #define SWEEP_BYTES (UINT64_C(256) << 20)
@@ -76,14 +76,6 @@ static void choose_view(bench_view *view, const bench_case *work, bool is_output
   }
 }
 
-static uint64_t parent_bytes(const bench_case *work) {
-  ptxvm_array array;
-  uint64_t bytes = 0;
-  for (int i = -1; i < (int)bench_case_input_count(work); i++)
-    bytes += bench_case_array(work, i, &array);
-  return bytes;
-}
-
 // Half of the shapes end in a short axis, as an image's channels make.
 static void choose_any_shape(bench_case *work, uint64_t *state) {
   const int rank = 2 + (int)bench_random_below(state, 3);
@@ -120,7 +112,7 @@ bench_case bench_random_views(uint64_t seed, size_t index) {
     if (i > 0 && one_in(&state, 2))
       input->broadcast = 1 + (unsigned)bench_random_below(&state, all_axes);
   }
-  while (parent_bytes(&work) > 6 * SWEEP_BYTES) {
+  while (bench_case_buffer_bytes(&work) > 6 * SWEEP_BYTES) {
     uint64_t *extent = bench_longest_axis(&work);
     *extent = *extent / 2 | *extent % 2;
   }

@@ -10,10 +10,11 @@
 #define INLINE __device__ __forceinline__
 #define EACH_OPERAND(i) _Pragma("unroll") for (int i = 0; i < OPERANDS; i++)
 
-// Indexing the plan with a variable is slow, so loops over axes unroll even in a general kernel.
-#define EACH_AXIS(i) _Pragma("unroll") for (int i = 0; i < BOX_AXES; i++)
-
 namespace ptxvm {
+
+// Indexing the plan with a variable is slow, so a general kernel's busy loops over axes unroll too.
+// With more operands than this, that would keep a call waiting too long for the compiler.
+constexpr int MOST_UNROLLED_OPERANDS = 5;
 
 struct Form {
   box_shape shape;
@@ -65,7 +66,8 @@ struct Box {
 
   // Goes to box number `index` of those along some of the cuts.
   INLINE void move(u32 index, int first_cut, int end_cut) {
-    EACH_AXIS(cut) {
+#pragma unroll(SPECIALISED || OPERANDS <= MOST_UNROLLED_OPERANDS ? BOX_AXES : 1)
+    for (int cut = 0; cut < BOX_AXES; cut++) {
       if (cut >= end_cut) break;
       if (cut < first_cut) continue;
       const box_cut &along = plan.grid.cuts[cut];
@@ -94,10 +96,11 @@ struct Box {
 
   // Calls visit(axis, step) for each digit of `index`. Returns whether the box owns that place,
   // leaving one axis aside.
-  template <class Visit>
+  template <bool Hot = true, class Visit>
   INLINE bool walk(const box_digits &digits, u32 index, int aside, Visit visit) const {
     u32 overlapped = 0;
-    EACH_AXIS(axis) {
+#pragma unroll(SPECIALISED || (Hot && OPERANDS <= MOST_UNROLLED_OPERANDS) ? BOX_AXES : 1)
+    for (int axis = 0; axis < BOX_AXES; axis++) {
       const box_digit &digit = digits.at[axis];
       if (axis > digits.top) break;
       if (digit.radix == 1) continue;

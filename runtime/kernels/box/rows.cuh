@@ -21,7 +21,7 @@ INLINE void for_each_row(const Box &box, int operand, Visit visit) {
     const u32 row = SPECIALISED && stage.rows.total == 1 ? 0 : quotient(slot, stage.lanes);
     i64 offset = origin;
     int place = start;
-    const bool owned = box.walk(stage.rows, row, -1, [&](int axis, u32 step) {
+    const bool owned = box.walk<(Unroll > 1)>(stage.rows, row, -1, [&](int axis, u32 step) {
       offset += u64(step) * box.stride(operand, axis);
       place += step * stage.pitches[axis];
     });

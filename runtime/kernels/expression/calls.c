@@ -93,8 +93,11 @@ static ptxvm_dtype shared_type(const value *a, const value *b) {
 }
 
 // A float holds every integer of up to 16 bits. A literal's function is a double, as in C.
-static void make_float(value *all) {
-  const bool is_narrow = ptxvm_dtype_size(value_natural_type(all, PTXVM_DTYPE_NONE)) <= 2;
+static void make_float(value *all, const value *arguments, size_t count) {
+  bool is_narrow = all->floor != PTXVM_DTYPE_NONE;
+  for (size_t i = 0; i < count; i++)
+    is_narrow &= ptxvm_dtype_size(value_natural_type(
+                     &arguments[i], arguments[i].floor ? PTXVM_DTYPE_NONE : PTXVM_DTYPE_I16)) <= 2;
   all->type = is_narrow ? PTXVM_DTYPE_F32 : PTXVM_DTYPE_F64;
   if (all->floor) all->floor = all->type;
 }
@@ -106,7 +109,7 @@ static void apply_known(parser *state, token name, const function_group *group,
   if (type_is_whole(result->type)) {
     if (group->kind == ROUNDS) return;
     if (group->kind == COMPUTES || (is_power && last->is_constant && last->low < 0))
-      make_float(result);
+      make_float(result, arguments, group->arity);
     else if (group->kind == PICKS && token_is_among(name, "pow fmod"))
       result->type = type_usual(result->type, result->type);
   }
