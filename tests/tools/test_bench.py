@@ -25,7 +25,9 @@ def test_each_kind_of_case_runs_and_is_verified(ptxvm):
 
 def test_images_reductions_and_views_are_verified_on_general_kernels(ptxvm):
     patterns = ("image/*u8, RGB to RGBA", "image/*grey", "reduce/argmax*f32", "new-shapes", "views")
-    report = json.loads(ptxvm("bench", *patterns, *SMALL, "--sweep", 2, "--general", "--json").stdout)
+    report = json.loads(
+        ptxvm("bench", *patterns, *SMALL, "--sweep", 2, "--general", "--json").stdout
+    )
     padded, grey, *_ = results = report["results"]
     assert len(results) == 6 and all(result["verified"] for result in results)
     assert report["views"]["count"] == 2

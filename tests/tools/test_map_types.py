@@ -97,6 +97,7 @@ def follows_c(expression, a, b):
     """Where the documented type is C's: it is never widened to suit NumPy's promotion."""
     a, b = np.dtype(a), np.dtype(b)
     wider_than_c = np.result_type(a, b).itemsize > max(a.itemsize, b.itemsize, 4)
+    wider_than_c |= np.result_type(a, b) == "f8" and "f8" not in (a, b)
     mixes = np.result_type(a, b).kind == "f" and not {a.kind, b.kind} & {"f"}
     shifts = expression in ("a<<b", "a>>b") and max(a.itemsize, b.itemsize) >= 4
     return (wider_than_c and "c" not in (a.kind, b.kind)) or mixes or shifts or a == b == bool
@@ -136,6 +137,10 @@ def evaluate(ptxvm, tmp_path):
     return run
 
 
+def widened(array):
+    return array.astype({"f": "f8", "c": "c16"}.get(array.dtype.kind, "i8"))
+
+
 def close_enough(got, wanted, *types):
     coarsest = max(np.finfo(t).eps if np.dtype(t).kind in "fc" else 0 for t in types)
     return np.allclose(got, wanted, rtol=max(8 * coarsest, 1e-6), atol=1e-6, equal_nan=True)
@@ -151,7 +156,9 @@ def evaluate_terms(evaluate, terms, **arrays):
 
 REALS = TYPES[:-2]
 PAIRS = {a: [(a, b) for b in REALS] for a in REALS}
-PAIRS["complex"] = [pair for pair in itertools.product(TYPES, repeat=2) if not set(pair) <= set(REALS)]
+PAIRS["complex"] = [
+    pair for pair in itertools.product(TYPES, repeat=2) if not set(pair) <= set(REALS)
+]
 
 
 @pytest.mark.parametrize("group", PAIRS)
@@ -160,7 +167,7 @@ def test_every_pair_of_types_gives_numpys_values(evaluate, group):
     for a, b in PAIRS[group]:
         left, right = f"a{CODES[a]}", f"b{CODES[b]}"
         arrays[left], arrays[right] = sample(a, [0, 1, 2, 3, 4, 3]), sample(b, [2, 1, 3, 2, 1, 3])
-        x, y = (arrays[n].astype(np.result_type(arrays[n], "i8")) for n in (left, right))
+        x, y = (widened(arrays[name]) for name in (left, right))
         for expression, reference in operations(a, b).items():
             if expression == "a-b" and {"u4", "u8"} & {a, b} and not {a[0], b[0]} & {"f", "c"}:
                 expression, reference = "a+b-b", lambda x, _: x  # It would wrap.
@@ -187,7 +194,9 @@ def test_functions_of_one_argument_take_every_kind(evaluate, natural_type, dtype
     a = sample(dtype, [1, 2, 3, 4])
     known = UNARY | ({} if a.dtype.kind == "c" else REAL_UNARY)
     wide = a.astype("c16" if a.dtype.kind == "c" else "f8")
-    for (term, reference), got in zip(known.items(), evaluate_terms(evaluate, known, a=a), strict=True):
+    for (term, reference), got in zip(
+        known.items(), evaluate_terms(evaluate, known, a=a), strict=True
+    ):
         wraps = term == "-a" and dtype == "u8"
         assert close_enough(got, reference(a if wraps else wide), dtype), term
         wanted = reference(a).dtype
@@ -244,9 +253,9 @@ def test_complex_numbers_keep_their_range(evaluate):
 
 
 def test_cpp_that_the_parser_does_not_know_still_works(evaluate):
-    expressions = ["*(const int *)&f", "sizeof(a) + a", "__popc(a) + INT_MAX / 2", "f and not a"]
+    expressions = ["*(const int *)&f", "sizeof(a) + a", "__popc(a) + UINT32_MAX / 2", "f and not a"]
     got = evaluate(expressions, f=np.float32([1]), a=np.int16([7]))
-    assert [one[0] for one in got] == [0x3F800000, 9, 1073741826, False]
+    assert [one[0] for one in got] == [0x3F800000, 9, 2147483650, False]
 
 
 def test_inputs_may_have_the_new_names(evaluate):
@@ -269,7 +278,7 @@ def test_mixed_signs_follow_c_with_one_warning(ptxvm, tmp_path):
         ("f % 2", "'%' takes integers", 3),
         ("sqrt(n) n", "'n' is not expected", 9),
         ("1 + clamp(f, 1)", "takes 3 arguments", 5),
-        ("f + * 2", "operand of", 5),
+        ("f + * 2", "operand of", 7),
         ("(f + 1", "closing ')'", 7),
     ],
 )

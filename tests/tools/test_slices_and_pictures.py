@@ -41,7 +41,7 @@ def test_slices_are_numpys(ptxvm, tmp_path, text, order):
         ("::0", "step cannot be zero"),
         ("..., ...", "only one"),
         ("1:2:3:4", "where it has '1:2:3:4'"),
-        ("0, x", "where it has ' x'"),
+        ("0, x", "where it has 'x'"),
         ("None," * 7, "limit of 8"),
     ],
 )

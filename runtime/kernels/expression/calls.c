@@ -117,6 +117,7 @@ static void apply_known(parser *state, token name, const function_group *group,
        end = arguments[i].start - 1) {
     // A whole exponent is done by multiplying, which is exact where it can be.
     const bool stays_whole = is_power && i == 1 && !type_is_whole(result->type) &&
+                             type_is_whole(last->type) &&
                              type_usual(last->type, last->type) == PTXVM_DTYPE_I32;
     parser_convert(state, &arguments[i], end, stays_whole ? PTXVM_DTYPE_I32 : result->type);
   }

@@ -50,7 +50,7 @@ template <class T> __device__ Complex<T> conj(Complex<T> z) { return {z.real(), 
 template <class T> __device__ bool isinf(Complex<T> z) {
   return isinf(z.real()) || isinf(z.imag());
 }
-template <class T> __device__ bool isfinite(Complex<T> z) { return z == z && !isinf(z); }
+template <class T> __device__ bool isfinite(Complex<T> z) { return z == z && !math::isinf(z); }
 
 template <class T> __device__ Complex<T> min(Complex<T> a, Complex<T> b) {
   return order(a, b) > 0 || a != a ? b : a;
@@ -73,7 +73,7 @@ template <class T> __device__ Complex<T> sqrt(Complex<T> z) {
   return {T(x >= 0 ? large : small), T(::copysign(x >= 0 ? small : large, y))};
 }
 
-template <class T> __device__ Complex<T> pow(Complex<T> base, Complex<T> exponent) {
+template <class T> __device__ __noinline__ Complex<T> pow(Complex<T> base, Complex<T> exponent) {
   const T whole = ::rint(exponent.real());
   if (exponent == whole && ::fabs(whole) < 100) {
     const Complex<T> power = by_squaring(base, u64(::fabs(whole)));
@@ -84,7 +84,7 @@ template <class T> __device__ Complex<T> pow(Complex<T> base, Complex<T> exponen
 }
 
 template <class T> __device__ Complex<T> pow(Complex<T> base, int exponent) {
-  return pow(base, Complex<T>(exponent));
+  return math::pow(base, Complex<T>(exponent));
 }
 
 } // namespace math

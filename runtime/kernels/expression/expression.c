@@ -78,8 +78,10 @@ ptxvm_status expression_translate(const char *text, const expression_scope *scop
   }
   strbuf_free(&state.code);
   ptxvm_dtype arrays = PTXVM_DTYPE_NONE;
-  for (size_t i = 0; i < scope->count; i++)
-    if (scope->names[i].kind == NAME_ARRAY) arrays = type_promote(arrays, scope->names[i].dtype);
+  // An array that only another output's expression uses has no say.
+  for (const expression_name *name = scope->names; name < scope->names + scope->count; name++)
+    if (name->kind == NAME_ARRAY && (!name->used || expression_mentions(text, name->text)))
+      arrays = type_promote(arrays, name->dtype);
   if (status == PTXVM_OK) *dtype = value_natural_type(&result, arrays);
   return status;
 }
