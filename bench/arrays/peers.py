@@ -182,7 +182,7 @@ def prepare(row: Row) -> dict[str, Work]:
 
 
 def new_shapes_seconds(row: Row, repeats: int) -> float:
-    """As `ptxvm bench new-shapes` times them: by the host's clock, and never the same shape twice."""
+    """As `ptxvm bench new-shapes` times them: by the host's clock, and no shape twice."""
     (rows, columns), count = row["shape"], 30
     source, target = random_array(row).flatten(), random_array(row).flatten()
     times = []

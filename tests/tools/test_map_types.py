@@ -100,7 +100,7 @@ def follows_c(expression, a, b):
     wider_than_c |= np.result_type(a, b) == "f8" and "f8" not in (a, b)
     mixes = np.result_type(a, b).kind == "f" and not {a.kind, b.kind} & {"f"}
     shifts = expression in ("a<<b", "a>>b") and max(a.itemsize, b.itemsize) >= 4
-    return (wider_than_c and "c" not in (a.kind, b.kind)) or mixes or shifts or a == b == bool
+    return (wider_than_c and "c" not in (a.kind, b.kind)) or mixes or shifts or a == b == "?"
 
 
 def test_every_pair_of_types_gives_numpys_type(natural_type):
