@@ -1,5 +1,6 @@
 // When the array kernels compile, and that compiling in the background disturbs nothing.
 #include <pthread.h>
+#include <ptxvm/kernels.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <sys/wait.h>
