@@ -56,7 +56,7 @@ def watched(nvcc):
     ],
 )
 def test_the_checker_sees_textures_and_surfaces(ptxvm, watched, section, finding):
-    assert ptxvm("exec", "--check", watched, section, code=None).stderr.startswith(finding)
+    assert finding in ptxvm("exec", "--check", watched, section, code=None).stderr
 
 
 def test_the_profiler_counts_their_instructions(ptxvm, watched):

@@ -20,7 +20,7 @@ void vm_texture_fetch(const vm_texture *texture, const ptx_image_modifiers *how,
     if (at < 0 || at >= level->size[axis]) return;
     index[axis] = (int32_t)at;
   }
-  uint32_t texel[4];
+  uint32_t texel[4] = {0};
   const probe p = probe_of(texture, reader);
   read_texel(&p, level, index[0], index[1], index[2], texel);
   convert(texture->format, texel, result);

@@ -181,12 +181,13 @@ void bc6_unpack(const char *block, unsigned place, bool is_signed, uint32_t texe
   for (unsigned c = 0; c < 3; c++) {
     const int width = widths[c][0];
     int32_t wide[2];
-    for (unsigned e = first; e < first + 2; e++) {
+    for (unsigned i = 0; i < 2; i++) {
+      const unsigned e = first + i;
       // An end that is narrower than the first is a difference from it.
       const bool is_relative = e > 0 && widths[c][1] < width;
       const int32_t end =
           is_relative ? ends[c][0] + wrapped(ends[c][e], widths[c][1], true) : ends[c][e];
-      wide[e - first] = widened(wrapped(end, width, is_signed), width, is_signed);
+      wide[i] = widened(wrapped(end, width, is_signed), width, is_signed);
     }
     const int32_t value = between(wide[0], wide[1], weight);
     const uint32_t magnitude = (uint32_t)(value < 0 ? -value : value) * 31 >> (is_signed ? 5 : 6);

@@ -100,14 +100,18 @@ static void free_child(vmd_child *child) {
 
 void vmd_parent_rewind(vmd_parent *parent) {
   vmd_parent_drop_errors(parent);
+  vmd_child *kept = NULL;
   for (vmd_child *child = parent->children, *next; child != NULL; child = next) {
     next = child->next;
-    if (child->block < parent->block) continue;
+    if (child->block < parent->block) {
+      DL_APPEND(kept, child);
+      continue;
+    }
     parent->child_count--;
     parent->tail_count -= child->is_tail;
-    DL_DELETE(parent->children, child);
     free_child(child);
   }
+  parent->children = kept;
 }
 
 // Only launches that could not have finished on a GPU count against the pending limit.
@@ -198,16 +202,15 @@ static void run_one(const vmd_work *work, vmd_parent parent, vmd_child **waiting
   vmd_kernel_run(work, parent.context, vmd_parent_serve, &parent);
   drop_buffers(&parent);
   vmd_parent_drop_errors(&parent);
-  vmd_child *tails = NULL;
+  vmd_child *others = NULL, *tails = NULL;
   for (vmd_child *child = parent.children, *next; child != NULL; child = next) {
     next = child->next;
-    if (!child->is_tail) continue;
-    DL_DELETE(parent.children, child);
-    DL_APPEND(tails, child);
+    vmd_child **list = child->is_tail ? &tails : &others;
+    DL_APPEND(*list, child);
   }
-  DL_CONCAT(parent.children, tails);
-  DL_CONCAT(parent.children, *waiting);
-  *waiting = parent.children;
+  DL_CONCAT(others, tails);
+  DL_CONCAT(others, *waiting);
+  *waiting = others;
 }
 
 void vmd_run_family(const vmd_work *work, vmd_context *context, vmd_plan *graph) {

@@ -15,6 +15,7 @@ typedef struct vmd_last_error {
 static vmd_last_error *last_error_of(const vmd_parent *parent, const vm_runtime_request *request) {
   const uint64_t thread[] = {request->block, request->thread};
   vmd_last_error *last = NULL;
+  // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it hashes the key's bytes.
   HASH_FIND(hh, parent->errors, thread, sizeof thread, last);
   return last;
 }

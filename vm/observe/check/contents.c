@@ -125,11 +125,26 @@ static void load_for_global(const visit *v, uint32_t lane, uint64_t address) {
   }
 }
 
+// A texel spoils the whole sample, unless it was partly written: its last channel may be padding.
+static void load_texel(const visit *v, uint32_t lane, uint64_t address) {
+  const ptx_operand *results = v->where->instruction->operands;
+  uint32_t size = (uint32_t)min_u64(v->event->size, 8);
+  check_taint texel = read_taint(v, lane, address, size);
+  if (texel.bits != check_low_bits(8 * size)) return;
+  for (uint32_t i = 0; i < check_element_count(results); i++) {
+    check_set_taint(v->where, check_element(results, i), lane,
+                    check_taint_computed(texel, UINT64_MAX));
+  }
+}
+
 static void load_unwritten(const visit *v, uint32_t lane, uint64_t address) {
   const ptx_instruction *instruction = v->where->instruction;
   switch (instruction->opcode) {
   case PTX_OP_LD:
   case PTX_OP_LDU: load_registers(v, lane, address); break;
+  case PTX_OP_TEX:
+  case PTX_OP_TLD4:
+  case PTX_OP_SULD: load_texel(v, lane, address); break;
   case PTX_OP_LDMATRIX: load_matrix_row(v, lane, address); break;
   case PTX_OP_CP_ASYNC:
   case PTX_OP_CP_ASYNC_BULK:
@@ -285,6 +300,13 @@ static check_taint taint_of_sources(const visit *v, uint32_t lane) {
   return all;
 }
 
+// What is merely copied may be padding.
+static void store_texel(const visit *v, uint32_t lane) {
+  check_taint all = taint_of_sources(v, lane);
+  if ((all.source & CHECK_COMPUTED) != 0)
+    check_report_taint(v->where, lane, all, "reaches a surface");
+}
+
 static void store(visit *v) {
   check_bundle *bundle = v->bytes.bundle;
   check_lanes lanes = {0};
@@ -302,6 +324,7 @@ static void store(visit *v) {
   if (!check_any_lane(&lanes)) return;
   CHECK_EACH_LANE(lane, lanes) {
     if (opcode == PTX_OP_ST) store_registers(v, lane, address_of(v, lane));
+    if (opcode == PTX_OP_SUST) store_texel(v, lane);
     if (opcode == PTX_OP_WMMA_STORE_D && v->event->space == PTX_SPACE_GLOBAL) {
       check_report_taint(v->where, lane, taint_of_sources(v, lane),
                          "reaches global memory through arithmetic");
