@@ -120,7 +120,8 @@ static uint32_t neediest_axis(const box_grid *grid, bool in_order, uint32_t full
 }
 
 static uint64_t boxes_along(const box_grid *grid, uint32_t axis) {
-  return grid->job->shape[axis] ? ceil_div(grid->job->shape[axis], grid->largest.extents[axis]) : 1;
+  const uint64_t step = grid->largest.extents[axis];
+  return step ? ceil_div(grid->job->shape[axis], step) : 1; // An empty axis has one empty box.
 }
 
 void grid_plan(box_grid *grid, const pipeline_job *job, uint64_t budget, bool in_order) {

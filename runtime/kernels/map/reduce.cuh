@@ -67,7 +67,7 @@ template <class Op, class Out> struct Reduction {
   INLINE void deliver_numbered(const Box &box, u32 output, Cell cell) const {
     i64 offset = box.origins[0];
     if (box.walk<false>(box.shape().outputs, output, -1,
-                 [&](int axis, u32 step) { offset += u64(step) * box.stride(0, axis); }))
+                        [&](int axis, u32 step) { offset += u64(step) * box.stride(0, axis); }))
       deliver(box, offset, cell);
   }
 
