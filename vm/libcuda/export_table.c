@@ -1,14 +1,10 @@
 // NVIDIA's private interface to its own libraries, which the machine refuses. The compilers get by
-// without it. CUDA's runtime and its other libraries do not, and ask at their first call.
+// without it. CUDA's runtime, which the other libraries hold, asks at its first call.
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <string.h>
 
 #include "vm/libcuda/gate.h"
-
-// The first table that the runtime asks for.
-static const unsigned char RUNTIME_TABLE[sizeof(CUuuid)] = {
-    0x6b, 0xd5, 0xfb, 0x6c, 0x5b, 0xf4, 0xe7, 0x4a, 0x89, 0x87, 0xd9, 0x39, 0x12, 0xfd, 0x9d, 0xf9};
 
 // The nearest caller outside the machine's own file.
 static const char *calling_file(void) {
@@ -17,7 +13,7 @@ static const char *calling_file(void) {
   Dl_info own;
   Dl_info caller;
   bool was_inside = false;
-  for (int i = 0; i < count && dladdr(RUNTIME_TABLE, &own) && dladdr(frames[i], &caller); i++) {
+  for (int i = 0; i < count && dladdr(&vmd_mutex, &own) && dladdr(frames[i], &caller); i++) {
     if (was_inside && caller.dli_fbase != own.dli_fbase) return caller.dli_fname;
     was_inside = caller.dli_fbase == own.dli_fbase;
   }
@@ -32,11 +28,6 @@ CUresult vm_cuGetExportTable(const void **table, const CUuuid *id) {
   const char *file = calling_file();
   vmd_lock();
   if (strstr(file, "libnvrtc") || strstr(file, "libnvJitLink")) return CUDA_ERROR_NOT_SUPPORTED;
-  if (memcmp(id, RUNTIME_TABLE, sizeof *id) != 0)
-    return vmd_fail(
-        CUDA_ERROR_NOT_SUPPORTED,
-        "%s asks for a private interface of NVIDIA's driver, which the built-in machine lacks",
-        file);
   return vmd_fail(
       CUDA_ERROR_NOT_SUPPORTED,
       "%s has CUDA's static runtime, which cannot start on the built-in machine; "
