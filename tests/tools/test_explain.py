@@ -110,7 +110,10 @@ def test_exec_fails_at_a_nan(ptxvm, nvcc, tmp_path):
     (tmp_path / "divide.cu").write_text(
         "__device__ float result;\n"
         "__global__ void divide(float x) { result = x / x; }\n"
-        "int main(int count, char **) { divide<<<1, 1>>>(count - 1); return cudaDeviceSynchronize(); }\n"
+        "int main(int count, char **) {\n"
+        "  divide<<<1, 1>>>(count - 1);\n"
+        "  return cudaDeviceSynchronize();\n"
+        "}\n"
     )
     watch = ["exec", "--device", "vm", "--first-nan"]
     program = nvcc("divide", tmp_path / "divide.cu", "-lineinfo")

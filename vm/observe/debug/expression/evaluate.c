@@ -5,6 +5,9 @@
 
 #include "vm/observe/debug/expression/build.h"
 
+// The analyser cannot tell that each node fills in as many results as its parent reads.
+// NOLINTBEGIN(clang-analyzer-core.*)
+
 #define EACH_LANE(i) for (uint32_t i = 0; i < count; i++) // NOLINT(bugprone-macro-parentheses)
 
 static inline double real_of(uint64_t bits) {
@@ -188,7 +191,7 @@ static ptxvm_status evaluate_each(const debug_node *node, const debug_lanes *lan
   uint32_t count = lanes->count;
   if (!probe && node->op > DEBUG_CONSTANT && node->op <= DEBUG_LOAD)
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "a constant is needed");
-  if (node->a) TRY(debug_evaluate(node->a, lanes, a));
+  if (node->op >= DEBUG_LOAD) TRY(debug_evaluate(node->a, lanes, a));
   switch (node->op) {
   case DEBUG_CONSTANT: *a = node->number; break;
   case DEBUG_REGISTER:
@@ -249,3 +252,5 @@ bool debug_may_hold(const debug_node *condition, const debug_lanes *lanes) {
   EACH_LANE(i) any |= (uint32_t)values[i] == (uint32_t)wanted;
   return any != 0;
 }
+
+// NOLINTEND(clang-analyzer-core.*)

@@ -128,6 +128,7 @@ static bool is_described(const debug_variable *list, const ptx_variable *variabl
 // NVRTC leaves the __shared__ variables of functions out of the DWARF, and optimised code has none.
 static bool find_ptx_variable(debug_context *c, const char *name, debug_value *value) {
   const ptx_module *module = c->code.module;
+  const char *mangled = c->code.function->name + strspn(c->code.function->name, "_Z");
   const ptx_variable *best = NULL;
   for (uint32_t i = 0; i < module->variable_count; i++) {
     const ptx_variable *variable = module->variables[i];
@@ -135,7 +136,7 @@ static bool find_ptx_variable(debug_context *c, const char *name, debug_value *v
     if ((variable->owner && !is_own) || variable->space == PTX_SPACE_REG) continue;
     const char *plain = debug_plain_name(c->symbols, variable->name);
     if (strcmp(variable->name, name) != 0 && !ends_name(plain, name)) continue;
-    is_own |= strstr(variable->name, c->code.function->name + 2) != NULL;
+    is_own |= strstr(variable->name, mangled) != NULL;
     if (!best || is_own) best = variable;
   }
   if (!best || (is_described(dwarf_of(c)->globals, best) && find_in(dwarf_of(c)->globals, name)))

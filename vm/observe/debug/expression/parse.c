@@ -85,13 +85,13 @@ static debug_value read_number(parser *p) {
   size_t length = 0;
   bool is_hex = p->at[0] == '0' && tolower((unsigned char)p->at[1]) == 'x';
   for (const char *c = p->at; length < sizeof text - 1; text[length++] = (char)tolower(*c++)) {
-    bool is_sign = (*c == '-' || *c == '+') && text[length - 1] == 'e' && !is_hex;
+    bool is_sign = (*c == '-' || *c == '+') && length > 0 && text[length - 1] == 'e' && !is_hex;
     if (!isalnum((unsigned char)*c) && *c != '.' && !is_sign) break;
   }
   text[length] = '\0';
   advance(p, length);
   if (!is_hex && strpbrk(text, ".e")) {
-    bool is_single = text[length - 1] == 'f';
+    bool is_single = length > 0 && text[length - 1] == 'f';
     double real = 0;
     text[length - is_single] = '\0';
     if (!text_to_real(text, &real)) return debug_refuse("%s is not a number", text);

@@ -107,6 +107,7 @@ static tally *tally_of(builder *b, const chain_node *node) {
   tally entry = {.key = {has_place ? place->file : NULL, has_place ? place->line : 0, node->kind,
                          memory_key(b, node)}};
   tally *found = NULL;
+  // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the key has no padding.
   HASH_FIND(hh, b->tallies, &entry.key, sizeof entry.key, found);
   if (found) return found;
   found = arena_dup(b->pool, &entry, sizeof entry);

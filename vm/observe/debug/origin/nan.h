@@ -11,16 +11,16 @@ typedef struct nan_tracker nan_tracker;
 
 // The timeline must have VM_LOWER_WHOLE. NULL if memory ran out; destroying that is allowed.
 nan_tracker *nan_tracker_create(const timeline *t, debug_symbols *symbols);
-void nan_tracker_destroy(nan_tracker *tracker);
+void nan_tracker_destroy(nan_tracker *n);
 
 // Give it every step, and the end of every block. False if memory ran out.
-bool nan_tracker_step(nan_tracker *tracker, const vm_step_event *event);
-void nan_tracker_leave(nan_tracker *tracker, const timeline_block *block);
+bool nan_tracker_step(nan_tracker *n, const vm_step_event *event);
+void nan_tracker_leave(nan_tracker *n, const timeline_block *block);
 
-bool nan_tracker_has_found(const nan_tracker *tracker);
+bool nan_tracker_has_found(const nan_tracker *n);
 
 // Describes what it found, and gives the moment before that arose. False if there is nothing.
-bool nan_tracker_answer(const nan_tracker *tracker, vm_answer *answer, uint64_t *moment,
+bool nan_tracker_answer(const nan_tracker *n, vm_answer *answer, uint64_t *moment,
                         timeline_thread *who);
 
 // ---- Between its files ----

@@ -296,8 +296,8 @@ bool timeline_span_at(const timeline *t, uint64_t block, uint64_t address, uint6
 }
 
 void timeline_split(uint64_t number, const uint32_t shape[3], uint32_t index[3]) {
-  uint64_t row = number < shape[0] ? 0 : number / shape[0];
-  uint64_t plane = row < shape[1] ? 0 : row / shape[1];
+  uint64_t row = number < shape[0] ? 0 : number / max_u64(shape[0], 1);
+  uint64_t plane = row < shape[1] ? 0 : row / max_u64(shape[1], 1);
   index[0] = (uint32_t)(number - row * shape[0]);
   index[1] = (uint32_t)(row - plane * shape[1]);
   index[2] = (uint32_t)plane;

@@ -90,7 +90,7 @@ static bool claim_code(dwarf_reader *reader, Dwarf_Die *die, const debug_scope *
     if (!function) continue;
     const debug_scope ***scopes = &reader->result->scopes[function->index];
     if (!*scopes)
-      *scopes = arena_array(reader->pool, function->instruction_count + 1, sizeof scope);
+      *scopes = arena_array(reader->pool, function->instruction_count + 1, sizeof(void *));
     reader->failed |= !*scopes;
     uint64_t limit = min_u64((uint32_t)end, function->instruction_count);
     for (uint32_t i = (uint32_t)first; i < limit && *scopes; i++) (*scopes)[i] = scope;
