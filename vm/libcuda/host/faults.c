@@ -61,10 +61,11 @@ static bool set_stepping(ucontext_t *context, bool is_on) {
 // A handler of the program's may pass the signal back, to what it found installed.
 static void pass_on(const struct sigaction *earlier, int number, siginfo_t *info, void *context) {
   static _Thread_local const siginfo_t *passed;
+  const bool comes_again = number == SIGSEGV && info->si_code > 0;
   if (earlier->sa_handler == SIG_DFL || earlier->sa_handler == SIG_IGN ||
       (own.is_passing_on && passed == info)) {
     signal(number, SIG_DFL);
-    if (number == SIGTRAP || info->si_code <= 0) raise(number);
+    if (!comes_again) raise(number);
     return;
   }
   own.is_passing_on = true;

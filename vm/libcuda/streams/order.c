@@ -85,16 +85,21 @@ static void doze(pthread_cond_t *until, uint64_t duration_ns) {
   pthread_cond_clockwait(until, &vmd_mutex, CLOCK_MONOTONIC, &deadline);
 }
 
+static bool has_tasks(void) {
+  const vmd_context *context = vmd_first(&vmd_context_class);
+  while (context != NULL && context->tasks == NULL) context = vmd_next(context);
+  return context != NULL;
+}
+
 void vmd_order_settle(bool is_exiting) {
   const uint64_t last = queue != NULL ? queue->prev_checked->serial : 0;
   while (queue != NULL && queue->serial <= last) {
     if (!pass_over_head(is_exiting)) doze(&advanced, MILLISECOND);
   }
-  // Those that were passed over get their time too, since they may be merely slow.
-  const uint64_t start = clock_now_ns();
-  while (is_exiting && unfinished_launches > 0 && clock_now_ns() - start < 500 * MILLISECOND) {
-    doze(&advanced, MILLISECOND);
-  }
+  // Those that were passed over get some time too, and so do those that only a profiler watches.
+  const uint64_t end =
+      clock_now_ns() + (vmd_watch_checker() ? FIRST_PATIENCE_FOR_WAITS_NS : PATIENCE_AT_EXIT_NS);
+  while (is_exiting && has_tasks() && clock_now_ns() < end) doze(&advanced, MILLISECOND);
 }
 
 static void await_turn(vmd_task *task) {

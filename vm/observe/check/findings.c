@@ -126,6 +126,7 @@ static void set_object(vm_checker *checker, const check_launch *launch, ptxvm_fi
 
 static bool fold(vm_checker *checker, const finding_key *key) {
   check_entry *entry = NULL;
+  // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the key has no padding.
   HASH_FIND(hh, checker->entries, key, sizeof *key, entry);
   if (entry != NULL) entry->finding.count++;
   return entry != NULL;

@@ -23,6 +23,6 @@ void check_taint_byte(check_bytes *bytes, uint32_t lane, uint64_t address, check
 
 // Gives a range of global memory the marks of another, which has none if it starts at 0. The
 // checker is locked.
-void check_copy_marks(check_map *marks, uint64_t to, uint64_t from, uint64_t size);
+void check_copy_marks(check_map *map, uint64_t to, uint64_t from, uint64_t size);
 
 #endif

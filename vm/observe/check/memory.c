@@ -43,7 +43,8 @@ uint64_t *check_make_bitmap(check_allocation *allocation) {
     return allocation->written;
   uint64_t *bits = new_bitmap(allocation);
   if (bits != NULL) bitmap_fill(bits, 0, allocation->size, true);
-  return allocation->written = bits;
+  allocation->written = bits;
+  return bits;
 }
 
 // It takes the place of the freed allocations that it overlaps.

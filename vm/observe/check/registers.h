@@ -19,11 +19,13 @@ static inline bool check_has_lane(const check_lanes *lanes, uint32_t lane) {
   return ((*lanes)[lane / CHECK_LANES] >> lane % CHECK_LANES & 1) != 0;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `lane` is declared.
 #define CHECK_EACH_LANE(lane, lanes)                                                               \
   for (uint32_t lane = 0; lane < CHECK_EVENT_LANES; lane++)                                        \
     if ((lanes)[lane / CHECK_LANES] >> lane % CHECK_LANES == 0)                                    \
       lane |= CHECK_LANES - 1;                                                                     \
     else if (((lanes)[lane / CHECK_LANES] >> lane % CHECK_LANES & 1) != 0)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // One function's registers at one depth of calls. A tainted lane with no source is one that nothing
 // has written.

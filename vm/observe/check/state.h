@@ -32,9 +32,11 @@ static inline uint32_t check_take_bit(uint32_t *bits) {
   return position;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `position` is declared.
 #define CHECK_EACH_BIT(position, bits)                                                             \
   for (uint32_t position##_rest = (bits), position = 0;                                            \
        position##_rest != 0 && ((position) = check_take_bit(&position##_rest), true);)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Who made an access, and when. From the top: whether it is asynchronous, the block, the block's
 // time, the site and the thread. The block takes the bits that the grid needs, and the time has the

@@ -69,6 +69,11 @@ KERNEL(carries_go_upwards, 1, "uninitialized-read") {
   m[T] = sum & (bug ? 0xFF0000 : 0xFF);
 }
 
+KERNEL(own_term_cancels, 1, "through arithmetic") {
+  TILE(false);
+  m[64 + T] = opaque(x + T) - (bug ? 1 : x);
+}
+
 KERNEL(written_bits_decide, 1, "decides a branch") {
   if (opaque(unwritten() | 1) != (bug ? 1 : 0)) atomicAdd(m, 1);
 }
