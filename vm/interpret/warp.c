@@ -73,25 +73,34 @@ void vm_run_warp_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_w
   report_held(&c);
 }
 
-static void *scratch_of(const vm_bundle *bundle, const vm_op *op, uint32_t result, uint32_t warp) {
-  size_t first = (size_t)warp * VM_WARP_LANES * vm_lane_bytes(op->results[result]);
-  return (char *)bundle->worker->scratch[result] + first;
+static void *lanes_of(void *row, const vm_op *op, uint32_t result, uint32_t warp) {
+  return (char *)row + (size_t)warp * VM_WARP_LANES * vm_lane_bytes(op->results[result]);
 }
 
-// Leaves the members' results in the scratch rows, and those of other lanes as they were.
-static void run_members(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_warp *operands) {
+// Leaves the members' results in the rows `to`, and those of other lanes as they were.
+static void run_members(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_warp *operands,
+                        void *const *to) {
   uint64_t results[VM_WARP_RESULTS][VM_WARP_LANES];
-  bool is_whole = operands->members == bundle->live.lanes[warp];
+  bool is_whole = operands->members == UINT32_MAX;
   for (uint32_t i = 0; i < op->result_count; i++) {
-    operands->results[i] = is_whole ? scratch_of(bundle, op, i, warp) : results[i];
+    operands->results[i] = is_whole ? lanes_of(to[i], op, i, warp) : results[i];
   }
   vm_run_warp_handler(bundle, op, warp, operands);
   const vm_mask members = {{operands->members}, 1};
   for (uint32_t i = 0; i < op->result_count && !is_whole; i++) {
-    bundle->rows->blend[vm_is_wide(op->results[i])](scratch_of(bundle, op, i, warp), results[i],
+    bundle->rows->blend[vm_is_wide(op->results[i])](lanes_of(to[i], op, i, warp), results[i],
                                                     &members);
     operands->results[i] = NULL;
   }
+}
+
+// A result goes straight to its register, unless that is a source too. Then it goes to scratch.
+static void *row_for(const vm_bundle *bundle, const vm_op *op, uint32_t result) {
+  const vm_ref ref = op->results[result];
+  uint32_t uses = 0;
+  for (uint32_t i = 0; i < op->source_count; i++) uses |= op->sources[i] == ref;
+  if (uses != 0) return bundle->worker->scratch[result];
+  return vm_open(bundle, vm_register_at(bundle, ref), ref, vm_must_keep(bundle, op));
 }
 
 // Whether each active lane is in its own member mask, with all the other members active and agreed.
@@ -123,6 +132,8 @@ const vm_op *vm_step_warp(vm_bundle *bundle, const vm_op *op) {
 
   const uint32_t count = op->source_count;
   for (uint32_t i = 1; i < count; i++) rows[i] = vm_read(bundle, op->sources[i], &steps[i]);
+  void *to[VM_WARP_RESULTS];
+  for (uint32_t i = 0; i < op->result_count; i++) to[i] = row_for(bundle, op, i);
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
     const uint32_t first = w * VM_WARP_LANES;
     vm_warp operands;
@@ -132,12 +143,12 @@ const vm_op *vm_step_warp(vm_bundle *bundle, const vm_op *op) {
     for (uint32_t rest = bundle->active.lanes[w]; rest != 0; rest &= ~operands.members) {
       operands.member_mask = masks[(first & steps[0]) + __builtin_ctz(rest)];
       operands.members = operands.member_mask & rest;
-      run_members(bundle, op, w, &operands);
+      run_members(bundle, op, w, &operands, to);
       if (bundle->worker->stopped) return NULL;
     }
   }
   for (uint32_t i = 0; i < op->result_count; i++) {
-    vm_write_row(bundle, op, i, bundle->worker->scratch[i]);
+    if (to[i] == bundle->worker->scratch[i]) vm_write_row(bundle, op, i, to[i]);
   }
   return op + 1;
 }
@@ -190,7 +201,9 @@ static void run_meeting(vm_bundle *bundle, const meeting *m, uint32_t members) {
     }
   }
   bundle->frame = m->frames[leader];
-  run_members(bundle, op, m->warp, &operands);
+  void *to[VM_WARP_RESULTS];
+  for (uint32_t i = 0; i < VM_WARP_RESULTS; i++) to[i] = bundle->worker->scratch[i];
+  run_members(bundle, op, m->warp, &operands, to);
   VM_FOR_EACH_BIT(l, members) {
     for (uint32_t i = 0; i < m->ops[l]->result_count; i++) {
       const void *row = bundle->worker->scratch[i];
