@@ -10,6 +10,7 @@ were kept out of the fit, beside today's weights.
 import argparse
 import re
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ HEADER = Path(__file__).resolve().parents[2] / "runtime/kernels/permute/cost.h"
 COST, TIME, TERMS = 1, 2, slice(3, None)
 FOLDS = 5
 
-Array = NDArray[numpy.float64]
+Array: TypeAlias = NDArray[numpy.float64]
 
 
 def term_names(enumeration: str) -> list[str]:

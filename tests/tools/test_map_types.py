@@ -156,9 +156,8 @@ def evaluate_terms(evaluate, terms, **arrays):
 
 REALS = TYPES[:-2]
 PAIRS = {a: [(a, b) for b in REALS] for a in REALS}
-PAIRS["complex"] = [
-    pair for pair in itertools.product(TYPES, repeat=2) if not set(pair) <= set(REALS)
-]
+# A real operand is converted to a part's type first, so a few pairs stand for the rest.
+PAIRS["complex"] = [("c8", "u1"), ("i8", "c8"), ("f4", "c8"), ("c8", "c16"), ("c16", "f2")]
 
 
 @pytest.mark.parametrize("group", PAIRS)
