@@ -132,7 +132,7 @@ const vm_op *vm_step_warp(vm_bundle *bundle, const vm_op *op) {
 
   const uint32_t count = op->source_count;
   for (uint32_t i = 1; i < count; i++) rows[i] = vm_read(bundle, op->sources[i], &steps[i]);
-  void *to[VM_WARP_RESULTS];
+  void *to[VM_WARP_RESULTS] = {0};
   for (uint32_t i = 0; i < op->result_count; i++) to[i] = row_for(bundle, op, i);
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
     const uint32_t first = w * VM_WARP_LANES;
