@@ -6,13 +6,18 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "loader/image/fatbin_write.h"
 #include "tools/compile_flags.h"
+
+#define FATBIN PTXVM_OUTPUT_DEFAULT // Which is a cubin for each architecture.
 
 static const struct {
   const char *name;
   ptxvm_output output;
-} KINDS[] = {
-    {"ptx", PTXVM_OUTPUT_PTX}, {"cubin", PTXVM_OUTPUT_CUBIN}, {"ltoir", PTXVM_OUTPUT_LTO_IR}};
+} KINDS[] = {{"ptx", PTXVM_OUTPUT_PTX},
+             {"cubin", PTXVM_OUTPUT_CUBIN},
+             {"ltoir", PTXVM_OUTPUT_LTO_IR},
+             {"fatbin", FATBIN}};
 
 static bool is_stdout(const char *path) { return !path || strcmp(path, "-") == 0; }
 
@@ -27,8 +32,8 @@ static int choose_output(const cli_args *args, ptxvm_output *output) {
     return CLI_OK;
   }
   if (cli_value(args, "emit"))
-    return cli_usage_error(args, "--emit takes ptx, cubin or ltoir, not '%s'", kind);
-  return cli_usage_error(args, "name the output .ptx, .cubin or .ltoir, or give --emit");
+    return cli_usage_error(args, "--emit takes ptx, cubin, fatbin or ltoir, not '%s'", kind);
+  return cli_usage_error(args, "name the output .ptx, .cubin, .fatbin or .ltoir, or give --emit");
 }
 
 static const char *input_at(const cli_args *args, const char *output_path) {
@@ -65,14 +70,67 @@ static void print_log(const cli_args *args, const ptxvm_image_info *info) {
     cli_note("%s is %s", info->names[i], info->lowered_names[i]);
 }
 
-static ptxvm_status deliver(const cli_args *args, ptxvm_image image) {
-  ptxvm_image_info info = {0};
-  TRY(ptxvm_image_get_info(image, &info));
-  print_log(args, &info);
+static ptxvm_status deliver(const cli_args *args, const void *code, size_t size) {
   const char *path = cli_value(args, "output");
-  if (!is_stdout(path)) return file_write(path, info.code, info.code_size);
-  fwrite(info.code, 1, info.code_size, stdout);
+  if (!is_stdout(path)) return file_write(path, code, size);
+  fwrite(code, 1, size, stdout);
   return PTXVM_OK;
+}
+
+// A fatbin ends with the PTX of its latest architecture, for later GPUs and the built-in machine.
+typedef struct packing {
+  strbuf fatbin;
+  strbuf ptx;
+  image_arch ptx_arch;
+} packing;
+
+static void pack(packing *all, const ptxvm_image_info *info) {
+  image_arch arch = {0};
+  image_arch_parse(info->arch, &arch);
+  fatbin_append(&all->fatbin, IMAGE_CUBIN, arch, info->code, info->code_size);
+  if (!info->ptx || arch.sm < all->ptx_arch.sm) return;
+  all->ptx_arch = arch;
+  strbuf_clear(&all->ptx);
+  strbuf_puts(&all->ptx, info->ptx);
+}
+
+// Into `all`, or else to the output.
+static ptxvm_status compile_one(const cli_args *args, const ptxvm_compile_options *options,
+                                arena *pool, packing *all) {
+  ptxvm_image image = {0};
+  ptxvm_image_info info = {0};
+  TRY(build(args, options, pool, &image));
+  ptxvm_status status = ptxvm_image_get_info(image, &info);
+  if (status == PTXVM_OK) print_log(args, &info);
+  if (status == PTXVM_OK && all) pack(all, &info);
+  if (status == PTXVM_OK && !all) status = deliver(args, info.code, info.code_size);
+  ptxvm_image_release(image);
+  return status;
+}
+
+static ptxvm_status compile_all(const cli_args *args, ptxvm_compile_options *options, arena *pool) {
+  size_t count = 0;
+  const char **arches = cli_all_values(args, "arch", pool, &count);
+  if (!arches || !options->names) return PTXVM_ERROR_OUT_OF_MEMORY;
+  if (options->output != FATBIN) {
+    if (count > 1)
+      cli_note("warning: only the last --arch counts, %s; a .fatbin holds several", options->arch);
+    return compile_one(args, options, pool, NULL);
+  }
+  packing all = {0};
+  ptxvm_status status = PTXVM_OK;
+  for (size_t i = 0; status == PTXVM_OK && i < max_u64(count, 1); i++) {
+    options->arch = arches[i];
+    status = compile_one(args, options, pool, &all);
+  }
+  all.fatbin.failed |= all.ptx.failed;
+  if (all.ptx.length > 0)
+    fatbin_append(&all.fatbin, IMAGE_PTX, all.ptx_arch, all.ptx.data, all.ptx.length);
+  if (status == PTXVM_OK) status = strbuf_status(&all.fatbin);
+  if (status == PTXVM_OK) status = deliver(args, all.fatbin.data, all.fatbin.length);
+  strbuf_free(&all.fatbin);
+  strbuf_free(&all.ptx);
+  return status;
 }
 
 static int compile_with(const cli_args *args, arena *pool) {
@@ -86,14 +144,10 @@ static int compile_with(const cli_args *args, arena *pool) {
   options.arch = cli_value(args, "arch");
   options.relocatable = cli_flag(args, "relocatable");
   options.names = cli_all_values(args, "kernel", pool, &options.name_count);
-  ptxvm_image image = {0};
-  ptxvm_status status =
-      options.names ? build(args, &options, pool, &image) : PTXVM_ERROR_OUT_OF_MEMORY;
+  ptxvm_status status = compile_all(args, &options, pool);
   if (status == PTXVM_ERROR_INVALID_ARGUMENT)
     return cli_usage_error(args, "%s", ptxvm_last_error()->message);
-  code = cli_report(status == PTXVM_OK ? deliver(args, image) : status);
-  if (image.bits) ptxvm_image_release(image);
-  return code;
+  return cli_report(status);
 }
 
 static int run_compile(const cli_args *args) {
@@ -107,18 +161,21 @@ const cli_command compile_command = {
     .name = "compile",
     .synopsis = "FILE... [--arch ARCH] [-o OUT]",
     .summary = "compile CUDA C++ or PTX to PTX or a cubin, with no GPU",
-    .description = "The output's name says what to make: .ptx, .cubin or .ltoir. Several files\n"
-                   "(sources, PTX, relocatable cubins, fatbins, LTO IR) are linked into one.\n"
-                   "For a cubin it prints ptxas's registers and spills.\n"
-                   "\n"
-                   "  ptxvm compile k.cu --arch sm_90 -o k.ptx\n"
-                   "  ptxvm compile k.cu --kernel 'scale<float, 4>' -o k.cubin\n"
-                   "  ptxvm compile main.cu helpers.cu --lto -o all.cubin\n",
+    .description =
+        "The output's name says what to make: .ptx, .cubin, .fatbin or .ltoir. Several files\n"
+        "(sources, PTX, relocatable cubins, fatbins, LTO IR) are linked into one.\n"
+        "For a cubin it prints ptxas's registers and spills.\n"
+        "\n"
+        "  ptxvm compile k.cu --arch sm_90 -o k.ptx\n"
+        "  ptxvm compile k.cu --kernel 'scale<float, 4>' -o k.cubin\n"
+        "  ptxvm compile k.cu --arch sm_80 --arch sm_90 -o k.fatbin\n"
+        "  ptxvm compile main.cu helpers.cu --lto -o all.cubin\n",
     .options =
         (const cli_option[]){
             {"output", 'o', "OUT", "where to write (default: PTX on standard output)", false},
-            {"arch", 0, "ARCH", "the target, such as sm_86 or sm_90a (default sm_90)", false},
-            {"emit", 0, "KIND", "ptx, cubin or ltoir, whatever OUT is called", false},
+            {"arch", 0, "ARCH",
+             "the target, such as sm_86 or sm_90a (default sm_90); several for a fatbin", false},
+            {"emit", 0, "KIND", "ptx, cubin, fatbin or ltoir, whatever OUT is called", false},
             {"kernel", 'k', "NAME", "instantiate this template kernel; repeatable", false},
             {"relocatable", 0, NULL, "leave external symbols for a later link", false},
             {"quiet", 'q', NULL, "print only warnings and errors", false},
