@@ -163,6 +163,7 @@ need_build_tools() {
   need_packages build-essential pkg-config libopenblas0-pthread "${library_packages[@]}"
   need_bazel
   need_cuda
+  need_folder nvdisasm install_wheels nvidia-cuda-nvdisasm==13.5.76
 }
 
 need_test_tools() {

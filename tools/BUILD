@@ -10,6 +10,14 @@ embed_files(
     srcs = ["demo/ladder.cu"],
 )
 
+embed_files(
+    name = "inspect_page",
+    srcs = [
+        "inspect/page.css",
+        "inspect/page.js",
+    ],
+)
+
 ptxvm_library(
     name = "npy",
     srcs = glob(["npy*.c"]),
@@ -36,6 +44,7 @@ ptxvm_library(
         ":bench_sources",
         ":demo_sources",
         ":npy",
+        ":inspect_page",
         "//:library",
         "//base",
         "//bazel/third_party:jansson",
@@ -45,6 +54,7 @@ ptxvm_library(
         "//runtime/kernels/map",
         "//vm/native",
         "//loader/jit",
+        "//ptx",
         "//tools/exec/audit:site",
         "//vm/libcuda:entry",
         "//vm/observe/debug",

@@ -108,6 +108,7 @@ typedef struct ptxvm_artifact_function {
   uint32_t min_blocks;
   uint32_t max_registers;
   const ptxvm_artifact_occupancy *occupancy; // NULL unless asked for and known.
+  int64_t spill_bytes;                       // What ptxas reports as "spill stores".
 } ptxvm_artifact_function;
 
 typedef struct ptxvm_artifact_variable {
@@ -179,8 +180,9 @@ PTXVM_API ptxvm_status ptxvm_artifact_write_cfg(ptxvm_artifact artifact, size_t 
                                                 const char *kernel, ptxvm_artifact_writer writer,
                                                 void *user);
 
-// A cubin's machine code, for the functions that fit `kernel` or for all. It runs NVIDIA's
-// nvdisasm, and returns PTXVM_ERROR_UNAVAILABLE with how to get it where that is not installed.
+// A cubin's machine code, for the functions that fit `kernel` or for all, with any source and PTX
+// lines as comments. It runs NVIDIA's nvdisasm, and returns PTXVM_ERROR_UNAVAILABLE with how to get
+// it where that is not installed.
 PTXVM_API ptxvm_status ptxvm_artifact_write_sass(ptxvm_artifact artifact, size_t index,
                                                  const char *kernel, ptxvm_artifact_writer writer,
                                                  void *user);

@@ -23,6 +23,18 @@ enum {
   ATTRIBUTE_CLUSTER = 0x3d,
   ATTRIBUTE_LARGE_PARAM = 0x45, // for kernels with over 4 KiB of parameters
   ATTRIBUTE_BARRIERS = 0x4c,
+  ATTRIBUTE_ANNOTATIONS = 0x55,
+};
+
+// An annotation is a kind and an instruction's offset. That has its opcode in its low bits, and the
+// width of an access in its tenth byte.
+enum {
+  ANNOTATION_SIZE = 8,
+  ANNOTATION_SPILL = 1,
+  INSTRUCTION_SIZE = 16,
+  OPCODE_MASK = 0x1ff,
+  OPCODE_STL = 0x187,
+  WIDTH_BYTE = 9
 };
 
 // A parameter's record. In the older one, the size is the top 14 bits of its word.
@@ -147,12 +159,27 @@ static void read_shape(const cubin_attribute *attribute, uint32_t shape[3]) {
     shape[axis] = bytes_u32(attribute->data + axis * sizeof(uint32_t));
 }
 
+static void count_spills(const cubin_attribute *attribute, cubin_function *function) {
+  static const uint8_t widths[8] = {1, 1, 2, 2, 4, 8, 16, 16};
+  for (size_t at = 0; function->code && at + ANNOTATION_SIZE <= attribute->size;
+       at += ANNOTATION_SIZE) {
+    uint64_t offset = bytes_u32(attribute->data + at + sizeof(uint32_t));
+    if (bytes_u32(attribute->data + at) != ANNOTATION_SPILL ||
+        offset + INSTRUCTION_SIZE > function->code_bytes)
+      continue;
+    const uint8_t *instruction = function->code + offset;
+    if ((bytes_u16(instruction) & OPCODE_MASK) == OPCODE_STL)
+      function->spill_bytes += widths[(instruction[WIDTH_BYTE] >> 1) % COUNT_OF(widths)];
+  }
+}
+
 static void apply_attribute(const cubin_attribute *attribute, cubin_function *function) {
   switch (attribute->code) {
   case ATTRIBUTE_MAX_THREADS: read_shape(attribute, function->max_threads); break;
   case ATTRIBUTE_REQUIRED_THREADS: read_shape(attribute, function->required_threads); break;
   case ATTRIBUTE_CLUSTER: read_shape(attribute, function->cluster); break;
   case ATTRIBUTE_BARRIERS: function->barriers = attribute->value; break;
+  case ATTRIBUTE_ANNOTATIONS: count_spills(attribute, function); break;
   case ATTRIBUTE_MAX_REGISTERS:
     function->max_registers = attribute->value < UNLIMITED_REGISTERS ? attribute->value : 0;
     break;

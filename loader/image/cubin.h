@@ -28,6 +28,7 @@ typedef struct cubin_function {
   uint64_t shared_bytes;          // static, with reserved_shared_bytes: cuobjdump's figure
   uint64_t reserved_shared_bytes; // the part that the system keeps (1 KiB from sm_90 on)
   uint64_t local_bytes;
+  uint64_t spill_bytes;          // ptxas's "spill stores", as far as it marked them
   uint64_t constant_bytes;       // bank 0: the parameters and the driver's own values
   uint64_t other_constant_bytes; // the function's other banks: literals that the compiler pooled
   const uint8_t *code;           // NULL if the file does not hold it

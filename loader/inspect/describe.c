@@ -90,6 +90,7 @@ static const ptxvm_artifact_function unknown_function = {
     .code_bytes = PTXVM_UNKNOWN,
     .barriers = PTXVM_UNKNOWN,
     .instruction_count = PTXVM_UNKNOWN,
+    .spill_bytes = PTXVM_UNKNOWN,
 };
 
 ptxvm_status describe_add_function(describing *job, const char *symbol, bool is_kernel,

@@ -5,6 +5,8 @@
 #include "loader/image/cubin.h"
 #include "loader/inspect/describe.h"
 
+enum { FIRST_TO_MARK_SPILLS = 129 }; // The oldest toolkit that is known to.
+
 // A damaged section can claim any size.
 static int64_t figure(uint64_t bytes) { return (int64_t)min_u64(bytes, INT64_MAX); }
 
@@ -32,6 +34,8 @@ static ptxvm_status describe_function(describing *job, const cubin *module,
   TRY(describe_add_function(job, from->name, from->is_kernel, &function));
   if (!function) return PTXVM_OK;
   copy_resources(from, function);
+  if (module->toolkit >= FIRST_TO_MARK_SPILLS || from->spill_bytes > 0 || from->stack_bytes == 0)
+    function->spill_bytes = figure(from->spill_bytes);
   if (classes && from->code) {
     instruction_mix mix = sass_count(classes, from->code, from->code_bytes);
     TRY(describe_set_mix(job, function, &mix));

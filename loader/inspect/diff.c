@@ -123,7 +123,7 @@ static bool same_resources(const ptxvm_artifact_function *a, const ptxvm_artifac
   return a->registers == b->registers && a->shared_bytes == b->shared_bytes &&
          a->stack_bytes == b->stack_bytes && a->local_bytes == b->local_bytes &&
          a->constant_bytes == b->constant_bytes && a->barriers == b->barriers &&
-         a->pooled_constant_bytes == b->pooled_constant_bytes;
+         a->pooled_constant_bytes == b->pooled_constant_bytes && a->spill_bytes == b->spill_bytes;
 }
 
 static bool kernels_differ(const kernel_ref *earlier, const kernel_ref *later) {

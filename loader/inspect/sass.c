@@ -88,7 +88,11 @@ static ptxvm_status run_nvdisasm(const image_buffer *content, char *functions, s
   char code_only[] = "--print-code";
   char input[] = "/dev/stdin";
   char choose[] = "--cuda-function-index";
-  char *arguments[] = {program, code_only, input, functions ? choose : NULL, functions, NULL};
+  char source_lines[] = "--print-line-info-inline";
+  char ptx_lines[] = "--print-line-info-ptx";
+  char *arguments[] = {program,      code_only, input,
+                       source_lines, ptx_lines, functions ? choose : NULL,
+                       functions,    NULL};
   int streams[STREAM_COUNT];
   for (int i = 0; i < STREAM_COUNT; i++) streams[i] = memfd_create("nvdisasm", MFD_CLOEXEC);
   ptxvm_status status = run_on_streams(arguments, streams, content, text);

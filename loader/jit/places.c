@@ -81,7 +81,7 @@ static bool visit_wheels_beside_self(const walk *w) {
 }
 
 static bool visit_own_copies(const walk *w) {
-  static const char *const COPIES[] = {"cuda", "cuda12/nvidia/cuda_nvrtc"};
+  static const char *const COPIES[] = {"cuda", "cuda12/nvidia/cuda_nvrtc", "nvdisasm/nvidia/cu13"};
   const char *data = setting_text("XDG_DATA_HOME");
   const char *base = data ? data : setting_text("HOME");
   for (size_t i = 0; base && i < COUNT_OF(COPIES); i++) {

@@ -183,7 +183,6 @@ def test_sass_runs_nvdisasm_or_says_how_to_get_it(ptxvm, built, tmp_path):
     assert "same\\x1b\n" in ptxvm("inspect", built / "k.cubin", "--sass", env=path).stdout
 
 
-@pytest.mark.skipif(not shutil.which("nvdisasm"), reason="nvdisasm is not installed")
 def test_a_cubins_mix_agrees_with_nvdisasm(ptxvm, report, built):
     listing = ptxvm("inspect", built / "k.cubin", "--sass", "--kernel", "scale").stdout
     opcodes = [op for op in re.findall(r"\*/\s+(?:@\S+ )?([A-Z0-9]+)", listing) if op != "NOP"]

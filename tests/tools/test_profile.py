@@ -122,8 +122,6 @@ def test_the_costliest_finding_comes_first(ptxvm, source):
 def test_the_page_stands_alone_in_a_browser(ptxvm, run, source, tmp_path):
     ptxvm("run", source, *LAUNCH, "--check", "--profile", "--html", "page.html")
     assert not re.search(r"\b(src|href)=|url\(|@import", (tmp_path / "page.html").read_text())
-    if not shutil.which("chromium"):
-        pytest.skip("needs Chromium")
     browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/browser"]
     page = run(*browser, "--dump-dom", f"file://{tmp_path}/page.html").stdout
     assert "<title>ptxvm report</title>" in page

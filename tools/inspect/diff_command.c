@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "tools/inspect/figures.h"
 #include "tools/inspect/json.h"
-#include "tools/inspect/request.h"
+#include "tools/inspect/limits.h"
+#include "tools/inspect/page.h"
 
 typedef enum outcome { CHANGED, ADDED, REMOVED, UNCHANGED, OUTCOME_COUNT } outcome;
 
@@ -15,6 +15,9 @@ static const char *const outcome_names[OUTCOME_COUNT] = {"changed", "added", "re
 
 typedef struct comparison {
   bool json;
+  const char *page_path;
+  page page;
+  limits growth;
   strbuf output;
   size_t counts[OUTCOME_COUNT];
   size_t total;
@@ -75,7 +78,7 @@ static void append_if_reworded(strbuf *out, const char *label,
 
 static ptxvm_status print_differences(strbuf *out, const ptxvm_artifact_change *change) {
   table rows = {.align = "lrlrr", .indent = "  "};
-  for (const figure *which = figures; which->key; which++)
+  for (const figure *which = figures; which < figures + FIGURE_COUNT; which++)
     if (which->label)
       add_row(&rows, "", which->label, figure_of(which, change->before),
               figure_of(which, change->after));
@@ -124,6 +127,12 @@ static ptxvm_status take_change(void *user, const ptxvm_artifact_change *change)
   outcome result = outcome_of(change);
   run->counts[result]++;
   run->total++;
+  limits_check_growth(&run->growth, change);
+  if (run->page_path) {
+    TRY(page_add(&run->page, outcome_names[result],
+                 (const ptxvm_artifact_image *[]){change->before_image, change->after_image},
+                 (const ptxvm_artifact_function *[]){change->before, change->after}));
+  }
   if (!run->json)
     return result == UNCHANGED ? PTXVM_OK : print_change(&run->output, change, result);
   const ptxvm_artifact_function *kernel = change->after ? change->after : change->before;
@@ -141,7 +150,7 @@ static ptxvm_status take_change(void *user, const ptxvm_artifact_change *change)
 static void print_summary(const comparison *run) {
   if (run->total == 0) return;
   if (run->counts[UNCHANGED] == run->total) {
-    printf("no differences in %zu kernel%s\n", run->total, run->total == 1 ? "" : "s");
+    printf("no differences in %zu kernel%s\n", run->total, plural(run->total));
     return;
   }
   for (outcome result = CHANGED; result < OUTCOME_COUNT; result++)
@@ -149,49 +158,57 @@ static void print_summary(const comparison *run) {
   putchar('\n');
 }
 
-static int compare(const ptxvm_artifact builds[2], const ptxvm_artifact_query *query, bool json) {
-  comparison run = {.json = json};
-  if (json) strbuf_puts(&run.output, "{\"kernels\": [");
-  ptxvm_status status = ptxvm_artifact_diff(builds[0], builds[1], query, take_change, &run);
-  if (json) {
-    strbuf_puts(&run.output, "]}");
-    if (json_finish(&run.output) != PTXVM_OK) status = PTXVM_ERROR_OUT_OF_MEMORY;
+static int compare(comparison *run, const inspect_input builds[2],
+                   const ptxvm_artifact_query *query) {
+  if (run->json) strbuf_puts(&run->output, "{\"kernels\": [");
+  ptxvm_status status =
+      ptxvm_artifact_diff(builds[0].artifact, builds[1].artifact, query, take_change, run);
+  if (run->json) {
+    strbuf_puts(&run->output, "]}");
+    if (json_finish(&run->output) != PTXVM_OK) status = PTXVM_ERROR_OUT_OF_MEMORY;
   } else {
-    print_summary(&run);
+    print_summary(run);
   }
-  strbuf_free(&run.output);
   fflush(stdout);
-  if (status != PTXVM_OK || run.total > 0) return cli_report(status);
+  if (status != PTXVM_OK) return cli_report(status);
+  if (run->total > 0) return run->page_path ? page_write(&run->page, run->page_path) : CLI_OK;
   return cli_fail("there are no kernels to compare%s",
                   query->kernel || query->gpu ? " among those chosen" : "");
 }
 
-static int open_build(const char *path, const ptxvm_artifact_options *options,
-                      ptxvm_artifact *build) {
-  const ptxvm_artifact_info *info = NULL;
-  ptxvm_status status = ptxvm_artifact_open(path, options, build);
-  if (status == PTXVM_OK) status = ptxvm_artifact_get_info(*build, &info);
-  if (status != PTXVM_OK) return cli_report(status);
-  return info->image_count > 0 || info->problem_count > 0 ? CLI_OK : report_no_code(path, info);
+static int open_build(const cli_args *args, const inspect_request *request, const char *path,
+                      inspect_input *build) {
+  int code = input_open(args, request, path, build);
+  if (code != CLI_OK || build->info->image_count > 0 || build->info->problem_count > 0) return code;
+  return report_no_code(path, build->info);
 }
 
 static int run_diff(const cli_args *args) {
   inspect_request request;
-  if (!request_read(args, &request)) return CLI_USAGE;
-  ptxvm_artifact builds[2] = {0};
-  int code = open_build(args->operands[0], &request.options, &builds[0]);
-  if (code == CLI_OK) code = open_build(args->operands[1], &request.options, &builds[1]);
-  if (code == CLI_OK) code = compare(builds, &request.query, cli_flag(args, "json"));
-  for (size_t i = 0; i < COUNT_OF(builds); i++)
-    if (builds[i].bits) ptxvm_artifact_release(builds[i]);
+  inspect_input builds[2] = {0};
+  comparison run = {.json = cli_flag(args, "json"), .page_path = cli_value(args, "html")};
+  if (!request_read(args, &request) || !limits_read_growth(args, &run.growth)) return CLI_USAGE;
+  run.page = (page){.builds = builds, .build_count = 2, .pattern = request.query.kernel};
+  int code = open_build(args, &request, args->operands[0], &builds[0]);
+  if (code == CLI_OK) code = open_build(args, &request, args->operands[1], &builds[1]);
+  if (code == CLI_OK) code = compare(&run, builds, &request.query);
+  run.growth.is_any &= code == CLI_OK;
+  if (limits_conclude(&run.growth, args->operands[1]) != CLI_OK && code == CLI_OK)
+    code = CLI_FAILURE;
+  for (size_t i = 0; i < COUNT_OF(builds); i++) input_close(&builds[i]);
+  page_free(&run.page);
+  strbuf_free(&run.output);
   return code;
 }
 
 static const cli_option options[] = {
     KERNEL_OPTION,
     {"for", 0, "ARCH", "compare only what the driver would pick for this GPU", false},
+    {"html", 0, "FILE", "also write a page with both builds' source, PTX and machine code", false},
+    {"fail-on-growth", 0, "FIGURES", "fail if any figure grew, or one of those listed", true},
     JSON_OPTION,
     MAX_IMAGE_OPTION,
+    SOURCE_OPTIONS,
     {0},
 };
 
@@ -201,7 +218,7 @@ const cli_command diff_command = {
     .summary = "show what changed for each kernel between two builds",
     .description = "It takes the files that 'ptxvm inspect' takes, and compares registers, stack,\n"
                    "shared memory, code size, instruction mix, parameters and launch bounds.\n"
-                   "Differences are no failure: the exit code is 0.\n",
+                   "Differences are no failure, unless --fail-on-growth is given.\n",
     .options = options,
     .min_operands = 2,
     .max_operands = 2,

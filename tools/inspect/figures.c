@@ -6,24 +6,54 @@
 
 #include "base/text.h"
 
-#define FIGURE(field, label)                                                                       \
-  { #field, label, offsetof(ptxvm_artifact_function, field) }
+#define FIGURE(name, field, label, is_column)                                                      \
+  { name, #field, label, offsetof(ptxvm_artifact_function, field), is_column, false }
 
-const figure figures[] = {
-    FIGURE(registers, "registers"),
-    FIGURE(shared_bytes, "shared"),
-    FIGURE(reserved_shared_bytes, NULL),
-    FIGURE(stack_bytes, "stack"),
-    FIGURE(local_bytes, "local"),
-    FIGURE(constant_bytes, "constant"),
-    FIGURE(pooled_constant_bytes, "pooled constant"),
-    FIGURE(code_bytes, "code size"),
-    FIGURE(barriers, "barriers"),
-    FIGURE(instruction_count, "instructions"),
-    {NULL, NULL, 0},
+enum { PARAMS = 6, BLOCKS = FIGURE_COUNT - 2, OCCUPANCY };
+
+const figure figures[FIGURE_COUNT] = {
+    FIGURE("registers", registers, "registers", true),
+    FIGURE("spills", spill_bytes, "spills", true),
+    FIGURE("shared", shared_bytes, "shared", true),
+    FIGURE("stack", stack_bytes, "stack", true),
+    FIGURE("local", local_bytes, "local", true),
+    FIGURE("constant", constant_bytes, "constant", true),
+    [PARAMS] = {.name = "params", .is_column = true},
+    FIGURE("code", code_bytes, "code size", true),
+    FIGURE("reserved_shared", reserved_shared_bytes, NULL, false),
+    FIGURE("pooled_constant", pooled_constant_bytes, "pooled constant", false),
+    FIGURE("barriers", barriers, "barriers", false),
+    FIGURE("instructions", instruction_count, "instructions", false),
+    [BLOCKS] = {.name = "blocks", .is_least = true},
+    [OCCUPANCY] = {.name = "occupancy", .is_least = true},
 };
 
+static bool is_called(const char *word, const char *name, size_t length) {
+  return word && strlen(word) == length && strncmp(word, name, length) == 0;
+}
+
+const figure *figure_read(const cli_args *args, const char *option, const char *name,
+                          size_t length) {
+  for (const figure *which = figures; which < figures + FIGURE_COUNT; which++)
+    if (is_called(which->name, name, length) || is_called(which->key, name, length)) return which;
+  strbuf names = {0};
+  for (size_t i = 0; i < FIGURE_COUNT; i++)
+    strbuf_printf(&names, "%s%s", i > 0 ? ", " : "", figures[i].name);
+  cli_usage_error(args, "--%s knows no figure '%.*s'; it knows %s", option, (int)length, name,
+                  strbuf_text(&names));
+  strbuf_free(&names);
+  return NULL;
+}
+
 int64_t figure_of(const figure *which, const ptxvm_artifact_function *function) {
+  const ptxvm_artifact_occupancy *occupancy = function->occupancy;
+  switch (which - figures) {
+  case PARAMS: return function->params ? (int64_t)function->param_count : PTXVM_UNKNOWN;
+  case BLOCKS: return occupancy ? (int64_t)occupancy->blocks : PTXVM_UNKNOWN;
+  case OCCUPANCY:
+    return occupancy ? (int64_t)100 * occupancy->warps / occupancy->max_warps : PTXVM_UNKNOWN;
+  default: break;
+  }
   int64_t value;
   memcpy(&value, (const char *)function + which->offset, sizeof value);
   return value;

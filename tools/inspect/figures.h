@@ -5,18 +5,28 @@
 #include <ptxvm/inspect.h>
 
 #include "base/strbuf.h"
+#include "tools/cli.h"
 #include "tools/table.h"
 
 typedef struct figure {
-  const char *key;   // In JSON.
-  const char *label; // For people; NULL if they are not shown it on its own.
-  size_t offset;     // Of an int64_t in ptxvm_artifact_function.
+  const char *name;  // In options and headings.
+  const char *key;   // In JSON; NULL if it follows from other members.
+  const char *label; // In a comparison; NULL if it is not shown there on its own.
+  size_t offset;     // With a key, of an int64_t in ptxvm_artifact_function.
+  bool is_column;    // Of every table.
+  bool is_least;     // More is better.
 } figure;
 
-// Ended by a NULL key.
-extern const figure figures[];
+enum { FIGURE_COUNT = 14 };
+extern const figure figures[FIGURE_COUNT];
+
+// The figure of that name or key, or NULL after printing a usage error about `option`.
+const figure *figure_read(const cli_args *args, const char *option, const char *name,
+                          size_t length);
 
 int64_t figure_of(const figure *which, const ptxvm_artifact_function *function);
+
+static inline const char *plural(size_t count) { return count == 1 ? "" : "s"; }
 
 // "-" if it is not known.
 void figure_cell(table *rows, int64_t value);

@@ -7,17 +7,31 @@
 #include "base/file.h"
 #include "base/mem.h"
 #include "base/text.h"
-#include "tools/inspect/figures.h"
+#include "tools/inspect/fit.h"
 #include "tools/inspect/json.h"
+#include "tools/inspect/limits.h"
 #include "tools/inspect/listing.h"
-#include "tools/inspect/request.h"
+#include "tools/inspect/page.h"
+#include "tools/inspect/ranking.h"
+#include "tools/inspect/sass_text.h"
 #include "tools/inspect/sizes.h"
 
 enum { KERNELS_IN_SUMMARY = 10, OUTPUT_BUFFER_BYTES = 1 << 16, KEPT_FREE_BYTES = 16 << 20 };
 
-typedef enum view { VIEW_LIST, VIEW_JSON, VIEW_SIZES, VIEW_CFG, VIEW_SASS, VIEW_COUNT } view;
+typedef enum view {
+  VIEW_LIST,
+  VIEW_JSON,
+  VIEW_SIZES,
+  VIEW_CFG,
+  VIEW_SASS,
+  VIEW_HTML,
+  VIEW_SORTED,
+  VIEW_QUIET,
+  VIEW_COUNT
+} view;
 
-static const char *const view_options[VIEW_COUNT] = {NULL, "json", "sizes", "cfg", "sass"};
+static const char *const view_options[VIEW_COUNT] = {NULL,   "json", "sizes", "cfg",
+                                                     "sass", "html", "sort",  "quiet"};
 
 typedef struct inspection {
   const char *path;
@@ -25,8 +39,13 @@ typedef struct inspection {
   view view;
   listing_style style;
   const char *folder; // To extract into, or NULL.
-  ptxvm_artifact artifact;
+  bool must_fit, names_all;
+  inspect_input input;
   const ptxvm_artifact_info *info;
+  limits limits;
+  ranking ranking;
+  page page;
+  size_t unfit_kernel_count;
   strbuf output;
   strbuf problems; // In JSON.
   size_totals sizes;
@@ -71,7 +90,7 @@ static ptxvm_status extract(inspection *run, const ptxvm_artifact_image *image) 
                           image->arch ? image->arch : "any", image->kind);
   if (!path) return PTXVM_ERROR_OUT_OF_MEMORY;
   ptxvm_status status =
-      ptxvm_artifact_write_image(run->artifact, image->index, write_to_file, path);
+      ptxvm_artifact_write_image(run->input.artifact, image->index, write_to_file, path);
   mem_free(path);
   return status;
 }
@@ -79,6 +98,13 @@ static ptxvm_status extract(inspection *run, const ptxvm_artifact_image *image) 
 static ptxvm_status print_text(void *user, const void *data, size_t size) {
   inspection *run = user;
   strbuf_append(&run->output, data, size);
+  return print_safely(&run->output);
+}
+
+static ptxvm_status print_sass(void *user, const void *data, size_t size) {
+  (void)size;
+  inspection *run = user;
+  TRY(sass_append_with_source(&run->output, data, &run->page.sources));
   return print_safely(&run->output);
 }
 
@@ -95,13 +121,16 @@ static ptxvm_status show_code(inspection *run, const ptxvm_artifact_image *image
     strbuf_putc(&run->output, '\n');
   }
   if (run->view == VIEW_CFG)
-    return ptxvm_artifact_write_cfg(run->artifact, image->index, kernel, print_text, run);
-  return ptxvm_artifact_write_sass(run->artifact, image->index, kernel, print_text, run);
+    return ptxvm_artifact_write_cfg(run->input.artifact, image->index, kernel, print_text, run);
+  return ptxvm_artifact_write_sass(run->input.artifact, image->index, kernel, print_sass, run);
 }
 
 static ptxvm_status show(inspection *run, const ptxvm_artifact_image *image) {
   if (run->view == VIEW_CFG || run->view == VIEW_SASS) return show_code(run, image);
-  if (run->view == VIEW_JSON) return PTXVM_OK;
+  if (run->view == VIEW_SORTED) return ranking_add(&run->ranking, image);
+  for (size_t i = 0; run->view == VIEW_HTML && i < image->kernel_count; i++)
+    TRY(page_add(&run->page, NULL, &image, &image->kernels[i]));
+  if (run->view != VIEW_LIST && run->view != VIEW_SIZES) return PTXVM_OK;
   TRY(sizes_add(&run->sizes, image));
   return run->view == VIEW_LIST ? listing_print(image, &run->style) : PTXVM_OK;
 }
@@ -114,6 +143,7 @@ static ptxvm_status take_image(void *user, const ptxvm_artifact_image *image) {
   if (image->problem && matches == 0) return PTXVM_OK;
   run->match_count += matches;
   note_fit(run, image);
+  limits_check(&run->limits, image);
   if (query->kernel && matches == 0) return PTXVM_OK;
   if (run->view == VIEW_JSON) {
     json_put_image(&run->output, image, query->gpu != NULL);
@@ -124,8 +154,6 @@ static ptxvm_status take_image(void *user, const ptxvm_artifact_image *image) {
   return show(run, image);
 }
 
-static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
-
 static ptxvm_status print_opening(inspection *run) {
   const ptxvm_artifact_info *info = run->info;
   if (run->view == VIEW_JSON) {
@@ -134,7 +162,8 @@ static ptxvm_status print_opening(inspection *run) {
     json_put_u64(&run->output, "file_bytes", info->file_bytes);
     json_put_text(&run->output, "gpu", run->request.query.gpu);
     json_open(&run->output, "images", '[');
-  } else if ((run->view == VIEW_LIST || run->view == VIEW_SIZES) && info->image_count > 0) {
+  } else if ((run->view == VIEW_LIST || run->view == VIEW_SIZES || run->view == VIEW_SORTED) &&
+             info->image_count > 0) {
     text_append_printable(&run->output, run->path);
     strbuf_printf(&run->output, ": %s file of ", info->format);
     text_append_bytes(&run->output, info->file_bytes);
@@ -151,16 +180,34 @@ static ptxvm_status print_closing(inspection *run) {
     strbuf_printf(&run->output, "], \"problems\": [%s]}", strbuf_text(&run->problems));
     return json_finish(&run->output);
   }
-  if (run->view == VIEW_SIZES) return sizes_print(&run->sizes, SIZE_MAX);
-  return run->info->image_count > 1 ? sizes_print(&run->sizes, KERNELS_IN_SUMMARY) : PTXVM_OK;
+  if (run->view == VIEW_SORTED) return ranking_print(&run->ranking, run->style.occupancy);
+  if (run->view != VIEW_SIZES && run->info->image_count <= 1) return PTXVM_OK;
+  return sizes_print(&run->sizes, run->info->file_bytes,
+                     run->view == VIEW_SIZES ? SIZE_MAX : KERNELS_IN_SUMMARY);
+}
+
+// Says which kernels will not run, before a listing that may be long. Where the output is for
+// another program, only a failure of --require is said, and on stderr.
+static ptxvm_status answer_fit(inspection *run) {
+  bool is_for_people =
+      run->view == VIEW_LIST || run->view == VIEW_SORTED || run->view == VIEW_QUIET;
+  if (!run->request.query.gpu || !(is_for_people || run->must_fit)) return PTXVM_OK;
+  strbuf answer = {0};
+  ptxvm_status status =
+      fit_judge(&run->input, &run->request.query, run->names_all ? SIZE_MAX : KERNELS_IN_SUMMARY,
+                &answer, &run->unfit_kernel_count);
+  if (is_for_people || run->unfit_kernel_count > 0)
+    fputs(strbuf_text(&answer), is_for_people ? stdout : stderr);
+  strbuf_free(&answer);
+  return status;
 }
 
 static ptxvm_status inspect_file(inspection *run) {
-  TRY(ptxvm_artifact_open(run->path, &run->request.options, &run->artifact));
-  TRY(ptxvm_artifact_get_info(run->artifact, &run->info));
+  run->info = run->input.info;
   run->style.details |= run->info->image_count == 1;
   TRY(print_opening(run));
-  TRY(ptxvm_artifact_visit(run->artifact, &run->request.query, take_image, run));
+  TRY(answer_fit(run));
+  TRY(ptxvm_artifact_visit(run->input.artifact, &run->request.query, take_image, run));
   for (size_t i = 0; i < run->info->problem_count; i++)
     note_problem(run, run->info->problems[i], NULL);
   return print_closing(run);
@@ -180,6 +227,9 @@ static int conclude(const inspection *run) {
                     query->kernel);
   if (run->misfit_count > 0 && run->fitting_count == 0)
     return cli_fail("%s: no image fits %s", run->path, query->gpu);
+  if (run->must_fit && run->unfit_kernel_count > 0)
+    return cli_fail("%s: %zu kernel%s will not run on %s", run->path, run->unfit_kernel_count,
+                    plural(run->unfit_kernel_count), query->gpu);
   if (run->misfit_count > 0)
     cli_note("%s: %zu of %zu modules will not run on %s", run->path, run->misfit_count,
              run->misfit_count + run->fitting_count, query->gpu);
@@ -227,12 +277,24 @@ static bool read_options(const cli_args *args, inspection *run) {
     cli_usage_error(args, "--shared counts towards occupancy, so it needs --block");
     return false;
   }
+  run->must_fit = cli_flag(args, "require");
+  if (run->must_fit && !query->gpu) {
+    cli_usage_error(args, "--require needs --for, to name the GPU");
+    return false;
+  }
+  const char *order = cli_value(args, "sort");
+  if (order && strcmp(order, "name") != 0) {
+    run->ranking.by = figure_read(args, "sort", order, strlen(order));
+    if (!run->ranking.by) return false;
+  }
+  run->names_all = cli_flag(args, "verbose");
+  run->page = (page){.builds = &run->input, .build_count = 1, .pattern = query->kernel};
   query->block_threads = (uint32_t)block;
   run->folder = cli_value(args, "extract");
   run->style = (listing_style){.details = cli_flag(args, "verbose") || query->kernel,
                                .occupancy = block > 0,
                                .gpu = query->gpu};
-  return true;
+  return limits_read(args, &run->limits);
 }
 
 static int run_inspect(const cli_args *args) {
@@ -243,9 +305,16 @@ static int run_inspect(const cli_args *args) {
   mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
   mallopt(M_MMAP_THRESHOLD, KEPT_FREE_BYTES / 8);
   setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-  ptxvm_status status = inspect_file(&run);
-  int code = status == PTXVM_OK ? conclude(&run) : cli_report(status);
-  if (run.artifact.bits) ptxvm_artifact_release(run.artifact);
+  int code = input_open(args, &run.request, run.path, &run.input);
+  if (code == CLI_OK) code = cli_report(inspect_file(&run));
+  run.limits.is_any &= code == CLI_OK;
+  if (code == CLI_OK) code = conclude(&run);
+  if (code == CLI_OK && run.view == VIEW_HTML)
+    code = page_write(&run.page, cli_value(args, "html"));
+  if (limits_conclude(&run.limits, run.path) != CLI_OK && code == CLI_OK) code = CLI_FAILURE;
+  input_close(&run.input);
+  page_free(&run.page);
+  arena_free(&run.ranking.pool);
   sizes_free(&run.sizes);
   strbuf_free(&run.output);
   strbuf_free(&run.problems);
@@ -260,10 +329,16 @@ static const cli_option options[] = {
     {"verbose", 'v', NULL, "show every kernel's parameters and instruction mix", false},
     {"sizes", 0, NULL, "show only which architectures and kernels take the space", false},
     {"cfg", 0, NULL, "print the PTX kernels' flow graphs as DOT", false},
-    {"sass", 0, NULL, "print the cubins' machine code, through nvdisasm", false},
+    {"sass", 0, NULL, "print the cubins' machine code and source lines, through nvdisasm", false},
+    {"html", 0, "FILE", "write a page with source, PTX and machine code side by side", false},
+    {"sort", 0, "FIGURE", "show one table of all kernels, the worst first; or by name", false},
+    {"quiet", 'q', NULL, "show no listing, only what --for and --limit find", false},
+    {"limit", 0, "FIGURE=N", "fail if a kernel is past it, as in spills=0; repeatable", false},
+    {"require", 0, NULL, "with --for, fail unless every kernel runs there", false},
     {"extract", 0, "DIR", "write each image to a file in DIR", false},
     JSON_OPTION,
     MAX_IMAGE_OPTION,
+    SOURCE_OPTIONS,
     {0},
 };
 
@@ -274,8 +349,11 @@ const cli_command inspect_command = {
     .description =
         "FILE is PTX, a cubin or a fatbin, or an executable, library, object or archive\n"
         "that holds fatbins. No GPU and no toolkit are needed. Sizes are in bytes.\n"
+        "A .cu file is compiled first, with NVRTC.\n"
         "\n"
         "  ptxvm inspect app --for sm_86 --block 256\n"
+        "  ptxvm inspect k.cu -DTILE=32 --html k.html\n"
+        "  ptxvm inspect app -q --for sm_86 --require --limit spills=0\n"
         "  ptxvm inspect k.ptx --kernel reduce --cfg | dot -Tsvg > reduce.svg\n",
     .options = options,
     .min_operands = 1,

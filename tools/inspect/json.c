@@ -69,8 +69,8 @@ static void put_function_members(strbuf *out, const ptxvm_artifact_function *fun
     put_params(out, function);
   else
     json_put_null(out, "params");
-  for (const figure *which = figures; which->key; which++)
-    json_put_figure(out, which->key, figure_of(which, function));
+  for (const figure *which = figures; which < figures + FIGURE_COUNT; which++)
+    if (which->key) json_put_figure(out, which->key, figure_of(which, function));
   if (function->instruction_mix)
     put_mix(out, function);
   else

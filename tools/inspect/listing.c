@@ -80,19 +80,14 @@ static void occupancy_cells(table *rows, const ptxvm_artifact_occupancy *occupan
 static ptxvm_status print_table(const char *noun, const ptxvm_artifact_function *const *functions,
                                 size_t count, bool with_occupancy) {
   if (count == 0) return PTXVM_OK;
-  table rows = {.align = with_occupancy ? "rrrrrrrrrll" : "rrrrrrrl", .indent = "  "};
-  table_heading(&rows, "registers|shared|stack|local|constant|params|code");
+  table rows = {.align = with_occupancy ? "rrrrrrrrrrll" : "rrrrrrrrl", .indent = "  "};
+  for (size_t j = 0; figures[j].is_column; j++) table_text(&rows, figures[j].name);
   if (with_occupancy) table_heading(&rows, "blocks|occupancy|limit");
   table_text(&rows, noun);
   for (size_t i = 0; i < count; i++) {
     const ptxvm_artifact_function *function = functions[i];
-    figure_cell(&rows, function->registers);
-    figure_cell(&rows, function->shared_bytes);
-    figure_cell(&rows, function->stack_bytes);
-    figure_cell(&rows, function->local_bytes);
-    figure_cell(&rows, function->constant_bytes);
-    figure_cell(&rows, function->params ? (int64_t)function->param_count : PTXVM_UNKNOWN);
-    figure_cell(&rows, function->code_bytes);
+    for (size_t j = 0; figures[j].is_column; j++)
+      figure_cell(&rows, figure_of(&figures[j], function));
     if (with_occupancy) occupancy_cells(&rows, function->occupancy);
     table_text(&rows, function->demangled);
   }
