@@ -29,6 +29,9 @@ typedef struct run_argument {
   run_array array;    // What a buffer holds before the launch.
   run_array expected; // From --expect; its path is NULL if there is none.
   bool is_explained;  // An --explain asks about it.
+  // Of a struct in braces: its members with '@' for each buffer, and the first buffer's index.
+  const char *members;
+  size_t first_buffer;
 } run_argument;
 
 // Reads no file. PTXVM_ERROR_INVALID_ARGUMENT is a mistake of usage.

@@ -1,6 +1,7 @@
 // The checks between ARGs and parameters.
 #include "tools/run/binding.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/dtype.h"
@@ -36,15 +37,42 @@ static ptxvm_status check_buffer(const run_argument *argument, const ptxvm_param
   return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "it takes a number, not a buffer");
 }
 
+// A buffer that has not been made yet counts as null.
+static ptxvm_status bind_struct(const run_argument *whole, const ptxvm_param *param, arena *pool,
+                                ptxvm_arg *args) {
+  strbuf text = {0};
+  const ptxvm_arg *buffer = &args[whole->first_buffer];
+  for (const char *member = whole->members; *member;) {
+    int length = (int)strcspn(member, ",");
+    const ptxvm_buffer_info *info = NULL;
+    bool is_buffer = length == 1 && *member == '@';
+    if (is_buffer && buffer++->kind == PTXVM_ARG_BUFFER)
+      ptxvm_buffer_get_info(run_buffer_of(buffer - 1), &info);
+    if (is_buffer || (length == 4 && strncmp(member, "null", 4) == 0))
+      strbuf_printf(&text, "u64:%" PRIu64, info ? info->address : 0);
+    else
+      strbuf_printf(&text, "%.*s", length, member);
+    member += length;
+    if (*member) strbuf_putc(&text, *member++);
+  }
+  ptxvm_status status = strbuf_status(&text);
+  if (status == PTXVM_OK)
+    status = run_number_bind(strbuf_text(&text), param, pool, &args[whole->position - 1]);
+  strbuf_free(&text);
+  return status;
+}
+
 static ptxvm_status bind_each(const run_request *request, const ptxvm_function_info *info,
                               arena *pool, ptxvm_arg *args) {
-  if (request->argument_count != info->param_count)
+  if (request->parameter_count != info->param_count)
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "%s takes %zu argument%s, not %zu", info->name,
-                     info->param_count, info->param_count == 1 ? "" : "s", request->argument_count);
+                     info->param_count, info->param_count == 1 ? "" : "s",
+                     request->parameter_count);
   for (size_t i = 0; i < info->param_count; i++) {
     const run_argument *argument = &request->arguments[i];
     const ptxvm_param *param = info->params[i];
-    ptxvm_status status = argument->role == RUN_NUMBER
+    ptxvm_status status = argument->members ? bind_struct(argument, param, pool, args)
+                          : argument->role == RUN_NUMBER
                               ? run_number_bind(argument->text, param, pool, &args[i])
                               : check_buffer(argument, param);
     if (status != PTXVM_OK)

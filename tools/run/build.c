@@ -2,23 +2,20 @@
 #include "tools/run/build.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/mem.h"
 #include "tools/run/whole_program.h"
 
-static ptxvm_status link_files(const run_plan *plan, ptxvm_compile_options options,
-                               ptxvm_context context, ptxvm_image *image) {
-  const ptxvm_context_info *info = NULL;
-  TRY(ptxvm_context_get_info(context, &info));
-  options.arch = info->device->arch;
-  options.output = info->device->is_vm ? PTXVM_OUTPUT_PTX : PTXVM_OUTPUT_CUBIN;
+static ptxvm_status link_files(const run_plan *plan, const ptxvm_compile_options *options,
+                               ptxvm_image *image) {
   size_t count = 1 + plan->linked_count;
   ptxvm_link_input *inputs = mem_calloc(count, sizeof *inputs);
   if (!inputs) return PTXVM_ERROR_OUT_OF_MEMORY;
   for (size_t i = 0; i < count; i++) inputs[i].path = run_plan_file(plan, i);
-  ptxvm_status status = ptxvm_image_link(inputs, count, &options, image);
+  ptxvm_status status = ptxvm_image_link(inputs, count, options, image);
   mem_free(inputs);
   return status;
 }
@@ -27,6 +24,7 @@ static ptxvm_status load_file(const char *path, const ptxvm_compile_options *opt
                               ptxvm_context context, run_build *build) {
   ptxvm_status status = ptxvm_module_load_file(context, path, options, &build->module);
   if (status != PTXVM_ERROR_COMPILE || !run_is_whole_program(path)) return status;
+  build->can_be_repeated = false;
   uint64_t start_ns = clock_now_ns();
   status = run_load_whole_program(context, path, options, &build->module);
   build->compile_seconds = clock_seconds_since(start_ns);
@@ -35,10 +33,19 @@ static ptxvm_status load_file(const char *path, const ptxvm_compile_options *opt
 
 static ptxvm_status load_module(const run_plan *plan, const ptxvm_compile_options *options,
                                 ptxvm_context context, run_build *build) {
+  const ptxvm_context_info *info = NULL;
+  TRY(ptxvm_context_get_info(context, &info));
+  struct stat file;
+  build->can_be_repeated = stat(plan->request.path, &file) == 0 && S_ISREG(file.st_mode);
+  build->options = *options;
+  options = &build->options;
+  build->options.line_info |= info->device->is_vm; // So that a fault names its source line.
   if (plan->linked_count == 0) return load_file(plan->request.path, options, context, build);
+  build->options.arch = info->device->arch;
+  build->options.output = info->device->is_vm ? PTXVM_OUTPUT_PTX : PTXVM_OUTPUT_CUBIN;
   uint64_t start_ns = clock_now_ns();
   ptxvm_image image;
-  TRY(link_files(plan, *options, context, &image));
+  TRY(link_files(plan, options, &image));
   build->compile_seconds = clock_seconds_since(start_ns);
   ptxvm_status status = ptxvm_module_load_image(context, image, &build->module);
   ptxvm_image_release(image);
@@ -106,4 +113,13 @@ ptxvm_status run_build_kernel(const run_plan *plan, ptxvm_context context, run_b
   build->load_seconds = info->load_seconds + clock_seconds_since(start_ns);
   build->from_cache = info->from_cache;
   return PTXVM_OK;
+}
+
+ptxvm_status run_build_cubin(const run_plan *plan, const ptxvm_device_info *device,
+                             const run_build *build, ptxvm_image *image) {
+  ptxvm_compile_options options = build->options;
+  options.arch = device->arch;
+  options.output = PTXVM_OUTPUT_CUBIN;
+  if (plan->linked_count > 0) return link_files(plan, &options, image);
+  return ptxvm_image_compile_file(plan->request.path, &options, image);
 }

@@ -9,9 +9,15 @@ typedef struct run_build {
   ptxvm_function function;
   double compile_seconds, load_seconds;
   bool from_cache;
+  ptxvm_compile_options options; // As they were used.
+  bool can_be_repeated;          // Not from a pipe, and not by nvcc.
 } run_build;
 
 // Prints the compiler's warnings.
 ptxvm_status run_build_kernel(const run_plan *plan, ptxvm_context context, run_build *build);
+
+// The same code, as a cubin for the device.
+ptxvm_status run_build_cubin(const run_plan *plan, const ptxvm_device_info *device,
+                             const run_build *build, ptxvm_image *image);
 
 #endif

@@ -13,6 +13,7 @@
   {"cluster", 0, "X[,Y,Z]", "how many blocks in a cluster", false}, \
   {"cooperative", 0, NULL, "keep all blocks resident, for grid.sync()", false}, \
   {"link", 0, "FILE", "link another source, PTX file or cubin; repeatable", false}, \
+  {"set", 0, "NAME=ARG", "fill a __constant__ or __device__ variable first; repeatable", false}, \
   {"repeat", 0, "N", "time N more launches, and give their median and spread", false}, \
   {"keep", 0, NULL, "write the outputs although a check fails", false}, \
   {"explain", 0, "ARG[I,J]", "show the values behind an element, as in '2[5,17]'; repeatable", false}, \

@@ -164,12 +164,8 @@ static ptxvm_status bind_pointer(const char *text, ptxvm_arg *arg) {
                    "it takes a buffer (in=, inout=, out=, zeros= or random=) or null");
 }
 
-ptxvm_status run_number_bind(const char *text, const ptxvm_param *param, arena *pool,
-                             ptxvm_arg *arg) {
-  if (param->kind == PTXVM_PARAM_POINTER ||
-      (strcmp(text, "null") == 0 && param->size == sizeof(void *) &&
-       param->kind != PTXVM_PARAM_FLOAT))
-    return bind_pointer(text, arg);
+ptxvm_status run_number_pack(const char *text, const ptxvm_param *param, arena *pool,
+                             void **bytes) {
   packing p = {.param = param, .bytes = arena_alloc(pool, param->size), .alignment = 1};
   p.dtype = natural_dtype(text, param);
   char *rest = arena_strdup(pool, text);
@@ -179,6 +175,18 @@ ptxvm_status run_number_bind(const char *text, const ptxvm_param *param, arena *
   if (round_up(p.size, p.alignment) != param->size)
     return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "it takes %u bytes, not %zu", param->size,
                      p.size);
-  *arg = ptxvm_arg_bytes(p.bytes, param->size);
+  *bytes = p.bytes;
+  return PTXVM_OK;
+}
+
+ptxvm_status run_number_bind(const char *text, const ptxvm_param *param, arena *pool,
+                             ptxvm_arg *arg) {
+  if (param->kind == PTXVM_PARAM_POINTER ||
+      (strcmp(text, "null") == 0 && param->size == sizeof(void *) &&
+       param->kind != PTXVM_PARAM_FLOAT))
+    return bind_pointer(text, arg);
+  void *bytes = NULL;
+  TRY(run_number_pack(text, param, pool, &bytes));
+  *arg = ptxvm_arg_bytes(bytes, param->size);
   return PTXVM_OK;
 }

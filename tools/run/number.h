@@ -11,6 +11,9 @@
 ptxvm_status run_number_bind(const char *text, const ptxvm_param *param, arena *pool,
                              ptxvm_arg *arg);
 
+// The same as bytes from `pool`, for what is not a pointer.
+ptxvm_status run_number_pack(const char *text, const ptxvm_param *param, arena *pool, void **bytes);
+
 // The element type that a C++ type such as "const float" or "int4" is made of, or NONE.
 ptxvm_dtype run_dtype_of_cxx(const char *type, size_t length);
 

@@ -15,11 +15,14 @@ static void put_trial(strbuf *out, const run_trial *trial) {
   json_put_real(out, "upper_quartile_seconds", timing->upper_quartile_seconds);
   json_put_real(out, "max_seconds", timing->max_seconds);
   json_put_u64(out, "launches", timing->launches);
-  json_put_u64(out, "registers", trial->kernel->registers);
+  json_put_u64(out, "registers", trial->resources.registers);
+  json_put_flag(out, "registers_estimated", trial->resources.is_estimate);
+  json_put_i64_if(out, "spill_bytes", trial->resources.spill_bytes >= 0,
+                  trial->resources.spill_bytes);
   json_put_u64(out, "static_shared_bytes", trial->kernel->shared_bytes);
-  json_put_u64(out, "local_bytes", trial->kernel->local_bytes);
-  json_put_u64(out, "resident_blocks", trial->resident_blocks);
-  json_put_real(out, "occupancy", trial->occupancy);
+  json_put_u64(out, "local_bytes", trial->resources.local_bytes);
+  json_put_u64(out, "resident_blocks", trial->resources.resident_blocks);
+  json_put_real(out, "occupancy", trial->resources.occupancy);
 }
 
 // The values are strings, since JSON has no NaN and no 64-bit integers.

@@ -49,14 +49,19 @@ static void append_times(strbuf *out, const run_plan *plan, const run_trial *tri
 
 static void append_resources(strbuf *out, const run_plan *plan, const run_trial *trial) {
   start_line(out, "registers");
-  strbuf_printf(out, "%u; shared memory ", trial->kernel->registers);
+  const char *doubt = trial->resources.is_estimate ? " (an estimate)" : "";
+  strbuf_printf(out, "%u%s", trial->resources.registers, doubt);
+  if (trial->resources.spill_bytes > 0)
+    strbuf_printf(out, ", and %" PRId64 " bytes spilled", trial->resources.spill_bytes);
+  strbuf_puts(out, "; shared memory ");
   text_append_bytes(out, trial->kernel->shared_bytes + plan->launch.shared_bytes);
   strbuf_puts(out, ", local memory ");
-  text_append_bytes(out, trial->kernel->local_bytes);
+  text_append_bytes(out, trial->resources.local_bytes);
   strbuf_putc(out, '\n');
   start_line(out, "occupancy");
-  strbuf_printf(out, "%.0f%% (%u block%s on each multiprocessor)\n", 100 * trial->occupancy,
-                trial->resident_blocks, trial->resident_blocks == 1 ? "" : "s");
+  strbuf_printf(out, "%.0f%% (%u block%s on each multiprocessor)%s\n",
+                100 * trial->resources.occupancy, trial->resources.resident_blocks,
+                trial->resources.resident_blocks == 1 ? "" : "s", doubt);
 }
 
 static void append_change(strbuf *out, const run_trial *trial, const run_figures *previous) {
@@ -68,8 +73,9 @@ static void append_change(strbuf *out, const run_trial *trial, const run_figures
   run_append_seconds(out, seconds);
   if (previous->seconds > 0)
     strbuf_printf(out, " (%+.1f%%)", 100 * (seconds / previous->seconds - 1));
-  strbuf_printf(out, ", registers %u -> %u (%+d)\n", previous->registers, trial->kernel->registers,
-                (int)trial->kernel->registers - (int)previous->registers);
+  strbuf_printf(out, ", registers %u -> %u (%+d)\n", previous->registers,
+                trial->resources.registers,
+                (int)trial->resources.registers - (int)previous->registers);
 }
 
 static bool is_worth_showing(const run_argument *argument, const run_result *result, size_t bytes) {

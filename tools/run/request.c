@@ -76,15 +76,65 @@ static ptxvm_status check_saved_once(const run_request *request, const run_argum
   return PTXVM_OK;
 }
 
+static ptxvm_status add_argument(run_request *request, const char *text) {
+  run_argument *argument = &request->arguments[request->argument_count++];
+  TRY(run_argument_parse(text, request->argument_count, &request->pool, argument));
+  return check_saved_once(request, argument);
+}
+
+// "{in=a.npy,i32:5}" gets the members "@,i32:5", and its buffer becomes an argument of its own.
+static ptxvm_status split_struct(run_request *request, run_argument *whole) {
+  size_t length = strlen(whole->text);
+  if (whole->text[0] != '{' || whole->text[length - 1] != '}') return PTXVM_OK;
+  char *rest = arena_strndup(&request->pool, whole->text + 1, length - 2);
+  char *members = arena_alloc(&request->pool, length);
+  if (!rest || !members) return PTXVM_ERROR_OUT_OF_MEMORY;
+  whole->members = members;
+  whole->first_buffer = request->argument_count;
+  while (rest) {
+    const char *member = strsep(&rest, ",");
+    member += strspn(member, " ");
+    bool is_buffer = strchr(member, '=') != NULL;
+    if (is_buffer) TRY(add_argument(request, member));
+    if (strcmp(member, "@") == 0 ||
+        (is_buffer && request->arguments[request->argument_count - 1].role == RUN_NUMBER))
+      return error_set(PTXVM_ERROR_INVALID_ARGUMENT,
+                       "argument %zu: '%s' is neither a number nor a buffer", whole->position,
+                       member);
+    members = stpcpy(stpcpy(members, is_buffer ? "@" : member), rest ? "," : "");
+  }
+  return PTXVM_OK;
+}
+
+static ptxvm_status add_setting(run_request *request, const char *text) {
+  const char *equals = strchr(text, '=');
+  run_setting *setting = &request->settings[request->setting_count++];
+  if (equals) {
+    setting->name = arena_strndup(&request->pool, text, (size_t)(equals - text));
+    if (!setting->name) return PTXVM_ERROR_OUT_OF_MEMORY;
+    size_t position = request->argument_count + request->setting_count;
+    TRY(run_argument_parse(equals + 1, position, &request->pool, &setting->value));
+  }
+  if (equals && !run_argument_is_saved(&setting->value)) return PTXVM_OK;
+  return error_set(PTXVM_ERROR_INVALID_ARGUMENT,
+                   "--set takes such as scale=f32:2 or table=in=t.npy, not '%s'", text);
+}
+
 static ptxvm_status parse_arguments(run_request *request) {
   const cli_args *args = request->args;
-  request->arguments = arena_array(&request->pool, args->operand_count, sizeof *request->arguments);
-  if (!request->arguments) return PTXVM_ERROR_OUT_OF_MEMORY;
-  for (size_t i = 1; i < args->operand_count; i++) {
-    run_argument *argument = &request->arguments[request->argument_count++];
-    TRY(run_argument_parse(args->operands[i], i, &request->pool, argument));
-    TRY(check_saved_once(request, argument));
-  }
+  size_t most = args->operand_count;
+  for (size_t i = 1; i < args->operand_count; i++)
+    for (const char *at = args->operands[i]; (at = strchr(at, '=')); at++) most++;
+  request->arguments = arena_array(&request->pool, most, sizeof *request->arguments);
+  request->settings = arena_array(&request->pool, args->setting_count + 1, sizeof(run_setting));
+  if (!request->arguments || !request->settings) return PTXVM_ERROR_OUT_OF_MEMORY;
+  for (size_t i = 1; i < args->operand_count; i++) TRY(add_argument(request, args->operands[i]));
+  request->parameter_count = request->argument_count;
+  for (size_t i = 0; i < request->parameter_count; i++)
+    TRY(split_struct(request, &request->arguments[i]));
+  size_t next = 0;
+  for (const char *text; (text = cli_next_value(args, "set", &next));)
+    TRY(add_setting(request, text));
   size_t cursor = 0;
   for (const char *text; (text = cli_next_value(args, "expect", &cursor));)
     TRY(add_expectation(request, text));
@@ -110,10 +160,14 @@ int run_request_read(const cli_args *args, run_request *request) {
     return cli_usage_error(args, "%s", ptxvm_last_error()->message);
   for (size_t i = 0; i < request->argument_count && status == PTXVM_OK; i++)
     status = run_argument_load(&request->arguments[i], seed);
+  for (size_t i = 0; i < request->setting_count && status == PTXVM_OK; i++)
+    status = run_argument_load(&request->settings[i].value, seed);
   return cli_report(status);
 }
 
 void run_request_free(run_request *request) {
+  for (size_t i = 0; i < request->setting_count; i++)
+    run_argument_free(&request->settings[i].value);
   for (size_t i = 0; i < request->argument_count; i++) run_argument_free(&request->arguments[i]);
   arena_free(&request->pool);
 }

@@ -18,14 +18,21 @@
   {"json", 0, NULL, "print the results as JSON", false}
 // clang-format on
 
+typedef struct run_setting {
+  const char *name;
+  run_argument value;
+} run_setting;
+
 typedef struct run_request {
   const cli_args *args;
   arena pool;
   const char *path;
   const char *kernel; // Or NULL.
   ptxvm_compile_options compile;
-  run_argument *arguments;
-  size_t argument_count;
+  run_argument *arguments; // One for each parameter, and then the buffers that structs hold.
+  size_t argument_count, parameter_count;
+  run_setting *settings;
+  size_t setting_count;
   ptxvm_tolerance tolerance;
   uint32_t repeat; // Or 0.
   bool json;

@@ -108,7 +108,7 @@ static int report_outcome(run_session *session, const run_plan *plan, const run_
                           strbuf *text) {
   (plan->request.json ? run_report_json : run_report_text)(text, plan, outcome, &session->figures);
   const run_trial *first = &outcome->trials[0];
-  session->figures = (run_figures){first->timing.median_seconds, first->kernel->registers, true};
+  session->figures = (run_figures){first->timing.median_seconds, first->resources.registers, true};
   return outcome->passed ? cli_report(strbuf_status(text)) : CLI_FAILURE;
 }
 

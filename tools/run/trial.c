@@ -8,12 +8,13 @@
 #include "base/mem.h"
 #include "tools/run/binding.h"
 #include "tools/run/inquiry.h"
+#include "tools/run/variables.h"
 #include "tools/sarif.h"
 
 static ptxvm_status measure(const run_plan *plan, const ptxvm_measure_options *options,
                             run_trial *trial) {
   return ptxvm_function_measure(trial->build.function, &plan->launch, trial->args,
-                                plan->request.argument_count, options, &trial->timing);
+                                plan->request.parameter_count, options, &trial->timing);
 }
 
 static ptxvm_status launch_once(const run_plan *plan, ptxvm_context context, run_trial *trial) {
@@ -100,21 +101,13 @@ static ptxvm_status launch_repeatedly(const run_plan *plan, run_trial *trial) {
   ptxvm_measure_options options = {.repeat = request->repeat, .restored = written};
   for (size_t i = 0; i < request->argument_count; i++) {
     const run_argument *argument = &request->arguments[i];
-    if (!run_argument_is_result(argument) || points_to_const(trial->kernel->params[i])) continue;
+    if (!run_argument_is_result(argument) ||
+        (i < request->parameter_count && points_to_const(trial->kernel->params[i])))
+      continue;
     written[options.restored_count++] = run_buffer_of(&trial->args[i]);
     TRY(run_fill_buffer(argument, run_buffer_of(&trial->args[i])));
   }
   return measure(plan, &options, trial);
-}
-
-static ptxvm_status find_occupancy(const run_plan *plan, run_trial *trial) {
-  const ptxvm_dim3 *block = &plan->launch.block;
-  uint32_t threads = block->x * block->y * block->z;
-  TRY(ptxvm_function_get_occupancy(trial->build.function, threads, plan->launch.shared_bytes,
-                                   &trial->resident_blocks));
-  uint64_t resident = trial->resident_blocks * round_up(threads, trial->device->warp_size);
-  trial->occupancy = (double)resident / trial->device->max_threads_per_multiprocessor;
-  return PTXVM_OK;
 }
 
 ptxvm_status run_trial_prepare(const run_plan *plan, ptxvm_context context, run_trial *trial) {
@@ -134,7 +127,11 @@ ptxvm_status run_trial_prepare(const run_plan *plan, ptxvm_context context, run_
   TRY(run_build_kernel(plan, context, &trial->build));
   TRY(ptxvm_function_get_info(trial->build.function, &trial->kernel));
   TRY(run_bind_numbers(request, trial->build.function, &trial->pool, trial->args));
-  return run_create_buffers(request, context, trial->args);
+  TRY(run_set_variables(request, trial->build.module, &trial->pool));
+  TRY(run_create_buffers(request, context, trial->args));
+  if (request->argument_count == request->parameter_count) return PTXVM_OK;
+  // Again, now that the structs' buffers have addresses.
+  return run_bind_numbers(request, trial->build.function, &trial->pool, trial->args);
 }
 
 ptxvm_status run_trial_perform(const run_plan *plan, ptxvm_context context, run_trial *trial) {
@@ -144,7 +141,7 @@ ptxvm_status run_trial_perform(const run_plan *plan, ptxvm_context context, run_
   for (size_t i = 0; i < request->argument_count; i++)
     if (run_argument_is_result(&request->arguments[i])) TRY(read_result(plan, i, trial));
   if (request->repeat > 0 && trial->finding_count == 0) TRY(launch_repeatedly(plan, trial));
-  return find_occupancy(plan, trial);
+  return run_find_resources(plan, trial->device, &trial->build, &trial->resources);
 }
 
 void run_trial_free(const run_plan *plan, run_trial *trial) {

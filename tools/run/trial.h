@@ -2,7 +2,7 @@
 #ifndef TOOLS_RUN_TRIAL_H
 #define TOOLS_RUN_TRIAL_H
 
-#include "tools/run/build.h"
+#include "tools/run/resources.h"
 
 enum { RUN_PREVIEW_ELEMENTS = 8 };
 
@@ -20,11 +20,10 @@ typedef struct run_trial {
   ptxvm_arg *args;
   run_result *results; // One for each ARG.
   ptxvm_timing timing;
-  ptxvm_report report;      // Of the first launch, or zero.
-  size_t finding_count;     // The checker's.
-  vm_answer nan;            // Of --first-nan; empty if there was none.
-  uint32_t resident_blocks; // On one multiprocessor.
-  double occupancy;         // The share of a multiprocessor's warps that they are.
+  ptxvm_report report;  // Of the first launch, or zero.
+  size_t finding_count; // The checker's.
+  vm_answer nan;        // Of --first-nan; empty if there was none.
+  run_resources resources;
 } run_trial;
 
 // Free the trial whether or not this fails.

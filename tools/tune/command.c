@@ -252,6 +252,8 @@ static int run_tune(const cli_args *args) {
           .user = &t, .prepare = bind_numbers, .progress = show_progress, .rank = add_to_ranking}};
   int code = read_options(args, &t.options);
   if (code == CLI_OK) code = run_request_read(args, &t.request);
+  if (code == CLI_OK && t.request.argument_count > t.request.parameter_count)
+    code = cli_usage_error(args, "tune cannot pass a struct that holds buffers");
   if (code == CLI_OK) code = tune_request(&t);
   run_request_free(&t.request);
   return code;
