@@ -13,8 +13,8 @@ embed_files(
 embed_files(
     name = "inspect_page",
     srcs = [
-        "inspect/page.css",
-        "inspect/page.js",
+        "inspect/explorer.css",
+        "inspect/explorer.js",
     ],
 )
 

@@ -178,7 +178,7 @@ static int compare(comparison *run, const inspect_input builds[2],
 
 static int open_build(const cli_args *args, const inspect_request *request, const char *path,
                       inspect_input *build) {
-  int code = input_open(args, request, path, build);
+  int code = inspect_input_open(args, request, path, build);
   if (code != CLI_OK || build->info->image_count > 0 || build->info->problem_count > 0) return code;
   return report_no_code(path, build->info);
 }
@@ -195,7 +195,7 @@ static int run_diff(const cli_args *args) {
   run.growth.is_any &= code == CLI_OK;
   if (limits_conclude(&run.growth, args->operands[1]) != CLI_OK && code == CLI_OK)
     code = CLI_FAILURE;
-  for (size_t i = 0; i < COUNT_OF(builds); i++) input_close(&builds[i]);
+  for (size_t i = 0; i < COUNT_OF(builds); i++) inspect_input_close(&builds[i]);
   page_free(&run.page);
   strbuf_free(&run.output);
   return code;

@@ -82,7 +82,7 @@ static int compile_and_open(const cli_args *args, const inspect_request *request
   return code;
 }
 
-int input_open(const cli_args *args, const inspect_request *request, const char *path,
+int inspect_input_open(const cli_args *args, const inspect_request *request, const char *path,
                inspect_input *input) {
   *input = (inspect_input){.path = path};
   ptxvm_status status = ptxvm_artifact_open(path, &request->options, &input->artifact);
@@ -103,13 +103,13 @@ int input_open(const cli_args *args, const inspect_request *request, const char 
   return CLI_OK;
 }
 
-void input_close(inspect_input *input) {
+void inspect_input_close(inspect_input *input) {
   if (input->artifact.bits) ptxvm_artifact_release(input->artifact);
   if (input->compiled.bits) ptxvm_image_release(input->compiled);
   *input = (inspect_input){0};
 }
 
-char *input_read_source(const char *path) {
+char *inspect_input_read_source(const char *path) {
   static const char *const extensions[] = {"cu",  "cuh", "c",   "cc",  "cpp", "cxx", "h", "hh",
                                            "hpp", "hxx", "inc", "inl", "py",  "jl",  NULL};
   struct stat info;

@@ -19,13 +19,13 @@ typedef struct inspect_input {
   const char *ptx;      // ... from this.
 } inspect_input;
 
-// Returns an exit code. Call input_close either way.
-int input_open(const cli_args *args, const inspect_request *request, const char *path,
+// Returns an exit code. Call inspect_input_close either way.
+int inspect_input_open(const cli_args *args, const inspect_request *request, const char *path,
                inspect_input *input);
-void input_close(inspect_input *input);
+void inspect_input_close(inspect_input *input);
 
 // The text of a source file that line information names, for mem_free; or NULL. That name comes
 // from someone's binary, so only what is named like source code is read.
-char *input_read_source(const char *path);
+char *inspect_input_read_source(const char *path);
 
 #endif

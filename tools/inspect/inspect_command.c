@@ -305,14 +305,14 @@ static int run_inspect(const cli_args *args) {
   mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
   mallopt(M_MMAP_THRESHOLD, KEPT_FREE_BYTES / 8);
   setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-  int code = input_open(args, &run.request, run.path, &run.input);
+  int code = inspect_input_open(args, &run.request, run.path, &run.input);
   if (code == CLI_OK) code = cli_report(inspect_file(&run));
   run.limits.is_any &= code == CLI_OK;
   if (code == CLI_OK) code = conclude(&run);
   if (code == CLI_OK && run.view == VIEW_HTML)
     code = page_write(&run.page, cli_value(args, "html"));
   if (limits_conclude(&run.limits, run.path) != CLI_OK && code == CLI_OK) code = CLI_FAILURE;
-  input_close(&run.input);
+  inspect_input_close(&run.input);
   page_free(&run.page);
   arena_free(&run.ranking.pool);
   sizes_free(&run.sizes);

@@ -91,9 +91,9 @@ int page_write(page *out, const char *path) {
   strbuf_printf(&html,
                 "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>ptxvm</title>\n"
                 "<style>%s</style>\n<body><script type=\"application/json\" id=\"facts\">",
-                embedded_page_css);
+                embedded_explorer_css);
   put_facts(&html, out);
-  strbuf_printf(&html, "</script>\n<script>%s</script></body></html>\n", embedded_page_js);
+  strbuf_printf(&html, "</script>\n<script>%s</script></body></html>\n", embedded_explorer_js);
   ptxvm_status status = strbuf_status(&html);
   if (status == PTXVM_OK) status = file_write(path, html.data, html.length);
   strbuf_free(&html);

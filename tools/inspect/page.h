@@ -1,5 +1,5 @@
 // --html: one page with kernels' source, PTX and machine code. This writes the facts as JSON, and
-// page.js draws them.
+// explorer.js draws them.
 #ifndef TOOLS_INSPECT_PAGE_H
 #define TOOLS_INSPECT_PAGE_H
 

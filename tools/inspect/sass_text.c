@@ -23,7 +23,7 @@ source_file *source_file_get(name_table *sources, const char *path, size_t lengt
   if (!file || file->is_read) return file;
   file->number = HASH_COUNT(sources->first) - 1;
   file->is_read = true;
-  char *text = input_read_source(file->head.name);
+  char *text = inspect_input_read_source(file->head.name);
   bool is_kept = !text || split_lines(file, text, &sources->pool);
   mem_free(text);
   return is_kept ? file : NULL;
