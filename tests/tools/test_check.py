@@ -100,7 +100,9 @@ def test_bugs_are_named_and_their_twins_pass(run, prefix, checked, programs, pro
     assert (done.stdout, done.stderr[-19:]) == ("", "check: no findings\n")
 
 
-@pytest.mark.parametrize(("program", "case"), [("litmus", "counts_once"), ("host", "graph_branches")])
+@pytest.mark.parametrize(
+    ("program", "case"), [("litmus", "counts_once"), ("host", "graph_branches")]
+)
 def test_findings_do_not_depend_on_the_cores(checked, programs, program, case):
     reports = {
         checked(programs / program, case, "bug", code=1, env={"PTXVM_VM_THREADS": count}).stderr

@@ -83,7 +83,7 @@ static int compile_and_open(const cli_args *args, const inspect_request *request
 }
 
 int inspect_input_open(const cli_args *args, const inspect_request *request, const char *path,
-               inspect_input *input) {
+                       inspect_input *input) {
   *input = (inspect_input){.path = path};
   ptxvm_status status = ptxvm_artifact_open(path, &request->options, &input->artifact);
   if (status == PTXVM_OK) status = ptxvm_artifact_get_info(input->artifact, &input->info);

@@ -21,7 +21,7 @@ typedef struct inspect_input {
 
 // Returns an exit code. Call inspect_input_close either way.
 int inspect_input_open(const cli_args *args, const inspect_request *request, const char *path,
-               inspect_input *input);
+                       inspect_input *input);
 void inspect_input_close(inspect_input *input);
 
 // The text of a source file that line information names, for mem_free; or NULL. That name comes

@@ -3,8 +3,14 @@
 
 #define WIDTH 8
 enum Colour { RED, GREEN };
-struct Base { int id; };
-struct Particle : Base { float2 at; unsigned flags : 3; short history[3]; };
+struct Base {
+  int id;
+};
+struct Particle : Base {
+  float2 at;
+  unsigned flags : 3;
+  short history[3];
+};
 __constant__ float weights[3] = {0.5f, 1.5f, 2.5f};
 
 __device__ __forceinline__ float squared(float v) {
@@ -27,18 +33,18 @@ __global__ void values(float *out, int n) {
   Colour colour = i % 2 ? GREEN : RED;
   tile[threadIdx.x / WIDTH][threadIdx.x % WIDTH] = i; // @fill
   __syncthreads();
-  float e = energy(p, n); // @call
+  float e = energy(p, n);                                      // @call
   out[i] = e + __half2float(h) + tile[1][2] + weights[colour]; // @store
 }
 
 __global__ void sums(int *total, int *out) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   int sum = 0;
-  for (int k = 0; k < 3; k++)
-    sum += i + k; // @add
+  for (int k = 0; k < 3; k++) // The body needs a line of its own.
+    sum += i + k;             // @add
   if (threadIdx.x == 0) printf("block %d\n", blockIdx.x);
   if (threadIdx.x == 1) atomicAdd(total, blockIdx.x + 1); // @total
-  out[i] = sum; // @last
+  out[i] = sum;                                           // @last
 }
 
 __global__ void heap(unsigned long long *out) {
@@ -49,12 +55,12 @@ __global__ void heap(unsigned long long *out) {
 __global__ void stops(int *out, int how) {
   __shared__ int cell;
   int t = threadIdx.x;
-  if (how == 0 && t == 37) out[1 << 30] = 1; // @wild
-  if (how == 1) assert(t != 5); // @assert
-  if (how == 2 && t == 9) __brkpt(); // @brkpt
+  if (how == 0 && t == 37) out[1 << 30] = 1;               // @wild
+  if (how == 1) assert(t != 5);                            // @assert
+  if (how == 2 && t == 9) __brkpt();                       // @brkpt
   if (how == 3 && t < 32) asm volatile("bar.sync 1, 64;"); // @stuck
-  if (how == 4) cell = t; // @race
-  __syncthreads(); // @barrier
+  if (how == 4) cell = t;                                  // @race
+  __syncthreads();                                         // @barrier
   out[t] = how == 4 ? cell : t;
 }
 

@@ -6,8 +6,12 @@
 using handle = cudaGraphConditionalHandle;
 
 static __global__ void append(int *log, int digit) { *log = *log * 10 + digit; }
-static __global__ void set(handle condition, unsigned value) { cudaGraphSetConditional(condition, value); }
-static __global__ void count_down(handle condition, int *left) { cudaGraphSetConditional(condition, --*left > 0); }
+static __global__ void set(handle condition, unsigned value) {
+  cudaGraphSetConditional(condition, value);
+}
+static __global__ void count_down(handle condition, int *left) {
+  cudaGraphSetConditional(condition, --*left > 0);
+}
 
 static cudaGraph_t fresh() {
   cudaGraph_t graph;
@@ -15,7 +19,8 @@ static cudaGraph_t fresh() {
   return graph;
 }
 
-static handle condition_in(cudaGraph_t graph, unsigned initial = 1, unsigned flags = cudaGraphCondAssignDefault) {
+static handle condition_in(cudaGraph_t graph, unsigned initial = 1,
+                           unsigned flags = cudaGraphCondAssignDefault) {
   handle made = 0;
   cudaGraphConditionalHandleCreate(&made, graph, initial, flags);
   return made;
@@ -30,10 +35,12 @@ static cudaError_t add(cudaGraph_t graph, cudaGraphNodeParams &params) {
   cudaGraphNode_t nodes[16];
   size_t count = 16;
   cudaGraphGetNodes(graph, nodes, &count);
-  return cudaGraphAddNode(&node, graph, count ? &nodes[count - 1] : nullptr, nullptr, count > 0, &params);
+  return cudaGraphAddNode(&node, graph, count ? &nodes[count - 1] : nullptr, nullptr, count > 0,
+                          &params);
 }
 
-static cudaError_t branch(cudaGraph_t graph, handle condition, int type = cudaGraphCondTypeIf, unsigned size = 1) {
+static cudaError_t branch(cudaGraph_t graph, handle condition, int type = cudaGraphCondTypeIf,
+                          unsigned size = 1) {
   cudaGraphNodeParams params = {cudaGraphNodeTypeConditional};
   params.conditional = {condition, (cudaGraphConditionalNodeType)type, size};
   cudaError_t result = add(graph, params);
@@ -41,7 +48,8 @@ static cudaError_t branch(cudaGraph_t graph, handle condition, int type = cudaGr
   return result;
 }
 
-template <class... Args> static cudaError_t call(cudaGraph_t graph, void (*kernel)(Args...), Args... args) {
+template <class... Args>
+static cudaError_t call(cudaGraph_t graph, void (*kernel)(Args...), Args... args) {
   void *pointers[] = {&args...};
   cudaGraphNodeParams params = {cudaGraphNodeTypeKernel};
   params.kernel.func = (void *)kernel, params.kernel.kernelParams = pointers;
@@ -68,7 +76,9 @@ SECTION(conditional_rules) {
   SHOW(cudaGraphConditionalHandleCreate(&made, graph, 0, 2));
   SHOW(cudaGraphConditionalHandleCreate(&made, nullptr, 0, 0));
   for (int type = 0; type < 4; type++)
-    for (unsigned size = 0; size < 4; size++) other = fresh(), printf(size < 3 ? "%d " : "%d\n", branch(other, condition_in(other), type, size));
+    for (unsigned size = 0; size < 4; size++)
+      other = fresh(),
+      printf(size < 3 ? "%d " : "%d\n", branch(other, condition_in(other), type, size));
   cudaGetLastError();
   made = condition_in(graph);
   SHOW(instantiate(graph));
@@ -100,7 +110,8 @@ SECTION(conditional_rules) {
     cudaEvent_t event;
     cudaEventCreate(&event);
     const cudaHostNodeParams host = {[](void *) {}};
-    cudaMemAllocNodeParams memory = {{cudaMemAllocationTypePinned, {}, {cudaMemLocationTypeDevice}}, nullptr, 0, 64};
+    cudaMemAllocNodeParams memory = {
+        {cudaMemAllocationTypePinned, {}, {cudaMemLocationTypeDevice}}, nullptr, 0, 64};
     if (kind == 0) SHOW(cudaGraphAddHostNode(&node, bodies[0], nullptr, 0, &host));
     if (kind == 1) SHOW(cudaGraphAddEventRecordNode(&node, bodies[0], nullptr, 0, event));
     if (kind == 2) SHOW(cudaGraphAddMemAllocNode(&node, bodies[0], nullptr, 0, &memory));
@@ -126,10 +137,12 @@ SECTION(conditional_values) {
     cudaGraph_t loop = bodies[0];
     handle inner = condition_in(in_body ? loop : graph);
     SHOW(branch(loop, inner, cudaGraphCondTypeIf, 2));
-    call(bodies[0], append, log, 1), call(bodies[0], set, inner, 0u), call(bodies[1], append, log, 2);
+    call(bodies[0], append, log, 1), call(bodies[0], set, inner, 0u),
+        call(bodies[1], append, log, 2);
     call(loop, count_down, again, left);
     SHOW(instantiate(graph));
-    for (int rounds : {3, 2}) cudaMemcpy(left, &rounds, sizeof rounds, cudaMemcpyDefault), VALUE(run(log));
+    for (int rounds : {3, 2})
+      cudaMemcpy(left, &rounds, sizeof rounds, cudaMemcpyDefault), VALUE(run(log));
   }
 
   // A body can be captured, and updated once it is instantiated.
@@ -142,7 +155,8 @@ SECTION(conditional_values) {
     handle condition = condition_in(graph, i);
     call(graph, set, condition, 1u);
     branch(graph, condition);
-    SHOW(cudaStreamBeginCaptureToGraph(stream, bodies[0], nullptr, nullptr, 0, cudaStreamCaptureModeRelaxed));
+    SHOW(cudaStreamBeginCaptureToGraph(stream, bodies[0], nullptr, nullptr, 0,
+                                       cudaStreamCaptureModeRelaxed));
     append<<<1, 1, 0, stream>>>(log, 4 + i);
     SHOW(cudaStreamEndCapture(stream, nullptr));
     call(bodies[0], append, log, 7), inside[i] = node;
@@ -162,10 +176,13 @@ SECTION(wild_condition) {
   SHOW(cudaDeviceSynchronize());
 }
 
-static __global__ void launch(cudaGraphExec_t graph, cudaStream_t how, int *code) { *code = cudaGraphLaunch(graph, how); }
+static __global__ void launch(cudaGraphExec_t graph, cudaStream_t how, int *code) {
+  *code = cudaGraphLaunch(graph, how);
+}
 static __global__ void repeat(int *log) {
   *log = *log * 10 + (cudaGetCurrentGraphExec() != nullptr);
-  if (*log < 100 && cudaGetCurrentGraphExec()) cudaGraphLaunch(cudaGetCurrentGraphExec(), cudaStreamGraphTailLaunch);
+  if (*log < 100 && cudaGetCurrentGraphExec())
+    cudaGraphLaunch(cudaGetCurrentGraphExec(), cudaStreamGraphTailLaunch);
 }
 
 SECTION(graphs_from_kernels) {
@@ -174,7 +191,8 @@ SECTION(graphs_from_kernels) {
   for (int i = 0; i < 3; i++) {
     cudaGraph_t graph = fresh();
     call(graph, append, log, i + 1);
-    SHOW(instantiate(graph, cudaGraphInstantiateFlagDeviceLaunch)), SHOW(cudaGraphUpload(appends[i] = exec, 0));
+    SHOW(instantiate(graph, cudaGraphInstantiateFlagDeviceLaunch)),
+        SHOW(cudaGraphUpload(appends[i] = exec, 0));
   }
   cudaGraph_t graph = fresh();
   call(graph, append, log, 9);
@@ -204,7 +222,9 @@ SECTION(graphs_from_kernels) {
   SHOW(cudaDeviceSynchronize()), VALUE(fetch(code));
 }
 
-static __global__ void append_each(int *log, int digit) { if (blockIdx.x == 0) *log = (*log * 10 + digit) * 10 + gridDim.x; }
+static __global__ void append_each(int *log, int digit) {
+  if (blockIdx.x == 0) *log = (*log * 10 + digit) * 10 + gridDim.x;
+}
 static __global__ void update(cudaGraphDeviceNode_t node, const int *how, int *code) {
   const int digit = 7;
   if (*how == 1) *code = cudaGraphKernelNodeSetParam(node, sizeof(int *), digit);
@@ -214,7 +234,8 @@ static __global__ void update(cudaGraphDeviceNode_t node, const int *how, int *c
   if (*how == 7) *code = cudaGraphKernelNodeSetEnabled(nullptr, true);
   if (*how != 8) return;
   const int other = 4;
-  cudaGraphKernelNodeUpdate both[] = {{node, cudaGraphKernelNodeFieldGridDim, {dim3(2)}}, {node, cudaGraphKernelNodeFieldParam, {dim3()}}};
+  cudaGraphKernelNodeUpdate both[] = {{node, cudaGraphKernelNodeFieldGridDim, {dim3(2)}},
+                                      {node, cudaGraphKernelNodeFieldParam, {dim3()}}};
   both[1].updateData.param = {&other, sizeof(int *), sizeof other};
   *code = cudaGraphKernelNodeUpdatesApply(both, 2);
 }
@@ -227,12 +248,16 @@ SECTION(nodes_updated_by_kernels) {
   const cudaGraphNode_t target = node;
   cudaLaunchAttributeValue value = {};
   value.deviceUpdatableKernelNode.deviceUpdatable = 1;
-  SHOW(cudaGraphKernelNodeSetAttribute(target, cudaLaunchAttributeDeviceUpdatableKernelNode, &value));
+  SHOW(cudaGraphKernelNodeSetAttribute(target, cudaLaunchAttributeDeviceUpdatableKernelNode,
+                                       &value));
   cudaGraphDeviceNode_t known = value.deviceUpdatableKernelNode.devNode;
   value = {};
-  SHOW(cudaGraphKernelNodeSetAttribute(target, cudaLaunchAttributeDeviceUpdatableKernelNode, &value));
-  SHOW(cudaGraphKernelNodeGetAttribute(target, cudaLaunchAttributeDeviceUpdatableKernelNode, &value));
-  VALUE(known != nullptr), VALUE(value.deviceUpdatableKernelNode.deviceUpdatable), VALUE(value.deviceUpdatableKernelNode.devNode == known);
+  SHOW(cudaGraphKernelNodeSetAttribute(target, cudaLaunchAttributeDeviceUpdatableKernelNode,
+                                       &value));
+  SHOW(cudaGraphKernelNodeGetAttribute(target, cudaLaunchAttributeDeviceUpdatableKernelNode,
+                                       &value));
+  VALUE(known != nullptr), VALUE(value.deviceUpdatableKernelNode.deviceUpdatable),
+      VALUE(value.deviceUpdatableKernelNode.devNode == known);
   void *pointers[] = {&known, &how, &code};
   const cudaKernelNodeParams updater = {(void *)update, 1, 1, 0, pointers};
   cudaGraphAddKernelNode(&first, graph, nullptr, 0, &updater);
@@ -241,7 +266,9 @@ SECTION(nodes_updated_by_kernels) {
   SHOW(instantiate(graph));
   const cudaGraphExec_t only = exec;
   SHOW(instantiate(graph));
-  for (int step = 0; step < 9; step++) cudaMemcpy(how, &step, sizeof step, cudaMemcpyDefault), VALUE(run(log, only)), VALUE(fetch(code));
+  for (int step = 0; step < 9; step++)
+    cudaMemcpy(how, &step, sizeof step, cudaMemcpyDefault), VALUE(run(log, only)),
+        VALUE(fetch(code));
   cudaGraphExecUpdateResultInfo info;
   SHOW(cudaGraphExecUpdate(only, graph, &info));
 
@@ -255,5 +282,6 @@ SECTION(nodes_updated_by_kernels) {
   SHOW(cudaLaunchKernelEx(&config, append_each, log, 1));
   cudaStreamEndCapture(stream, &graph);
   SHOW(instantiate(graph)), SHOW(cudaGraphUpload(exec, 0));
-  LAUNCH(update<<<1, 1>>>(updatable.val.deviceUpdatableKernelNode.devNode, how, code)), VALUE(run(log));
+  LAUNCH(update<<<1, 1>>>(updatable.val.deviceUpdatableKernelNode.devNode, how, code)),
+      VALUE(run(log));
 }

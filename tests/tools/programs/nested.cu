@@ -24,26 +24,40 @@ static __global__ void ask() {
   ON_DEVICE(cudaDeviceGetAttribute(&number, cudaDevAttrMultiProcessorCount, 0)), ON_DEVICE(number);
   ON_DEVICE(cudaDeviceGetAttribute(&number, (cudaDeviceAttr)9999, 0));
   ON_DEVICE(cudaDeviceGetAttribute(&number, cudaDevAttrWarpSize, 77));
-  for (int limit = 0; limit < 8; limit++) size = 1, ON_DEVICE(cudaDeviceGetLimit(&size, (cudaLimit)limit)), ON_DEVICE(limit ? size : size >= 1024);
+  for (int limit = 0; limit < 8; limit++)
+    size = 1, ON_DEVICE(cudaDeviceGetLimit(&size, (cudaLimit)limit)),
+    ON_DEVICE(limit ? size : size >= 1024);
   ON_DEVICE(cudaDeviceGetCacheConfig(&cache)), ON_DEVICE(cache);
   ON_DEVICE(cudaGetLastError()), ON_DEVICE(cudaGetLastError());
   ON_DEVICE(cudaFuncGetAttributes(&attributes, (void *)tiled));
-  ON_DEVICE(attributes.sharedSizeBytes), ON_DEVICE(attributes.maxThreadsPerBlock), ON_DEVICE(attributes.numRegs > 0), ON_DEVICE(attributes.ptxVersion), ON_DEVICE(attributes.binaryVersion), ON_DEVICE(attributes.maxDynamicSharedSizeBytes);
-  ON_DEVICE(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&number, (void *)add, 256, 40000)), ON_DEVICE(number);
-  for (int code = 0; code < 3; code++) printf("%s: %s\n", cudaGetErrorName((cudaError_t)code), cudaGetErrorString((cudaError_t)code));
+  ON_DEVICE(attributes.sharedSizeBytes), ON_DEVICE(attributes.maxThreadsPerBlock),
+      ON_DEVICE(attributes.numRegs > 0), ON_DEVICE(attributes.ptxVersion),
+      ON_DEVICE(attributes.binaryVersion), ON_DEVICE(attributes.maxDynamicSharedSizeBytes);
+  ON_DEVICE(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&number, (void *)add, 256, 40000)),
+      ON_DEVICE(number);
+  for (int code = 0; code < 3; code++)
+    printf("%s: %s\n", cudaGetErrorName((cudaError_t)code), cudaGetErrorString((cudaError_t)code));
   printf("%s: %s\n", cudaGetErrorName((cudaError_t)69), cudaGetErrorString((cudaError_t)12345));
   void *block = &size;
   ON_DEVICE(cudaMalloc(&block, 100)), ON_DEVICE((size_t)block % 16), ON_DEVICE(cudaFree(block));
-  ON_DEVICE(cudaMalloc(&block, size_t(1) << 32)), ON_DEVICE(block == nullptr), ON_DEVICE(cudaGetLastError());
+  ON_DEVICE(cudaMalloc(&block, size_t(1) << 32)), ON_DEVICE(block == nullptr),
+      ON_DEVICE(cudaGetLastError());
   ON_DEVICE(cudaMalloc(&block, 0)), ON_DEVICE(cudaFree(nullptr));
   cudaStream_t stream;
   cudaEvent_t event;
-  for (unsigned flags = 0; flags < 4; flags++) ON_DEVICE(cudaStreamCreateWithFlags(&stream, flags)), ON_DEVICE(cudaEventCreateWithFlags(&event, flags));
-  cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
-  ON_DEVICE(cudaStreamWaitEvent(stream, event, 0)), ON_DEVICE(cudaStreamWaitEvent(stream, event, 5));
-  ON_DEVICE(cudaEventRecord(event, cudaStreamTailLaunch)), ON_DEVICE(cudaEventRecord(event, cudaStreamFireAndForget));
-  ON_DEVICE(cudaStreamWaitEvent(cudaStreamTailLaunch, event, 0)), ON_DEVICE(cudaStreamWaitEvent(cudaStreamFireAndForget, event, 0));
-  ON_DEVICE(cudaEventRecord(event, 0)), ON_DEVICE(cudaEventDestroy(event)), ON_DEVICE(cudaStreamDestroy(stream));
+  for (unsigned flags = 0; flags < 4; flags++)
+    ON_DEVICE(cudaStreamCreateWithFlags(&stream, flags)),
+        ON_DEVICE(cudaEventCreateWithFlags(&event, flags));
+  cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
+      cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+  ON_DEVICE(cudaStreamWaitEvent(stream, event, 0)),
+      ON_DEVICE(cudaStreamWaitEvent(stream, event, 5));
+  ON_DEVICE(cudaEventRecord(event, cudaStreamTailLaunch)),
+      ON_DEVICE(cudaEventRecord(event, cudaStreamFireAndForget));
+  ON_DEVICE(cudaStreamWaitEvent(cudaStreamTailLaunch, event, 0)),
+      ON_DEVICE(cudaStreamWaitEvent(cudaStreamFireAndForget, event, 0));
+  ON_DEVICE(cudaEventRecord(event, 0)), ON_DEVICE(cudaEventDestroy(event)),
+      ON_DEVICE(cudaStreamDestroy(stream));
 }
 
 SECTION(device_queries) {
@@ -62,7 +76,10 @@ static __global__ void shapes(int *sum) {
   CHILD(tiled<<<1, 65>>>(sum + 1));
   CHILD(add<<<1, 1, 0, cudaStreamPerThread>>>(sum, 10000));
   CHILD(add<<<1, 1, 0, cudaStreamLegacy>>>(sum, 100000));
-  struct arguments { int *to; int amount; };
+  struct arguments {
+    int *to;
+    int amount;
+  };
   auto *buffer = (arguments *)cudaGetParameterBuffer(alignof(arguments), sizeof(arguments));
   *buffer = {sum, 1000000};
   ON_DEVICE(cudaLaunchDevice((void *)add, buffer, 2, 1, 0, 0));
@@ -107,7 +124,14 @@ static __global__ void move(char *to, const char *from) {
   ON_DEVICE(cudaMemcpyAsync(to, from, 0, cudaMemcpyDeviceToDevice, 0));
   ON_DEVICE(cudaMemcpy2DAsync(to + 8, 4, from, 8, 3, 2, cudaMemcpyDeviceToDevice, 0));
   ON_DEVICE(cudaMemcpy2DAsync(to + 8, 2, from, 8, 3, 1, cudaMemcpyDeviceToDevice, 0));
-  cudaMemcpy3DParms box = {nullptr, {1, 0, 1}, {(void *)from, 4, 4, 2}, nullptr, {}, {to + 16, 2, 2, 2}, {2, 2, 2}, cudaMemcpyDeviceToDevice};
+  cudaMemcpy3DParms box = {nullptr,
+                           {1, 0, 1},
+                           {(void *)from, 4, 4, 2},
+                           nullptr,
+                           {},
+                           {to + 16, 2, 2, 2},
+                           {2, 2, 2},
+                           cudaMemcpyDeviceToDevice};
   ON_DEVICE(cudaMemcpy3DAsync(&box, 0));
   ON_DEVICE(cudaMemsetAsync(to + 24, 0, 3, 0));
   ON_DEVICE(cudaMemset2DAsync(to + 28, 4, 0, 2, 2, 0));
@@ -152,7 +176,8 @@ SECTION(device_launch_faults) {
   cudaStreamCreate(&stream);
   cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
   LAUNCH(parent<<<2, 2, 0, stream>>>(codes + 2));
-  SHOW(cudaStreamEndCapture(stream, &graph)), SHOW(cudaGraphInstantiate(&exec, graph)), SHOW(cudaGraphLaunch(exec, stream));
+  SHOW(cudaStreamEndCapture(stream, &graph)), SHOW(cudaGraphInstantiate(&exec, graph)),
+      SHOW(cudaGraphLaunch(exec, stream));
   parent<<<1, 1>>>(nullptr);
   SHOW(cudaDeviceSynchronize());
 }

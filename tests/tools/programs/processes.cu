@@ -56,7 +56,8 @@ SECTION(shared_memory) {
     add<<<1, 1>>>(memory + 999, 30), cudaDeviceSynchronize();
     cudaIpcMemHandle_t onward;
     SHOW(cudaIpcGetMemHandle(&onward, memory));
-    SHOW(cudaIpcCloseMemHandle(memory)), SHOW(cudaIpcCloseMemHandle(memory)), SHOW(cudaIpcCloseMemHandle(memory));
+    SHOW(cudaIpcCloseMemHandle(memory)), SHOW(cudaIpcCloseMemHandle(memory)),
+        SHOW(cudaIpcCloseMemHandle(memory));
     tell(), hear();
     SHOW(cudaIpcOpenMemHandle((void **)&memory, handle, lazy));
     return;
@@ -65,7 +66,8 @@ SECTION(shared_memory) {
   memory = zeros<int>(1000);
   add<<<1, 1>>>(memory, 12);
   SHOW(cudaIpcGetMemHandle(&handle, memory));
-  SHOW(cudaIpcGetMemHandle(&second, memory + 4)), VALUE(memcmp(&handle, &second, sizeof handle) == 0);
+  SHOW(cudaIpcGetMemHandle(&second, memory + 4)),
+      VALUE(memcmp(&handle, &second, sizeof handle) == 0);
   SHOW(cudaIpcGetMemHandle(&second, &handle));
   cudaMallocManaged(&again, 64), SHOW(cudaIpcGetMemHandle(&second, again));
   cudaMallocHost(&again, 64), SHOW(cudaIpcGetMemHandle(&second, again));
@@ -85,7 +87,8 @@ SECTION(shared_events) {
   if (split()) {
     SHOW(cudaIpcOpenEventHandle(&event, hear<cudaIpcEventHandle_t>()));
     SHOW(cudaIpcOpenEventHandle(&other, {}));
-    SHOW(cudaIpcOpenMemHandle((void **)&memory, hear<cudaIpcMemHandle_t>(), cudaIpcMemLazyEnablePeerAccess));
+    SHOW(cudaIpcOpenMemHandle((void **)&memory, hear<cudaIpcMemHandle_t>(),
+                              cudaIpcMemLazyEnablePeerAccess));
     SHOW(cudaEventQuery(event));
     add<<<1, 1>>>(memory, 0), cudaDeviceSynchronize(); // Loading a kernel would wait.
     tell(), hear();
@@ -113,7 +116,8 @@ SECTION(shared_events) {
   cudaIpcGetMemHandle(&shared, memory = zeros<int>(1));
   add<<<1, 1>>>(memory, 0), cudaDeviceSynchronize();
   tell(handle), tell(shared), hear();
-  cudaLaunchHostFunc(0, [](void *) { hear(); }, nullptr); // Holds the stream until the child waits.
+  cudaLaunchHostFunc(
+      0, [](void *) { hear(); }, nullptr); // Holds the stream until the child waits.
   add<<<1, 1>>>(memory, 1);
   SHOW(cudaEventRecord(event));
   tell();
@@ -125,8 +129,10 @@ SECTION(shared_events) {
 
 static int *map(CUmemGenericAllocationHandle memory, size_t size) {
   CUdeviceptr address = 0;
-  const CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-  cuMemAddressReserve(&address, size, 0, 0, 0), cuMemMap(address, size, 0, memory, 0), cuMemSetAccess(address, size, &access, 1);
+  const CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE},
+                                  CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  cuMemAddressReserve(&address, size, 0, 0, 0), cuMemMap(address, size, 0, memory, 0),
+      cuMemSetAccess(address, size, &access, 1);
   return (int *)address;
 }
 
@@ -134,7 +140,8 @@ SECTION(shared_mappings) {
   const size_t size = 2 << 20;
   const auto by_file = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
   CUmemGenericAllocationHandle memory, other;
-  CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED, {}, {CU_MEM_LOCATION_TYPE_DEVICE}};
+  CUmemAllocationProp properties = {
+      CU_MEM_ALLOCATION_TYPE_PINNED, {}, {CU_MEM_LOCATION_TYPE_DEVICE}};
   long file = 0;
   const bool is_child = split();
   cudaFree(nullptr);
@@ -143,7 +150,8 @@ SECTION(shared_mappings) {
     DRIVER(cuMemImportFromShareableHandle(&other, (void *)(long)line, by_file));
     DRIVER(cuMemImportFromShareableHandle(&memory, (void *)file, by_file));
     close(file);
-    DRIVER(cuMemGetAllocationPropertiesFromHandle(&properties, memory)), VALUE(properties.requestedHandleTypes), VALUE(properties.location.type);
+    DRIVER(cuMemGetAllocationPropertiesFromHandle(&properties, memory)),
+        VALUE(properties.requestedHandleTypes), VALUE(properties.location.type);
     add<<<1, 1>>>(map(memory, size), 20);
     SHOW(cudaDeviceSynchronize());
     return;
@@ -175,7 +183,8 @@ SECTION(shared_pools) {
     SHOW(cudaFreeAsync(memory, 0)), SHOW(cudaDeviceSynchronize()), SHOW(cudaMemPoolDestroy(pool));
     return;
   }
-  const cudaMemPoolProps properties = {cudaMemAllocationTypePinned, by_file, {cudaMemLocationTypeDevice}};
+  const cudaMemPoolProps properties = {
+      cudaMemAllocationTypePinned, by_file, {cudaMemLocationTypeDevice}};
   SHOW(cudaMemPoolCreate(&pool, &properties));
   cudaDeviceGetDefaultMemPool(&plain, 0);
   SHOW(cudaMemPoolExportToShareableHandle(&file, plain, by_file, 0));

@@ -22,7 +22,8 @@ struct image {
     const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
     const cudaTextureDesc how = {{}, cudaFilterModeLinear};
     cudaMallocArray(&resource.res.array.array, &format, 16, 8, cudaArraySurfaceLoadStore);
-    cudaMemcpy2DToArray(resource.res.array.array, 0, 0, texels, 64, 64, written_rows, cudaMemcpyHostToDevice);
+    cudaMemcpy2DToArray(resource.res.array.array, 0, 0, texels, 64, 64, written_rows,
+                        cudaMemcpyHostToDevice);
     cudaCreateTextureObject(&texture, &resource, &how, nullptr);
     cudaCreateSurfaceObject(&surface, &resource);
   }
