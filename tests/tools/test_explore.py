@@ -245,6 +245,9 @@ def test_several_architectures_make_a_fatbin_or_a_warning(ptxvm, tmp_path):
         ("cubin", "sm_75"),
         ("ptx", "sm_80"),
     ]
+    ptxvm(
+        "compile", "k.fatbin", "--arch", "sm_90", "-o", "later.cubin"
+    )  # NVIDIA's linker reads it.
     launch = ("--kernel", "fill<2>", "--grid", 1, "--block", 4, "out=x.npy:i32:4")
     ptxvm("run", "k.fatbin", *launch)
     assert numpy.load(tmp_path / "x.npy").tolist() == [2] * 4

@@ -34,7 +34,7 @@ def test_every_section_has_its_answers(ptxvm, features):
 
 @pytest.mark.parametrize("section", ["grid_barrier", "device_launch_shapes", "conditional_values"])
 def test_the_checker_finds_only_leaks_in_what_kernels_steer(ptxvm, features, section):
-    done = ptxvm("exec", "--check", features, section, code=None)
+    done = ptxvm("exec", "--device", "vm", "--check", features, section, code=None)
     assert done.stdout == (ANSWERS / f"{section}.txt").read_text()
     assert set(re.findall(r"^([a-z-]+): ", done.stderr, re.M)) == {"leak", "check"}
 
@@ -56,11 +56,11 @@ def watched(nvcc):
     ],
 )
 def test_the_checker_sees_textures_and_surfaces(ptxvm, watched, section, finding):
-    assert finding in ptxvm("exec", "--check", watched, section, code=None).stderr
+    assert finding in ptxvm("exec", "--device", "vm", "--check", watched, section, code=None).stderr
 
 
 def test_the_profiler_counts_their_instructions(ptxvm, watched):
-    assert ", 8 texture" in ptxvm("exec", "--profile", watched, "right").stderr
+    assert ", 8 texture" in ptxvm("exec", "--device", "vm", "--profile", watched, "right").stderr
 
 
 def test_a_fault_names_the_place_in_the_surface(ptxvm, watched):

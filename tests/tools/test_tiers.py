@@ -72,7 +72,9 @@ def churn(ptxvm, tmp_path, tier):
 
 
 def entries(tmp_path):
-    return sorted((tmp_path / "cache/images").glob("?" * 32))
+    """The native ones, whose kind is 0. `run` also keeps a cubin, for its figures."""
+    paths = sorted((tmp_path / "cache/images").glob("?" * 32))
+    return [path for path in paths if path.read_bytes()[12:16] == bytes(4)]
 
 
 def test_devices_names_the_tier_and_the_way_to_the_other(ptxvm, tier):
@@ -98,8 +100,9 @@ def test_native_code_is_cached_for_each_shape_and_processor(churn, ptxvm, tmp_pa
     churn(block=64)
     assert len(entries(tmp_path)) == 2
     listing = json.loads(ptxvm("cache", "--json", env={"PTXVM_CACHE_DIR": "cache"}).stdout)
-    assert {(e["kind"], e["source"]) for e in listing["entries"]} == {("native", "churn")}
-    if listing["entries"][0]["arch"] == "AVX-512":
+    native = [entry for entry in listing["entries"] if entry["kind"] == "native"]
+    assert [entry["source"] for entry in native] == ["churn"] * 2
+    if native[0]["arch"] == "AVX-512":
         churn(PTXVM_VM_NO_AVX512=1)
         assert len(entries(tmp_path)) == 3
 

@@ -28,7 +28,12 @@ static ptxvm_status take_image(void *user, const ptxvm_artifact_image *image) {
   return PTXVM_OK;
 }
 
-// A file that cannot be compiled may be a cubin or a fatbin already.
+static bool has_machine_code(ptxvm_artifact artifact) {
+  const ptxvm_artifact_info *info = NULL;
+  return ptxvm_artifact_get_info(artifact, &info) == PTXVM_OK &&
+         (strcmp(info->format, "cubin") == 0 || strcmp(info->format, "fatbin") == 0);
+}
+
 static void consult_cubin(const run_plan *plan, const ptxvm_device_info *device,
                           const run_build *build, uint32_t threads, search *wanted) {
   ptxvm_image image = {0};
@@ -39,11 +44,15 @@ static void consult_cubin(const run_plan *plan, const ptxvm_device_info *device,
                                       .block_threads = threads,
                                       .dynamic_shared_bytes = plan->launch.shared_bytes};
   error_hold();
-  if (run_build_cubin(plan, device, build, &image) == PTXVM_OK &&
-      ptxvm_image_get_info(image, &info) == PTXVM_OK)
-    ptxvm_artifact_open_memory(info.code, info.code_size, NULL, &artifact);
-  else if (plan->linked_count == 0)
-    ptxvm_artifact_open(plan->request.path, NULL, &artifact);
+  if (plan->linked_count > 0 ||
+      ptxvm_artifact_open(plan->request.path, NULL, &artifact) != PTXVM_OK ||
+      !has_machine_code(artifact)) {
+    if (artifact.bits) ptxvm_artifact_release(artifact);
+    artifact = (ptxvm_artifact){0};
+    if (run_build_cubin(plan, device, build, &image) == PTXVM_OK &&
+        ptxvm_image_get_info(image, &info) == PTXVM_OK)
+      ptxvm_artifact_open_memory(info.code, info.code_size, NULL, &artifact);
+  }
   if (artifact.bits) {
     ptxvm_artifact_visit(artifact, &query, take_image, wanted);
     ptxvm_artifact_release(artifact);

@@ -63,3 +63,7 @@ void vmd_tell_fault(CUresult result, const char *message) {
 void vmd_tell_remark(const char *message) {
   if ((tells_refusals() || log_setting_is("1")) && is_new(message)) print_line(NULL, NULL, message);
 }
+
+void vmd_tell_as_asked(const char *message) {
+  if (is_new(message)) print_line(NULL, NULL, message);
+}

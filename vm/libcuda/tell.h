@@ -20,6 +20,9 @@ void vmd_tell_fault(CUresult result, const char *message);
 // A remark that is worth making once in a process.
 void vmd_tell_remark(const char *message);
 
+// The same for one that the user has asked for, which any program then prints.
+void vmd_tell_as_asked(const char *message);
+
 // Until it is given NULL, the calling thread's refusals are told under this static name, and even
 // where PTXVM_VM_LOG is not set. The stand-ins above the driver use it.
 void vmd_tell_as(const char *call);

@@ -1,5 +1,5 @@
 // Decides when a kernel is compiled. Once it has been interpreted for a moment, LLVM starts on
-// processor time that nothing else wants, which costs a short program nothing. If the kernel goes
+// processor time that nothing else wants. If the kernel goes
 // on to run for several times what compiling it takes, LLVM starts again as an equal.
 #include "vm/native/native.h"
 
@@ -15,6 +15,9 @@
 
 // In nanoseconds of launches: for any kernel, and for each of its ops.
 enum { WARM = 4000000, WARM_PER_OP = 20000, HOT = 150000000, HOT_PER_OP = 500000 };
+// Starting LLVM takes the program a few milliseconds, so each start must first be earned by this
+// much interpreting, of any kernels.
+enum { EARNED = 50000000, EARNED_PER_OP = 50000 };
 enum { BETWEEN_LOOKS = 250000, MOST_SHAPES = 16, WAIT_MILLISECONDS = 5 };
 
 typedef enum stage { COLD_YET, IDLY_COMPILING, COMPILING, READY, REFUSED } stage;
@@ -33,6 +36,7 @@ typedef struct entry {
 // The lock guards these, each image's list of entries, and every entry that is not READY.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static entry *compiling;
+static uint64_t earned_ns;
 
 static void take_lock(void) { pthread_mutex_lock(&lock); }
 static void give_lock(void) { pthread_mutex_unlock(&lock); }
@@ -110,14 +114,17 @@ static entry *entry_for(const vm_grid *grid, size_t most) {
 }
 
 static void warm_up(entry *e, uint64_t now) {
-  e->spent_ns += now - min_u64(now, e->counted_ns);
+  uint64_t passed = now - min_u64(now, e->counted_ns);
+  e->spent_ns += passed;
+  earned_ns += passed;
   e->counted_ns = now;
   uint64_t ops = e->variant.ir->entry->op_count;
   size_t jobs = collect();
   if (e->stage <= IDLY_COMPILING && e->spent_ns > HOT + ops * HOT_PER_OP) {
     move_on(e, vm_variant_compile(&e->variant, true), COMPILING);
   } else if (e->stage == COLD_YET && e->spent_ns > WARM + ops * WARM_PER_OP &&
-             jobs < thread_processor_count()) {
+             earned_ns >= EARNED + ops * EARNED_PER_OP && jobs < thread_processor_count()) {
+    earned_ns -= EARNED + ops * EARNED_PER_OP;
     move_on(e, vm_variant_compile(&e->variant, false), IDLY_COMPILING);
   }
 }

@@ -60,9 +60,9 @@ struct Storage : Image {
       return CHECK(cudaMemcpy2DToArray(array, 0, 0, data[level].data(), row, row, h,
                                        cudaMemcpyHostToDevice));
     cudaMemcpy3DParms p{};
-    (toArray ? p.dstArray : p.srcArray) = array,
-                            (toArray ? p.srcPtr : p.dstPtr) = {data[level].data(), row, w, h};
-    p.extent = {w, h, (size_t)extent(2, level)},
+    (toArray ? p.dstArray : p.srcArray) = array;
+    (toArray ? p.srcPtr : p.dstPtr) = make_cudaPitchedPtr(data[level].data(), row, w, h);
+    p.extent = {w, h, (size_t)extent(2, level)};
     p.kind = toArray ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
     CHECK(cudaMemcpy3D(&p));
   }

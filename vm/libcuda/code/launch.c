@@ -47,7 +47,7 @@ static ptxvm_status execute(const vmd_function *function, vm_launch launch, vmd_
   launch.cancel = &context->cancel;
   launch.print = vmd_context_print;
   launch.print_user = context;
-  launch.remark = vmd_tell_remark;
+  launch.remark = vmd_tell_as_asked;
   static size_t running;
   ptxvm_status status = vm_host_memory_lend(vmd.memory, environment_asks_to_check());
   running++;

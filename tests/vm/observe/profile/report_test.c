@@ -79,7 +79,8 @@ Test(report, one_watches_at_a_time_and_is_read_after_its_end) {
                 "end");
   REQUIRE_OK(ptxvm_report_end(report));
   REQUIRE_OK(ptxvm_report_format(report, PTXVM_REPORT_JSON, &text));
-  cr_assert_str_eq(text, "{\"findings\": [], \"profile\": []}");
+  cr_assert_str_eq(text, "{\"findings\": [], \"suppressed\": 0, \"launches_checked\": 0, "
+                         "\"launches_unchecked\": 0, \"profile\": []}");
   REQUIRE_OK(ptxvm_report_begin(context, &both, &second));
 }
 
