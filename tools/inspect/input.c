@@ -14,7 +14,7 @@ enum { MOST_SOURCE_BYTES = 8 << 20 };
 static bool has_extension(const char *path, const char *const *extensions) {
   const char *dot = strrchr(path, '.');
   for (; dot && *extensions; extensions++)
-    if (strcmp(dot + 1, *extensions) == 0) return true;
+    if (strcasecmp(dot + 1, *extensions) == 0) return true;
   return false;
 }
 
