@@ -135,7 +135,7 @@ static void report_stops(vm_native_state *state, vm_bundle *bundle, uint32_t war
     bool yields = op->kind == VM_OP_LOOP;
     vm_park(bundle, &mask, bundle->root, yields ? op->targets[0] : op,
             yields ? VM_DEFERRED : VM_READY);
-    if (!yields) state->yields[warp] = 0;
+    if (!yields && state->hidden[warp] == 0) state->yields[warp] = 0;
     is_final |= stop->is_final;
   }
   if (exited.warps != 0) report_exits(bundle, &exited);
