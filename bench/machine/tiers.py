@@ -40,11 +40,11 @@ def to_the_end(machine: Machine, case: Case) -> float:
 
 
 def first_launch(machine: Machine, case: Case) -> float:
-    return best_time(machine, case._replace(grid=[1]), 1)
+    return float(best_time(machine, case._replace(grid=[1]), 1))
 
 
 def steady(machine: Machine, case: Case) -> float:
-    return best_time(machine, case, 15)
+    return float(best_time(machine, case, 15))
 
 
 def short() -> None:

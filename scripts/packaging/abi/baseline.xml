@@ -1,5 +1,7 @@
 <abi-corpus version='2.1' architecture='elf-amd-x86_64'>
   <elf-variable-symbols>
+    <elf-symbol name='export_ptxvm_arg_bf16' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='export_ptxvm_arg_f16' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_array_from_dlpack' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_array_to_dlpack' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_artifact_diff' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -66,6 +68,7 @@
     <elf-symbol name='export_ptxvm_last_error' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_map' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_map_get_result' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='export_ptxvm_map_many' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_module_adopt' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_module_compile' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_module_get_function' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -76,7 +79,10 @@
     <elf-symbol name='export_ptxvm_module_load_image' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_module_release' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_module_reload' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='export_ptxvm_module_reload_keeping_globals' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_permute' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='export_ptxvm_reduce' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='export_ptxvm_reduce_get_result' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_report_begin' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_report_end' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='export_ptxvm_report_format' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -167,6 +173,9 @@
       <enumerator name='PTXVM_FINDING_RACE' value='7'/>
       <enumerator name='PTXVM_FINDING_BARRIER_DIVERGENCE' value='8'/>
       <enumerator name='PTXVM_FINDING_WARP_MASK' value='9'/>
+      <enumerator name='PTXVM_FINDING_MBARRIER_BYTES' value='10'/>
+      <enumerator name='PTXVM_FINDING_HOST_ACCESS' value='11'/>
+      <enumerator name='PTXVM_FINDING_IGNORED_ERROR' value='12'/>
     </enum-decl>
     <enum-decl name='ptxvm_log_level' id='4faf9e8d'>
       <underlying-type type-id='9cac1fee'/>
@@ -205,6 +214,18 @@
       <enumerator name='PTXVM_PARAM_INTEGER' value='4'/>
       <enumerator name='PTXVM_PARAM_FLOAT' value='5'/>
       <enumerator name='PTXVM_PARAM_BYTES' value='6'/>
+    </enum-decl>
+    <enum-decl name='ptxvm_reduction' id='3815259f'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='PTXVM_REDUCE_SUM' value='1'/>
+      <enumerator name='PTXVM_REDUCE_PROD' value='2'/>
+      <enumerator name='PTXVM_REDUCE_MIN' value='3'/>
+      <enumerator name='PTXVM_REDUCE_MAX' value='4'/>
+      <enumerator name='PTXVM_REDUCE_ARGMIN' value='5'/>
+      <enumerator name='PTXVM_REDUCE_ARGMAX' value='6'/>
+      <enumerator name='PTXVM_REDUCE_MEAN' value='7'/>
+      <enumerator name='PTXVM_REDUCE_ANY' value='8'/>
+      <enumerator name='PTXVM_REDUCE_ALL' value='9'/>
     </enum-decl>
     <enum-decl name='ptxvm_report_form' id='efbcec07'>
       <underlying-type type-id='9cac1fee'/>
@@ -322,7 +343,7 @@
         <var-decl name='differs' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='ptxvm_artifact_function' size-in-bits='1472' is-struct='yes' visibility='default' id='0e43e342'>
+    <class-decl name='ptxvm_artifact_function' size-in-bits='1536' is-struct='yes' visibility='default' id='0e43e342'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='name' type-id='80f4b756' visibility='default'/>
       </data-member>
@@ -388,6 +409,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='1408'>
         <var-decl name='occupancy' type-id='29e98ed0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1472'>
+        <var-decl name='spill_bytes' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='ptxvm_artifact_image' size-in-bits='1664' is-struct='yes' visibility='default' id='31df3043'>
@@ -1009,7 +1033,7 @@
         <var-decl name='other' type-id='407a73cb' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='ptxvm_finding_site' size-in-bits='448' is-struct='yes' visibility='default' id='50defd96'>
+    <class-decl name='ptxvm_finding_site' size-in-bits='512' is-struct='yes' visibility='default' id='50defd96'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='action' type-id='80f4b756' visibility='default'/>
       </data-member>
@@ -1030,6 +1054,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='384'>
         <var-decl name='source_file' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='task' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='ptxvm_function' size-in-bits='64' is-struct='yes' visibility='default' id='1322867b'>
@@ -1243,6 +1270,14 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='dtype' type-id='d10ac8ae' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='ptxvm_map_output' size-in-bits='128' is-struct='yes' visibility='default' id='1fd4dd31'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='array' type-id='957ca707' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='expression' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='ptxvm_measure_options' size-in-bits='256' is-struct='yes' visibility='default' id='54ac3b84'>
@@ -1651,6 +1686,7 @@
     <typedef-decl name='ptxvm_log_callback' type-id='af205f89' id='a87aff92'/>
     <typedef-decl name='ptxvm_log_level' type-id='4faf9e8d' id='cc291dd9'/>
     <typedef-decl name='ptxvm_map_input' type-id='21b1b830' id='f09f943b'/>
+    <typedef-decl name='ptxvm_map_output' type-id='1fd4dd31' id='a34c61c4'/>
     <typedef-decl name='ptxvm_measure_options' type-id='54ac3b84' id='948b9663'/>
     <typedef-decl name='ptxvm_memory_kind' type-id='6b896018' id='f49082a4'/>
     <typedef-decl name='ptxvm_module' type-id='40daf6d7' id='b801f1ba'/>
@@ -1661,6 +1697,7 @@
     <typedef-decl name='ptxvm_param_kind' type-id='4f4bf536' id='eb9e73c2'/>
     <typedef-decl name='ptxvm_profile' type-id='abd57324' id='57039b23'/>
     <typedef-decl name='ptxvm_profile_counts' type-id='62b57e71' id='4cc63948'/>
+    <typedef-decl name='ptxvm_reduction' type-id='3815259f' id='85f094d3'/>
     <typedef-decl name='ptxvm_report' type-id='49caa1c5' id='d04feccc'/>
     <typedef-decl name='ptxvm_report_form' type-id='efbcec07' id='f8538e73'/>
     <typedef-decl name='ptxvm_report_options' type-id='51116a60' id='86f8d831'/>
@@ -1814,6 +1851,8 @@
     <pointer-type-def type-id='def6e9c9' size-in-bits='64' id='e1b23059'/>
     <qualified-type-def type-id='f09f943b' const='yes' id='d87f7dab'/>
     <pointer-type-def type-id='d87f7dab' size-in-bits='64' id='51b29213'/>
+    <qualified-type-def type-id='a34c61c4' const='yes' id='e0feea14'/>
+    <pointer-type-def type-id='e0feea14' size-in-bits='64' id='6f4abf9a'/>
     <qualified-type-def type-id='948b9663' const='yes' id='829eaf13'/>
     <pointer-type-def type-id='829eaf13' size-in-bits='64' id='d8cdd6bb'/>
     <qualified-type-def type-id='a4f216ab' const='yes' id='5ea466bb'/>
@@ -1869,6 +1908,7 @@
     <pointer-type-def type-id='99b5bee0' size-in-bits='64' id='2a515255'/>
     <pointer-type-def type-id='1c8b1c66' size-in-bits='64' id='b55b4607'/>
     <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
+    <pointer-type-def type-id='e8448a73' size-in-bits='64' id='8647ac57'/>
     <pointer-type-def type-id='5ff72a93' size-in-bits='64' id='7d20bc87'/>
     <pointer-type-def type-id='58bd6c10' size-in-bits='64' id='86c3f0ea'/>
     <pointer-type-def type-id='d494ccdb' size-in-bits='64' id='8d97d22f'/>
@@ -1885,9 +1925,11 @@
     <pointer-type-def type-id='079fcfac' size-in-bits='64' id='d3517356'/>
     <pointer-type-def type-id='7153f635' size-in-bits='64' id='77db9ef9'/>
     <pointer-type-def type-id='32318811' size-in-bits='64' id='fcd36e5d'/>
+    <pointer-type-def type-id='e8ca46bc' size-in-bits='64' id='9084ce46'/>
     <pointer-type-def type-id='dd5f58f5' size-in-bits='64' id='f917a801'/>
     <pointer-type-def type-id='849cae6a' size-in-bits='64' id='17747674'/>
     <pointer-type-def type-id='96f352b5' size-in-bits='64' id='0207a689'/>
+    <pointer-type-def type-id='e1a3587c' size-in-bits='64' id='a2e83446'/>
     <pointer-type-def type-id='0a1b4d1c' size-in-bits='64' id='f5aa7dfe'/>
     <pointer-type-def type-id='c4c359fc' size-in-bits='64' id='dfb20f56'/>
     <pointer-type-def type-id='4df51903' size-in-bits='64' id='31b51617'/>
@@ -1946,6 +1988,7 @@
     <pointer-type-def type-id='a71da838' size-in-bits='64' id='31fda172'/>
     <pointer-type-def type-id='7f03522d' size-in-bits='64' id='80761ee1'/>
     <pointer-type-def type-id='7dcf0503' size-in-bits='64' id='1ef9c79f'/>
+    <pointer-type-def type-id='b741d02d' size-in-bits='64' id='3f622e89'/>
     <pointer-type-def type-id='1ae195e3' size-in-bits='64' id='6f14e2a7'/>
     <pointer-type-def type-id='3368e972' size-in-bits='64' id='25ab457c'/>
     <pointer-type-def type-id='7b593e13' size-in-bits='64' id='996cf5bf'/>
@@ -1985,6 +2028,8 @@
     <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
     <class-decl name='DLManagedTensor' is-struct='yes' visibility='default' is-declaration-only='yes' id='4572a18f'/>
     <type-decl name='void' id='48b5725f'/>
+    <var-decl name='export_ptxvm_arg_bf16' type-id='8647ac57' mangled-name='export_ptxvm_arg_bf16' visibility='default' elf-symbol-id='export_ptxvm_arg_bf16'/>
+    <var-decl name='export_ptxvm_arg_f16' type-id='8647ac57' mangled-name='export_ptxvm_arg_f16' visibility='default' elf-symbol-id='export_ptxvm_arg_f16'/>
     <var-decl name='export_ptxvm_array_from_dlpack' type-id='b0b44c5a' mangled-name='export_ptxvm_array_from_dlpack' visibility='default' elf-symbol-id='export_ptxvm_array_from_dlpack'/>
     <var-decl name='export_ptxvm_array_to_dlpack' type-id='d5f46559' mangled-name='export_ptxvm_array_to_dlpack' visibility='default' elf-symbol-id='export_ptxvm_array_to_dlpack'/>
     <var-decl name='export_ptxvm_artifact_diff' type-id='8cba21cd' mangled-name='export_ptxvm_artifact_diff' visibility='default' elf-symbol-id='export_ptxvm_artifact_diff'/>
@@ -2051,6 +2096,7 @@
     <var-decl name='export_ptxvm_last_error' type-id='ab9a212d' mangled-name='export_ptxvm_last_error' visibility='default' elf-symbol-id='export_ptxvm_last_error'/>
     <var-decl name='export_ptxvm_map' type-id='d3517356' mangled-name='export_ptxvm_map' visibility='default' elf-symbol-id='export_ptxvm_map'/>
     <var-decl name='export_ptxvm_map_get_result' type-id='f55d75a1' mangled-name='export_ptxvm_map_get_result' visibility='default' elf-symbol-id='export_ptxvm_map_get_result'/>
+    <var-decl name='export_ptxvm_map_many' type-id='a2e83446' mangled-name='export_ptxvm_map_many' visibility='default' elf-symbol-id='export_ptxvm_map_many'/>
     <var-decl name='export_ptxvm_module_adopt' type-id='69094076' mangled-name='export_ptxvm_module_adopt' visibility='default' elf-symbol-id='export_ptxvm_module_adopt'/>
     <var-decl name='export_ptxvm_module_compile' type-id='e439fa82' mangled-name='export_ptxvm_module_compile' visibility='default' elf-symbol-id='export_ptxvm_module_compile'/>
     <var-decl name='export_ptxvm_module_get_function' type-id='31fda172' mangled-name='export_ptxvm_module_get_function' visibility='default' elf-symbol-id='export_ptxvm_module_get_function'/>
@@ -2061,7 +2107,10 @@
     <var-decl name='export_ptxvm_module_load_image' type-id='de542aa3' mangled-name='export_ptxvm_module_load_image' visibility='default' elf-symbol-id='export_ptxvm_module_load_image'/>
     <var-decl name='export_ptxvm_module_release' type-id='0b785d31' mangled-name='export_ptxvm_module_release' visibility='default' elf-symbol-id='export_ptxvm_module_release'/>
     <var-decl name='export_ptxvm_module_reload' type-id='1ef9c79f' mangled-name='export_ptxvm_module_reload' visibility='default' elf-symbol-id='export_ptxvm_module_reload'/>
+    <var-decl name='export_ptxvm_module_reload_keeping_globals' type-id='1ef9c79f' mangled-name='export_ptxvm_module_reload_keeping_globals' visibility='default' elf-symbol-id='export_ptxvm_module_reload_keeping_globals'/>
     <var-decl name='export_ptxvm_permute' type-id='77db9ef9' mangled-name='export_ptxvm_permute' visibility='default' elf-symbol-id='export_ptxvm_permute'/>
+    <var-decl name='export_ptxvm_reduce' type-id='9084ce46' mangled-name='export_ptxvm_reduce' visibility='default' elf-symbol-id='export_ptxvm_reduce'/>
+    <var-decl name='export_ptxvm_reduce_get_result' type-id='3f622e89' mangled-name='export_ptxvm_reduce_get_result' visibility='default' elf-symbol-id='export_ptxvm_reduce_get_result'/>
     <var-decl name='export_ptxvm_report_begin' type-id='bf7ac05a' mangled-name='export_ptxvm_report_begin' visibility='default' elf-symbol-id='export_ptxvm_report_begin'/>
     <var-decl name='export_ptxvm_report_end' type-id='6f14e2a7' mangled-name='export_ptxvm_report_end' visibility='default' elf-symbol-id='export_ptxvm_report_end'/>
     <var-decl name='export_ptxvm_report_format' type-id='f17c3f80' mangled-name='export_ptxvm_report_format' visibility='default' elf-symbol-id='export_ptxvm_report_format'/>
@@ -2103,6 +2152,10 @@
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='a7490094'/>
       <return type-id='c894953d'/>
+    </function-type>
+    <function-type size-in-bits='64' id='e8448a73'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='738b991e'/>
     </function-type>
     <function-type size-in-bits='64' id='403dbc71'>
       <return type-id='80f4b756'/>
@@ -2598,6 +2651,17 @@
       <parameter type-id='be74943e'/>
       <return type-id='6f356300'/>
     </function-type>
+    <function-type size-in-bits='64' id='e8ca46bc'>
+      <parameter type-id='957ca707'/>
+      <parameter type-id='85f094d3'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='51b29213'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='6d60f45d'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='be74943e'/>
+      <return type-id='6f356300'/>
+    </function-type>
     <function-type size-in-bits='64' id='dd5f58f5'>
       <parameter type-id='176a4842'/>
       <parameter type-id='047a66a0'/>
@@ -2613,6 +2677,24 @@
       <parameter type-id='b59d7dce'/>
       <parameter type-id='e9e3622c'/>
       <parameter type-id='b74fa836'/>
+      <return type-id='6f356300'/>
+    </function-type>
+    <function-type size-in-bits='64' id='e1a3587c'>
+      <parameter type-id='6f4abf9a'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='51b29213'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='be74943e'/>
+      <return type-id='6f356300'/>
+    </function-type>
+    <function-type size-in-bits='64' id='b741d02d'>
+      <parameter type-id='85f094d3'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='51b29213'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='6d60f45d'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='97449936'/>
       <return type-id='6f356300'/>
     </function-type>
     <function-type size-in-bits='64' id='0a1b4d1c'>

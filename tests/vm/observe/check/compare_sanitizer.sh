@@ -20,9 +20,10 @@ export -f judge
 
 program=$1
 shift
+(($#)) || set -- memcheck initcheck racecheck synccheck
 # A case with no finding has no bug, and the last kind would never end on a GPU.
 cases=$("$program" | awk 'NF > 1 && !/went unchecked|bytes (more|fewer)/ { print $1 }')
 for name in all $cases; do
   variant=$([[ $name == all ]] && echo fixed || echo bug)
-  for tool in ${*:-memcheck initcheck racecheck synccheck}; do echo "$name $variant $tool"; done
+  for tool; do echo "$name $variant $tool"; done
 done | xargs -L1 -P"$(nproc)" bash -c 'judge "$@"' judge "$program"
