@@ -31,6 +31,7 @@ static void destroy(vm_reserve *reserve) {
 
 static void drop_oldest(vm_addresses *addresses) {
   vm_reserve *oldest = addresses->retired;
+  if (oldest == NULL) return;
   DL_DELETE(addresses->retired, oldest);
   addresses->retired_bytes -= oldest->size;
   addresses->retired_count--;

@@ -10,7 +10,7 @@
 
 ptxvm_status machine_open(machine *m, const char *text, const char *other_text) {
   *m = (machine){0};
-  ptx_error error;
+  ptx_error error = {0};
   char *linked = NULL;
   if (other_text != NULL) {
     const ptx_link_input inputs[] = {{"a.ptx", text, strlen(text)},

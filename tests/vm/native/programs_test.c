@@ -94,11 +94,11 @@ static const char *const ARITHMETIC[] = {
     "fns.b32 R, A, 3, 2;",
     "setp.lt.u32 P, A, N; selp.u32 R, A, B, P;",
     "mov.u32 T, A; setp.gt.s32 P, B, N; @!P add.u32 T, T, B; mov.u32 R, T;",
-    "mul.wide.s32 D, A, 12; add.s64 E, D, base; sub.s64 E, E, base; shr.s64 E, E, 9; cvt.u32.u64 "
-    "R, E;",
+    ("mul.wide.s32 D, A, 12; add.s64 E, D, base; sub.s64 E, E, base; shr.s64 E, E, 9; cvt.u32.u64 "
+     "R, E;"),
     "cvt.u64.u32 D, A; shl.b64 E, D, 3; mov.b64 {T, U}, E; xor.b32 R, T, U;",
-    "cvt.s64.s32 D, A; mad.wide.u32 E, B, 5, D; setp.lt.s64 P, E, 100; cvt.u32.u64 T, E; selp.u32 "
-    "R, T, 9, P;",
+    ("cvt.s64.s32 D, A; mad.wide.u32 E, B, 5, D; setp.lt.s64 P, E, 100; cvt.u32.u64 T, E; selp.u32 "
+     "R, T, 9, P;"),
     "fma.rn.f32 R, A, B, A;",
     "mul.f32 T, A, 0f7f800000; sub.f32 R, T, T;",
     "cvt.rn.f32.u32 R, A;",
@@ -154,12 +154,14 @@ static const char *const MEMORY[] = {
 
 // These need every thread of the block that has not exited.
 static const char *const COLLECTIVE[] = {
-    "st.shared.u32 [mine], A; bar.sync 0; and.b32 T, B, 2044; add.u32 T, T, tile_at; ld.shared.u32 "
-    "R, [T]; bar.sync 0;",
-    "st.shared.u32 [mine], A; bar.sync 0; ld.shared.u32 T, [mine+4]; ld.shared.u32 U, [mine+64]; "
-    "add.u32 R, T, U; bar.sync 0;",
-    "and.b32 T, A, 60; add.u32 T, T, tile_at; red.shared.add.u32 [T], B; bar.sync 0; ld.shared.u32 "
-    "R, [tile+8]; bar.sync 0;",
+    ("st.shared.u32 [mine], A; bar.sync 0; and.b32 T, B, 2044; add.u32 T, T, tile_at; "
+     "ld.shared.u32 "
+     "R, [T]; bar.sync 0;"),
+    ("st.shared.u32 [mine], A; bar.sync 0; ld.shared.u32 T, [mine+4]; ld.shared.u32 U, [mine+64]; "
+     "add.u32 R, T, U; bar.sync 0;"),
+    ("and.b32 T, A, 60; add.u32 T, T, tile_at; red.shared.add.u32 [T], B; bar.sync 0; "
+     "ld.shared.u32 "
+     "R, [tile+8]; bar.sync 0;"),
     "setp.lt.u32 P, A, N; bar.red.popc.u32 R, 1, P;",
     "setp.lt.u32 P, A, N; vote.sync.any.pred P, P, -1; selp.u32 R, A, B, P;",
     "redux.sync.add.u32 R, A, -1;",

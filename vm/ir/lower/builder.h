@@ -61,7 +61,7 @@ static inline bool vm_type_is_wide(ptx_type type) { return ptx_type_bits(type) >
 
 void *vm_builder_array(vm_builder *b, arena *pool, size_t count, size_t size);
 vm_value vm_new_register(vm_builder *b, bool wide);
-vm_value vm_constant(vm_builder *b, uint64_t value, bool wide);
+vm_value vm_constant(vm_builder *b, uint64_t bits, bool wide);
 bool vm_finish_constants(vm_builder *b);
 void vm_builder_free(vm_builder *b);
 

@@ -36,7 +36,7 @@ static void load_runs(emitter *e, const ll *hosts, int64_t offset) {
       apart == 0 && vm_pattern_of(e->facts, e->op->sources[0]).kind <= VM_PATTERN_UNIFORM
           ? 1
           : e->facts->runs;
-  ll spans[VM_MOST_RUNS];
+  ll spans[VM_MOST_RUNS] = {0};
   for (uint32_t r = 0; apart != 0 && r < runs; r++) {
     spans[r] = ll_load(e->w, ll_integers(element_bits(e), apart * run_lanes), hosts[r], offset);
   }
@@ -164,7 +164,7 @@ static ll is_aligned(emitter *e, ll address) {
 // After a fault a run that is further off is pointed there too.
 static void settle_shared_group(emitter *e, const warp_value *address, const ll *offsets,
                                 checked_group *group) {
-  ll hosts[VM_MOST_RUNS];
+  ll hosts[VM_MOST_RUNS] = {0};
   for (uint32_t r = 0; r < e->facts->runs; r++)
     ll_set(e->w, hosts[r] = ll_variable(e->w, ll_integers(64, 0)), group->hosts[r]);
   ll_label done = ll_if(e->w, F("not(a)", group->is_sound), LL_RARE);
@@ -194,7 +194,7 @@ static void check_group(emitter *e, const warp_value *address, checked_group *gr
   const vm_planned_op *planned = e->planned;
   vm_pattern p = address->pattern;
   bounds within = bounds_of(e, bits_of(e, e->op->sources[0]));
-  ll offsets[VM_MOST_RUNS];
+  ll offsets[VM_MOST_RUNS] = {0};
   bool is_known_aligned = ((~p.zeros | (uint64_t)planned->low) & (planned->size - 1)) == 0;
   group->is_sound = ll_literal(1, true);
   for (uint32_t r = 0; r < e->facts->runs; r++) {
@@ -266,7 +266,7 @@ static void emit_dense(emitter *e, const warp_value *address, const ll *spans) {
   int64_t apart = (int64_t)(e->op->detail - e->facts->function->ops[leader].detail);
   if (looks_ahead(e) && (leader == e->index || apart <= -LINE_BYTES || apart >= LINE_BYTES))
     prefetch(e, group, offset);
-  ll chosen[VM_MOST_RUNS];
+  ll chosen[VM_MOST_RUNS] = {0};
   if (loads(e)) make_hosts(e, chosen);
   ll_label unsure = ll_if(e->w, group->is_sound, LL_LIKELY);
   loads(e) ? choose_hosts(e, chosen, group->hosts, offset)
@@ -331,7 +331,7 @@ static ll host_addresses(emitter *e, const scattering *s) {
 
 // Many indices that the analysis cannot follow turn out to be consecutive: clamped ones, say.
 static ll is_consecutive(emitter *e, const scattering *s, ll *hosts) {
-  ll firsts[VM_MOST_RUNS];
+  ll firsts[VM_MOST_RUNS] = {0};
   for (uint32_t r = 0; r < e->facts->runs; r++) {
     firsts[r] = ll_extract(e->w, s->index, ll_literal(32, r * e->facts->run_lanes));
     hosts[r] = F("add(a,mul(s64(b),c))", s->base, firsts[r], ll_number(s->unit));
@@ -367,12 +367,12 @@ static void gather(emitter *e, const scattering *s) {
 
 static void emit_scattered(emitter *e, const warp_value *address, const ll *spans) {
   const scattering s = scatter_of(e, address);
-  ll chosen[VM_MOST_RUNS];
+  ll chosen[VM_MOST_RUNS] = {0};
   ll_label end = ll_new_label(e->w);
   if (loads(e)) make_hosts(e, chosen);
   if (address->pattern.kind > VM_PATTERN_LINEAR && e->planned->home != VM_HOME_LOCAL &&
       e->planned->size % s.unit == 0) {
-    checked_group runs;
+    checked_group runs = {0};
     ll_label apart = ll_if(e->w, is_consecutive(e, &s, runs.hosts), LL_EVEN);
     if (looks_ahead(e)) {
       note_advance(e, &runs);
