@@ -126,6 +126,18 @@ static void *compile(void *path) {
   _exit(EXIT_SUCCESS);
 }
 
+// On top of what is mapped already, which is terabytes where a sanitizer's runtime is linked in.
+static void limit_memory(void) {
+  char pages[32] = {0};
+  FILE *sizes = fopen("/proc/self/statm", "re");
+  if (sizes != NULL) {
+    if (fgets(pages, sizeof pages, sizes) == NULL) pages[0] = '\0';
+    fclose(sizes);
+  }
+  rlim_t most = strtoull(pages, NULL, 10) * (rlim_t)getpagesize() + MOST_BYTES;
+  setrlimit(RLIMIT_DATA, &(struct rlimit){most, most});
+}
+
 int main(int argc, char **argv) {
   if (argc != 3) fail("usage: ptxvm-llvm LIBRARY idle|urgent");
   // It must hold none of the host program's files open, and be no child for that program to wait
@@ -134,7 +146,7 @@ int main(int argc, char **argv) {
   if (fork() != 0) return EXIT_SUCCESS;
   if (strcmp(argv[2], "idle") == 0) sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
   setrlimit(RLIMIT_CPU, &(struct rlimit){MOST_SECONDS, MOST_SECONDS});
-  setrlimit(RLIMIT_DATA, &(struct rlimit){MOST_BYTES, MOST_BYTES});
+  limit_memory();
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 
   pthread_attr_t attributes;
