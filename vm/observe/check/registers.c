@@ -30,8 +30,8 @@ static check_frame *open_frame(check_bundle *bundle, const ptx_function *functio
     if (frame->function == function) return frame;
   }
   size_t count = function->register_count;
-  check_frame *frame =
-      mem_calloc(1, sizeof *frame + count * (sizeof(check_lanes) + sizeof(void *)));
+  size_t rows_offset = round_up(sizeof(check_frame) + count * sizeof(check_lanes), sizeof(void *));
+  check_frame *frame = mem_calloc(1, rows_offset + count * sizeof(void *));
   if (frame == NULL || !check_map_put(&bundle->frames, depth, frame)) {
     mem_free(frame);
     return NULL;
@@ -39,7 +39,7 @@ static check_frame *open_frame(check_bundle *bundle, const ptx_function *functio
   frame->function = function;
   frame->depth = depth;
   frame->next = first;
-  frame->rows = (void *)(frame->tainted + count);
+  frame->rows = (void *)((char *)frame + rows_offset);
   return frame;
 }
 
