@@ -7,7 +7,10 @@ reports=$TEST_TMPDIR/sanitizer-reports
 mkdir -p "$reports"
 export ASAN_OPTIONS="log_path=$reports/asan:allocator_may_return_null=1:protect_shadow_gap=0"
 export UBSAN_OPTIONS="log_path=$reports/ubsan:print_stacktrace=1"
+# NVRTC is not instrumented, so TSan cannot see the atomics that guard its own data.
+echo race:libnvrtc.so >"$TEST_TMPDIR/unseen"
 export TSAN_OPTIONS="log_path=$reports/tsan:allocator_may_return_null=1:die_after_fork=0"
+TSAN_OPTIONS+=":suppressions=$TEST_TMPDIR/unseen"
 export CRITERION_VERBOSITY_LEVEL=1 # Names each test, and says why one is skipped.
 export PTXVM_CACHE_DIR="$TEST_TMPDIR/cache" TMPDIR="$TEST_TMPDIR"
 

@@ -40,7 +40,12 @@ static uint64_t earned_ns;
 
 static void take_lock(void) { pthread_mutex_lock(&lock); }
 static void give_lock(void) { pthread_mutex_unlock(&lock); }
-static void watch_forks(void) { pthread_atfork(take_lock, give_lock, give_lock); }
+
+// The driver holds its own lock when it frees a kernel. Registering first makes a fork take this
+// one last too.
+__attribute__((constructor(101))) static void watch_forks(void) {
+  pthread_atfork(take_lock, give_lock, give_lock);
+}
 
 static bool is_compiling(const entry *e) {
   return e->stage == IDLY_COMPILING || e->stage == COMPILING;
@@ -188,8 +193,6 @@ static const vm_tier EAGER = {
     begin_eagerly, end, start_block, vm_native_advance, vm_native_unstick, VM_SHARED_SLACK};
 
 ptxvm_status vm_native_choose(vm_launch *launch) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_forks);
   const char *tier = setting_text("PTXVM_VM_TIER");
   if (tier == NULL || strcmp(tier, "auto") == 0) {
     launch->tier = &LAZY;
