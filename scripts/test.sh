@@ -6,7 +6,8 @@
 run_pytest() {
   build_stage
   need_python_packages numpy pillow pytest
-  need_packages chromium cmake libopenmpi-dev locales openmpi-bin
+  need_packages cmake libopenmpi-dev locales openmpi-bin
+  if grep -qsx ID=debian /etc/os-release; then need_packages chromium; fi # Ubuntu's is a snap.
   export PTXVM_TEST_RELEASES=$data/releases
   for release in 12.9 13.0 13.5; do need_release "releases/$release" "$release"; done
   if [[ $(uname -m) == x86_64 ]]; then need_release releases/12.1 12.1; fi # It has no other wheels.

@@ -1,6 +1,7 @@
 """Fixtures for the tests that run the installed tree: PTXVM_PREFIX, or else build/stage."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -54,6 +55,15 @@ def ptxvm(run, prefix):
 @pytest.fixture
 def on_machine(ptxvm):
     return lambda *args, **options: ptxvm("exec", "--device", "vm", *args, **options)
+
+
+@pytest.fixture
+def browser(run, tmp_path):
+    """browser(NAME) is that page's DOM once Chromium has run its scripts."""
+    if not shutil.which("chromium") and not os.environ.get("CI"):
+        pytest.skip("needs Chromium")
+    command = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/browser"]
+    return lambda name: run(*command, "--dump-dom", f"file://{tmp_path}/{name}").stdout
 
 
 @pytest.fixture(scope="session")

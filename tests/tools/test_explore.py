@@ -161,7 +161,7 @@ def test_sizes_group_templates_and_account_for_the_whole_file(ptxvm, built):
 
 
 @pytest.fixture
-def browse(run, tmp_path):
+def browse(browser, tmp_path):
     """Opens page.html, runs a script in it as a user's clicks would, and gives what it returns."""
 
     def browse(script):
@@ -177,8 +177,7 @@ def browse(run, tmp_path):
           document.body.id = encodeURIComponent(JSON.stringify((() => {{ {script} }})()));
         </script>"""
         (tmp_path / "probed.html").write_text(page + probe)
-        browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/browser"]
-        dom = run(*browser, "--dump-dom", f"file://{tmp_path}/probed.html").stdout
+        dom = browser("probed.html")
         return json.loads(unquote(re.search(r'<body id="([^"]*)"', dom)[1]))
 
     return browse

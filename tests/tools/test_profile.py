@@ -119,11 +119,10 @@ def test_the_costliest_finding_comes_first(ptxvm, source):
     assert findings.startswith("  - line 6: each warp's store touches 32 sectors where 4 would do")
 
 
-def test_the_page_stands_alone_in_a_browser(ptxvm, run, source, tmp_path):
+def test_the_page_stands_alone_in_a_browser(ptxvm, browser, source, tmp_path):
     ptxvm("run", source, *LAUNCH, "--check", "--profile", "--html", "page.html")
     assert not re.search(r"\b(src|href)=|url\(|@import", (tmp_path / "page.html").read_text())
-    browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/browser"]
-    page = run(*browser, "--dump-dom", f"file://{tmp_path}/page.html").stdout
+    page = browser("page.html")
     assert "<title>ptxvm report</title>" in page
     assert '&lt;script&gt;document.title = "run"&lt;/script&gt; é' in page
     assert "st.global.f32" in page
