@@ -32,7 +32,7 @@ PRIMITIVE words to_f16(floats x) {
 }
 
 PRIMITIVE floats truncated(ints x) {
-  return _mm512_maskz_cvt_roundepi32_ps(0xFFFF, (__m512i)x, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+  return _mm512_maskz_cvt_roundepi32_ps(-1, (__m512i)x, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
 }
 
 PRIMITIVE void deal_columns(const uint32_t *tile, uint32_t *dealt) {
