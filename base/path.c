@@ -32,6 +32,13 @@ bool path_is_program(const char *path) {
   return stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0;
 }
 
+bool path_is_same_file(const char *a, const char *b) {
+  struct stat first;
+  struct stat second;
+  return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 bool path_find_program(const char *name, char path[PATH_MAX]) {
   const char *folders = setting_text("PATH");
   char folder[PATH_MAX];

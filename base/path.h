@@ -18,6 +18,9 @@ bool path_next(const char **rest, char folder[PATH_MAX]);
 // Whether it is a file that may be run.
 bool path_is_program(const char *path);
 
+// Whether both lead to one regular file.
+bool path_is_same_file(const char *a, const char *b);
+
 // The file on PATH that a shell would run for `name`, which has no slash.
 bool path_find_program(const char *name, char path[PATH_MAX]);
 

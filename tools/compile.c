@@ -1,10 +1,10 @@
 // ptxvm compile: CUDA C++ or PTX to PTX or a cubin, with no GPU.
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "loader/image/fatbin_write.h"
 #include "tools/compile_flags.h"
@@ -37,13 +37,9 @@ static int choose_output(const cli_args *args, ptxvm_output *output) {
 }
 
 static const char *input_at(const cli_args *args, const char *output_path) {
-  struct stat output;
-  struct stat input;
-  if (is_stdout(output_path) || stat(output_path, &output) != 0) return NULL;
+  if (is_stdout(output_path)) return NULL;
   for (char **path = args->operands; *path; path++)
-    if (stat(*path, &input) == 0 && S_ISREG(input.st_mode) && input.st_dev == output.st_dev &&
-        input.st_ino == output.st_ino)
-      return *path;
+    if (path_is_same_file(*path, output_path)) return *path;
   return NULL;
 }
 

@@ -2,10 +2,10 @@
 #include "tools/inspect/page.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "tools/inspect/json.h"
 #include "tools/inspect/sass_text.h"
 #include "tools/inspect_page.h"
@@ -74,17 +74,10 @@ static void put_facts(strbuf *html, const page *out) {
   strbuf_puts(html, "]}");
 }
 
-static bool is_same_file(const char *a, const char *b) {
-  struct stat first;
-  struct stat second;
-  return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 int page_write(page *out, const char *path) {
   if (out->entries.length == 0) return cli_fail("there is no kernel to show in %s", path);
   for (size_t i = 0; i < out->build_count; i++) {
-    if (is_same_file(path, out->builds[i].path))
+    if (path_is_same_file(path, out->builds[i].path))
       return cli_fail("the page would replace the input %s", path);
   }
   strbuf html = {0};
