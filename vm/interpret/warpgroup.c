@@ -24,14 +24,15 @@ typedef struct product {
   struct product *next;
   vm_issuer by;
   uint32_t groups[VM_WARPGROUP_WARPS];
-  uint32_t claims;
+  uint32_t shares; // Of claims.
   uint64_t last_reader; // The id of the latest product that needs its sums; at least its own.
 } product;
 
+// Each warp has its own share of a claim, since warps come to a move one after another.
 typedef struct claim {
   lane_set lanes;
-  product *on;
-  uint32_t row;
+  product *on[VM_WARPGROUP_WARPS]; // NULL for a warp that has none of the lanes.
+  uint8_t rows[VM_WARPGROUP_WARPS];
   uint32_t reg; // Of the PTX.
   vm_ref ref;
 } claim;
@@ -57,6 +58,8 @@ static lane_set lanes_in(const vm_mask *mask, uint32_t index) {
 static uint32_t of_warp(lane_set lanes, uint32_t warp) {
   return (uint32_t)(lanes >> warp * VM_WARP_LANES);
 }
+
+static lane_set whole_warp(uint32_t warp) { return (lane_set)UINT32_MAX << warp * VM_WARP_LANES; }
 
 static vm_mask mask_of(lane_set lanes, uint32_t index) {
   vm_mask mask = {0};
@@ -90,7 +93,7 @@ static product **sweep(warpgroup *group, bool all) {
   product **link = &group->products;
   while (*link != NULL) {
     product *p = *link;
-    if (!all && (p->claims > 0 || p->last_reader > group->finished)) {
+    if (!all && (p->shares > 0 || p->last_reader > group->finished)) {
       link = &p->next;
       continue;
     }
@@ -136,31 +139,46 @@ static claim *claim_of(const vm_bundle *bundle, const warpgroup *group, uint32_t
                                                                        : NULL;
 }
 
+static void set_share(claim *c, uint32_t warp, product *on, uint32_t row) {
+  if (c->on[warp] != NULL) c->on[warp]->shares--;
+  if (on != NULL) on->shares++;
+  c->on[warp] = on;
+  c->rows[warp] = (uint8_t)row;
+}
+
 // Once it has no lanes, the last claim takes its place.
 static void drop(warpgroup *group, claim *c, lane_set lanes) {
-  if (c == NULL || (c->lanes &= ~lanes) != 0) return;
-  c->on->claims--;
+  if (c == NULL) return;
+  c->lanes &= ~lanes;
+  for (uint32_t w = 0; w < VM_WARPGROUP_WARPS; w++) {
+    if (of_warp(c->lanes, w) == 0) set_share(c, w, NULL, 0);
+  }
+  if (c->lanes != 0) return;
   *c = group->claims[--group->claim_count];
   group->places[c->reg] = (uint32_t)(c - group->claims);
 }
 
-static void set_claim(const vm_bundle *bundle, warpgroup *group, claim value) {
-  claim *c = claim_of(bundle, group, value.reg);
-  if (c != NULL) c->on->claims--;
-  if (c == NULL) {
-    group->places[value.reg] = (uint32_t)group->claim_count;
-    c = &group->claims[group->claim_count++];
-  }
-  *c = value;
-  value.on->claims++;
+// The caller must give it lanes.
+static claim *open_claim(const vm_bundle *bundle, warpgroup *group, uint32_t reg, vm_ref ref) {
+  claim *c = claim_of(bundle, group, reg);
+  if (c != NULL) return c;
+  group->places[reg] = (uint32_t)group->claim_count;
+  c = &group->claims[group->claim_count++];
+  *c = (claim){.reg = reg, .ref = ref};
+  return c;
 }
 
-static void copy_lanes(uint32_t *to, const uint32_t *from, lane_set lanes) {
-  for (uint32_t w = 0; w < VM_WARPGROUP_WARPS; w++, to += VM_WARP_LANES, from += VM_WARP_LANES) {
-    if (of_warp(lanes, w) == UINT32_MAX) {
+// Writes what those of `lanes` that have the claim are owed, in a warpgroup's row.
+static void copy_owed(warpgroup *group, const claim *c, lane_set lanes, uint32_t *to) {
+  for (uint32_t w = 0; w < VM_WARPGROUP_WARPS; w++, to += VM_WARP_LANES) {
+    const uint32_t owed = of_warp(c->lanes & lanes, w);
+    if (owed == 0) continue;
+    if (c->on[w]->by.id > group->finished) finish_through(group, c->on[w]->by.id);
+    const uint32_t *from = c->on[w]->sums[c->rows[w]] + (size_t)w * VM_WARP_LANES;
+    if (owed == UINT32_MAX) {
       memcpy(to, from, VM_WARP_LANES * sizeof *to);
     } else {
-      VM_FOR_EACH_BIT(l, of_warp(lanes, w)) { to[l] = from[l]; }
+      VM_FOR_EACH_BIT(l, owed) { to[l] = from[l]; }
     }
   }
 }
@@ -168,10 +186,17 @@ static void copy_lanes(uint32_t *to, const uint32_t *from, lane_set lanes) {
 static void pay(const vm_bundle *bundle, uint32_t index, claim *c, lane_set lanes) {
   warpgroup *group = &bundle->async->warpgroups[index];
   if (c == NULL || (c->lanes & lanes) == 0) return;
-  finish_through(group, c->on->by.id);
   uint32_t *row = vm_open(bundle, vm_register_at(bundle, c->ref), c->ref, true);
-  copy_lanes(row + (size_t)index * VM_WARPGROUP_LANES, c->on->sums[c->row], c->lanes & lanes);
+  copy_owed(group, c, lanes, row + (size_t)index * VM_WARPGROUP_LANES);
   drop(group, c, lanes);
+}
+
+static lane_set lanes_on(const claim *c, const product *p) {
+  lane_set lanes = 0;
+  for (uint32_t w = 0; w < VM_WARPGROUP_WARPS; w++) {
+    if (c->on[w] == p) lanes |= whole_warp(w);
+  }
+  return lanes & c->lanes;
 }
 
 // The active lanes of the warps that wait for a product.
@@ -197,8 +222,8 @@ void vm_wait_for_products(vm_bundle *bundle, const vm_op *op) {
       if (lanes == 0) continue;
       finish_through(group, p->by.id);
       for (size_t c = group->claim_count;
-           group->frame == bundle->frame && p->claims > 0 && c-- > 0;) {
-        if (group->claims[c].on == p) pay(bundle, i, &group->claims[c], lanes);
+           group->frame == bundle->frame && p->shares > 0 && c-- > 0;) {
+        pay(bundle, i, &group->claims[c], lanes & lanes_on(&group->claims[c], p));
       }
     }
   }
@@ -206,25 +231,34 @@ void vm_wait_for_products(vm_bundle *bundle, const vm_op *op) {
 
 static void report_touch(const vm_bundle *bundle, const vm_op *op, uint32_t index, const claim *c) {
   const vm_mask lanes = mask_of(c->lanes & lanes_in(&bundle->active, index), index);
+  if (lanes.warps == 0) return;
   const vm_async_event event = {.stage = VM_ASYNC_TOUCH,
                                 .kind = VM_ASYNC_MATRIX,
-                                .id = c->on->by.id,
+                                .id = c->on[__builtin_ctz(lanes.warps) % VM_WARPGROUP_WARPS]->by.id,
                                 .accumulator =
                                     &bundle->frame->code->ir->function->registers[c->reg]};
-  if (lanes.warps != 0) vm_report_async(bundle, op, &lanes, event, NULL);
+  vm_report_async(bundle, op, &lanes, event, NULL);
 }
 
-// A register has one claim, so a move by only some of its lanes takes the value instead.
+// A warp has one share, so a move by only some of its lanes takes the value instead.
 static void pass_on(const vm_bundle *bundle, const vm_op *op, uint32_t index, claim *from) {
   warpgroup *group = &bundle->async->warpgroups[index];
   const lane_set lanes = lanes_in(&bundle->active, index);
+  const lane_set idle = lanes_in(&bundle->live, index) & ~lanes;
   const uint32_t reg = op->instruction->operands[0].index;
-  if (from != NULL && lanes == lanes_in(&bundle->live, index)) {
-    set_claim(bundle, group, (claim){from->lanes, from->on, from->row, reg, op->sources[1]});
-    return;
+  claim passed = from != NULL ? *from : (claim){0};
+  passed.lanes &= lanes;
+  for (uint32_t w = 0; idle != 0 && w < VM_WARPGROUP_WARPS; w++) {
+    if (of_warp(idle, w) != 0) passed.lanes &= ~whole_warp(w);
   }
-  pay(bundle, index, from, lanes);
+  pay(bundle, index, from, lanes & ~passed.lanes);
   drop(group, claim_of(bundle, group, reg), lanes);
+  if (passed.lanes == 0) return;
+  claim *to = open_claim(bundle, group, reg, op->sources[1]);
+  to->lanes |= passed.lanes;
+  for (uint32_t w = 0; w < VM_WARPGROUP_WARPS; w++) {
+    if (of_warp(passed.lanes, w) != 0) set_share(to, w, passed.on[w], passed.rows[w]);
+  }
 }
 
 const vm_op *vm_step_accumulator(vm_bundle *bundle, const vm_op *op) {
@@ -277,7 +311,7 @@ static product *new_product(vm_bundle *bundle, uint32_t index) {
     return NULL;
   }
   p->next = NULL;
-  p->claims = 0;
+  p->shares = 0;
   group->unfinished++;
   return p;
 }
@@ -291,26 +325,36 @@ static void read_register(const vm_bundle *bundle, vm_ref ref, uint32_t index, u
   }
 }
 
+static bool is_on_one_row(const claim *c, lane_set lanes) {
+  bool is = c->lanes == lanes && c->on[0] != NULL;
+  for (uint32_t w = 1; w < VM_WARPGROUP_WARPS; w++)
+    is &= c->on[w] == NULL || (c->on[w] == c->on[0] && c->rows[w] == c->rows[0]);
+  return is;
+}
+
 static void claim_accumulators(const vm_bundle *bundle, const vm_op *op, uint32_t index,
                                product *p) {
   warpgroup *group = &bundle->async->warpgroups[index];
   const ptx_operand *d = &op->instruction->operands[0];
   const lane_set lanes = lanes_in(&bundle->active, index);
+  const uint32_t first_warp = (uint32_t)__builtin_ctz(p->by.lanes.warps) % VM_WARPGROUP_WARPS;
   for (uint32_t i = 0; i < d->count; i++) {
     const bool is_register = d->elements[i].kind == PTX_OPERAND_REGISTER;
     const claim *old = is_register ? claim_of(bundle, group, d->elements[i].index) : NULL;
-    if (old != NULL && old->on == p) old = NULL; // The register is named twice.
+    if (old != NULL && old->on[first_warp] == p) old = NULL; // The register is named twice.
     p->addends[i] = p->sums[i];
-    if (p->accumulates && old != NULL && old->lanes == lanes) {
-      p->addends[i] = old->on->sums[old->row];
-      old->on->last_reader = p->by.id;
+    if (p->accumulates && old != NULL && is_on_one_row(old, lanes)) {
+      p->addends[i] = old->on[0]->sums[old->rows[0]];
+      old->on[0]->last_reader = p->by.id;
     } else if (p->accumulates) {
       read_register(bundle, op->sources[i], index, p->sums[i]);
-      if (old != NULL) finish_through(group, old->on->by.id);
-      if (old != NULL) copy_lanes(p->sums[i], old->on->sums[old->row], old->lanes);
+      if (old != NULL) copy_owed(group, old, old->lanes, p->sums[i]);
     }
-    if (is_register)
-      set_claim(bundle, group, (claim){lanes, p, i, d->elements[i].index, op->sources[i]});
+    if (!is_register) continue;
+    claim *c = open_claim(bundle, group, d->elements[i].index, op->sources[i]);
+    c->lanes = lanes;
+    for (uint32_t w = 0; w < VM_WARPGROUP_WARPS; w++)
+      set_share(c, w, of_warp(lanes, w) != 0 ? p : NULL, i);
   }
 }
 

@@ -9,6 +9,7 @@ import pytest
 
 FOLDER = Path(__file__).resolve().parent
 PROGRAMS = sorted(path.stem for path in FOLDER.glob("*.cu"))
+TIERS = ["interpret", "native"]
 FOR_HOPPER = ["-std=c++17", "-arch=compute_90a", "-code=compute_90a"]
 
 COUNTED = """
@@ -53,9 +54,11 @@ def recorded(name):
     return (FOLDER / f"{name}.out").read_text().splitlines()
 
 
+@pytest.mark.parametrize("tier", TIERS)
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_a_program_prints_what_the_h100_did(ptxvm, program, name):
-    assert ptxvm("exec", "--device", "vm", program(name)).stdout.splitlines() == recorded(name)
+def test_a_program_prints_what_the_h100_did(ptxvm, program, name, tier):
+    done = ptxvm("exec", "--device", "vm", program(name), env={"PTXVM_VM_TIER": tier})
+    assert done.stdout.splitlines() == recorded(name)
 
 
 @pytest.mark.parametrize(("only", "portable"), [("", 0), ("^(round|form|w?mma)", 1)])
@@ -65,9 +68,10 @@ def test_the_probes_give_what_the_h100_did(run, prefix, only, portable):
     run(*command, env={"PTXVM_VM_PORTABLE": portable})
 
 
-def test_each_missing_wait_gives_a_wrong_result(ptxvm, program):
+@pytest.mark.parametrize("tier", TIERS)
+def test_each_missing_wait_gives_a_wrong_result(ptxvm, program, tier):
     command = ("exec", "--device", "vm", program("asynchrony"), "bugs")
-    lines = ptxvm(*command, env={"PTXVM_VM_TIER": "auto"}).stdout.splitlines()
+    lines = ptxvm(*command, env={"PTXVM_VM_TIER": tier}).stdout.splitlines()
     assert [line.split()[2] for line in lines] == ["BAD"] * 15
 
 

@@ -115,6 +115,30 @@ Test(async, what_some_threads_do_to_a_running_accumulator_stays_theirs) {
   }
 }
 
+// The copy is read once too soon, which finds the old 1, and again when the product has added 16.
+Test(async, a_move_by_whole_warps_leaves_the_product_running) {
+#define MOVED(move)                                                                                \
+  HOPPER(ONES "mov.b32 r0, 0f3F800000; mov.b32 r4, 0; setp.ge.u32 p0, t, 64;" PRODUCT move         \
+              "mul.f32 r5, r4, 0f42C80000;" FINISH "add.f32 r5, r5, r4;" KEEP("r5"))
+  static const struct {
+    const char *ptx;
+    uint32_t first_warps, last_warps;
+  } cases[] = {
+      {MOVED("mov.b32 r4, r0;"), 117, 117},
+      {MOVED("@p0 mov.b32 r4, r0;"), 0, 117},
+      {MOVED("mov.b32 r4, r0; mov.b32 r0, r4;" PRODUCT "@p0 mov.b32 r4, r0;"), 117, 133},
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    machine m;
+    run(&m, cases[i].ptx, 128);
+    for (uint32_t t = 0; t < 128; t++) {
+      cr_assert_eq(m.out[t], t < 64 ? cases[i].first_warps : cases[i].last_warps,
+                   "%zu: thread %u has %u", i, t, m.out[t]);
+    }
+    machine_close(&m);
+  }
+}
+
 // ---- Observers ----
 
 static void *begin_story(void *user, const vm_launch_event *event) {
