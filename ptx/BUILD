@@ -9,6 +9,8 @@ _PUBLIC = [
     "module.h",
     "opcodes.h",
     "outline.h",
+    "own_lines.h",
+    "place.h",
     "print.h",
     "printer.h",
     "span.h",

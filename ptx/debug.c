@@ -40,13 +40,6 @@ bool ptx_parse_file(ptx_parser *parser) {
   return file.name && PTX_PUSH(parser, parser->files, file);
 }
 
-bool ptx_file_is_toolkits(const char *name) {
-  const char *include = strstr(name, "/include/");
-  const char *maker = include ? strstr(name, "/cuda") : NULL;
-  return (maker && maker < include) || strstr(name, "__nv_") || strstr(name, "/include/cccl/") ||
-         strstr(name, "/nvidia/cu") || strncmp(name, "/usr/include/", strlen("/usr/include/")) == 0;
-}
-
 // position := file line column
 static bool parse_position(ptx_parser *parser, ptx_location *location) {
   return ptx_parse_count(parser, "a file's number", &location->file) &&

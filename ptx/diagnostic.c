@@ -1,7 +1,9 @@
 // Records the first error, with its place, the line of text and a caret. Allocates nothing.
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "ptx/outline.h"
 #include "ptx/parser.h"
 
 // Generated PTX can have lines of megabytes, so only this much on each side of the caret is shown.
@@ -67,6 +69,36 @@ static void describe_place(const ptx_parser *parser, const char *at, const char 
            error->line, error->column, error->reason, excerpt, indent, "");
 }
 
+// Compilers put .file after the code, where the parser has not yet been.
+static ptx_span find_file_name(const ptx_parser *parser, uint32_t number) {
+  ptx_span rest = ptx_span_between(parser->text, parser->end);
+  for (ptx_span token; ptx_span_next(&rest, &token);) {
+    ptx_span name;
+    if (!ptx_span_is(token, ".file") || !ptx_span_next(&rest, &token) ||
+        !ptx_span_next(&rest, &name))
+      continue;
+    if (name.length > 2 && *name.start == '"' && strtoul(token.start, NULL, 0) == number)
+      return (ptx_span){name.start + 1, name.length - 2};
+  }
+  return (ptx_span){0};
+}
+
+// For a mistake in inline assembly, or in one input of a link.
+static void describe_source(const ptx_parser *parser) {
+  if (parser->function == NULL || parser->location == 0) return;
+  const ptx_location *location = &parser->locations.items[parser->location];
+  const ptx_span file = find_file_name(parser, location->file);
+  if (location->line == 0 || file.length == 0) return;
+  char name[NAME_BYTES];
+  const size_t kept = file.length < sizeof name ? file.length : sizeof name - 1;
+  snprintf(name, sizeof name, "%.*s", (int)kept, ptx_span_end(file) - kept);
+  make_printable(name);
+  char *message = parser->error->message;
+  const size_t used = strlen(message);
+  snprintf(message + used, sizeof parser->error->message - used, "\n%s:%u: note: from this line",
+           name, location->line);
+}
+
 ptx_error_kind ptx_unknown_kind(const ptx_parser *parser) {
   return parser->module->version > PTX_KNOWN_VERSION ? PTX_ERROR_VERSION : PTX_ERROR_INVALID;
 }
@@ -97,10 +129,12 @@ void ptx_report(ptx_parser *parser, ptx_error_kind kind, const char *at, const c
   snprintf(name, sizeof name, "%s",
            whole_name + (length < sizeof name ? 0 : length + 1 - sizeof name));
   make_printable(name);
-  if (at)
-    describe_place(parser, at, name);
-  else
+  if (!at) {
     snprintf(error->message, sizeof error->message, "%s: error: %s", name, error->reason);
+    return;
+  }
+  describe_place(parser, at, name);
+  describe_source(parser);
 }
 
 void ptx_report_expected(ptx_parser *parser, const char *what) {

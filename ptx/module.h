@@ -301,9 +301,6 @@ const ptx_variable *ptx_find_variable(const ptx_module *module, const char *name
 // The name that .file gave to a number, or NULL.
 const char *ptx_file_name(const ptx_module *module, uint32_t number);
 
-// Whether such a name looks like that of a header of CUDA's or of the system's.
-bool ptx_file_is_toolkits(const char *name);
-
 ptx_class ptx_instruction_class(const ptx_instruction *instruction);
 
 #endif

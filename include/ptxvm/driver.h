@@ -182,7 +182,8 @@ PTXVM_API ptxvm_status ptxvm_module_compile(ptxvm_context context, const char *s
                                             const ptxvm_compile_options *options,
                                             ptxvm_module *module);
 
-// Loads PTX, a cubin or a fatbin, told apart by content and validated first. PTX needs no NUL.
+// Loads PTX, a cubin or a fatbin, told apart by content and validated first. PTX needs no NUL,
+// and is linked with libdevice if it calls that.
 PTXVM_API ptxvm_status ptxvm_module_load(ptxvm_context context, const void *data, size_t size,
                                          const ptxvm_compile_options *options,
                                          ptxvm_module *module);

@@ -10,12 +10,16 @@
 #include "loader/jit/clashes.h"
 #include "loader/jit/diagnostics.h"
 #include "loader/jit/image.h"
+#include "loader/jit/libdevice.h"
 #include "loader/jit/link_input.h"
+#include "loader/jit/raw_flags.h"
 #include "ptx/link.h"
+#include "ptx/own_lines.h"
+#include "ptx/place.h"
 
 typedef struct link_work {
   jit_settings settings;
-  jit_link_input *inputs;
+  jit_link_input *inputs; // With room for libdevice.
   jit_link_part *parts;
   size_t count;
   bool compiled_afresh;
@@ -73,6 +77,37 @@ static ptxvm_status compile_sources(link_work *work) {
     settings.options.name_count = 0;
   }
   work->settings.options.lto &= can_use_lto(work); // A source may have come out as PTX.
+  return PTXVM_OK;
+}
+
+static ptxvm_status add_libdevice(link_work *work) {
+  jit_link_input *added = &work->inputs[work->count];
+  ptxvm_status status = jit_libdevice_build(work->inputs, work->count, &work->settings, added);
+  if (status != PTXVM_OK || !added->ptx) {
+    jit_link_input_free(added);
+    return status;
+  }
+  work->compiled_afresh |= !added->record.info.from_cache;
+  work->count++;
+  return PTXVM_OK;
+}
+
+// A link moves the lines of a file of PTX, so line information must say where they were.
+static bool gets_own_lines(const link_work *work, const jit_link_input *input) {
+  return work->settings.options.output == PTXVM_OUTPUT_PTX && input->part.format == IMAGE_PTX &&
+         ptx_is_file_name(input->part.name) && jit_flags_ask_for_lines(&work->settings.options);
+}
+
+static ptxvm_status add_own_lines(jit_link_input *input) {
+  strbuf marked = {0};
+  ptx_add_own_lines((ptx_span){input->ptx, input->ptx_size}, input->part.name, &marked);
+  ptxvm_status status = strbuf_status(&marked);
+  if (status != PTXVM_OK || marked.length == 0) {
+    strbuf_free(&marked);
+    return status;
+  }
+  input->ptx = input->made_ptx = marked.data;
+  input->ptx_size = marked.length;
   return PTXVM_OK;
 }
 
@@ -156,6 +191,8 @@ static ptxvm_status link_to_cubin(link_work *work) {
 
 static ptxvm_status link_to_record(link_work *work, jit_digest key, jit_record *record) {
   ptxvm_output kind = work->settings.options.output;
+  for (jit_link_input *input = work->inputs; input < work->inputs + work->count; input++)
+    if (gets_own_lines(work, input)) TRY(add_own_lines(input));
   TRY(kind == PTXVM_OUTPUT_PTX ? link_to_ptx(work, &work->code) : link_to_cubin(work));
   const ptxvm_image_info info = {
       .kind = kind,
@@ -187,6 +224,7 @@ static ptxvm_status make_key(const link_work *work, jit_digest *key) {
     jit_digest_add_text(key, input->part.name);
     jit_digest_add(key, input->part.data, input->part.size);
     jit_digest_add(key, &input->record.key, sizeof input->record.key); // For its log and names.
+    if (gets_own_lines(work, input)) jit_digest_add_text(key, "own lines");
   }
   return PTXVM_OK;
 }
@@ -198,6 +236,7 @@ static ptxvm_status find_or_link(link_work *work, jit_record *record) {
                      "inputs to the final link as they are");
   adopt_ptx_target(work);
   TRY(compile_sources(work));
+  TRY(add_libdevice(work));
   TRY(gather_facts(work));
   jit_digest key;
   TRY(make_key(work, &key));
@@ -213,10 +252,17 @@ static ptxvm_status find_or_link(link_work *work, jit_record *record) {
 
 // ---- The public calls ----
 
-static ptxvm_status build(link_work *work, const ptxvm_link_input *given, bool link_lone_source,
-                          jit_record *record) {
-  for (size_t i = 0; i < work->count; i++)
-    TRY(jit_link_input_read(&given[i], i + 1, &work->settings, &work->inputs[i]));
+static ptxvm_status read_inputs(link_work *work, const ptxvm_link_input *given, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    jit_link_input *input = &work->inputs[work->count++];
+    TRY(jit_link_input_read(&given[i], i + 1, &work->settings, input));
+    if (input->is_libdevice) jit_link_input_free(&work->inputs[--work->count]);
+  }
+  if (work->count > 0) return PTXVM_OK;
+  return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "there is nothing to link with libdevice");
+}
+
+static ptxvm_status build(link_work *work, bool link_lone_source, jit_record *record) {
   if (link_lone_source || !is_source(&work->inputs[0])) return find_or_link(work, record);
   TRY(jit_link_input_compile(&work->inputs[0], &work->settings));
   *record = work->inputs[0].record;
@@ -241,13 +287,14 @@ static ptxvm_status make_image(const ptxvm_link_input *given, size_t count, bool
   if (!image) return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "image is NULL");
   *image = (ptxvm_image){0};
   if (!given || count == 0) return error_set(PTXVM_ERROR_INVALID_ARGUMENT, "there is no input");
-  link_work work = {.count = count};
+  link_work work = {0};
   TRY(jit_settings_read(options, &work.settings));
-  work.inputs = mem_calloc(count, sizeof *work.inputs);
-  work.parts = mem_calloc(count, sizeof *work.parts);
+  work.inputs = mem_calloc(count + 1, sizeof *work.inputs);
+  work.parts = mem_calloc(count + 1, sizeof *work.parts);
   jit_record record;
-  ptxvm_status status = work.inputs && work.parts ? build(&work, given, link_lone_source, &record)
-                                                  : PTXVM_ERROR_OUT_OF_MEMORY;
+  ptxvm_status status =
+      work.inputs && work.parts ? read_inputs(&work, given, count) : PTXVM_ERROR_OUT_OF_MEMORY;
+  if (status == PTXVM_OK) status = build(&work, link_lone_source, &record);
   free_work(&work);
   return status == PTXVM_OK ? jit_image_create(&record, image) : status;
 }

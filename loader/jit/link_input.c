@@ -63,7 +63,7 @@ static ptxvm_status find_fatbin_ptx(jit_link_input *input, const jit_settings *s
   const fatbin_entry *entry =
       ok ? fatbin_pick(&bin, arch.sm, FATBIN_PICK_PTX, why, sizeof why) : NULL;
   if (entry) ok = fatbin_expand(&source, entry, JIT_MOST_INPUT_BYTES, &text, &fault);
-  if (entry && ok) input->ptx = input->fatbin_ptx = mem_strndup((char *)text.bytes, text.size);
+  if (entry && ok) input->ptx = input->made_ptx = mem_strndup((char *)text.bytes, text.size);
   input->ptx_size = text.size;
   image_buffer_free(&text);
   fatbin_free(&bin);
@@ -83,6 +83,15 @@ static bool has_suffix(const char *name, const char *suffix) {
   return dot && strcmp(dot, suffix) == 0;
 }
 
+static ptxvm_status use_bitcode(jit_link_input *input) {
+  const char *slash = strrchr(input->part.name, '/');
+  input->is_libdevice = text_starts_with(slash ? slash + 1 : input->part.name, "libdevice");
+  if (input->is_libdevice) return PTXVM_OK;
+  return error_set(PTXVM_ERROR_UNSUPPORTED,
+                   "%s is LLVM bitcode, and only libdevice's is linked: compile it to PTX with llc",
+                   input->part.name);
+}
+
 ptxvm_status jit_link_input_read(const ptxvm_link_input *given, size_t position,
                                  const jit_settings *settings, jit_link_input *input) {
   *input = (jit_link_input){0};
@@ -98,6 +107,8 @@ ptxvm_status jit_link_input_read(const ptxvm_link_input *given, size_t position,
   TRY(read_bytes(given, input));
   part->data = input->bytes;
   part->format = image_recognise(input->bytes, part->size);
+  if (part->format == IMAGE_UNKNOWN && text_starts_with(input->bytes, "BC\xc0\xde"))
+    return use_bitcode(input);
   // PTX that starts wrongly deserves PTX's error, not C++'s.
   if (part->format == IMAGE_UNKNOWN && has_suffix(part->name, ".ptx")) {
     TRY(jit_source_check_text(part->name, input->bytes, part->size));
@@ -123,6 +134,6 @@ ptxvm_status jit_link_input_compile(jit_link_input *input, const jit_settings *s
 
 void jit_link_input_free(jit_link_input *input) {
   mem_free(input->bytes);
-  mem_free(input->fatbin_ptx);
+  mem_free(input->made_ptx);
   jit_record_free(&input->record);
 }

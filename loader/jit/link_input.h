@@ -9,11 +9,12 @@ typedef struct jit_link_input {
   jit_link_part part; // Its format is IMAGE_UNKNOWN for a source that is not yet compiled.
   const char *ptx;    // What it offers to a link to PTX, or NULL.
   size_t ptx_size;
+  bool is_libdevice; // Its bitcode, which a link leaves out: NVRTC has the same code.
 
   // These own what the fields above point to.
   char name[32];
   char *bytes;
-  char *fatbin_ptx;
+  char *made_ptx;
   jit_record record;
 } jit_link_input;
 

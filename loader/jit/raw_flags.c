@@ -144,18 +144,25 @@ static bool has_flag(const ptxvm_compile_options *options, flag_kind kind) {
 }
 
 // A flag that names one of the four goes before fast math's value for it, wherever it stands.
-static void add_arithmetic(const ptxvm_compile_options *options, jit_list *flags) {
+static void add_arithmetic(const ptxvm_compile_options *options, bool for_linker, jit_list *flags) {
   bool is_fast = options->fast_math || has_flag(options, FAST_MATH);
   for (flag_kind kind = FTZ; kind <= FMAD; kind++) {
     flag stated = last_flag(options, kind);
     bool is_on = stated.kind == kind ? stated.value.text[0] == 't' : kind == FTZ || kind == FMAD;
-    if (stated.kind == kind || is_fast)
+    if (stated.kind != kind && !is_fast) continue;
+    if (for_linker)
       jit_list_printf(flags, "%s=%d", KINDS[kind].linker_name, is_on);
+    else
+      jit_list_printf(flags, "%s=%s", KINDS[kind].short_name, is_on ? "true" : "false");
   }
 }
 
+void jit_flags_for_arithmetic(const ptxvm_compile_options *options, jit_list *flags) {
+  add_arithmetic(options, false, flags);
+}
+
 void jit_flags_for_linker(const ptxvm_compile_options *options, jit_list *flags) {
-  add_arithmetic(options, flags);
+  add_arithmetic(options, true, flags);
   for (size_t at = 0; at < options->flag_count;) {
     flag read = next_flag(options, &at);
     if (read.kind == PTXAS_OPTIONS || (read.kind == MAX_REGISTERS && !options->max_registers))

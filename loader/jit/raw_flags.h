@@ -22,6 +22,9 @@ ptxvm_status jit_preprocessing_read(const ptxvm_compile_options *options,
                                     jit_preprocessing *result);
 void jit_preprocessing_free(jit_preprocessing *preprocessing);
 
+// Appends, in NVRTC's spelling, what they say about denormals, division, roots and fusing.
+void jit_flags_for_arithmetic(const ptxvm_compile_options *options, jit_list *flags);
+
 // Under link-time optimisation the linker generates the code. This appends, in nvJitLink's
 // spelling, what the options and raw flags say about that.
 void jit_flags_for_linker(const ptxvm_compile_options *options, jit_list *flags);

@@ -10,6 +10,7 @@
 #include "loader/jit/quoted_paths.h"
 #include "loader/jit/release.h"
 #include "ptx/module.h"
+#include "ptx/place.h"
 #include "runtime/driver/code.h"
 #include "runtime/trace/trace.h"
 
@@ -143,6 +144,18 @@ static ptxvm_status load_ptx(rt_code *code, const char *data, size_t size,
   return status;
 }
 
+// PTX from a cubin or a fatbin, whose lines are not the file's.
+static ptxvm_status load_inner_ptx(rt_code *code, const image_buffer *ptx,
+                                   const code_input *outer) {
+  code_input input = *outer;
+  char *name = mem_format(PTX_NAME_WITHIN, outer->name);
+  input.name = name;
+  ptxvm_status status =
+      name ? load_ptx(code, (char *)ptx->bytes, ptx->size, &input) : PTXVM_ERROR_OUT_OF_MEMORY;
+  mem_free(name);
+  return status;
+}
+
 static int compare_symbols(const void *a, const void *b) {
   return strcmp(((const signature *)a)->symbol, ((const signature *)b)->symbol);
 }
@@ -254,7 +267,7 @@ static ptxvm_status load_best_entry(rt_code *code, const image_source *source, c
   if (status == PTXVM_OK) status = expand(source, machine_code, &binary, input->name);
   if (status == PTXVM_OK)
     status = machine_code ? load_cubin(code, binary.bytes, binary.size, (char *)ptx.bytes, input)
-                          : load_ptx(code, (char *)ptx.bytes, ptx.size, input);
+                          : load_inner_ptx(code, &ptx, input);
   image_buffer_free(&ptx);
   image_buffer_free(&binary);
   return status;
@@ -282,7 +295,7 @@ static ptxvm_status load_ptx_within(rt_code *code, const code_input *input) {
     status = error_set(PTXVM_ERROR_UNSUPPORTED, "%s has no code for %s: %s; " IMAGE_PTX_REMEDY,
                        input->name, code->base.context->device->id, fault.reason);
   else
-    status = load_ptx(code, (char *)ptx.bytes, ptx.size, input);
+    status = load_inner_ptx(code, &ptx, input);
   image_buffer_free(&ptx);
   return status;
 }

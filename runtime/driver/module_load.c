@@ -4,7 +4,9 @@
 #include "base/options.h"
 #include "base/watching.h"
 #include "loader/image/image.h"
+#include "loader/jit/libdevice.h"
 #include "loader/jit/source.h"
+#include "ptx/place.h"
 #include "runtime/driver/module.h"
 
 #define LARGEST_FILE_BYTES ((size_t)2 << 30)
@@ -88,7 +90,11 @@ static ptxvm_status compile_for(const ptxvm_device_info *device, const recipe *p
   if (environment_asks_to_watch()) options.line_info = true; // For the report's source lines.
   if (options.output == PTXVM_OUTPUT_DEFAULT)
     options.output = device->is_vm ? PTXVM_OUTPUT_PTX : PTXVM_OUTPUT_CUBIN;
-  return ptxvm_image_compile(plan->source, &options, image);
+  if (plan->source) return ptxvm_image_compile(plan->source, &options, image);
+  options.line_info |= device->is_vm; // So that a fault names the line that it had before the link.
+  const ptxvm_link_input ptx = {
+      .path = plan->input.name, .data = plan->input.data, .size = plan->input.size};
+  return ptxvm_image_link(&ptx, 1, &options, image);
 }
 
 static ptxvm_status compile_and_load(ptxvm_context context, recipe *plan, ptxvm_module *module) {
@@ -99,14 +105,23 @@ static ptxvm_status compile_and_load(ptxvm_context context, recipe *plan, ptxvm_
   TRY(compile_for(device, plan, &image));
   plan->compile_seconds = clock_seconds_since(start);
   // Lines in the driver's messages are the PTX's, not the source's.
-  char *name = mem_format("%s%s", plan->options.file_name ? plan->options.file_name : "kernel.cu",
-                          device->is_vm || plan->options.output == PTXVM_OUTPUT_PTX ? ".ptx" : "");
+  const char *file = plan->source && !plan->options.file_name ? "kernel.cu" : plan->input.name;
+  const bool is_ptx = device->is_vm || plan->options.output == PTXVM_OUTPUT_PTX;
+  char *name = is_ptx ? mem_format(PTX_NAME_WITHIN, file) : mem_strdup(file);
   plan->input.name = name;
   ptxvm_status status =
       name ? load_image(context, *plan, image, module) : PTXVM_ERROR_OUT_OF_MEMORY;
   ptxvm_image_release(image);
   mem_free(name);
   return status;
+}
+
+// PTX that calls libdevice is linked with it first.
+static ptxvm_status load_given(ptxvm_context context, recipe *plan, ptxvm_module *module) {
+  const code_input *input = &plan->input;
+  const bool needs_link = image_recognise(input->data, input->size) == IMAGE_PTX &&
+                          jit_libdevice_is_wanted(input->data, input->size);
+  return needs_link ? compile_and_load(context, plan, module) : load(context, plan, module);
 }
 
 ptxvm_status ptxvm_module_compile(ptxvm_context context, const char *source,
@@ -127,7 +142,7 @@ ptxvm_status ptxvm_module_load(ptxvm_context context, const void *data, size_t s
   TRY(start_recipe(&plan, options));
   plan.input.data = data;
   plan.input.size = size;
-  return load(context, &plan, module);
+  return load_given(context, &plan, module);
 }
 
 // Whatever is not recognised is CUDA C++, unless its name says that it is damaged code.
@@ -141,7 +156,7 @@ static bool is_source(const char *path, const char *data, size_t size) {
 
 static ptxvm_status load_contents(ptxvm_context context, recipe *plan, ptxvm_module *module) {
   const code_input *input = &plan->input;
-  if (!is_source(input->name, input->data, input->size)) return load(context, plan, module);
+  if (!is_source(input->name, input->data, input->size)) return load_given(context, plan, module);
   TRY(jit_source_check_text(input->name, input->data, input->size));
   plan->source = input->data;
   return compile_and_load(context, plan, module);

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/mem.h"
 #include "loader/jit/settings.h"
+#include "ptx/place.h"
 #include "tools/nvcc.h"
 
 // Either counts only where no "//" stands before it on its line.
@@ -56,7 +57,7 @@ ptxvm_status run_load_whole_program(ptxvm_context context, const char *path,
   ptxvm_status status = nvcc_build(path, use, &flags, output, &descriptor);
   if (status == PTXVM_OK) status = file_read(output, JIT_MOST_INPUT_BYTES, &code, &size);
   ptxvm_compile_options loading = *options;
-  char *name = mem_format("%s.ptx", path);
+  char *name = mem_format(PTX_NAME_WITHIN, path);
   loading.file_name = name;
   if (status == PTXVM_OK) status = ptxvm_module_load(context, code, size, &loading, module);
   if (descriptor >= 0) close(descriptor);

@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "loader/image/demangle.h"
+#include "ptx/place.h"
 #include "vm/interpret/state.h"
 
 static void append(vm_fault *fault, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -17,21 +19,40 @@ static void append(vm_fault *fault, const char *format, ...) {
   va_end(arguments);
 }
 
-static void append_position(vm_fault *fault, const vm_code *code,
-                            const ptx_instruction *instruction) {
-  const ptx_module *module = code->ir->module;
-  fault->line = instruction->line;
-  append(fault, ", at line %u of %.200s (%s)", instruction->line, module->name,
-         instruction->modifiers->text);
-  const ptx_location *source = &module->locations[instruction->location];
-  const char *file = instruction->location != 0 ? ptx_file_name(module, source->file) : NULL;
-  if (file != NULL) append(fault, ", from %.200s:%u", file, source->line);
+// In a function of the toolkit's, or one with no lines, the call that led there says more.
+static ptx_place users_place(const vm_frame *frame, const vm_op *op) {
+  ptx_place innermost = {0};
+  for (; frame != NULL && op != NULL && op->instruction != NULL;
+       op = frame->call, frame = frame->caller) {
+    const vm_ir_function *ir = frame->code->ir;
+    const ptx_place place = ptx_source_place(ir->module, ir->function, op->instruction);
+    if (place.file != NULL && !ptx_file_is_toolkits(place.file)) return place;
+    if (innermost.file == NULL) innermost = place;
+  }
+  return innermost;
+}
+
+static void append_position(vm_fault *fault, const vm_frame *frame, const vm_op *op) {
+  const ptx_place source = users_place(frame, op);
+  const char *text = op->instruction->modifiers->text;
+  fault->line = op->instruction->line;
+  if (source.file == NULL)
+    append(fault, ", at line %u of %.200s (%s)", fault->line, frame->code->ir->module->name, text);
+  else if (ptx_is_file_name(source.file))
+    append(fault, ", at line %u of %.200s (%s)", source.line, source.file, text);
+  else
+    append(fault, ", at %.200s:%u, PTX line %u (%s)", source.file, source.line, fault->line, text);
+}
+
+static void append_kernel(vm_fault *fault, const char *symbol) {
+  char name[IMAGE_DEMANGLED_SIZE];
+  append(fault, " in kernel '%.400s'", image_demangle_into(symbol, name) ? name : symbol);
 }
 
 static void record(vm_worker *worker, vm_bundle *bundle, const vm_op *op, uint32_t lane,
                    vm_fault *fault) {
   vm_grid *grid = worker->grid;
-  append(fault, " in kernel '%.400s'", grid->image->entry->ir->function->name);
+  append_kernel(fault, grid->image->entry->ir->function->name);
   if (bundle != NULL) {
     for (unsigned axis = 0; axis < 3; axis++) {
       fault->block[axis] = bundle->block->index[axis];
@@ -39,8 +60,7 @@ static void record(vm_worker *worker, vm_bundle *bundle, const vm_op *op, uint32
     }
     append(fault, ", block (%u,%u,%u), thread (%u,%u,%u)", fault->block[0], fault->block[1],
            fault->block[2], fault->thread[0], fault->thread[1], fault->thread[2]);
-    if (op != NULL && op->instruction != NULL)
-      append_position(fault, bundle->frame->code, op->instruction);
+    if (op != NULL && op->instruction != NULL) append_position(fault, bundle->frame, op);
     if (op != NULL && !worker->stopped) vm_report_fault(bundle, op, lane, fault);
   }
   worker->stopped = true;
@@ -86,36 +106,61 @@ static const char *what_is_awaited(vm_path_state state) {
 // The likeliest cause comes first: a wait that holds up the others.
 static int blame_order(vm_path_state state) { return state <= VM_ASLEEP ? 0 : (int)state; }
 
-void vm_raise_deadlock(vm_worker *worker, vm_cluster *cluster) {
-  const vm_grid *grid = worker->grid;
-  vm_bundle *culprit = NULL;
+// The path that is most to blame, or NULL if all have ended. Its frame becomes its bundle's.
+static const vm_path *find_culprit(const vm_grid *grid, vm_cluster *cluster, vm_bundle **culprit) {
   const vm_path *stuck = NULL;
   for (uint32_t i = 0; i < grid->cluster_blocks * grid->bundle_count; i++) {
     vm_bundle *bundle = cluster->blocks[i / grid->bundle_count].bundles[i % grid->bundle_count];
     for (const vm_path *path = bundle->paths; path < bundle->paths + bundle->path_count; path++) {
       if (stuck != NULL && blame_order(path->state) >= blame_order(stuck->state)) continue;
-      culprit = bundle;
+      *culprit = bundle;
       stuck = path;
     }
   }
+  if (stuck != NULL) (*culprit)->frame = stuck->frame;
+  return stuck;
+}
+
+void vm_raise_deadlock(vm_worker *worker, vm_cluster *cluster) {
+  vm_bundle *culprit = NULL;
+  const vm_path *stuck = find_culprit(worker->grid, cluster, &culprit);
   if (stuck == NULL) return;
-  culprit->frame = stuck->frame;
   vm_raise(culprit, stuck->op, vm_first_lane(&stuck->mask), VM_FAULT_DEADLOCK,
            "deadlock: threads wait for %s", what_is_awaited(stuck->state));
 }
 
-bool vm_may_continue(vm_worker *worker, vm_bundle *bundle, const vm_op *op) {
+// Whether the launch must end for a reason that no worker has yet recorded.
+static bool must_stop(vm_worker *worker, vm_fault *fault) {
   const vm_grid *grid = worker->grid;
   const atomic_bool *cancel = grid->launch->cancel;
   bool is_cancelled = cancel != NULL && atomic_load_explicit(cancel, memory_order_relaxed);
   if (atomic_load_explicit(&grid->stopped, memory_order_relaxed)) {
     worker->stopped = true;
-  } else if (is_cancelled || (grid->deadline_ns != 0 && clock_now_ns() > grid->deadline_ns)) {
-    vm_fault fault = {.kind = is_cancelled ? VM_FAULT_CANCELLED : VM_FAULT_TIMEOUT};
-    if (is_cancelled) append(&fault, "cancelled");
-    if (!is_cancelled)
-      append(&fault, "timeout after %g s (PTXVM_TIMEOUT)", grid->launch->timeout_seconds);
-    record(worker, bundle, op, bundle != NULL ? vm_first_lane(&bundle->active) : 0, &fault);
+    return false;
   }
+  if (!is_cancelled && (grid->deadline_ns == 0 || clock_now_ns() <= grid->deadline_ns))
+    return false;
+  *fault = (vm_fault){.kind = is_cancelled ? VM_FAULT_CANCELLED : VM_FAULT_TIMEOUT};
+  if (is_cancelled) append(fault, "cancelled");
+  if (!is_cancelled)
+    append(fault, "timeout after %g s (PTXVM_TIMEOUT)", grid->launch->timeout_seconds);
+  return true;
+}
+
+bool vm_may_continue(vm_worker *worker, vm_bundle *bundle, const vm_op *op) {
+  vm_fault fault;
+  if (must_stop(worker, &fault))
+    record(worker, bundle, op, bundle != NULL ? vm_first_lane(&bundle->active) : 0, &fault);
   return !worker->stopped;
+}
+
+bool vm_cluster_may_continue(vm_worker *worker, vm_cluster *cluster) {
+  vm_fault fault;
+  if (!must_stop(worker, &fault)) return !worker->stopped;
+  vm_bundle *culprit = NULL;
+  const vm_path *path = cluster != NULL ? find_culprit(worker->grid, cluster, &culprit) : NULL;
+  worker->stopped = true; // No bundle is running, so the observers are told of no instruction.
+  record(worker, culprit, path != NULL ? path->op : NULL,
+         path != NULL ? vm_first_lane(&path->mask) : 0, &fault);
+  return false;
 }

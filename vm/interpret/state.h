@@ -235,6 +235,8 @@ void vm_raise_deadlock(vm_worker *worker, vm_cluster *cluster);
 // False, with the worker stopped, if the launch has timed out, been cancelled or faulted elsewhere.
 // `bundle` and `op`, if not NULL, are to blame.
 bool vm_may_continue(vm_worker *worker, vm_bundle *bundle, const vm_op *op);
+// The same between turns. A timeout names a place where the cluster, which may be NULL, stands.
+bool vm_cluster_may_continue(vm_worker *worker, vm_cluster *cluster);
 
 static inline const vm_op *vm_next_unless_stopped(const vm_bundle *bundle, const vm_op *op) {
   return bundle->worker->stopped ? NULL : op + 1;

@@ -105,7 +105,7 @@ static void run_shift(vm_worker *worker) {
     if (s.resident == NULL) admit(&s, 1);
     if (s.resident == NULL) break;
     uint32_t yields = run_round(&s);
-    if (yields != 0 && vm_may_continue(worker, NULL, NULL)) wait_for_others(&s, yields);
+    if (yields != 0 && vm_cluster_may_continue(worker, s.resident)) wait_for_others(&s, yields);
   }
   while (s.resident != NULL) retire(&s, &s.resident);
   while (s.spare != NULL) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "ptx/place.h"
 #include "vm/ir/linked.h"
 
 static const struct {
@@ -51,6 +52,7 @@ static void resolve(const vm_program *program, vm_linked_function *entry) {
 // The search for a use of something that nothing defines.
 typedef struct search {
   const vm_program *program;
+  const ptx_function *within;
   ptxvm_status status;
 } search;
 
@@ -64,7 +66,7 @@ static bool variable_is_missing(const ptx_variable *variable) {
 }
 
 static void check_use(search *s, const ptx_function *function, const ptx_variable *variable,
-                      uint32_t line) {
+                      ptx_place place) {
   const char *name = NULL;
   if (function != NULL && function->kind != PTX_FUNCTION_PROTOTYPE &&
       function_is_missing(s->program, function))
@@ -72,13 +74,16 @@ static void check_use(search *s, const ptx_function *function, const ptx_variabl
   if (variable != NULL && variable_is_missing(variable)) name = variable->name;
   if (name == NULL || s->status != PTXVM_OK) return;
   s->status = error_set(PTXVM_ERROR_COMPILE, "%s:%u: '%s' is used here but defined nowhere",
-                        s->program->module->name, line, name);
+                        place.file, place.line, name);
 }
 
 static void check_operand(void *user, const ptx_instruction *instruction,
                           const ptx_operand *operand) {
   const ptx_function *function = operand->kind == PTX_OPERAND_FUNCTION ? operand->function : NULL;
-  check_use(user, function, vm_named_variable(operand), instruction->line);
+  const ptx_variable *variable = vm_named_variable(operand);
+  search *s = user;
+  if (function != NULL || variable != NULL)
+    check_use(s, function, variable, ptx_best_place(s->program->module, s->within, instruction));
 }
 
 ptxvm_status vm_resolve_names(vm_program *program) {
@@ -90,13 +95,16 @@ ptxvm_status vm_resolve_names(vm_program *program) {
   for (uint32_t i = 0; i < module->variable_count; i++)
     lacks |= variable_is_missing(module->variables[i]);
   search s = {.program = program};
-  for (uint32_t i = 0; i < module->function_count && lacks; i++)
-    vm_visit_operands(module->functions[i], check_operand, &s);
+  for (uint32_t i = 0; i < module->function_count && lacks; i++) {
+    s.within = module->functions[i];
+    vm_visit_operands(s.within, check_operand, &s);
+  }
   for (uint32_t i = 0; i < module->variable_count && lacks; i++) {
     const ptx_variable *variable = module->variables[i];
     for (uint32_t j = 0; j < variable->relocation_count; j++) {
       const ptx_relocation *relocation = &variable->relocations[j];
-      check_use(&s, relocation->function, relocation->variable, variable->line);
+      check_use(&s, relocation->function, relocation->variable,
+                (ptx_place){module->name, variable->line});
     }
   }
   return s.status;

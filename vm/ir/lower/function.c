@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "loader/image/demangle.h"
+#include "ptx/place.h"
 #include "vm/device/model.h"
 #include "vm/ir/liveness.h"
 #include "vm/ir/lower/builder.h"
@@ -233,6 +235,15 @@ static void note_waits(vm_builder *b) {
   }
 }
 
+static ptxvm_status refuse_size(const vm_ir_function *code, const char *verb, int most,
+                                const char *what) {
+  const ptx_place place = ptx_best_place(code->module, code->function, NULL);
+  const char *symbol = code->function->name;
+  char name[IMAGE_DEMANGLED_SIZE];
+  return error_set(PTXVM_ERROR_LIMIT, "%s:%u: '%.400s' %s more than %d %s", place.file, place.line,
+                   image_demangle_into(symbol, name) ? name : symbol, verb, most, what);
+}
+
 // Finds the most that are live at once.
 static ptxvm_status count_registers(vm_builder *b) {
   const vm_ir_function *code = b->code;
@@ -249,9 +260,7 @@ static ptxvm_status count_registers(vm_builder *b) {
     narrow += changes[time][false];
     wide += changes[time][true];
     if (narrow + wide > VM_MAX_LIVE_REGISTERS) {
-      return error_set(PTXVM_ERROR_LIMIT, "%s:%u: '%s' has more than %d registers live at once",
-                       code->module->name, code->function->line, code->function->name,
-                       VM_MAX_LIVE_REGISTERS);
+      return refuse_size(code, "has", VM_MAX_LIVE_REGISTERS, "registers live at once");
     }
     b->ir->needs.registers = (uint32_t)max_u64(b->ir->needs.registers, narrow + 2 * wide);
   }
@@ -261,9 +270,7 @@ static ptxvm_status count_registers(vm_builder *b) {
 static ptxvm_status keep_registers(vm_ir_function *code) {
   enum { MOST_KEPT_REGISTERS = 1 << 18 };
   if (code->function->register_count > MOST_KEPT_REGISTERS) {
-    return error_set(PTXVM_ERROR_LIMIT, "%s:%u: '%s' has more than %d registers, too many to debug",
-                     code->module->name, code->function->line, code->function->name,
-                     MOST_KEPT_REGISTERS);
+    return refuse_size(code, "has", MOST_KEPT_REGISTERS, "registers, too many to debug");
   }
   for (uint32_t number = 0; number < 2 * code->function->register_count; number++) {
     code->lifetimes[number].start = 0;
@@ -276,9 +283,7 @@ ptxvm_status vm_lower_function(vm_builder *b, const vm_linked_function *function
                                vm_ir_function *code) {
   start_function(b, function, code);
   if (code->local_bytes > VM_MAX_STACK_BYTES || code->local_alignment > VM_MAX_STACK_BYTES) {
-    return error_set(PTXVM_ERROR_LIMIT, "%s:%u: '%s' needs more than %d bytes of local memory",
-                     code->module->name, code->function->line, code->function->name,
-                     VM_MAX_STACK_BYTES);
+    return refuse_size(code, "needs", VM_MAX_STACK_BYTES, "bytes of local memory");
   }
   ptx_cfg *cfg = ptx_cfg_build(code->function);
   flow f = {.b = b, .cfg = cfg};

@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "loader/image/demangle.h"
+#include "ptx/place.h"
 #include "vm/device/model.h"
 #include "vm/device/windows.h"
 #include "vm/ir/lower/builder.h"
@@ -122,9 +124,13 @@ static ptxvm_status lay_out_shared(vm_builder *b, const vm_kernel *kernel) {
 static ptxvm_status refuse(vm_builder *b, const vm_kernel *kernel) {
   const ptx_instruction *instruction = b->unsupported;
   bool is_call = instruction->opcode == PTX_OP_CALL;
+  const ptx_place place = ptx_best_place(b->code->module, b->code->function, instruction);
+  const char *symbol = kernel->entry->function->name;
+  char name[IMAGE_DEMANGLED_SIZE];
   char text[ERROR_MESSAGE_BYTES];
-  snprintf(text, sizeof text, "%s:%u: kernel '%s' uses %s%s, which the machine does not support",
-           b->code->module->name, instruction->line, kernel->entry->function->name,
+  snprintf(text, sizeof text,
+           "%s:%u: kernel '%.400s' uses %s%s, which the machine does not support", place.file,
+           place.line, image_demangle_into(symbol, name) ? name : symbol,
            is_call ? "a call to " : "",
            is_call ? instruction->operands[1].function->name : instruction->modifiers->text);
   b->ir->refusal = arena_strdup(&b->ir->pool, text);

@@ -1,6 +1,7 @@
 // Finds and parses the PTX in an image, and answers through the JIT's options.
 #include "vm/libcuda/code/code.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "loader/image/cubin.h"
 #include "loader/image/find_ptx.h"
+#include "ptx/place.h"
 #include "vm/libcuda/device.h"
 #include "vm/libcuda/tell.h"
 
@@ -114,6 +116,11 @@ static CUresult parse(const void *image, size_t size, const char *name, ptx_modu
   CUresult result = vmd_image_text(image, size, &expanded, &text, &length);
   if (result == CUDA_SUCCESS) {
     ptx_error error;
+    char within[PATH_MAX];
+    if (name != NULL && text != image) {
+      (void)snprintf(within, sizeof within, PTX_NAME_WITHIN, name);
+      name = within;
+    }
     *ptx = ptx_parse(text, length, name != NULL ? name : "<ptx>", &error);
     const CUresult misfit = text == image ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_NO_BINARY_FOR_GPU;
     result = *ptx != NULL ? check_target(*ptx, misfit)

@@ -3,30 +3,13 @@
 
 #include "base/mem.h"
 #include "ptx/cfg.h"
+#include "ptx/place.h"
 #include "vm/observe/check/order.h"
 #include "vm/observe/check/traits.h"
 #include "vm/observe/check/uses.h"
 
-static bool file_has(const ptx_module *module, ptx_location location, const char *part) {
-  const char *name = location.line != 0 ? ptx_file_name(module, location.file) : NULL;
-  return name != NULL && strstr(name, part) != NULL;
-}
-
-static bool is_in_toolkit(const ptx_module *module, ptx_location location) {
-  return file_has(module, location, "__nv_") || file_has(module, location, "/include/cccl/") ||
-         (file_has(module, location, "/cuda") && file_has(module, location, "/include/"));
-}
-
 ptx_location check_site_location(const check_site *site) {
-  const ptx_module *module = site->module;
-  if (site->instruction->location == 0) return (ptx_location){0};
-  ptx_location innermost = module->locations[site->instruction->location];
-  ptx_location location = innermost;
-  while (location.line == 0 || is_in_toolkit(module, location)) {
-    if (location.inlined_at == 0) return innermost;
-    location = module->locations[location.inlined_at];
-  }
-  return location;
+  return ptx_users_location(site->module, site->instruction->location);
 }
 
 static uint64_t place_of(const check_site *site) {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/strbuf.h"
+#include "ptx/place.h"
 #include "vm/observe/profile/records.h"
 
 enum { MOST_FINDINGS = 5 };
@@ -70,7 +71,7 @@ static void append_place(strbuf *text, const kernel_record *kernel,
   if (!place->line)
     strbuf_printf(text, "PTX line %u: ", place->ptx_line);
   else if (strcmp(first->view.file, last_file) == 0)
-    strbuf_printf(text, "line %u: ", place->line);
+    strbuf_printf(text, "%sline %u: ", ptx_is_file_name(place->file) ? "PTX " : "", place->line);
   else
     strbuf_printf(text, "%s line %u: ", slash ? slash + 1 : place->file, place->line);
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "loader/image/demangle.h"
+#include "ptx/place.h"
 #include "ptx/print.h"
 
 enum { MOST_TEXT_BYTES = 512 };
@@ -20,30 +21,24 @@ const char *traffic_kind_name(traffic_kind kind) {
   return names[kind];
 }
 
-static const char *file_of(const ptx_module *module, const ptx_location *location) {
-  const char *name = location->line ? ptx_file_name(module, location->file) : NULL;
-  return name ? name : "";
-}
-
-// Code inlined from a library's header, such as atomicAdd, is charged to the line that called it.
-static const ptx_location *users_location(const ptx_module *module, uint32_t index) {
-  const ptx_location *location = &module->locations[index];
-  while (location->inlined_at && strstr(file_of(module, location), "/include/"))
-    location = &module->locations[location->inlined_at];
-  return location;
+// A file of PTX with no line information is its own source.
+static ptx_place place_of(const instruction_tally *seen) {
+  return (ptx_is_file_name(seen->module->name) && seen->module->file_count == 0
+              ? ptx_best_place
+              : ptx_source_place)(seen->module, seen->function, seen->instruction);
 }
 
 static ptxvm_status describe(arena *pool, const instruction_tally *seen,
                              instruction_record *record) {
   const ptx_instruction *instruction = seen->instruction;
-  const ptx_location *location = users_location(seen->module, instruction->location);
+  const ptx_place place = place_of(seen);
   ptx_opcode opcode = instruction->opcode;
   char text[MOST_TEXT_BYTES];
   ptx_format_instruction(seen->function, instruction, text, sizeof text);
   *record = (instruction_record){
       .text = arena_strdup(pool, text),
-      .file = arena_strdup(pool, file_of(seen->module, location)),
-      .line = location->line,
+      .file = arena_strdup(pool, place.file ? place.file : ""),
+      .line = place.line,
       .ptx_line = instruction->line,
       .instruction_class = ptx_instruction_class(instruction),
       .is_branch = opcode == PTX_OP_BRA || opcode == PTX_OP_BRX_IDX ||

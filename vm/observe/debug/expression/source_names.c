@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "ptx/place.h"
 #include "vm/observe/debug/expression/build.h"
 
 enum { MOST_AXES = 8 };

@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "loader/image/demangle.h"
+#include "ptx/place.h"
 #include "ptx/print.h"
 #include "vm/observe/debug/symbols/sections.h"
 
