@@ -85,7 +85,7 @@ void error_record(ptxvm_status status, const char *format, ...) {
   start_error(status, text);
 }
 
-void error_record_errno(int number, const char *format, ...) {
+ptxvm_status error_record_errno(int number, const char *format, ...) {
   char text[ERROR_MESSAGE_BYTES];
   char reason[128];
   va_list args;
@@ -96,6 +96,7 @@ void error_record_errno(int number, const char *format, ...) {
                         : number == ENOMEM ? PTXVM_ERROR_OUT_OF_MEMORY
                                            : PTXVM_ERROR_IO;
   error_record(status, "%s: %s", text, strerror_r(number, reason, sizeof reason));
+  return status;
 }
 
 ptxvm_status error_prefix(const char *format, ...) {

@@ -26,14 +26,17 @@ void error_record(ptxvm_status status, const char *format, ...) PRINTF_LIKE(2, 3
 #define error_no_memory() error_set(PTXVM_ERROR_OUT_OF_MEMORY, "out of host memory")
 
 // Records "<format>: <strerror(number)>", as NOT_FOUND, OUT_OF_MEMORY or IO.
-#define error_from_errno(number, ...)                                                              \
-  (error_record_errno((number), __VA_ARGS__), error_current_status())
-void error_record_errno(int number, const char *format, ...) PRINTF_LIKE(2, 3);
+#define error_from_errno(number, ...) error_failure(error_record_errno((number), __VA_ARGS__))
+ptxvm_status error_record_errno(int number, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// Lets compilers and analysers see that a status is a failure.
+static inline ptxvm_status error_failure(ptxvm_status status) {
+  return status != PTXVM_OK ? status : PTXVM_ERROR_INVALID_STATE;
+}
 
 // The current error's status, for use after a failure only.
 static inline ptxvm_status error_current_status(void) {
-  ptxvm_status status = ptxvm_last_error()->status;
-  return status != PTXVM_OK ? status : PTXVM_ERROR_INVALID_STATE;
+  return error_failure(ptxvm_last_error()->status);
 }
 
 // Puts "<format>: " before the current message, and returns the current status.

@@ -203,8 +203,7 @@ static ptxvm_status write_entry(const char *path, const jit_record *record) {
   if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode)) remove(path);
   ptxvm_status status = file_write(path, record->bytes, record->size);
   char folder[PATH_MAX];
-  // While an error is held, the status need not say that the folder is missing.
-  if (status == PTXVM_OK || !jit_cache_path(IMAGES, folder)) return status;
+  if (status != PTXVM_ERROR_NOT_FOUND || !jit_cache_path(IMAGES, folder)) return status;
   TRY(file_make_folders(folder));
   return file_write(path, record->bytes, record->size);
 }

@@ -1,4 +1,5 @@
 // Errors, option structs, element types and quoting.
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@ Test(error, a_held_error_survives_the_clean_up) {
   error_attach_log("the log");
   error_hold();
   error_record(PTXVM_ERROR_IO, "second");
+  cr_assert_eq(error_from_errno(ENOENT, "third"), PTXVM_ERROR_NOT_FOUND);
   error_unhold();
   cr_assert_eq(error_prefix("in %s", "k.cu"), PTXVM_ERROR_COMPILE);
   cr_assert_str_eq(ptxvm_last_error()->message, "in k.cu: first");
