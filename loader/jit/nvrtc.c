@@ -340,8 +340,8 @@ static const char *flag_for_driver_header(const char *log) {
 }
 
 // Each looks for one kind of failure in a log, and gives the flag that cures it, or NULL.
-static const char *(*const CURES[])(const char *log) = {flag_for_driver_header,
-                                                        jit_std_flag_for_failure};
+static const char *(*const CURES[])(const char *log) = {
+    flag_for_driver_header, jit_std_flag_for_failure, jit_std_flag_for_ambiguity};
 
 ptxvm_status jit_nvrtc_compile(const jit_job *job, jit_record *record) {
   nvrtc_api api;

@@ -4,12 +4,14 @@
 // mathematical functions that <complex> brings tie with the global ones.
 //
 // The cures for the last two would break other programs, so only a source that has failed gets
-// them.
+// them. The last has two: <complex> alone does without the directive and, where another header has
+// it, they all name what they take.
 #include "loader/jit/std_additions.h"
 
 #include <limits.h>
 
 #include "loader/jit/std_headers.h"
+#include "loader/jit/std_names.h"
 
 #define OWN_STD "__PTXVM_OWN_STD"
 #define ONCE(guard, text)                                                                          \
@@ -124,11 +126,20 @@ static const struct addition *addition_to(int index) {
   return NULL;
 }
 
+static void write_first_text(const char *text, strbuf *out) {
+  static const char DIRECTIVE[] = "namespace std { using namespace ::cuda::std; }\n";
+  for (const char *at; (at = strstr(text, DIRECTIVE)); text = at + strlen(DIRECTIVE))
+    strbuf_printf(out, "%.*s#ifndef " JIT_STD_BY_NAME "\n%s#endif\n", (int)(at - text), text,
+                  DIRECTIVE);
+  strbuf_puts(out, text);
+}
+
 void jit_std_header_write(int index, strbuf *out) {
   const struct addition *more = addition_to(index);
   if (more) strbuf_puts(out, more->before);
-  strbuf_puts(out, jit_std_headers[index].text);
+  write_first_text(jit_std_headers[index].text, out);
   if (more) strbuf_puts(out, more->after);
+  jit_std_names_write(jit_std_headers[index].name, out);
 }
 
 void jit_std_additions_digest(int index, jit_digest *digest) {
@@ -141,4 +152,9 @@ const char *jit_std_flag_for_failure(const char *log) {
       strstr(log, "cuda::std::") && (strstr(log, "cannot be specialized in the current") ||
                                      strstr(log, "more than one instance of overloaded"));
   return is_ours ? "--define-macro=" OWN_STD : NULL;
+}
+
+const char *jit_std_flag_for_ambiguity(const char *log) {
+  bool is_ours = strstr(log, "cuda::std::") && strstr(log, "more than one instance of overloaded");
+  return is_ours ? "--define-macro=" JIT_STD_BY_NAME : NULL;
 }

@@ -16,4 +16,7 @@ void jit_std_additions_digest(int index, jit_digest *digest);
 // has templates of its own; or else NULL.
 const char *jit_std_flag_for_failure(const char *log);
 
+// Likewise, if a call is still ambiguous with that flag, one with which std nominates nothing.
+const char *jit_std_flag_for_ambiguity(const char *log);
+
 #endif

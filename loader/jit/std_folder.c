@@ -29,8 +29,10 @@ static ptxvm_status prepare_file(const char *folder, const char *name, const str
 bool jit_std_folder_prepare(char folder[PATH_MAX]) {
   jit_digest digest = {0};
   for (int i = 0; i < JIT_STD_HEADER_COUNT; i++) {
-    jit_digest_add_text(&digest, jit_std_headers[i].text);
-    jit_std_additions_digest(i, &digest);
+    strbuf whole = {0};
+    jit_std_header_write(i, &whole);
+    jit_digest_add_text(&digest, strbuf_text(&whole));
+    strbuf_free(&whole);
   }
   char suffix[64];
   snprintf(suffix, sizeof suffix, "/include/%s", jit_digest_format(digest).text);

@@ -17,6 +17,13 @@ KERNEL = """
 #include <cuda_fp16.h>
 extern "C" __global__ void k(int *p) { *p = __half2int_rn(__int2half_rn(std::sqrt(*p + 49))); }
 """
+CALLS_LIBDEVICE = """.version 7.0 .target sm_75 .address_size 64
+.extern .func (.param .b32 r) __nv_cbrtf(.param .b32 x);
+.visible .entry k(.param .u64 p) {
+  .reg .b64 a; .reg .f32 x;
+  ld.param.u64 a, [p]; mov.f32 x, 27.0; call (x), __nv_cbrtf, (x); st.f32 [a], x;
+}
+"""
 # What drivers gained after CUDA 12.0, of the calls that ptxvm knows.
 LATER_CALLS = [
     b"cuFuncGetName",
@@ -178,6 +185,10 @@ def test_each_release_serves_the_headers_and_the_array_kernels(
     if release != "12.1":  # Its wheel of CCCL lacks libcu++.
         source = root / "tests/loader/jit/uses_std.cu"
         ptxvm("run", source, "-DSPECIALISE", *ONE, "zeros=i32:1", "4", env=env)
+        ptxvm("run", source.with_name("uses_all_std.cu"), *ONE, "zeros=i32:1", "4", env=env)
+    (tmp_path / "cbrt.ptx").write_text(CALLS_LIBDEVICE)
+    ptxvm("run", "cbrt.ptx", *ONE, "out=r.npy:f32:1", env=env)
+    assert np.load(tmp_path / "r.npy")[0] == 3
     a = np.arange(96 * 80, dtype=np.float16).reshape(96, 80)
     np.save(tmp_path / "a.npy", a)
     ptxvm("transpose", "a.npy", "t.npy", env=env)

@@ -90,6 +90,18 @@ Test(headers, all_of_std_may_be_used_beside_complex) {
            TO_PTX);
 }
 
+Test(headers, all_of_std_may_be_used_beside_any_other_header) {
+  static const char *const OTHERS[] = {"limits", "tuple"};
+  for (size_t i = 0; i < COUNT_OF(OTHERS); i++) {
+    char source[256];
+    snprintf(source, sizeof source,
+             "#include <%s>\n#include <complex>\nusing namespace std;\n"
+             "__global__ void k(float *p) { *p = sqrt(*p) + abs(exp(complex<float>(*p, 1))); }",
+             OTHERS[i]);
+    compiled(source, TO_PTX);
+  }
+}
+
 Test(headers, a_users_own_redefinition_still_warns) {
   REQUIRE_CONTAINS(compiled("#define N 1\n#define N 2\n", TO_PTX).log,
                    "redefinition of macro \"N\"");
