@@ -228,6 +228,8 @@ bool ptx_parse_declaration(ptx_parser *parser, ptx_linkage linkage) {
   const char *at = ptx_here(parser);
   ptx_variable pattern = {.owner = parser->function, .linkage = linkage};
   if (!parse_pattern(parser, &pattern) || !check_placement(parser, &pattern, at)) return false;
+  if (pattern.space == PTX_SPACE_PARAM && ptx_has_inner_parameters(parser, pattern.owner))
+    pattern.role = PTX_ROLE_PARAMETER;
   do {
     if (!parse_declarator(parser, pattern)) return false;
   } while (ptx_accept(parser, ','));

@@ -203,6 +203,36 @@ static bool parse_kind(ptx_parser *parser, ptx_function *header) {
   return parse_parameters(parser, header, PTX_ROLE_RESULT);
 }
 
+static bool check_parameter_bytes(ptx_parser *parser, const ptx_function *header, const char *at) {
+  if (header->kind != PTX_FUNCTION_KERNEL || header->parameter_bytes <= PTX_MAX_PARAMETER_BYTES)
+    return true;
+  return ptx_refuse(parser, at, "this kernel's parameters take %llu bytes, over the limit of %d",
+                    (unsigned long long)header->parameter_bytes, PTX_MAX_PARAMETER_BYTES);
+}
+
+// Before PTX 1.4, a kernel's parameters are the .param variables anywhere in its body.
+bool ptx_has_inner_parameters(const ptx_parser *parser, const ptx_function *function) {
+  return parser->module->version < 14 && function->kind == PTX_FUNCTION_KERNEL &&
+         function->parameter_count == 0;
+}
+
+static bool keep_inner_parameters(ptx_parser *parser, ptx_function *kernel, size_t first,
+                                  const char *at) {
+  ptx_variable **list =
+      (ptx_variable **)ptx_keep(parser, parser->variables.count - first, sizeof(void *));
+  if (!list) return false;
+  uint32_t count = 0;
+  for (size_t i = first; i < parser->variables.count; i++) {
+    ptx_variable *variable = parser->variables.items[i];
+    if (variable && variable->owner == kernel && variable->role == PTX_ROLE_PARAMETER)
+      list[count++] = variable;
+  }
+  kernel->parameters = (const ptx_variable *const *)list;
+  kernel->parameter_count = count;
+  kernel->parameter_bytes = lay_out(list, count);
+  return check_parameter_bytes(parser, kernel, at);
+}
+
 static bool check_header(ptx_parser *parser, const ptx_function *header, const char *at) {
   if (header->is_defined && parser->function)
     return ptx_fail(parser, at,
@@ -211,10 +241,7 @@ static bool check_header(ptx_parser *parser, const ptx_function *header, const c
     return ptx_fail(parser, at, "an .extern function cannot have a body");
   if (header->result_count > 1 && header->results[0]->space == PTX_SPACE_PARAM)
     return ptx_fail(parser, at, "a function with several results must return them in .reg");
-  if (header->kind == PTX_FUNCTION_KERNEL && header->parameter_bytes > PTX_MAX_PARAMETER_BYTES)
-    return ptx_refuse(parser, at, "this kernel's parameters take %llu bytes, over the limit of %d",
-                      (unsigned long long)header->parameter_bytes, PTX_MAX_PARAMETER_BYTES);
-  return true;
+  return check_parameter_bytes(parser, header, at);
 }
 
 // function := kind name parameters directives (body | ';')
@@ -238,7 +265,8 @@ bool ptx_parse_function(ptx_parser *parser, ptx_linkage linkage) {
   if (!function) return false;
   if (header->is_defined) {
     parser->function = function;
-    return ptx_parse_body(parser);
+    return ptx_parse_body(parser) && (!ptx_has_inner_parameters(parser, function) ||
+                                      keep_inner_parameters(parser, function, first_parameter, at));
   }
   parser->registers.count = outer_registers;
   // Old compilers left the semicolon off an .extern declaration.

@@ -330,6 +330,7 @@ bool ptx_at_function(const ptx_parser *parser);
 bool ptx_parse_function(ptx_parser *parser, ptx_linkage linkage);
 bool ptx_parse_alias(ptx_parser *parser);
 bool ptx_check_aliases(ptx_parser *parser);
+bool ptx_has_inner_parameters(const ptx_parser *parser, const ptx_function *function);
 const ptx_function *ptx_parse_prototype(ptx_parser *parser, const ptx_name *name);
 bool ptx_same_shape(const ptx_variable *a, const ptx_variable *b);
 bool ptx_parse_body(ptx_parser *parser);

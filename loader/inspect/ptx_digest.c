@@ -155,7 +155,8 @@ static const char *read_body_directive(scanner *scan, const char *start) {
   if (is_word(start, end, ".loc")) return skip_location(end);
   if (is_word(start, end, ".file")) return strchrnul(end, '\n');
   const char *next = past(find_semicolon(end));
-  if (is_word(start, end, ".shared") || is_word(start, end, ".local"))
+  bool may_be_parameter = scan->digest->version < 14 && is_word(start, end, ".param");
+  if (is_word(start, end, ".shared") || is_word(start, end, ".local") || may_be_parameter)
     strbuf_append(&scan->digest->declarations, start, (size_t)(next - start));
   return next;
 }

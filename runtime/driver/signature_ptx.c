@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/mem.h"
+#include "base/strbuf.h"
 #include "ptx/outline.h"
 #include "runtime/driver/signature.h"
 
@@ -114,9 +115,48 @@ static ptxvm_status read_entry(ptx_span head, arena *pool, signature_list *list)
   return PTXVM_OK;
 }
 
+// Appends "pattern name, pattern name," for ".param pattern name, name;", from after ".param".
+static void append_declarators(ptx_span *rest, strbuf *out) {
+  ptx_span pattern = {rest->start, 0};
+  bool has_name = false;
+  for (ptx_span word; ptx_span_next(rest, &word) && *word.start != ';';) {
+    has_name |= ptx_span_is_name(word);
+    if (!has_name) pattern = ptx_span_between(pattern.start, ptx_span_end(word));
+    strbuf_printf(out, "%.*s ", (int)word.length, word.start);
+    if (*word.start == ',') strbuf_printf(out, "%.*s ", (int)pattern.length, pattern.start);
+  }
+  strbuf_putc(out, ',');
+}
+
+// Before PTX 1.4 the parameters stand in the body. They are rewritten as a later head's.
+static ptxvm_status read_old_entry(ptx_span text, arena *pool, signature_list *list) {
+  strbuf head = {0};
+  for (ptx_span word; ptx_span_next(&text, &word);) {
+    if (ptx_span_is(word, ".entry") && ptx_span_next(&text, &word))
+      strbuf_printf(&head, ".entry %.*s(", (int)word.length, word.start);
+    else if (ptx_span_is(word, ".param"))
+      append_declarators(&text, &head);
+  }
+  ptxvm_status status = strbuf_status(&head);
+  if (status == PTXVM_OK) status = read_entry(ptx_span_of(strbuf_text(&head)), pool, list);
+  strbuf_free(&head);
+  return status;
+}
+
+static bool is_before_1_4(ptx_span header) {
+  ptx_span word;
+  return ptx_span_next(&header, &word) && ptx_span_is(word, ".version") &&
+         ptx_span_next(&header, &word) && word.length == 3 && memcmp(word.start, "1.4", 3) < 0;
+}
+
 ptxvm_status signature_scan_ptx(const char *text, arena *pool, signature_list *list) {
   ptx_span rest = ptx_span_of(text);
-  for (ptx_item item; ptx_outline_next(&rest, &item);)
-    if (item.kind == PTX_ITEM_KERNEL && item.has_body) TRY(read_entry(item.head, pool, list));
+  bool is_old = false;
+  for (ptx_item item; ptx_outline_next(&rest, &item);) {
+    is_old |= item.kind == PTX_ITEM_HEADER && is_before_1_4(item.text);
+    if (item.kind != PTX_ITEM_KERNEL || !item.has_body) continue;
+    TRY(is_old && !ptx_span_has(item.head, "(") ? read_old_entry(item.text, pool, list)
+                                                : read_entry(item.head, pool, list));
+  }
   return PTXVM_OK;
 }
