@@ -8,22 +8,27 @@ elf_files() { find "$1" -type f \( -name ptxvm -o -name '*.so*' \) -perm -u+x; }
 
 is_always_there() { [[ $1 =~ ^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so) ]]; }
 
-# bundle_libraries PREFIX FILE: copies in the system's libraries that FILE needs, and points it at
-# them. They get other names, so that a program's own copy is never mistaken for one of them.
+# bundle_library PREFIX NAME PATH: copies in one of the system's libraries, with all that it needs.
+# It gets another name, so that a program's own copy is never mistaken for it.
+bundle_library() {
+  local prefix=$1 copy=$1/lib/ptxvm/bundled/libptxvm-${2#lib} path package
+  [[ -e $copy ]] && return
+  path=$(realpath "$3")
+  install -D "$path" "$copy"
+  patchelf --set-soname "${copy##*/}" "$copy"
+  package=$(dpkg-query -S "*/$(uname -m)-linux-gnu/${path##*/}" | cut -d: -f1)
+  install -Dm644 "/usr/share/doc/$package/copyright" \
+    "$prefix/share/doc/ptxvm/bundled/$(dpkg-query -Wf '${Package}_${Version}' "$package" | tr : _).txt"
+  bundle_libraries "$prefix" "$copy"
+}
+
+# bundle_libraries PREFIX FILE: bundles the libraries that FILE needs, and points it at them.
 bundle_libraries() {
-  local prefix=$1 file=$2 folder=$1/lib/ptxvm/bundled name path renamed package changes=()
+  local prefix=$1 file=$2 folder=$1/lib/ptxvm/bundled name changes=()
   for name in $(patchelf --print-needed "$file"); do
     if is_always_there "$name"; then continue; fi
-    renamed=libptxvm-${name#lib}
-    changes+=(--replace-needed "$name" "$renamed")
-    [[ -e $folder/$renamed ]] && continue
-    path=$(realpath "$(ldd "$file" | awk -v name="$name" '$1 == name { print $3 }')")
-    install -D "$path" "$folder/$renamed"
-    patchelf --set-soname "$renamed" "$folder/$renamed"
-    package=$(dpkg-query -S "*/$(uname -m)-linux-gnu/${path##*/}" | cut -d: -f1)
-    install -Dm644 "/usr/share/doc/$package/copyright" \
-      "$prefix/share/doc/ptxvm/bundled/$(dpkg-query -Wf '${Package}_${Version}' "$package" | tr : _).txt"
-    bundle_libraries "$prefix" "$folder/$renamed"
+    changes+=(--replace-needed "$name" "libptxvm-${name#lib}")
+    bundle_library "$prefix" "$name" "$(ldd "$file" | awk -v name="$name" '$1 == name { print $3 }')"
   done
   ((${#changes[@]})) || return 0
   patchelf "${changes[@]}" "$file"
@@ -62,12 +67,15 @@ pack_wheel() {
 build_package() {
   local work=$root/build/package name files file
   name=ptxvm-$(version)-linux-$(uname -m)
-  need_packages patchelf
+  need_packages patchelf libedit2
   need_python_packages wheel
   rm -rf "$work"
   install_tree "$work/$name"
   mapfile -t files < <(elf_files "$work/$name")
   for file in "${files[@]}"; do bundle_libraries "$work/$name" "$file"; done
+  for file in libdw.so.1 libedit.so.2; do # The debugger opens these at run time.
+    bundle_library "$work/$name" "$file" "/usr/lib/$(uname -m)-linux-gnu/$file"
+  done
   tar -C "$work" --sort=name --owner=0 --group=0 --numeric-owner -czf "$work/archive" "$name"
   mv "$work/archive" "$root/build/$name.tar.gz"
   pack_wheel "$work/$name" "$work/wheel"

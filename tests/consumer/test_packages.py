@@ -20,6 +20,21 @@ def test_the_archive_needs_only_glibc(run, prefix):
     assert list(prefix.glob("share/doc/ptxvm/bundled/libelf*"))
 
 
+def test_the_archives_debugger_needs_neither_libdw_nor_libedit(prefix, tmp_path):
+    for name in ("libdw.so.1", "libedit.so.2", "libelf.so.1", "libtinfo.so.6"):
+        (tmp_path / name).touch()  # The system's then fail to load.
+    (tmp_path / "k.cu").write_text("__global__ void k(int n) {\n  int twice = 2 * n;\n  n++;\n}\n")
+    command = [prefix / "bin/ptxvm", "debug", "k.cu", "--grid", "1", "--block", "1", "21"]
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as typed:
+        keys.write(b"break 3\nrun\nprint twice\nquit\n")
+        env = os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
+        options = {"cwd": tmp_path, "capture_output": True, "text": True, "timeout": 120}
+        done = subprocess.run(command, stdin=typed, env=env, **options)
+    assert "= 42" in done.stdout
+    assert "libedit" not in done.stderr
+
+
 @pytest.fixture(scope="module")
 def environment(root, tmp_path_factory):
     """A new virtual environment with the wheel and OpenBLAS's. NVRTC's are linked in, for speed."""

@@ -30,6 +30,7 @@ bool editor_open(editor_names *names) {
   is_terminal = isatty(STDIN_FILENO);
   if (!is_terminal) return false;
   void *library = dlopen("libedit.so.2", RTLD_NOW | RTLD_LOCAL);
+  if (!library) library = dlopen("libptxvm-edit.so.2", RTLD_NOW | RTLD_LOCAL); // A release's.
   void *symbols[] = {library ? dlsym(library, "readline") : NULL,
                      library ? dlsym(library, "add_history") : NULL,
                      library ? dlsym(library, "rl_completion_entry_function") : NULL};

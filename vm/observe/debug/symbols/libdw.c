@@ -18,6 +18,7 @@ static void find(void *library, const char *name, void *member) {
 
 static void load(void) {
   void *library = dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library) library = dlopen("libptxvm-dw.so.1", RTLD_NOW | RTLD_LOCAL); // A release's copy.
   if (!library) return;
   is_whole = true;
 #define FIND(name) find(library, "dwarf_" #name, (void *)&libdw.name);
