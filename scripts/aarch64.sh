@@ -52,6 +52,10 @@ END
 }
 
 test_aarch64() {
+  if [[ $(uname -m) == aarch64 ]]; then
+    say "this machine is aarch64, so ./dev test runs those tests with no emulator"
+    return
+  fi
   need_cross_tools
   local built=build/aarch64-bin suite
   # Bazel takes the cross tools for the host's, which works because the build runs nothing it makes.

@@ -25,14 +25,15 @@ check_abi() {
   need_packages abigail-tools
   mkdir -p "$work"
   describe_abi "$work"
-  abidiff --no-added-syms --suppressions "$root/scripts/packaging/abi/growth.ini" "$baseline" "$work/abi.xml" ||
+  abidiff --no-architecture --no-added-syms --suppressions "$root/scripts/packaging/abi/growth.ini" \
+    "$baseline" "$work/abi.xml" ||
     die "this breaks programs that were built against the baseline"
   # The suppression passes a struct that grew, whatever else happened to it.
-  abidiff --leaf-changes-only "$baseline" "$work/abi.xml" >"$work/changes.txt" || true
+  abidiff --no-architecture --leaf-changes-only "$baseline" "$work/abi.xml" >"$work/changes.txt" || true
   if grep -E -A4 'data member (change|deletion)' "$work/changes.txt"; then
     die "this changes a field that programs were built against"
   fi
   if [[ ${1:-} == --update ]]; then cp "$work/abi.xml" "$baseline"; fi
-  abidiff "$baseline" "$work/abi.xml" || die "the interface grew; record that with ./dev abi --update"
+  abidiff --no-architecture "$baseline" "$work/abi.xml" || die "the interface grew; record that with ./dev abi --update"
   say "the interface matches the baseline"
 }

@@ -90,7 +90,8 @@ need_bazel() {
   local spec
   spec=bazel=$(<"$root/.bazelversion")
   say "installing $spec from conda-forge in $bazel_prefix"
-  conda_install "$bazel_prefix" "$spec"
+  conda_install "$bazel_prefix" "$spec" ||
+    die "cannot install $spec for $(uname -m): put that Bazel, or Bazelisk, at $bazel_prefix/bin/bazel"
 }
 
 is_cuda_13() {
