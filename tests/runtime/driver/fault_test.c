@@ -36,6 +36,26 @@ Test(fault, a_later_call_names_the_launch) {
   REQUIRE_OK(ptxvm_context_release(context));
 }
 
+static CUresult end_client(CUstream stream) {
+  (void)stream;
+  return CUDA_ERROR_MPS_CLIENT_TERMINATED;
+}
+
+Test(fault, the_end_of_an_mps_client_lasts) {
+  ptxvm_stream stream = new_stream();
+  driver_table *table = (driver_table *)driver;
+  CUresult (*real)(CUstream) = table->cuStreamSynchronize_raw;
+  table->cuStreamSynchronize_raw = end_client;
+  ptxvm_status status = ptxvm_stream_synchronize(stream);
+  table->cuStreamSynchronize_raw = real;
+  REQUIRE_ERROR(status, PTXVM_ERROR_FAULT, "CUDA_ERROR_MPS_CLIENT_TERMINATED");
+  ptxvm_buffer buffer;
+  REQUIRE_ERROR(ptxvm_buffer_create(context, 4, NULL, &buffer), PTXVM_ERROR_FAULT, "MPS");
+  cr_assert_eq(fault_of(context)->cuda_result, CUDA_ERROR_MPS_CLIENT_TERMINATED);
+  REQUIRE_OK(ptxvm_stream_release(stream));
+  REQUIRE_OK(ptxvm_context_release(context));
+}
+
 Test(fault, unfinished_launches_are_all_suspects) {
   ptxvm_module module = load_ptx(context, basic_ptx);
   ptxvm_function add = function_in(module, "add");
