@@ -61,6 +61,7 @@ CUresult vm_cuGraphNodeGetContainingGraph(CUgraphNode handle, CUgraph *graph) {
 CUresult vm_cuGraphNodeGetLocalId(CUgraphNode handle, unsigned *id) {
   vmd_node *node = NULL;
   CHECK(find_node(handle, id, &node));
+  vmd_graphs_close_holes();
   *id = (unsigned)node->index;
   return CUDA_SUCCESS;
 }
@@ -68,6 +69,7 @@ CUresult vm_cuGraphNodeGetLocalId(CUgraphNode handle, unsigned *id) {
 CUresult vm_cuGraphNodeGetToolsId(CUgraphNode handle, unsigned long long *id) {
   vmd_node *node = NULL;
   CHECK(find_node(handle, id, &node));
+  vmd_graphs_close_holes();
   *id = (unsigned long long)vmd_serial(vmd_handle(node->graph)) << 32 | node->index;
   return CUDA_SUCCESS;
 }

@@ -1,8 +1,6 @@
 // The structure of graphs: making, copying and destroying them, their nodes and their edges.
 #include "vm/libcuda/graphs/graph.h"
 
-#include <string.h>
-
 #include "vm/libcuda/graphs/capture.h"
 #include "vm/libcuda/graphs/conditional.h"
 #include "vm/libcuda/graphs/updatable.h"
@@ -17,8 +15,10 @@ void vmd_content_free(vmd_content *content) {
 static void destroy_node(void *object) {
   vmd_node *node = object;
   vmd_content_free(&node->content);
-  mem_free(node->edges);
-  mem_free(node->exits);
+  for (vmd_edge *edge = node->edges, *next; edge != NULL; edge = next) {
+    next = edge->next;
+    mem_free(edge);
+  }
 }
 
 const vmd_class vmd_node_class = {.name = "graph node",
@@ -31,8 +31,34 @@ static void drop_node(vmd_node *node) {
   vmd_release(node);
 }
 
+static vmd_graph *graphs_with_holes;
+
+static void close_holes(vmd_graph *graph) {
+  if (graph->hole_count == 0) return;
+  DL_DELETE2(graphs_with_holes, graph, prev_with_holes, next_with_holes);
+  size_t count = 0;
+  for (size_t i = 0; i < graph->node_count; i++) {
+    if (graph->nodes[i] == NULL) continue;
+    graph->nodes[count] = graph->nodes[i];
+    graph->nodes[count]->index = count;
+    count++;
+  }
+  graph->node_count = count;
+  graph->hole_count = 0;
+}
+
+void vmd_graphs_close_holes(void) {
+  while (graphs_with_holes != NULL) close_holes(graphs_with_holes);
+}
+
+CUresult vmd_graph_find(CUgraph handle, vmd_graph **graph) {
+  vmd_graphs_close_holes();
+  return vmd_find(&vmd_graph_class, handle, graph);
+}
+
 static void retire_graph(void *object) {
   vmd_graph *graph = object;
+  close_holes(graph);
   while (graph->node_count > 0) drop_node(graph->nodes[--graph->node_count]);
 }
 
@@ -73,46 +99,41 @@ static CUresult find_member(const vmd_graph *graph, CUgraphNode handle, vmd_node
   return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the node belongs to another graph");
 }
 
-// The edge's place among `edges`, or `count`.
-static size_t find_edge(const vmd_edge *edges, size_t count, const vmd_node *from,
-                        const vmd_node *to) {
-  size_t i = 0;
-  while (i < count && (edges[i].from != from || edges[i].to != to)) i++;
-  return i;
-}
-
 // It looks through the shorter list, so that a wide fork or join is made in linear time.
-static bool are_connected(const vmd_node *from, const vmd_node *to) {
-  size_t count = min_u64(from->exit_count, to->edge_count);
-  return find_edge(count == to->edge_count ? to->edges : from->exits, count, from, to) < count;
+static vmd_edge *find_edge(const vmd_node *from, const vmd_node *to) {
+  const bool by_exits = from->exit_count < to->edge_count;
+  vmd_edge *edge = by_exits ? from->exits : to->edges;
+  while (edge != NULL && (edge->from != from || edge->to != to))
+    edge = by_exits ? edge->next_exit : edge->next;
+  return edge;
 }
 
 // `data` may be NULL.
 static CUresult connect(vmd_node *from, vmd_node *to, const CUgraphEdgeData *data) {
-  if (from == to || are_connected(from, to)) return CUDA_ERROR_INVALID_VALUE;
-  if (mem_reserve(&to->edges, &to->edge_capacity, to->edge_count + 1, sizeof(vmd_edge)) ||
-      mem_reserve(&from->exits, &from->exit_capacity, from->exit_count + 1, sizeof(vmd_edge)))
-    return CUDA_ERROR_OUT_OF_MEMORY;
-  const vmd_edge edge = {from, to, data != NULL ? *data : (CUgraphEdgeData){0}};
-  to->edges[to->edge_count++] = from->exits[from->exit_count++] = edge;
+  if (from == to || find_edge(from, to) != NULL) return CUDA_ERROR_INVALID_VALUE;
+  vmd_edge *edge = mem_alloc(sizeof *edge);
+  if (edge == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
+  *edge = (vmd_edge){.from = from, .to = to, .data = data != NULL ? *data : (CUgraphEdgeData){0}};
+  DL_APPEND(to->edges, edge);
+  DL_APPEND2(from->exits, edge, prev_exit, next_exit);
+  to->edge_count++;
+  from->exit_count++;
   return CUDA_SUCCESS;
 }
 
-static void remove_edge(vmd_edge *edges, size_t *count, const vmd_node *from, const vmd_node *to) {
-  size_t at = find_edge(edges, *count, from, to);
-  memmove(&edges[at], &edges[at + 1], (--*count - at) * sizeof *edges);
-}
-
-static void disconnect(vmd_node *from, vmd_node *to) {
-  remove_edge(to->edges, &to->edge_count, from, to);
-  remove_edge(from->exits, &from->exit_count, from, to);
+static void disconnect(vmd_edge *edge) {
+  DL_DELETE(edge->to->edges, edge);
+  DL_DELETE2(edge->from->exits, edge, prev_exit, next_exit);
+  edge->to->edge_count--;
+  edge->from->exit_count--;
+  mem_free(edge);
 }
 
 static void isolate(vmd_node *node) {
-  for (const vmd_edge *edge = node->edges; edge != node->edges + node->edge_count; edge++)
-    remove_edge(edge->from->exits, &edge->from->exit_count, edge->from, node);
-  for (const vmd_edge *edge = node->exits; edge != node->exits + node->exit_count; edge++)
-    remove_edge(edge->to->edges, &edge->to->edge_count, node, edge->to);
+  vmd_edge *edge = NULL;
+  vmd_edge *next = NULL;
+  DL_FOREACH_SAFE (node->edges, edge, next) disconnect(edge);
+  DL_FOREACH_SAFE2(node->exits, edge, next, next_exit) { disconnect(edge); }
 }
 
 static CUresult connect_after(vmd_node *node, const CUgraphNode *after, const CUgraphEdgeData *data,
@@ -166,11 +187,11 @@ CUresult vm_cuGraphDestroyNode(CUgraphNode handle) {
   if (node->content.live != NULL)
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a node that kernels update cannot be destroyed");
   CHECK(check_no_memory_nodes(graph));
-  graph->node_count--;
-  for (size_t i = node->index; i < graph->node_count; i++) {
-    graph->nodes[i] = graph->nodes[i + 1];
-    graph->nodes[i]->index = i;
-  }
+  graph->nodes[node->index] = NULL;
+  if (graph->hole_count++ == 0)
+    DL_APPEND2(graphs_with_holes, graph, prev_with_holes, next_with_holes);
+  else if (graph->hole_count > graph->node_count / 2)
+    close_holes(graph);
   isolate(node);
   drop_node(node);
   return CUDA_SUCCESS;
@@ -197,7 +218,7 @@ static CUresult copy_graph(vmd_graph *clone, const vmd_graph *graph) {
   for (size_t i = 0; i < graph->node_count; i++) CHECK(copy_node(clone, graph->nodes[i]));
   for (size_t i = 0; i < graph->node_count; i++) {
     const vmd_node *node = graph->nodes[i];
-    for (const vmd_edge *edge = node->edges; edge != node->edges + node->edge_count; edge++)
+    for (const vmd_edge *edge = node->edges; edge != NULL; edge = edge->next)
       CHECK(connect(clone->nodes[edge->from->index], clone->nodes[i], &edge->data));
   }
   return vmd_keepsakes_copy(clone, graph);
@@ -217,7 +238,7 @@ CUresult vm_cuGraphClone(CUgraph *handle, CUgraph original) {
   vmd_graph *graph = NULL;
   vmd_graph *clone = NULL;
   if (handle == NULL) return CUDA_ERROR_INVALID_VALUE;
-  CHECK(vmd_find(&vmd_graph_class, original, &graph));
+  CHECK(vmd_graph_find(original, &graph));
   CHECK(check_no_memory_nodes(graph));
   CHECK(vmd_check_copyable(graph));
   CHECK(vmd_graph_clone(graph, &clone));
@@ -228,6 +249,7 @@ CUresult vm_cuGraphClone(CUgraph *handle, CUgraph original) {
 vmd_node *vmd_graph_find_clone(const vmd_graph *graph, CUgraphNode original) {
   const vmd_node *source = vmd_lookup(&vmd_node_class, original);
   if (source == NULL) return NULL;
+  vmd_graphs_close_holes();
   if (source->index < graph->node_count && graph->nodes[source->index]->original == original)
     return graph->nodes[source->index];
   for (size_t i = 0; i < graph->node_count; i++) {
@@ -279,8 +301,9 @@ CUresult vm_cuGraphRemoveDependencies(CUgraph handle, const CUgraphNode *from,
     vmd_node *ends[2];
     CHECK(find_ends(handle, from, to, i, ends));
     CHECK(check_no_memory_nodes(ends[0]->graph));
-    if (!are_connected(ends[0], ends[1])) return CUDA_ERROR_INVALID_VALUE;
-    disconnect(ends[0], ends[1]);
+    vmd_edge *edge = find_edge(ends[0], ends[1]);
+    if (edge == NULL) return CUDA_ERROR_INVALID_VALUE;
+    disconnect(edge);
   }
   return CUDA_SUCCESS;
 }

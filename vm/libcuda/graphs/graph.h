@@ -6,9 +6,12 @@
 
 typedef struct vmd_graph vmd_graph;
 
+// An edge is in a list at each of its ends, oldest first.
 typedef struct vmd_edge {
   struct vmd_node *from, *to;
-  CUgraphEdgeData data; // Kept, and treated as a full dependency.
+  CUgraphEdgeData data;                   // Kept, and treated as a full dependency.
+  struct vmd_edge *prev, *next;           // Among the edges of `to`.
+  struct vmd_edge *prev_exit, *next_exit; // Among the exits of `from`.
 } vmd_edge;
 
 // What a node does. A child graph has no work, and only a conditional node has both.
@@ -26,12 +29,10 @@ typedef struct vmd_node {
   vmd_content content;
   vmd_hints hints;
   bool disabled;
-  vmd_edge *edges; // To the nodes that it follows.
+  vmd_edge *edges; // Owned. From the nodes that it follows.
+  vmd_edge *exits; // To the nodes that follow it.
   size_t edge_count;
-  size_t edge_capacity;
-  vmd_edge *exits; // The edges to the nodes that follow it, a second time.
   size_t exit_count;
-  size_t exit_capacity;
   uint64_t stamp; // Of the set of nodes that met it last.
 } vmd_node;
 
@@ -40,6 +41,8 @@ struct vmd_graph {
   vmd_node **nodes; // Counted, oldest first.
   size_t node_count;
   size_t node_capacity;
+  size_t hole_count; // NULLs among the nodes, until vmd_graphs_close_holes.
+  vmd_graph *prev_with_holes, *next_with_holes;
   bool has_memory_nodes;
   bool is_private;             // A child graph, or an executable graph's copy.
   struct vmd_capture *capture; // While streams are captured into it.
@@ -57,6 +60,13 @@ static inline CUgraphNodeType vmd_content_type(const vmd_content *content) {
 }
 
 void vmd_content_free(vmd_content *content);
+
+// Destroying a node leaves a hole, so that destroying many takes linear time. Call this before
+// reading any graph's nodes or a node's index.
+void vmd_graphs_close_holes(void);
+
+// vmd_find, and then that.
+CUresult vmd_graph_find(CUgraph handle, vmd_graph **graph);
 
 // Adds a node after `count` others. It takes over `content`, also on failure. `data` may be NULL.
 CUresult vmd_graph_add(vmd_graph *graph, vmd_content content, const CUgraphNode *after,

@@ -26,35 +26,44 @@ static const vmd_class executable_class = {.name = "executable graph",
                                            .not_found = CUDA_ERROR_INVALID_VALUE,
                                            .destroy = destroy_executable};
 
-// Puts each node after those that it follows, by a depth-first search without recursion. `order`
-// has room for three indexes a node: the result, the search's stack, and the edges seen so far.
-static bool sort(const vmd_graph *graph, size_t *order) {
-  const size_t count = graph->node_count;
-  size_t *stack = order + count;
-  size_t *visits = stack + count; // 0 before, SIZE_MAX after, else one more than the edges seen.
-  size_t sorted = 0;
-  for (size_t root = 0; root < count; root++) {
-    size_t depth = 0;
-    if (visits[root] == 0) visits[stack[depth++] = root] = 1;
-    while (depth > 0) {
-      const vmd_node *node = graph->nodes[stack[depth - 1]];
-      if (visits[node->index] > node->edge_count) {
-        visits[order[sorted++] = stack[--depth]] = SIZE_MAX;
+typedef struct visit {
+  enum { UNSEEN, ON_THE_WAY, SORTED } state;
+  const vmd_edge *next; // To follow.
+  const vmd_node *came_from;
+} visit;
+
+// Puts each node after those that it follows, by a depth-first search without recursion.
+static bool sort(const vmd_graph *graph, visit *visits, size_t *order) {
+  for (size_t root = 0; root < graph->node_count; root++) {
+    if (visits[root].state != UNSEEN) continue;
+    visits[root] = (visit){ON_THE_WAY, graph->nodes[root]->edges, NULL};
+    for (const vmd_node *node = graph->nodes[root]; node != NULL;) {
+      visit *here = &visits[node->index];
+      if (here->next == NULL) {
+        here->state = SORTED;
+        *order++ = node->index;
+        node = here->came_from;
         continue;
       }
-      size_t earlier = node->edges[visits[node->index]++ - 1].from->index;
-      if (visits[earlier] != 0 && visits[earlier] != SIZE_MAX) return false;
-      if (visits[earlier] == 0) visits[stack[depth++] = earlier] = 1;
+      const vmd_node *earlier = here->next->from;
+      here->next = here->next->next;
+      if (visits[earlier->index].state == ON_THE_WAY) return false;
+      if (visits[earlier->index].state == SORTED) continue;
+      visits[earlier->index] = (visit){ON_THE_WAY, earlier->edges, node};
+      node = earlier;
     }
   }
   return true;
 }
 
 CUresult vmd_graph_order(const vmd_graph *graph, size_t **order) {
-  *order = mem_calloc(graph->node_count, 3 * sizeof **order);
-  if (*order == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
-  if (sort(graph, *order)) return CUDA_SUCCESS;
-  return vmd_fail(CUDA_ERROR_INVALID_VALUE, "the graph has a cycle");
+  *order = mem_calloc(graph->node_count, sizeof **order);
+  visit *visits = mem_calloc(graph->node_count, sizeof *visits);
+  CUresult result = *order != NULL && visits != NULL ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+  if (result == CUDA_SUCCESS && !sort(graph, visits, *order))
+    result = vmd_fail(CUDA_ERROR_INVALID_VALUE, "the graph has a cycle");
+  mem_free(visits);
+  return result;
 }
 
 static CUresult check_acyclic(const vmd_graph *graph) {
@@ -88,7 +97,7 @@ static CUresult instantiate(CUgraphExec *handle, CUgraph from, cuuint64_t flags)
   vmd_graph *graph = NULL;
   if (handle == NULL || flags >= 2 * CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
     return CUDA_ERROR_INVALID_VALUE;
-  CHECK(vmd_find(&vmd_graph_class, from, &graph));
+  CHECK(vmd_graph_find(from, &graph));
   if (judge(graph, flags) != CUDA_GRAPH_INSTANTIATE_SUCCESS) return CUDA_ERROR_INVALID_VALUE;
   if (vmd_graph_is_body(graph) || vmd_lookup(&executable_class, graph->instance) != NULL)
     CHECK(vmd_check_copyable(graph));
@@ -119,6 +128,7 @@ CUresult vm_cuGraphInstantiateWithParams(CUgraphExec *handle, CUgraph graph,
                                          CUDA_GRAPH_INSTANTIATE_PARAMS *params) {
   if (params == NULL) return CUDA_ERROR_INVALID_VALUE;
   CUresult result = instantiate(handle, graph, params->flags);
+  vmd_graphs_close_holes();
   const vmd_graph *found = vmd_lookup(&vmd_graph_class, graph);
   params->hErrNode_out = NULL;
   params->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
@@ -191,8 +201,8 @@ static CUresult apply(const vmd_work *work, vmd_task *task) {
 static CUresult order_node(const vmd_node *node, vmd_task *task, vmd_task *start,
                            vmd_task *const *tasks) {
   if (node->edge_count == 0) CHECK(vmd_task_follow(task, start));
-  for (size_t i = 0; i < node->edge_count; i++)
-    CHECK(vmd_task_follow(task, tasks[node->edges[i].from->index]));
+  for (const vmd_edge *edge = node->edges; edge != NULL; edge = edge->next)
+    CHECK(vmd_task_follow(task, tasks[edge->from->index]));
   return node->content.work != NULL ? apply(node->content.work, task) : CUDA_SUCCESS;
 }
 
@@ -316,9 +326,10 @@ static CUgraphExecUpdateResult compare_nodes(const vmd_node *old, const vmd_node
                                              CUgraphExecUpdateResultInfo *info) {
   info->errorNode = vmd_handle(new);
   if (old->edge_count != new->edge_count) return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
-  for (size_t i = 0; i < new->edge_count; i++) {
-    if (old->edges[i].from->index == new->edges[i].from->index) continue;
-    info->errorFromNode = vmd_handle(new->edges[i].from);
+  for (const vmd_edge *was = old->edges, *is = new->edges; was != NULL &&is != NULL;
+       was = was->next, is = is->next) {
+    if (was->from->index == is->from->index) continue;
+    info->errorFromNode = vmd_handle(is->from);
     return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
   }
   if (vmd_content_type(&old->content) != vmd_content_type(&new->content))
@@ -383,7 +394,7 @@ CUresult vm_cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph from,
   if (info == NULL) return CUDA_ERROR_INVALID_VALUE;
   *info = (CUgraphExecUpdateResultInfo){.result = CU_GRAPH_EXEC_UPDATE_ERROR};
   CHECK(vmd_find(&executable_class, handle, &exec));
-  CHECK(vmd_find(&vmd_graph_class, from, &graph));
+  CHECK(vmd_graph_find(from, &graph));
   info->result = compare(exec->graph, graph, info);
   if (info->result == CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED)
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "the host cannot update a graph that kernels do");

@@ -108,8 +108,8 @@ static uint64_t lay_out(const vmd_graph *graph, const size_t *order, place *plac
     const vmd_node *node = graph->nodes[order[i]];
     place *here = &places[node->index];
     *here = (place){0};
-    for (size_t e = 0; e < node->edge_count; e++) {
-      gap **inherited = &places[node->edges[e].from->index].gaps;
+    for (const vmd_edge *edge = node->edges; edge != NULL; edge = edge->next) {
+      gap **inherited = &places[edge->from->index].gaps;
       DL_CONCAT(here->gaps, *inherited);
       *inherited = NULL;
     }

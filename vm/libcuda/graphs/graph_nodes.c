@@ -26,7 +26,7 @@ static CUresult kernel_content(const CUDA_KERNEL_NODE_PARAMS_v3 *kernel,
 
 static CUresult child_content(CUDA_CHILD_GRAPH_NODE_PARAMS *params, vmd_graph **child) {
   vmd_graph *graph = NULL;
-  CHECK(vmd_find(&vmd_graph_class, params->graph, &graph));
+  CHECK(vmd_graph_find(params->graph, &graph));
   if (graph->has_memory_nodes)
     return vmd_fail(CUDA_ERROR_NOT_SUPPORTED, "a graph that allocates or frees cannot be a child");
   CHECK(vmd_check_copyable(graph));

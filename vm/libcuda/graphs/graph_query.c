@@ -40,7 +40,7 @@ static CUresult finish(listing *list) {
 
 static CUresult list_nodes(CUgraph handle, listing list, bool only_roots) {
   vmd_graph *graph = NULL;
-  CHECK(vmd_find(&vmd_graph_class, handle, &graph));
+  CHECK(vmd_graph_find(handle, &graph));
   if (list.count == NULL || (!only_counts(&list) && *list.count == 0))
     return CUDA_ERROR_INVALID_VALUE;
   for (size_t i = 0; i < graph->node_count; i++)
@@ -49,17 +49,19 @@ static CUresult list_nodes(CUgraph handle, listing list, bool only_roots) {
   return finish(&list);
 }
 
-static void add_edges(listing *list, const vmd_edge *edges, size_t count) {
-  for (size_t i = 0; i < count; i++) add(list, edges[i].from, edges[i].to, edges[i].data);
+static void add_edges(listing *list, const vmd_node *node, bool exits) {
+  for (const vmd_edge *edge = exits ? node->exits : node->edges; edge != NULL;
+       edge = exits ? edge->next_exit : edge->next)
+    add(list, edge->from, edge->to, edge->data);
 }
 
 static bool suits_edges(const listing *list) {
   return list->count != NULL && (!only_counts(list) || list->data == NULL);
 }
 
-static CUresult list_edges(const vmd_edge *edges, size_t count, listing list) {
+static CUresult list_edges(const vmd_node *node, bool exits, listing list) {
   if (!suits_edges(&list)) return CUDA_ERROR_INVALID_VALUE;
-  add_edges(&list, edges, count);
+  add_edges(&list, node, exits);
   return finish(&list);
 }
 
@@ -74,11 +76,10 @@ CUresult vm_cuGraphGetRootNodes(CUgraph handle, CUgraphNode *nodes, size_t *coun
 CUresult vm_cuGraphGetEdges_v2(CUgraph handle, CUgraphNode *from, CUgraphNode *to,
                                CUgraphEdgeData *data, size_t *count) {
   vmd_graph *graph = NULL;
-  CHECK(vmd_find(&vmd_graph_class, handle, &graph));
+  CHECK(vmd_graph_find(handle, &graph));
   listing list = {.from = from, .to = to, .data = data, .count = count};
   if ((from == NULL) != (to == NULL) || !suits_edges(&list)) return CUDA_ERROR_INVALID_VALUE;
-  for (size_t i = 0; i < graph->node_count; i++)
-    add_edges(&list, graph->nodes[i]->edges, graph->nodes[i]->edge_count);
+  for (size_t i = 0; i < graph->node_count; i++) add_edges(&list, graph->nodes[i], false);
   return finish(&list);
 }
 
@@ -90,8 +91,7 @@ CUresult vm_cuGraphNodeGetDependencies_v2(CUgraphNode handle, CUgraphNode *nodes
                                           CUgraphEdgeData *data, size_t *count) {
   vmd_node *node = NULL;
   CHECK(vmd_find(&vmd_node_class, handle, &node));
-  return list_edges(node->edges, node->edge_count,
-                    (listing){.from = nodes, .data = data, .count = count});
+  return list_edges(node, false, (listing){.from = nodes, .data = data, .count = count});
 }
 
 CUresult vm_cuGraphNodeGetDependencies(CUgraphNode handle, CUgraphNode *nodes, size_t *count) {
@@ -102,8 +102,7 @@ CUresult vm_cuGraphNodeGetDependentNodes_v2(CUgraphNode handle, CUgraphNode *nod
                                             CUgraphEdgeData *data, size_t *count) {
   vmd_node *node = NULL;
   CHECK(vmd_find(&vmd_node_class, handle, &node));
-  return list_edges(node->exits, node->exit_count,
-                    (listing){.to = nodes, .data = data, .count = count});
+  return list_edges(node, true, (listing){.to = nodes, .data = data, .count = count});
 }
 
 CUresult vm_cuGraphNodeGetDependentNodes(CUgraphNode handle, CUgraphNode *nodes, size_t *count) {
@@ -144,8 +143,8 @@ static void draw(strbuf *dot, const vmd_graph *graph) {
     const vmd_node *node = graph->nodes[i];
     strbuf_printf(dot, "\"%p\" [label=\"%zu\\n%s\"];\n", vmd_handle(node), i,
                   label(&node->content));
-    for (size_t e = 0; e < node->edge_count; e++)
-      strbuf_printf(dot, "\"%p\" -> \"%p\";\n", vmd_handle(node->edges[e].from), vmd_handle(node));
+    for (const vmd_edge *edge = node->edges; edge != NULL; edge = edge->next)
+      strbuf_printf(dot, "\"%p\" -> \"%p\";\n", vmd_handle(edge->from), vmd_handle(node));
     if (node->content.child != NULL) draw(dot, node->content.child);
   }
   strbuf_puts(dot, "}\n");
@@ -154,7 +153,7 @@ static void draw(strbuf *dot, const vmd_graph *graph) {
 CUresult vm_cuGraphDebugDotPrint(CUgraph handle, const char *path, unsigned flags) {
   (void)flags; // They ask for more detail in the labels.
   vmd_graph *graph = NULL;
-  CHECK(vmd_find(&vmd_graph_class, handle, &graph));
+  CHECK(vmd_graph_find(handle, &graph));
   if (path == NULL) return CUDA_ERROR_INVALID_VALUE;
   strbuf dot = {0};
   strbuf_puts(&dot, "digraph dot {\n");
