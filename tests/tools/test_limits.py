@@ -26,6 +26,11 @@ def test_a_slow_producer_is_no_deadlock_and_an_absent_one_is(section):
     assert "deadlock" in section("absent_producer").stderr
 
 
+def test_a_long_wait_with_a_limit_is_no_deadlock(section):
+    want = "fetch(seconds) = 60\nfetch(seconds + 1) = 5\n"
+    assert section("bounded_wait").stdout == DONE + want
+
+
 def test_a_traced_program_may_exit_while_a_kernel_spins(section, tmp_path):
     section("exit_while_spinning", "--trace=t.json")
     events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
@@ -45,6 +50,7 @@ def test_a_graph_needs_only_the_memory_that_lives_at_once(section, mib, fits):
 
 def test_graphs_with_a_wide_fan(section):
     assert section("built_fan").stdout == DONE + "edges = 200000\n"
+    assert section("pruned_fan").stdout == DONE + "edges = 99998\nlisted == kept = 1\n"
     assert section("captured_fan").stdout == DONE + "edges = 100000\nfetch(x) = 100001\n"
 
 
@@ -99,6 +105,23 @@ def test_old_ptx_means_what_it_does_to_ptxas(ptxvm, tmp_path, header, instructio
     else:
         ptxvm(*command)
         assert np.load(tmp_path / "x.npy")[0] == answer
+
+
+def test_the_oldest_ptx_has_its_parameters_in_the_body(ptxvm, run, cuda_home, tmp_path):
+    (tmp_path / "k.ptx").write_text(""".version 1.3 .target sm_10
+      .entry k { .reg .u64 a; .reg .u32 x, y; .param .u32 m, n; .param .u64 p;
+        ld.param.u64 a, [p]; ld.param.u32 x, [m]; ld.param.u32 y, [n]; sub.u32 x, x, y;
+        { .param .align 8 .b8 s[8]; ld.param.u32 y, [s+4]; }
+        add.u32 x, x, y; st.global.u32 [a], x; exit; }""")
+    run(cuda_home / "bin/ptxas", "-arch=sm_90", "k.ptx", "-o", "k.cubin")
+    layouts = [
+        json.loads(ptxvm("inspect", name, "--json").stdout)["images"][0]["kernels"][0]["params"]
+        for name in ("k.ptx", "k.cubin")
+    ]
+    ours, theirs = ([(each["offset"], each["size"]) for each in layout] for layout in layouts)
+    assert ours == theirs == [(0, 4), (4, 4), (8, 8), (16, 8)]
+    ptxvm("run", "k.ptx", "--grid", 1, "--block", 1, 50, 8, "out=x.npy:u32:1", "u32:0,u32:100")
+    assert np.load(tmp_path / "x.npy")[0] == 142
 
 
 TIMED = """

@@ -10,8 +10,15 @@
 
 enum { CACHE_LINE = 64 };
 
-// A wait on an mbarrier may have a time limit of its own, so it is a deadlock only after this long.
-#define MBARRIER_PATIENCE_NS UINT64_C(2000000000)
+// Nothing outside a cluster can complete its mbarriers, but a wait may have a limit of its own. So
+// after a first while the cluster's clocks race ahead and its sleeps are cut short. Only a wait
+// that outlasts that too is a deadlock.
+#define PATIENT_NS UINT64_C(2000000000)
+#define HURRIED_NS UINT64_C(500000000)
+#define MOST_SKIPPED_NS (UINT64_C(86400) * 1000000000)
+
+// Each hurried turn skips this share of the wait so far, which is how late a limit may be noticed.
+enum { SKIPPED_SHARE = 256 };
 
 // More than this between two turns was spent stopped, as by Ctrl-Z or a debugger, and not waiting.
 enum { LONGEST_TURN_NS = 50000000 };
@@ -120,7 +127,8 @@ static void report_start(const vm_grid *grid, vm_block *block) {
 void vm_cluster_start(vm_worker *worker, vm_cluster *cluster, uint64_t number) {
   const vm_grid *grid = worker->grid;
   unravel(number, grid->clusters, cluster->index);
-  cluster->stalled_ns = cluster->last_turn_ns = 0;
+  cluster->stall = (vm_stall){0};
+  cluster->ahead_ns = 0;
   for (vm_block *block = cluster->blocks; block < cluster->blocks + grid->cluster_blocks; block++) {
     unravel(block->rank, grid->cluster, block->index);
     for (unsigned axis = 0; axis < 3; axis++)
@@ -164,16 +172,23 @@ static bool has_finished(const vm_grid *grid, const vm_cluster *cluster) {
 }
 
 static void watch_for_stall(vm_worker *worker, vm_cluster *cluster) {
+  vm_stall *stall = &cluster->stall;
   if (worker->has_advanced ||
       (worker->yields & ~(uint32_t)(VM_POLLS_MBARRIER | VM_SLEEPING)) != 0) {
-    cluster->stalled_ns = cluster->last_turn_ns = 0;
+    *stall = (vm_stall){0};
     return;
   }
   uint64_t now = clock_now_ns();
-  if (cluster->last_turn_ns != 0)
-    cluster->stalled_ns += min_u64(now - cluster->last_turn_ns, LONGEST_TURN_NS);
-  cluster->last_turn_ns = now;
-  if (cluster->stalled_ns > MBARRIER_PATIENCE_NS) vm_raise_deadlock(worker, cluster);
+  if (stall->last_turn_ns != 0) stall->ns += min_u64(now - stall->last_turn_ns, LONGEST_TURN_NS);
+  stall->last_turn_ns = now;
+  if (stall->ns <= PATIENT_NS) return;
+  if (stall->skipped_ns < MOST_SKIPPED_NS) {
+    uint64_t step = (PATIENT_NS + stall->skipped_ns) / SKIPPED_SHARE;
+    stall->skipped_ns += step;
+    cluster->ahead_ns += step;
+  } else if (stall->ns > PATIENT_NS + HURRIED_NS) {
+    vm_raise_deadlock(worker, cluster);
+  }
 }
 
 bool vm_cluster_run(vm_worker *worker, vm_cluster *cluster) {

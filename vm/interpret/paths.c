@@ -106,7 +106,8 @@ static const vm_op *choose(vm_bundle *bundle) {
 
 static void start_turn(vm_bundle *bundle) {
   for (vm_path *path = bundle->paths; path < bundle->paths + bundle->path_count; path++) {
-    if (path->state == VM_ASLEEP && clock_now_ns() < path->wake_ns) {
+    if (path->state == VM_ASLEEP && bundle->block->cluster->stall.skipped_ns == 0 &&
+        clock_now_ns() < path->wake_ns) {
       bundle->worker->yields |= VM_SLEEPING;
     } else if (path->state == VM_DEFERRED || path->state == VM_ASLEEP) {
       path->state = VM_READY;

@@ -12,14 +12,17 @@ static uint64_t axis_of(const uint32_t values[3], uint64_t axis) {
 }
 
 static uint64_t cycles(const vm_bundle *bundle) {
-  return bundle->observers != NULL ? bundle->worker->ticks : clock_now_ns() * 2; // About 2 GHz.
+  const uint64_t ahead = bundle->block->cluster->ahead_ns;
+  if (bundle->observers != NULL) return bundle->worker->ticks + ahead;
+  return (clock_now_ns() + ahead) * 2; // About 2 GHz.
 }
 
 static uint64_t wall_time(const vm_bundle *bundle) {
-  if (bundle->observers != NULL) return bundle->worker->ticks;
+  const uint64_t ahead = bundle->block->cluster->ahead_ns;
+  if (bundle->observers != NULL) return bundle->worker->ticks + ahead;
   struct timespec now;
   clock_gettime(CLOCK_REALTIME, &now);
-  return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+  return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec + ahead;
 }
 
 // Cooperative groups find their workspace in registers 1 (the high half) and 2.

@@ -183,13 +183,20 @@ typedef struct vm_block {
   vm_bundle *bundles[VM_BLOCK_BUNDLES];
 } vm_block;
 
+// A time in which a cluster has done nothing but poll mbarriers. Zeros are none.
+typedef struct vm_stall {
+  uint64_t ns;
+  uint64_t last_turn_ns;
+  uint64_t skipped_ns; // Once this is not 0, its threads do not sleep.
+} vm_stall;
+
 typedef struct vm_cluster {
   struct vm_cluster *next;
   uint32_t index[3];
-  uint64_t stalled_ns;   // How long it has done nothing but poll mbarriers.
-  uint64_t last_turn_ns; // In that time; else 0.
-  uint64_t issued;       // Asynchronous operations.
-  uint64_t pending;      // Those in queues.
+  vm_stall stall;
+  uint64_t ahead_ns; // How far its clocks have skipped, over all its stalls.
+  uint64_t issued;   // Asynchronous operations.
+  uint64_t pending;  // Those in queues.
   vm_block blocks[];
 } vm_cluster;
 

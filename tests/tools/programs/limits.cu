@@ -1,5 +1,6 @@
 // Programs that once stalled, hung or ran out of memory on the machine.
 #include <cuda/barrier>
+#include <cuda/ptx>
 #include <vector>
 
 #include "report.cuh"
@@ -21,6 +22,29 @@ SECTION(slow_producer) {
 SECTION(absent_producer) {
   wait_for_sleeper<<<1, 64>>>(10, 65);
   SHOW(cudaDeviceSynchronize());
+}
+
+// Nobody else arrives. One block gives up by the clock, and the other after so many sleeps.
+static __global__ void give_up(int *seconds) {
+#pragma nv_diag_suppress static_var_with_dynamic_init
+  __shared__ cuda::barrier<cuda::thread_scope_block> all;
+  using clock = cuda::std::chrono::system_clock;
+  init(&all, 2);
+  const auto start = clock::now();
+  auto *bits = cuda::device::barrier_native_handle(all);
+  const auto token = cuda::ptx::mbarrier_arrive(bits);
+  int sleeps = 0;
+  while (!cuda::ptx::mbarrier_test_wait(bits, token) &&
+         (blockIdx.x ? sleeps++ < 5000 : clock::now() - start < cuda::std::chrono::seconds(60)))
+    __nanosleep(1000000);
+  seconds[blockIdx.x] =
+      blockIdx.x ? sleeps / 1000 : (clock::now() - start) / cuda::std::chrono::seconds(1);
+}
+
+SECTION(bounded_wait) {
+  int *seconds = zeros<int>(2);
+  give_up<<<2, 1>>>(seconds);
+  SHOW(cudaDeviceSynchronize()), VALUE(fetch(seconds)), VALUE(fetch(seconds + 1));
 }
 
 static __global__ void spin(volatile int *flag) {
@@ -65,6 +89,30 @@ SECTION(built_fan) {
   }
   cudaGraphInstantiate(&exec, graph), cudaGraphLaunch(exec, nullptr);
   SHOW(cudaDeviceSynchronize()), VALUE(edges);
+}
+
+// Every other branch is replaced, and the rest are destroyed in the order that they were made.
+SECTION(pruned_fan) {
+  std::vector<cudaGraphNode_t> middle(width), kept, listed(width);
+  cudaGraph_t graph;
+  cudaGraphNode_t root, join;
+  cudaGraphExec_t exec;
+  cudaGraphCreate(&graph, 0), cudaGraphAddEmptyNode(&root, graph, nullptr, 0);
+  for (cudaGraphNode_t &node : middle) cudaGraphAddEmptyNode(&node, graph, &root, 1);
+  cudaGraphAddEmptyNode(&join, graph, middle.data(), width);
+  kept = {root, join};
+  for (int i = 0; i < width; i++) {
+    cudaGraphDestroyNode(middle[i]);
+    if (i % 2 == 0) continue;
+    cudaGraphAddEmptyNode(&kept.emplace_back(), graph, &root, 1);
+    cudaGraphAddDependencies(graph, &kept.back(), &join, nullptr, 1);
+  }
+  cudaGraphDestroyNode(kept.back()), kept.pop_back();
+  cudaGraphInstantiate(&exec, graph), cudaGraphLaunch(exec, nullptr);
+  size_t nodes = width, edges = 0;
+  cudaGraphGetNodes(graph, listed.data(), &nodes), listed.resize(nodes);
+  cudaGraphGetEdges(graph, nullptr, nullptr, nullptr, &edges);
+  SHOW(cudaDeviceSynchronize()), VALUE(edges), VALUE(listed == kept);
 }
 
 SECTION(captured_fan) {
