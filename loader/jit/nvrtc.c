@@ -13,6 +13,7 @@
 #include "loader/jit/diagnostics.h"
 #include "loader/jit/quoted_paths.h"
 #include "loader/jit/release.h"
+#include "loader/jit/signals.h"
 #include "loader/jit/std_additions.h"
 #include "loader/jit/std_folder.h"
 #include "loader/jit/std_headers.h"
@@ -68,6 +69,7 @@ static ptxvm_status load_builtins(const jit_tool *nvrtc, int major, int minor) {
 static ptxvm_status load(const jit_tool *nvrtc, nvrtc_api *api) {
   const jit_symbol symbols[] = {NVRTC_FUNCTIONS(DESCRIBE_SYMBOL)};
   TRY(jit_tool_load(nvrtc, symbols, COUNT_OF(symbols)));
+  jit_spare_signals((const void *)api->Version);
   int major = 0;
   int minor = 0;
   api->Version(&major, &minor);

@@ -1,4 +1,9 @@
 // Compile options, images and errors.
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
 #include "tests/loader/jit/fixture.h"
 
 TestSuite(compile, .init = use_scratch_cache, .fini = ptxvm_shutdown);
@@ -25,6 +30,37 @@ Test(compile, the_default_is_a_cubin_with_its_ptx_and_statistics) {
   REQUIRE_OK(ptxvm_image_release(image));
   REQUIRE_ERROR(ptxvm_image_release(image), PTXVM_ERROR_INVALID_HANDLE, "image");
   REQUIRE_ERROR(ptxvm_image_get_info(image, &info), PTXVM_ERROR_INVALID_HANDLE, "image");
+}
+
+static atomic_int signals_pending;
+static atomic_bool stop_signalling;
+
+static void take_signal(int number, siginfo_t *info, void *state) {
+  (void)state;
+  signals_pending -= info->si_signo == number;
+}
+
+static void *keep_signalling(void *unused) {
+  for (int i = 0; !stop_signalling; i++) {
+    signals_pending++;
+    raise(i % 2 ? SIGINT : SIGTERM);
+    usleep(500);
+  }
+  return unused;
+}
+
+Test(compile, the_hosts_signal_handlers_stay_in_charge) {
+  struct sigaction action = {.sa_sigaction = take_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+  sigaction(SIGINT, &action, NULL);
+  sigaction(SIGTERM, &action, NULL);
+  pthread_t thread;
+  cr_assert_eq(pthread_create(&thread, NULL, keep_signalling, NULL), 0);
+  compiled(HUNGRY, (ptxvm_compile_options){0});
+  stop_signalling = true;
+  pthread_join(thread, NULL);
+  cr_assert_eq(signals_pending, 0);
+  sigaction(SIGTERM, NULL, &action);
+  cr_assert(action.sa_flags & SA_SIGINFO);
 }
 
 Test(compile, a_virtual_architecture_gives_ptx) {
