@@ -121,7 +121,7 @@ def test_every_pair_of_types_gives_numpys_type(natural_type):
 
 def sample(dtype, values):
     if np.dtype(dtype).kind == "c":
-        return (np.array(values) * (1 + 0.5j)).astype(dtype)
+        return (np.array(values) * (1 + 0.5j * (np.roll(values, 1) - 2))).astype(dtype)
     return (np.array(values) * (1.25 if np.dtype(dtype).kind == "f" else 1)).astype(dtype)
 
 
@@ -156,8 +156,7 @@ def evaluate_terms(evaluate, terms, **arrays):
 
 REALS = TYPES[:-2]
 PAIRS = {a: [(a, b) for b in REALS] for a in REALS}
-# A real operand is converted to a part's type first, so a few pairs stand for the rest.
-PAIRS["complex"] = [("c8", "u1"), ("i8", "c8"), ("f4", "c8"), ("c8", "c16"), ("c16", "f2")]
+PAIRS |= {z: [(z, b) for b in TYPES] + [(a, z) for a in REALS] for z in TYPES[-2:]}
 
 
 @pytest.mark.parametrize("group", PAIRS)
@@ -188,15 +187,15 @@ UNARY |= {
 REAL_UNARY = {f"{f}(a)": getattr(np, f) for f in ("floor", "ceil", "rint", "log2", "signbit")}
 
 
-@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "u8", "f2", "f8", "c8"])
-def test_functions_of_one_argument_take_every_kind(evaluate, natural_type, dtype):
+@pytest.mark.parametrize("dtype", TYPES[1:])
+def test_functions_of_one_argument_take_every_type(evaluate, natural_type, dtype):
     a = sample(dtype, [1, 2, 3, 4])
     known = UNARY | ({} if a.dtype.kind == "c" else REAL_UNARY)
     wide = a.astype("c16" if a.dtype.kind == "c" else "f8")
     for (term, reference), got in zip(
         known.items(), evaluate_terms(evaluate, known, a=a), strict=True
     ):
-        wraps = term == "-a" and dtype == "u8"
+        wraps = term == "-a" and dtype in ("u4", "u8")
         assert close_enough(got, reference(a if wraps else wide), dtype), term
         wanted = reference(a).dtype
         if a.dtype.kind in "iu" and term[:-3] in ("floor", "ceil", "rint"):
