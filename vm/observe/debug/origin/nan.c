@@ -1,48 +1,15 @@
 // Carries the notes of NaNs and infinities from each instruction's sources to its results.
 #include "vm/observe/debug/origin/nan.h"
 
-#include "base/hash.h"
-
-enum { SMALLEST_FLOAT = 2 };
-
-// A register's notes.
-typedef struct row {
-  uint32_t lanes[VM_EVENT_WARPS];
-  nan_note notes[VM_PROBE_LANES];
-} row;
-
-typedef struct cell_key {
-  uint64_t owner; // The block of shared memory, or the thread of private memory.
-  uint64_t address;
-} cell_key;
-
-typedef struct cell {
-  cell_key key;
-  nan_note note;
-  UT_hash_handle hh;
-} cell;
-
-typedef struct bundle {
-  const struct vm_block *block;
-  uint32_t first_thread;
-  uint64_t number; // Of the block.
-  row **rows;      // By depth and then register; NULL for those that never had a note.
-  size_t row_count;
-  size_t row_capacity;
-  cell *cells; // Of its threads' own memory.
-  struct bundle *next;
-} bundle;
+#include "vm/observe/debug/origin/nan_notes.h"
 
 struct nan_tracker {
   const timeline *timeline;
   debug_symbols *symbols;
   arena pool;
   const flow *flows;
-  uint32_t most_registers;
-  bundle *bundles; // The latest to run is first.
-  cell *shared;
-  nan_note loose; // The latest to reach shared memory, for instructions with layouts of their own.
-  bool has_failed;
+  nan_notes notes;
+  nan_note loose;  // The latest to reach shared memory, for instructions with layouts of their own.
   nan_event store; // What was found.
   nan_note found;
 
@@ -51,104 +18,17 @@ struct nan_tracker {
   const flow *flow;
   uint64_t moment;
   uint64_t before[NAN_MOST_OPERANDS][VM_PROBE_LANES]; // The sources that it overwrites.
-  row made;
+  nan_row made;
 };
-
-// ---- Notes ----
-
-static bundle *turn_to_bundle(nan_tracker *n, const vm_probe *at) {
-  bundle *b = n->bundles;
-  while (b && (b->block != at->block || b->first_thread != at->first_thread)) b = b->next;
-  if (b && b == n->bundles) return b;
-  if (b) LL_DELETE(n->bundles, b);
-  if (!b && (b = mem_alloc(sizeof *b)))
-    *b = (bundle){at->block, at->first_thread, timeline_block_of(n->timeline, at->block)->number,
-                  .rows = NULL};
-  if (b) LL_PREPEND(n->bundles, b);
-  return b;
-}
-
-static size_t row_index(const nan_tracker *n, const ptx_operand *operand) {
-  return (size_t)n->event->at.depth * n->most_registers + operand->index;
-}
-
-static row *row_of(const nan_tracker *n, const ptx_operand *operand) {
-  const bundle *b = n->bundles;
-  if (operand->kind != PTX_OPERAND_REGISTER) return NULL;
-  return row_index(n, operand) < b->row_count ? b->rows[row_index(n, operand)] : NULL;
-}
-
-static row *add_row(nan_tracker *n, const ptx_operand *operand) {
-  bundle *b = n->bundles;
-  size_t index = row_index(n, operand);
-  if (mem_reserve(&b->rows, &b->row_capacity, index + 1, sizeof(row *)) != PTXVM_OK) return NULL;
-  while (b->row_count <= index) b->rows[b->row_count++] = NULL;
-  if ((b->rows[index] = mem_alloc(sizeof(row))))
-    memset(b->rows[index]->lanes, 0, sizeof n->made.lanes);
-  return b->rows[index];
-}
-
-static const nan_note *note_of(const nan_tracker *n, const ptx_operand *operand, uint32_t lane) {
-  const row *notes = row_of(n, operand);
-  return notes && vm_has_lane(notes->lanes, lane) ? &notes->notes[lane] : NULL;
-}
 
 static bool has_noted_source(const nan_tracker *n) {
   uint32_t any = 0;
   for (uint32_t i = 0; i < n->flow->source_count; i++) {
-    const row *notes = row_of(n, n->flow->sources[i]);
+    const nan_row *notes = nan_row_of(&n->notes, n->flow->sources[i]);
     for (uint32_t w = 0; notes && w < VM_EVENT_WARPS; w++) any |= notes->lanes[w];
   }
   return any != 0;
 }
-
-// The table and key of an address in shared or private memory; NULL for global memory.
-static cell **find_key(nan_tracker *n, uint64_t address, uint32_t lane, cell_key *key) {
-  timeline_span span;
-  *key = (cell_key){lane, address};
-  if (!timeline_span_at(n->timeline, n->bundles->number, address, 1, &span))
-    return &n->bundles->cells;
-  *key = (cell_key){span.block, span.address};
-  return span.block == TIMELINE_NEVER ? NULL : &n->shared;
-}
-
-static const nan_note *note_at(nan_tracker *n, uint64_t address, unsigned size, uint32_t lane) {
-  cell_key key;
-  cell **table = find_key(n, address, lane, &key);
-  cell *found = NULL;
-  for (unsigned i = 0; table && i < size && !found;
-       i += SMALLEST_FLOAT, key.address += SMALLEST_FLOAT)
-    HASH_FIND(hh, *table, &key, sizeof key, found);
-  return found ? &found->note : NULL;
-}
-
-static void set_cell(nan_tracker *n, cell **table, cell_key key, const nan_note *note) {
-  cell *found = NULL;
-  HASH_FIND(hh, *table, &key, sizeof key, found);
-  if (found && !note) {
-    HASH_DEL(*table, found);
-    mem_free(found);
-  } else if (found) {
-    found->note = *note;
-  } else if (note) {
-    found = mem_dup(&(cell){.key = key, .note = *note}, sizeof *found);
-    if (found) HASH_ADD(hh, *table, key, sizeof key, found);
-    if (found && HASH_ADDED(found)) return;
-    mem_free(found);
-    n->has_failed = true;
-  }
-}
-
-static void free_cells(cell **table) {
-  cell *each = *table;
-  HASH_CLEAR(hh, *table);
-  for (cell *next; each; each = next) {
-    next = each->hh.next;
-    mem_free(each);
-  }
-}
-
-// ---- Instructions ----
 
 static uint64_t source_bits(const nan_tracker *n, uint32_t index, uint32_t lane) {
   const ptx_operand *source = n->flow->sources[index];
@@ -162,7 +42,7 @@ static nan_event event_here(const nan_tracker *n, uint32_t lane, ptxvm_dtype dty
   nan_event e = {n->flow,
                  flow_of_user(n->flows, at),
                  n->moment,
-                 {n->bundles->number, at->first_thread + lane},
+                 {n->notes.bundles->number, at->first_thread + lane},
                  dtype,
                  bits,
                  .address = flow_address(n->flow, at, 0, lane)};
@@ -194,21 +74,23 @@ static const nan_note *inherited(nan_tracker *n, uint32_t result, uint32_t lane)
   const nan_note *note = NULL;
   uint32_t warp_start = lane - lane % 32;
   switch (f->kind) {
-  case FLOW_SELECT: return note_of(n, f->sources[source_bits(n, 2, lane) & 1 ? 0 : 1], lane);
+  case FLOW_SELECT:
+    return nan_note_of(&n->notes, f->sources[source_bits(n, 2, lane) & 1 ? 0 : 1], lane);
   case FLOW_SHUFFLE:
     lane = flow_shuffled_lane(f->code.instruction->modifiers->mode, lane % 32,
                               (uint32_t)source_bits(n, 1, lane), (uint32_t)source_bits(n, 2, lane));
-    return note_of(n, f->sources[0], warp_start + lane);
+    return nan_note_of(&n->notes, f->sources[0], warp_start + lane);
   case FLOW_LOAD:
-    return note_at(n, flow_address(f, &n->event->at, 0, lane) + result * f->element_bytes,
-                   f->element_bytes, lane);
+    return nan_note_at(&n->notes,
+                       flow_address(f, &n->event->at, 0, lane) + result * f->element_bytes,
+                       f->element_bytes, lane);
   case FLOW_MATRIX:
     for (uint32_t i = 0; i < f->source_count * 32; i++)
-      note = worse(note, note_of(n, f->sources[i / 32], warp_start + (lane + i) % 32));
+      note = worse(note, nan_note_of(&n->notes, f->sources[i / 32], warp_start + (lane + i) % 32));
     return note || !n->loose.kind || !f->addresses[0] ? note : &n->loose;
   default:
     for (uint32_t i = 0; i < f->source_count; i++)
-      note = worse(note, note_of(n, f->sources[i], lane));
+      note = worse(note, nan_note_of(&n->notes, f->sources[i], lane));
     return note;
   }
 }
@@ -269,8 +151,8 @@ static void note_result(nan_tracker *n, uint32_t result, bool may_inherit) {
   for (uint32_t lane = 0; looks && lane < count; lane++)
     if (vm_has_lane(lanes, lane) && make_note(n, result, lane, values[lane], &n->made.notes[lane]))
       any |= n->made.lanes[lane / 32] |= 1U << lane % 32;
-  row *notes = row_of(n, operand);
-  if (!notes && any) n->has_failed |= !(notes = add_row(n, operand));
+  nan_row *notes = nan_row_of(&n->notes, operand);
+  if (!notes && any) n->notes.has_failed |= !(notes = nan_add_row(&n->notes, operand));
   for (uint32_t w = 0; notes && w < VM_EVENT_WARPS; w++)
     notes->lanes[w] = (notes->lanes[w] & ~lanes[w]) | n->made.lanes[w];
   for (uint32_t lane = 0; notes && any && lane < count; lane++)
@@ -279,21 +161,22 @@ static void note_result(nan_tracker *n, uint32_t result, bool may_inherit) {
 
 static void store(nan_tracker *n, uint32_t lane, uint64_t address, uint64_t bits, unsigned size,
                   const nan_note *note) {
-  cell_key key;
-  cell **table = find_key(n, address, lane, &key);
+  nan_cell_key key;
+  nan_cell **table = nan_find_cell_key(&n->notes, address, lane, &key);
   uint64_t element = 0;
   if (!table && note && !n->store.flow && nan_class_of(note->dtype, bits, size, &element)) {
     n->store = event_here(n, lane, note->dtype, element);
     n->store.address = address;
     n->found = *note;
   }
-  if (table == &n->shared && note) n->loose = *note;
+  if (table == &n->notes.shared && note) n->loose = *note;
   for (unsigned at = 0; table && (note || *table) && at < size && at < sizeof bits;
-       at += SMALLEST_FLOAT) {
+       at += NAN_SMALLEST_FLOAT) {
     unsigned width = note ? (unsigned)ptxvm_dtype_size(note->dtype) : 0;
     bool is_here =
         note && at % width == 0 && nan_class_of(note->dtype, bits >> 8 * at, width, &element);
-    set_cell(n, table, (cell_key){key.owner, key.address + at}, is_here ? note : NULL);
+    nan_set_cell(&n->notes, table, (nan_cell_key){key.owner, key.address + at},
+                 is_here ? note : NULL);
   }
 }
 
@@ -307,7 +190,7 @@ static void note_store(nan_tracker *n, uint32_t index, uint32_t lane) {
   uint64_t address = flow_address(f, &n->event->at, 0, lane) + (is_vector ? index * size : 0);
   uint64_t bits = source_bits(n, index, lane);
   uint64_t element = 0;
-  const nan_note *note = note_of(n, source, lane);
+  const nan_note *note = nan_note_of(&n->notes, source, lane);
   bool is_new = nan_class_of(dtype, bits, size, &element) == NAN_NAN;
   if (f->kind == FLOW_ATOMIC && dtype && !note && !is_new) {
     bool was_finite = index == 0 && !nan_class_of(dtype, bits, size, &element) &&
@@ -327,9 +210,9 @@ static void note_stores(nan_tracker *n, bool has_notes) {
   for (uint32_t i = 0; i < f->source_count; i++) {
     const ptx_operand *source = f->sources[i];
     bool is_float = nan_dtype_of(source->type) != PTXVM_DTYPE_NONE;
-    bool looks = has_notes || n->shared || n->bundles->cells || is_float;
-    if (!has_notes && !n->shared && !n->bundles->cells && is_float && f->kind == FLOW_STORE &&
-        source->kind == PTX_OPERAND_REGISTER) {
+    bool looks = has_notes || n->notes.shared || n->notes.bundles->cells || is_float;
+    if (!has_notes && !n->notes.shared && !n->notes.bundles->cells && is_float &&
+        f->kind == FLOW_STORE && source->kind == PTX_OPERAND_REGISTER) {
       vm_probe_register(&n->event->at, source->index, 0, VM_PROBE_LANES, values);
       looks = !are_all_finite(source->type, values, VM_PROBE_LANES);
     }
@@ -351,9 +234,9 @@ static void note_copy(nan_tracker *n) {
   uint64_t start = f->addresses[1] ? flow_address(f, at, 1, lane) % (1U << VM_RANK_SHIFT) : 0;
   uint64_t size =
       f->addresses[1] && f->source_count ? (uint32_t)source_bits(n, 0, lane) : UINT32_MAX;
-  for (const cell *each = n->shared; each && !n->store.flow; each = each->hh.next) {
+  for (const nan_cell *each = n->notes.shared; each && !n->store.flow; each = each->hh.next) {
     uint64_t offset = each->key.address - start;
-    if (each->key.owner == n->bundles->number && offset < size)
+    if (each->key.owner == n->notes.bundles->number && offset < size)
       store(
           n, lane, f->addresses[1] ? flow_address(f, at, 0, lane) + offset : 0,
           each->note.birth.bits, sizeof(uint64_t),
@@ -382,16 +265,16 @@ bool nan_tracker_step(nan_tracker *n, const vm_step_event *event) {
     save_sources(n);
     return true;
   }
-  if (!turn_to_bundle(n, &event->at)) return false;
+  if (!nan_notes_turn_to(&n->notes, &event->at)) return false;
   bool has_notes = has_noted_source(n);
   bool writes_matrix = f->kind == FLOW_MATRIX && f->addresses[0] && f->result_count == 0;
   if (f->kind == FLOW_STORE || f->kind == FLOW_ATOMIC || (writes_matrix && has_notes))
     note_stores(n, has_notes);
-  if (f->kind == FLOW_COPY && n->shared) note_copy(n);
-  bool may_inherit = has_notes || (f->addresses[0] && (n->shared || n->bundles->cells));
+  if (f->kind == FLOW_COPY && n->notes.shared) note_copy(n);
+  bool may_inherit = has_notes || (f->addresses[0] && (n->notes.shared || n->notes.bundles->cells));
   for (uint32_t i = 0; i < f->result_count; i++)
     if (f->results[i]->kind == PTX_OPERAND_REGISTER) note_result(n, i, may_inherit);
-  return !n->has_failed;
+  return !n->notes.has_failed;
 }
 
 // ---- The tracker ----
@@ -399,11 +282,11 @@ bool nan_tracker_step(nan_tracker *n, const vm_step_event *event) {
 nan_tracker *nan_tracker_create(const timeline *t, debug_symbols *symbols) {
   nan_tracker *n = mem_calloc(1, sizeof *n);
   if (!n) return NULL;
-  n->timeline = t;
+  n->timeline = n->notes.timeline = t;
   n->symbols = symbols;
   for (uint32_t i = 0; i < t->function_count; i++)
-    n->most_registers =
-        (uint32_t)max_u64(n->most_registers, t->functions[i].function->register_count);
+    n->notes.most_registers =
+        (uint32_t)max_u64(n->notes.most_registers, t->functions[i].function->register_count);
   if ((n->flows = flow_describe(t, symbols, &n->pool))) return n;
   nan_tracker_destroy(n);
   return NULL;
@@ -411,20 +294,8 @@ nan_tracker *nan_tracker_create(const timeline *t, debug_symbols *symbols) {
 
 // With NULL, of every block.
 void nan_tracker_leave(nan_tracker *n, const timeline_block *block) {
-  for (bundle **link = &n->bundles, *b; (b = *link);) {
-    if (block && b->block != block->block) {
-      link = &b->next;
-      continue;
-    }
-    *link = b->next;
-    for (size_t i = 0; i < b->row_count; i++) mem_free(b->rows[i]);
-    free_cells(&b->cells);
-    mem_free((void *)b->rows);
-    mem_free(b);
-  }
-  if (n->bundles) return;
-  free_cells(&n->shared);
-  n->loose.kind = NAN_FINITE;
+  nan_notes_leave(&n->notes, block);
+  if (!n->notes.bundles) n->loose.kind = NAN_FINITE;
 }
 
 void nan_tracker_destroy(nan_tracker *n) {
