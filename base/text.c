@@ -163,6 +163,14 @@ int text_vformat(char *buffer, size_t size, const char *format, va_list args) {
   return length;
 }
 
+const char **text_index_lines(const char *text, arena *pool, size_t *count) {
+  *count = 1;
+  for (const char *at = text; (at = strchr(at, '\n')); at++) ++*count;
+  const char **lines = (const char **)arena_array(pool, *count, sizeof *lines);
+  for (size_t i = 0; lines && i < *count; i++, text = strchrnul(text, '\n') + 1) lines[i] = text;
+  return lines;
+}
+
 bool text_mend_line_ends(char *text) {
   bool mended = false;
   for (char *at = strchr(text, '\r'); at; at = strchr(at + 1, '\r')) {

@@ -2,6 +2,7 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
+#include "base/arena.h"
 #include "base/strbuf.h"
 
 static inline bool text_starts_with(const char *text, const char *prefix) {
@@ -37,6 +38,9 @@ bool text_to_real(const char *text, double *value);
 
 // vsnprintf, with a decimal point whatever the host program's locale. strbuf and errors use it.
 int text_vformat(char *buffer, size_t size, const char *format, va_list args) PRINTF_LIKE(3, 0);
+
+// Where each line of `text` starts, from `pool`; or NULL. A final newline starts an empty line.
+const char **text_index_lines(const char *text, arena *pool, size_t *count);
 
 // NVIDIA's compilers do not end a line at a lone carriage return, so a comment would swallow the
 // rest of such a file. This makes each one a newline, in place, and returns whether there was any.

@@ -1,30 +1,12 @@
 // Directives that do not change what a kernel does: .file, .loc, .section and .pragma.
 #include "ptx/parser.h"
-
-static bool is_octal(char c) { return c >= '0' && c <= '7'; }
-
-// Compilers write a backslash or a quote after a backslash, and bytes that are not ASCII as three
-// octal digits.
-static void unescape(char *text) {
-  char *out = text;
-  for (const char *in = text; *in; out++) {
-    bool is_escape = in[0] == '\\';
-    if (is_escape && in[1] >= '0' && in[1] <= '3' && is_octal(in[2]) && is_octal(in[3])) {
-      *out = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
-      in += 4;
-    } else {
-      in += is_escape && (in[1] == '\\' || in[1] == '"');
-      *out = *in++;
-    }
-  }
-  *out = '\0';
-}
+#include "ptx/place.h"
 
 static char *parse_string(ptx_parser *parser, const char *what) {
   ptx_span text = parser->token.text;
   if (!ptx_accept(parser, PTX_TOKEN_STRING) && !ptx_expected(parser, what)) return NULL;
   char *copy = ptx_keep_text(parser, (ptx_span){text.start + 1, text.length - 2});
-  if (copy) unescape(copy);
+  if (copy) ptx_unescape(copy);
   return copy;
 }
 

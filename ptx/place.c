@@ -68,3 +68,20 @@ ptx_place ptx_best_place(const ptx_module *module, const ptx_function *function,
 }
 
 bool ptx_is_file_name(const char *name) { return fnmatch("*.[Pp][Tt][Xx]", name, 0) == 0; }
+
+static bool is_octal(char c) { return c >= '0' && c <= '7'; }
+
+void ptx_unescape(char *text) {
+  char *out = text;
+  for (const char *in = text; *in; out++) {
+    bool is_escape = in[0] == '\\';
+    if (is_escape && in[1] >= '0' && in[1] <= '3' && is_octal(in[2]) && is_octal(in[3])) {
+      *out = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
+      in += 4;
+    } else {
+      in += is_escape && (in[1] == '\\' || in[1] == '"');
+      *out = *in++;
+    }
+  }
+  *out = '\0';
+}

@@ -32,4 +32,8 @@ ptx_place ptx_best_place(const ptx_module *module, const ptx_function *function,
 // Whether it is the name of a file of PTX, whose lines a user can look up.
 bool ptx_is_file_name(const char *name);
 
+// Reads a name as .file spells it, in place. Compilers write a backslash or a quote after a
+// backslash, and bytes that are not ASCII as three octal digits.
+void ptx_unescape(char *text);
+
 #endif

@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "loader/image/fatbin_write.h"
 #include "tools/compile_flags.h"
+#include "tools/packing.h"
 
 #define FATBIN PTXVM_OUTPUT_DEFAULT // Which is a cubin for each architecture.
 
@@ -73,23 +73,6 @@ static ptxvm_status deliver(const cli_args *args, const void *code, size_t size)
   return PTXVM_OK;
 }
 
-// A fatbin ends with the PTX of its latest architecture, for later GPUs and the built-in machine.
-typedef struct packing {
-  strbuf fatbin;
-  strbuf ptx;
-  image_arch ptx_arch;
-} packing;
-
-static void pack(packing *all, const ptxvm_image_info *info) {
-  image_arch arch = {0};
-  image_arch_parse(info->arch, &arch);
-  fatbin_append(&all->fatbin, IMAGE_CUBIN, arch, info->code, info->code_size);
-  if (!info->ptx || arch.sm < all->ptx_arch.sm) return;
-  all->ptx_arch = arch;
-  strbuf_clear(&all->ptx);
-  strbuf_puts(&all->ptx, info->ptx);
-}
-
 // Into `all`, or else to the output.
 static ptxvm_status compile_one(const cli_args *args, const ptxvm_compile_options *options,
                                 arena *pool, packing *all) {
@@ -98,7 +81,7 @@ static ptxvm_status compile_one(const cli_args *args, const ptxvm_compile_option
   TRY(build(args, options, pool, &image));
   ptxvm_status status = ptxvm_image_get_info(image, &info);
   if (status == PTXVM_OK) print_log(args, &info);
-  if (status == PTXVM_OK && all) pack(all, &info);
+  if (status == PTXVM_OK && all) packing_add(all, info.arch, info.code, info.code_size, info.ptx);
   if (status == PTXVM_OK && !all) status = deliver(args, info.code, info.code_size);
   ptxvm_image_release(image);
   return status;
@@ -119,13 +102,9 @@ static ptxvm_status compile_all(const cli_args *args, ptxvm_compile_options *opt
     options->arch = arches[i];
     status = compile_one(args, options, pool, &all);
   }
-  all.fatbin.failed |= all.ptx.failed;
-  if (all.ptx.length > 0)
-    fatbin_append(&all.fatbin, IMAGE_PTX, all.ptx_arch, all.ptx.data, all.ptx.length);
-  if (status == PTXVM_OK) status = strbuf_status(&all.fatbin);
+  if (status == PTXVM_OK) status = packing_finish(&all);
   if (status == PTXVM_OK) status = deliver(args, all.fatbin.data, all.fatbin.length);
-  strbuf_free(&all.fatbin);
-  strbuf_free(&all.ptx);
+  packing_free(&all);
   return status;
 }
 

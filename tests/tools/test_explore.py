@@ -250,3 +250,40 @@ def test_several_architectures_make_a_fatbin_or_a_warning(ptxvm, tmp_path):
     launch = ("--kernel", "fill<2>", "--grid", 1, "--block", 4, "out=x.npy:i32:4")
     ptxvm("run", "k.fatbin", *launch)
     assert numpy.load(tmp_path / "x.npy").tolist() == [2] * 4
+
+
+def test_source_is_shown_from_a_folder_whose_name_is_not_ascii(ptxvm, tmp_path):
+    folder = tmp_path / "naïve"
+    folder.mkdir()
+    (folder / "k.cu").write_text("__global__ void k(int *p) {\n  *p = 12345;\n}\n")
+    assert "// k.cu:2: *p = 12345;" in ptxvm("inspect", folder / "k.cu", "--sass").stdout
+    ptxvm("inspect", folder / "k.cu", "--html", "k.html")
+    assert "\\303" not in (tmp_path / "k.html").read_text()  # As SASS spells the name.
+
+
+def test_several_architectures_are_all_judged(ptxvm):
+    both = ("inspect", "k.cu", "-DSIZE=4", "--arch", "sm_80", "--arch", "sm_90")
+    images = json.loads(ptxvm(*both, "--json").stdout)["images"]
+    kinds = [(image["kind"], image["arch"]) for image in images]
+    assert kinds == [("cubin", "sm_80"), ("cubin", "sm_90"), ("ptx", "sm_90")]
+    ptxvm(*both, "-q", "--for", "sm_86", "--require")
+    ptxvm(*both, "-q", "--for", "sm_75", "--require", code=1)
+
+
+def test_a_block_that_does_not_fit_says_why(ptxvm, tmp_path):
+    (tmp_path / "b.cu").write_text("__global__ void __launch_bounds__(64) k() {}")
+    ask = ("inspect", "b.cu", "-q", "--for", "sm_86", "--block")
+    assert "launch bounds" in ptxvm(*ask, 128, "--require", code=1).stdout
+    assert "shared memory" in ptxvm(*ask, 64, "--shared", "200K", "--require", code=1).stdout
+    ptxvm(*ask, 64, "--limit", "occupancy=60%")
+    ptxvm(*ask, 64, "--limit", "occupancy=70%", code=1)
+
+
+def test_a_whole_program_has_the_same_figures_in_inspect_and_run(ptxvm, tmp_path):
+    (tmp_path / "app.cu").write_text(f"#include <unistd.h>\n{SOURCE}int main() {{}}\n")
+    chosen = ("app.cu", *TIGHT, "--kernel", "hungry", "--json")
+    (kernel,) = json.loads(ptxvm("inspect", *chosen).stdout)["images"][0]["kernels"]
+    launch = ("--device", "vm", "--grid", 1, "--block", 32, "zeros=f32:64", 1)
+    ran = json.loads(ptxvm("run", *chosen, *launch).stdout)
+    assert (ran["registers"], ran["registers_estimated"]) == (kernel["registers"], False)
+    assert ran["spill_bytes"] == kernel["spill_bytes"] > 0

@@ -22,7 +22,8 @@ typedef struct reason {
 
 typedef struct candidate {
   named head;
-  bool is_picked, is_compiled, is_too_large;
+  bool is_picked, is_compiled;
+  const char *why_too_large; // Or NULL.
 } candidate;
 
 typedef struct survey {
@@ -51,8 +52,7 @@ static ptxvm_status end_module(survey *all) {
        kernel = kernel->head.hh.next) {
     const char *why = all->no_fit.length > 0 ? strbuf_text(&all->no_fit)
                       : !kernel->is_picked   ? "not in the image that the driver picks"
-                      : kernel->is_too_large ? "a multiprocessor cannot hold one such block"
-                                             : NULL;
+                                             : kernel->why_too_large;
     all->kernel_count++;
     all->compiled_count += !why && kernel->is_compiled;
     if (why) TRY(add_misfit(all, why, kernel->head.name));
@@ -64,6 +64,15 @@ static ptxvm_status end_module(survey *all) {
 
 static candidate *candidate_named(survey *all, const char *name) {
   return name_table_get(&all->candidates, name, strlen(name), sizeof(candidate));
+}
+
+#define NO_ROOM "a multiprocessor cannot hold one such block"
+
+static const char *why_no_block(const ptxvm_artifact_occupancy *occupancy) {
+  const char *limit = occupancy->limit_count > 0 ? occupancy->limits[0] : "";
+  if (strcmp(limit, "launch_bounds") == 0) return "such a block is outside the launch bounds";
+  if (strcmp(limit, "registers") == 0) return NO_ROOM ", for want of registers";
+  return strcmp(limit, "shared_memory") == 0 ? NO_ROOM ", for want of shared memory" : NO_ROOM;
 }
 
 static ptxvm_status take_image(void *user, const ptxvm_artifact_image *image) {
@@ -81,7 +90,7 @@ static ptxvm_status take_image(void *user, const ptxvm_artifact_image *image) {
     if (!image->selected) continue;
     kernel->is_picked = true;
     kernel->is_compiled = strcmp(image->kind, "ptx") == 0;
-    kernel->is_too_large = occupancy && occupancy->blocks == 0;
+    kernel->why_too_large = occupancy && occupancy->blocks == 0 ? why_no_block(occupancy) : NULL;
   }
   return PTXVM_OK;
 }

@@ -7,7 +7,7 @@
 
 // clang-format off
 #define SOURCE_OPTIONS \
-  {"arch", 0, "ARCH", "compile a .cu or PTX file for this (default: --for, or sm_90)", false}, \
+  {"arch", 0, "ARCH", "compile a .cu or PTX file for this (default: --for, or sm_90); repeatable", false}, \
   DEFINE_FLAG, COMPILE_FLAGS
 // clang-format on
 
@@ -15,8 +15,9 @@ typedef struct inspect_input {
   const char *path;
   ptxvm_artifact artifact;
   const ptxvm_artifact_info *info;
-  ptxvm_image compiled; // If the artifact was made here, ...
-  const char *ptx;      // ... from this.
+  strbuf made;     // The artifact's bytes, if it was compiled here, ...
+  const char *ptx; // ... and their PTX, if that is known and they are no fatbin.
+  strbuf made_ptx;
 } inspect_input;
 
 // Returns an exit code. Call inspect_input_close either way.

@@ -237,7 +237,7 @@ static int conclude(const inspection *run) {
     return cli_fail("%s: flow graphs are drawn from PTX, and no such kernel is there as PTX",
                     run->path);
   if (run->view == VIEW_SASS && run->shown_count == 0)
-    return cli_fail("%s: no such kernel is there as a cubin; 'ptxvm compile' makes one from PTX",
+    return cli_fail("%s: no such kernel is there as a cubin; --arch makes one from a PTX file",
                     run->path);
   return CLI_OK;
 }

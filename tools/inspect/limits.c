@@ -2,9 +2,19 @@
 #include "tools/inspect/limits.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
+
+static bool read_bound(const figure *which, const char *text, uint64_t *bound) {
+  char digits[24];
+  const size_t length = strcspn(text, "%");
+  if (strcmp(which->name, "occupancy") != 0 || strcmp(text + length, "%") != 0)
+    return text_to_bytes(text, bound);
+  return snprintf(digits, sizeof digits, "%.*s", (int)length, text) < (int)sizeof digits &&
+         text_to_u64(digits, bound);
+}
 
 bool limits_read(const cli_args *args, limits *set) {
   *set = (limits){.has_gpu = cli_flag(args, "for")};
@@ -15,7 +25,7 @@ bool limits_read(const cli_args *args, limits *set) {
     const figure *which = figure_read(args, "limit", text, length);
     uint64_t bound = 0;
     if (!which) return false;
-    if (!text[length] || !text_to_bytes(text + length + 1, &bound) || bound > INT64_MAX) {
+    if (!text[length] || !read_bound(which, text + length + 1, &bound) || bound > INT64_MAX) {
       cli_usage_error(args, "--limit takes FIGURE=NUMBER, such as registers=64, not '%s'", text);
       return false;
     }

@@ -5,6 +5,7 @@
 //   "sass": [{"name", "rows": [[PTX line, text, places]]}]
 #include "base/error.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "loader/image/find_ptx.h"
 #include "ptx/cfg.h"
 #include "tools/inspect/page.h"
@@ -24,8 +25,8 @@ static void put_text(strbuf *out, const char *text, size_t length) {
   strbuf_free(&copy);
 }
 
-static void put_place(strbuf *out, page *whole, const char *path, size_t length, uint64_t line) {
-  const source_file *file = source_file_get(&whole->sources, path, length);
+static void put_place(strbuf *out, page *whole, const char *path, uint64_t line) {
+  const source_file *file = source_file_get(&whole->sources, path);
   out->failed |= !file;
   if (!file) return;
   json_open(out, NULL, '[');
@@ -42,7 +43,7 @@ static void put_ptx_row(const writing *to, const ptx_module *module, uint32_t li
   json_open(to->out, NULL, '[');
   for (; location != 0; location = module->locations[location].inlined_at) {
     const char *path = ptx_file_name(module, module->locations[location].file);
-    if (path) put_place(to->out, to->page, path, strlen(path), module->locations[location].line);
+    if (path) put_place(to->out, to->page, path, module->locations[location].line);
   }
   strbuf_puts(to->out, "]]");
 }
@@ -56,7 +57,7 @@ static void put_ptx_rows(const writing *to, const ptx_module *module, const ptx_
   for (uint32_t i = 0; i < function->instruction_count; i++) {
     const ptx_instruction *instruction = &function->instructions[i];
     for (; line <= instruction->line; line++) {
-      const char *text = lines[line] + strspn(lines[line], " \t");
+      const char *text = lines[line - 1] + strspn(lines[line - 1], " \t");
       size_t length = strcspn(text, "\r\n");
       if (line == instruction->line) location = instruction->location;
       if (line == instruction->line || (length > 0 && *text != '.' && *text != '/'))
@@ -94,15 +95,14 @@ static bool is_wanted(const ptxvm_artifact_image *image, const ptx_function *fun
 }
 
 static ptxvm_status put_functions(const writing *to, const ptx_module *module, const char *text) {
-  size_t count = 2;
-  for (const char *at = text; (at = strchr(at, '\n')); at++) count++;
-  const char **lines = (const char **)mem_calloc(count, sizeof *lines);
+  arena pool = {0};
+  size_t count = 0;
+  const char **lines = text_index_lines(text, &pool, &count);
   if (!lines) return error_no_memory();
-  for (size_t i = 1; i < count; i++, text = strchrnul(text, '\n') + 1) lines[i] = text;
   for (uint32_t i = 0; i < module->function_count; i++) {
     const ptx_function *function = module->functions[i];
     if (!is_wanted(to->image, function) ||
-        function->instructions[function->instruction_count - 1].line >= count)
+        function->instructions[function->instruction_count - 1].line > count)
       continue;
     json_open(to->out, NULL, '{');
     json_put_text(to->out, "name", function->name);
@@ -110,7 +110,7 @@ static ptxvm_status put_functions(const writing *to, const ptx_module *module, c
     put_blocks(to->out, function);
     json_close(to->out, '}');
   }
-  mem_free((void *)lines);
+  arena_free(&pool);
   return PTXVM_OK;
 }
 
@@ -149,10 +149,10 @@ static void read_sass_line(const writing *to, sass_reader *in, const char *line,
   bool is_label = length > 0 && line[length - 1] == ':';
   sass_place place;
   if (sass_read_place(line, length, &place)) {
-    if (!place.file) in->ptx_line = place.line;
-    if (!place.file) return;
+    if (place.is_in_ptx) in->ptx_line = place.line;
+    if (place.is_in_ptx) return;
     if (!in->is_in_chain) strbuf_clear(&in->places);
-    put_place(&in->places, to->page, place.file, place.file_length, place.line);
+    put_place(&in->places, to->page, place.file, place.line);
     in->is_in_chain = place.is_inlined;
   } else if (is_label && text_starts_with(line, FUNCTION)) {
     if (in->is_in_function) strbuf_puts(to->out, "]}");

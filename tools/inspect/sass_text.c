@@ -1,25 +1,22 @@
 // A place reads: //## File "k.cu", line 2 inlined at "k.cu", line 13
 #include "tools/inspect/sass_text.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "ptx/place.h"
 #include "tools/inspect/input.h"
 
 static bool split_lines(source_file *file, const char *text, arena *pool) {
-  size_t count = 1;
-  for (const char *at = text; (at = strchr(at, '\n')); at++) count++;
   file->text = arena_strdup(pool, text);
-  file->lines = (const char **)arena_array(pool, count, sizeof *file->lines);
-  if (!file->text || !file->lines) return false;
-  for (const char *at = file->text; file->line_count < count; at = strchrnul(at, '\n') + 1)
-    file->lines[file->line_count++] = at;
-  return true;
+  if (file->text) file->lines = text_index_lines(file->text, pool, &file->line_count);
+  return file->lines != NULL;
 }
 
-source_file *source_file_get(name_table *sources, const char *path, size_t length) {
-  source_file *file = name_table_get(sources, path, length, sizeof *file);
+source_file *source_file_get(name_table *sources, const char *path) {
+  source_file *file = name_table_get(sources, path, strlen(path), sizeof *file);
   if (!file || file->is_read) return file;
   file->number = HASH_COUNT(sources->first) - 1;
   file->is_read = true;
@@ -37,15 +34,16 @@ bool sass_read_place(const char *line, size_t length, sass_place *place) {
   const char *end = memmem(file, length - strlen(BEFORE), BETWEEN, strlen(BETWEEN));
   if (!end) return false;
   char *rest = NULL;
-  *place = (sass_place){.file = text_starts_with(file, ".nv_debug_ptx_txt") ? NULL : file,
-                        .file_length = (size_t)(end - file),
-                        .line = strtoul(end + strlen(BETWEEN), &rest, 10)};
+  place->line = strtoul(end + strlen(BETWEEN), &rest, 10);
+  place->is_in_ptx = text_starts_with(file, ".nv_debug_ptx_txt");
+  (void)snprintf(place->file, sizeof place->file, "%.*s", (int)(end - file), file);
+  ptx_unescape(place->file); // ptxas keeps a name as .file spelt it.
   place->is_inlined = text_starts_with(rest, " inlined at");
   return true;
 }
 
 static ptxvm_status append_place(strbuf *out, const sass_place *place, name_table *sources) {
-  const source_file *file = source_file_get(sources, place->file, place->file_length);
+  const source_file *file = source_file_get(sources, place->file);
   if (!file) return error_no_memory();
   const char *slash = strrchr(file->head.name, '/');
   strbuf_printf(out, "\t// %s:%lu%s", slash ? slash + 1 : file->head.name, place->line,
@@ -66,7 +64,7 @@ ptxvm_status sass_append_with_source(strbuf *out, const char *listing, name_tabl
     sass_place place;
     if (!sass_read_place(line, length, &place))
       strbuf_append(out, line, length);
-    else if (place.file)
+    else if (!place.is_in_ptx)
       TRY(append_place(out, &place, sources));
     line += length;
   }

@@ -2,6 +2,8 @@
 #ifndef TOOLS_INSPECT_SASS_TEXT_H
 #define TOOLS_INSPECT_SASS_TEXT_H
 
+#include <limits.h>
+
 #include "base/strbuf.h"
 #include "tools/inspect/names.h"
 
@@ -15,11 +17,11 @@ typedef struct source_file {
 } source_file;
 
 // Finds or reads a source file. NULL if memory ran out.
-source_file *source_file_get(name_table *sources, const char *path, size_t length);
+source_file *source_file_get(name_table *sources, const char *path);
 
 typedef struct sass_place {
-  const char *file; // Not NUL-terminated. NULL for the cubin's own PTX.
-  size_t file_length;
+  char file[PATH_MAX];
+  bool is_in_ptx; // The cubin's own, and not that file.
   unsigned long line;
   bool is_inlined; // The next place is where it was called.
 } sass_place;

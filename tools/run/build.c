@@ -7,7 +7,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/mem.h"
-#include "tools/run/whole_program.h"
+#include "ptx/place.h"
+#include "tools/whole_program.h"
 
 static ptxvm_status link_files(const run_plan *plan, const ptxvm_compile_options *options,
                                ptxvm_image *image) {
@@ -20,13 +21,29 @@ static ptxvm_status link_files(const run_plan *plan, const ptxvm_compile_options
   return status;
 }
 
+static ptxvm_status load_whole_program(const char *path, ptxvm_compile_options options,
+                                       ptxvm_context context, run_build *build) {
+  const ptxvm_context_info *info = NULL;
+  TRY(ptxvm_context_get_info(context, &info));
+  if (!options.arch) options.arch = info->device->arch;
+  size_t size = 0;
+  TRY(whole_program_compile(path, &options, info->device->is_vm ? "ptx" : "fatbin",
+                            &build->from_nvcc, &size));
+  build->from_nvcc_size = size;
+  char *name = info->device->is_vm ? mem_format(PTX_NAME_WITHIN, path) : mem_strdup(path);
+  options.file_name = name;
+  ptxvm_status status =
+      ptxvm_module_load(context, build->from_nvcc, size, &options, &build->module);
+  mem_free(name);
+  return status;
+}
+
 static ptxvm_status load_file(const char *path, const ptxvm_compile_options *options,
                               ptxvm_context context, run_build *build) {
   ptxvm_status status = ptxvm_module_load_file(context, path, options, &build->module);
-  if (status != PTXVM_ERROR_COMPILE || !run_is_whole_program(path)) return status;
-  build->can_be_repeated = false;
+  if (!whole_program_needs_nvcc(path, status)) return status;
   uint64_t start_ns = clock_now_ns();
-  status = run_load_whole_program(context, path, options, &build->module);
+  status = load_whole_program(path, *options, context, build);
   build->compile_seconds = clock_seconds_since(start_ns);
   return status;
 }
@@ -120,6 +137,8 @@ ptxvm_status run_build_cubin(const run_plan *plan, const ptxvm_device_info *devi
   ptxvm_compile_options options = build->options;
   options.arch = device->arch;
   options.output = PTXVM_OUTPUT_CUBIN;
+  const ptxvm_link_input made = {.data = build->from_nvcc, .size = build->from_nvcc_size};
+  if (made.data) return ptxvm_image_link(&made, 1, &options, image);
   if (plan->linked_count > 0) return link_files(plan, &options, image);
   return ptxvm_image_compile_file(plan->request.path, &options, image);
 }

@@ -10,7 +10,9 @@ typedef struct run_build {
   double compile_seconds, load_seconds;
   bool from_cache;
   ptxvm_compile_options options; // As they were used.
-  bool can_be_repeated;          // Not from a pipe, and not by nvcc.
+  bool can_be_repeated;          // Not from a pipe.
+  char *from_nvcc; // For the caller to free: the code of a file that needed nvcc, or NULL.
+  size_t from_nvcc_size;
 } run_build;
 
 // Prints the compiler's warnings.

@@ -73,7 +73,10 @@ ptxvm_status run_find_resources(const run_plan *plan, const ptxvm_device_info *d
                                .spill_bytes = PTXVM_UNKNOWN};
   TRY(ptxvm_function_get_occupancy(build->function, threads, plan->launch.shared_bytes,
                                    &resources->resident_blocks));
-  if (build->can_be_repeated)
+  // A GPU's driver leaves only the spills unknown, and those need local memory.
+  if (!device->is_vm && kernel->local_bytes == 0)
+    resources->spill_bytes = 0;
+  else if (build->can_be_repeated)
     consult_cubin(plan, device, build, threads, &(search){kernel->symbol, resources});
   uint64_t resident = resources->resident_blocks * round_up(threads, device->warp_size);
   resources->occupancy = (double)resident / device->max_threads_per_multiprocessor;

@@ -147,6 +147,7 @@ ptxvm_status run_trial_perform(const run_plan *plan, ptxvm_context context, run_
 void run_trial_free(const run_plan *plan, run_trial *trial) {
   if (trial->report.bits) ptxvm_report_release(trial->report);
   if (trial->args) run_release_buffers(&plan->request, trial->args);
+  mem_free(trial->build.from_nvcc);
   if (trial->build.module.bits) ptxvm_module_release(trial->build.module);
   for (size_t i = 0; trial->results && i < plan->request.argument_count; i++)
     mem_free(trial->results[i].data);
