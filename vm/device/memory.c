@@ -106,7 +106,8 @@ static ptxvm_status check_region(const vm_region *region) {
 
 static vm_memory *new_map(void) {
   vm_memory *memory = mem_calloc(1, sizeof *memory);
-  if (memory != NULL) pthread_mutex_init(&memory->lock, NULL);
+  // Every worker pins its regions at the start of a launch, and must not fall asleep over that.
+  if (memory != NULL) memory->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
   return memory;
 }
 
