@@ -59,17 +59,27 @@ VM_VECTOR_HANDLER(tanh_f32, set_f32(at, unit_tanh(vm_f32(at, 0))));
 
 // ---- f64. The unit reads and writes only the upper 32 bits. ----
 
-static double upper_word(double x) { return f64_from_bits(f64_bits(x) >> 32 << 32); }
-
 // The unit's rcp or rsqrt, of a significand from which an even power of two was taken.
-static double estimate_f64(ptx_opcode opcode, double operand) {
-  double x = fabs(operand) < 0x1p-1022 ? copysign(0, operand) : upper_word(operand);
-  int exponent = isnormal(x) ? ilogb(x) & ~1 : 0;
-  float significand = (float)scalbn(x, -exponent);
-  double y = opcode == PTX_OP_RCP ? scalbn((double)unit_rcp(significand), -exponent)
-                                  : scalbn((double)unit_rsqrt(significand), -exponent / 2);
-  if (isnan(y)) return f64_from_bits((uint64_t)INT32_MAX << 32);
-  return fabs(y) < 0x1p-1022 ? copysign(0, y) : upper_word(y);
+VM_INLINE double estimate_f64(bool is_root, double operand) {
+  enum {
+    UPPER_BITS = 20,
+    LEAST = 1 << UPPER_BITS,
+    INFINITE = 0x7FF * LEAST,
+    BIAS_GAP = 1023 - 127
+  };
+  const uint32_t upper = (uint32_t)(f64_bits(operand) >> 32);
+  const uint32_t field = upper & INFINITE;
+  const int32_t exponent = ((int32_t)(field >> UPPER_BITS) - 1023) & ~1;
+  uint32_t bits = ((upper & INT32_MAX) - (uint32_t)(exponent + BIAS_GAP) * LEAST) << 3;
+  bits =
+      select_bits(mask_if(field == INFINITE), upper << 3 & INT32_MAX, bits & mask_if(field != 0));
+  const float x = f32_from_bits(bits | (upper & ~(uint32_t)INT32_MAX));
+  const float y = is_root ? unit_rsqrt(x) : unit_rcp(x);
+  bits = ((f32_bits(y) & INT32_MAX) >> 3) + (uint32_t)(BIAS_GAP - (exponent >> is_root)) * LEAST;
+  bits &= mask_if(((int32_t)bits >= LEAST) & (y != 0));
+  bits = select_bits(mask_if(fabsf(y) == INFINITY), INFINITE, bits);
+  bits = select_bits(mask_if(y != y), INT32_MAX, bits | (f32_bits(y) & ~(uint32_t)INT32_MAX));
+  return f64_from_bits((uint64_t)bits << 32);
 }
 
 // Without .ftz, rsqrt refines the estimate with one cubic step.
@@ -77,17 +87,15 @@ static double refined_rsqrt(double x) {
   if (!(x > 0) || isinf(x)) return 1 / root_f64(x);
   bool tiny = x < 0x1p-1022;
   if (tiny) x *= 0x1p54;
-  double estimate = estimate_f64(PTX_OP_RSQRT, x);
+  double estimate = estimate_f64(true, x);
   double error = fma(x, -(estimate * estimate), 1);
   double refined = fma(fma(error, 0.375, 0.5), estimate * error, estimate);
   return tiny ? refined * 0x1p27 : refined;
 }
 
-static double approximate_f64(ops_form form, double x) {
-  return form.flags & PTX_FLAG_FTZ ? estimate_f64(form.opcode, x) : refined_rsqrt(x);
-}
-
-VM_SCALAR_HANDLER(any_f64, vm_set_f64(at, 0, approximate_f64(form_at(at), vm_f64(at, 0))));
+VM_VECTOR_HANDLER(rcp_f64, vm_set_f64(at, 0, estimate_f64(false, vm_f64(at, 0))));
+VM_VECTOR_HANDLER(rsqrt_f64, vm_set_f64(at, 0, estimate_f64(true, vm_f64(at, 0))));
+VM_SCALAR_HANDLER(refined_f64, vm_set_f64(at, 0, refined_rsqrt(vm_f64(at, 0))));
 
 // ---- f16 and bf16: the f32 result, truncated ----
 
@@ -128,7 +136,10 @@ static const vm_lane_handler *const F32_HANDLERS[PTX_OP_COUNT] = {
 
 bool ops_bind_approximate(const ptx_instruction *instruction, vm_binding *binding) {
   ptx_type type = instruction->type;
-  if (type == PTX_TYPE_F64) return bind_lanes(binding, &any_f64);
+  if (type == PTX_TYPE_F64 && (instruction->modifiers->flags & PTX_FLAG_FTZ) == 0)
+    return bind_lanes(binding, &refined_f64);
+  if (type == PTX_TYPE_F64)
+    return bind_lanes(binding, instruction->opcode == PTX_OP_RCP ? &rcp_f64 : &rsqrt_f64);
   if (type == PTX_TYPE_F32) return bind_lanes(binding, F32_HANDLERS[instruction->opcode]);
   return bind_lanes(binding, instruction->opcode == PTX_OP_EX2 ? &ex2_halves : &tanh_halves);
 }
