@@ -3,6 +3,7 @@
 #include "vm/interpret/events.h"
 #include "vm/interpret/paths.h"
 #include "vm/interpret/registers.h"
+#include "vm/interpret/tier.h"
 
 // Giving way costs convergence, so lanes do it only when their patience reaches the limit: after
 // 256 iterations that poll, or 65,536 that do not. Seeing the same polls twice is enough at once.
@@ -48,11 +49,12 @@ static bool holds_up_own_warps(const vm_bundle *bundle) {
 }
 
 // Why the running lanes should give way now, or 0.
-static uint32_t reason_to_yield(vm_bundle *bundle) {
+static uint32_t reason_to_yield(vm_bundle *bundle, const vm_op *loop) {
   vm_pace *pace = &bundle->pace;
   uint32_t kinds = pace->poll_kinds;
   bool is_spinning = false;
   if (pace->polls != 0) {
+    pace->polls += (uintptr_t)loop; // What an earlier loop polled does not make this one a wait.
     is_spinning = pace->polls == pace->earlier[0] || pace->polls == pace->earlier[1];
     pace->earlier[1] = pace->earlier[0];
     pace->earlier[0] = pace->polls;
@@ -74,14 +76,20 @@ uint32_t vm_reason_to_pause(vm_bundle *bundle, const vm_op *op) {
     bundle->pace.patience += VM_FUEL;
     if (!vm_may_continue(bundle->worker, bundle, op)) return 0;
   }
-  return reason_to_yield(bundle);
+  return reason_to_yield(bundle, op);
 }
 
 static __attribute__((noinline)) const vm_op *pause_loop(vm_bundle *bundle, const vm_op *op) {
+  vm_grid *grid = bundle->worker->grid;
+  bool is_wanted =
+      bundle->pace.fuel == 0 && grid->tier_state != NULL && grid->launch->tier->look_in(grid);
   uint32_t reason = vm_reason_to_pause(bundle, op);
-  if (reason == 0) return bundle->worker->stopped ? NULL : op->targets[0];
+  if (bundle->worker->stopped) return NULL;
   bundle->worker->yields |= reason;
-  return vm_park_active(bundle, op->targets[0], VM_DEFERRED);
+  if (reason != 0) return vm_park_active(bundle, op->targets[0], VM_DEFERRED);
+  if (!is_wanted || bundle->frame != bundle->root) return op->targets[0];
+  grid->launch->tier->adopt(bundle, op);
+  return NULL;
 }
 
 const vm_op *vm_step_loop(vm_bundle *bundle, const vm_op *op) {

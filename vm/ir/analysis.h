@@ -90,7 +90,6 @@ ptxvm_status vm_analyse(vm_analysis *a, arena *pool);
 // then merely UNIFORM, so that what is derived from the analysis holds in any process.
 bool vm_may_be_address(uint64_t constant);
 
-bool vm_is_predicate(const vm_ir_function *function, vm_value value);
 vm_pattern vm_pattern_of(const vm_analysis *a, vm_value value);
 
 // Whether the op may send a warp's lanes different ways.

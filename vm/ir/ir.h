@@ -221,6 +221,12 @@ typedef struct vm_lifetime {
   bool is_wide;
 } vm_lifetime;
 
+typedef enum __attribute__((packed)) vm_register_role {
+  VM_REGISTER_PLAIN,
+  VM_REGISTER_PREDICATE,
+  VM_REGISTER_TEMPORARY, // It does not outlast its instruction.
+} vm_register_role;
+
 // Its blocks are laid out so that paths meet soonest if the earliest runs first: each follows those
 // that lead to it, and a loop is in one piece that ends in its LOOP.
 typedef struct vm_ir_function {
@@ -228,13 +234,13 @@ typedef struct vm_ir_function {
   const ptx_function *function;
   vm_ir_op *ops;
   vm_ir_block *blocks;
-  vm_lifetime *lifetimes; // By register.
+  vm_lifetime *lifetimes;  // By register.
+  vm_register_role *roles; // Likewise.
   uint32_t op_count;
   uint32_t block_count;
   uint32_t register_count;
-  uint32_t first_temporary; // Registers from here on do not outlast their instruction.
-  uint32_t number;          // Among the kernel's functions.
-  uint32_t first_serial;    // Of its instructions, among all of the kernel's.
+  uint32_t number;       // Among the kernel's functions.
+  uint32_t first_serial; // Of its instructions, among all of the kernel's.
   uint32_t local_bytes;
   uint32_t local_alignment;
   vm_placed_variable *locals;
@@ -243,6 +249,10 @@ typedef struct vm_ir_function {
 
 static inline vm_value vm_register_numbered(const vm_ir_function *function, uint32_t number) {
   return number * VM_VALUE_UNIT | (function->lifetimes[number].is_wide ? VM_VALUE_WIDE : 0);
+}
+
+static inline bool vm_is_predicate(const vm_ir_function *function, vm_value value) {
+  return !vm_is_constant(value) && function->roles[vm_number_of(value)] == VM_REGISTER_PREDICATE;
 }
 
 // What a call takes from the stack beside its variables, as a return address does on the GPU.

@@ -7,7 +7,7 @@
 // Whether an op leaves the old value of a result in some threads, which counts as reading it.
 static inline bool vm_result_survives(const vm_ir_function *function, const vm_ir_op *op,
                                       vm_value result) {
-  return op->is_guarded && vm_number_of(result) < function->first_temporary;
+  return op->is_guarded && function->roles[vm_number_of(result)] != VM_REGISTER_TEMPORARY;
 }
 
 // Sets the function's `lifetimes`.

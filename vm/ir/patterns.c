@@ -26,12 +26,6 @@ bool vm_may_be_address(uint64_t constant) {
   return magnitude >> 40 != 0 && magnitude >> 48 == 0;
 }
 
-bool vm_is_predicate(const vm_ir_function *function, vm_value value) {
-  uint32_t index = vm_number_of(value) / 2;
-  return !vm_is_constant(value) && index < function->function->register_count &&
-         function->function->registers[index].type == PTX_TYPE_PRED;
-}
-
 vm_pattern vm_pattern_of(const vm_analysis *a, vm_value value) {
   if (!vm_is_constant(value)) return a->patterns[vm_number_of(value)];
   uint64_t bits = a->ir->constants[vm_number_of(value)];

@@ -10,8 +10,10 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/mem.h"
@@ -38,11 +40,13 @@ static int memory_file(const void *bytes, size_t size) {
 }
 
 // Returns an errno. It has only LD_LIBRARY_PATH of the environment, and a process group of its own.
-static int spawn(const int files[FILE_COUNT], vm_llvm llvm, bool is_urgent) {
+static int spawn(const int files[FILE_COUNT], vm_llvm llvm, vm_job_kind kind) {
   char name[] = "ptxvm-llvm";
   char priority[8];
+  char grade[8];
   char libraries[2 * PATH_MAX];
-  snprintf(priority, sizeof priority, "%s", is_urgent ? "urgent" : "idle");
+  snprintf(priority, sizeof priority, "%s", kind.is_urgent ? "urgent" : "idle");
+  snprintf(grade, sizeof grade, "%s", kind.is_draft ? "draft" : "final");
   const char *path = setting_text("LD_LIBRARY_PATH");
   snprintf(libraries, sizeof libraries, "LD_LIBRARY_PATH=%s", path != NULL ? path : "");
 
@@ -60,7 +64,8 @@ static int spawn(const int files[FILE_COUNT], vm_llvm llvm, bool is_urgent) {
   pid_t child = 0;
   if (failure == 0) {
     failure = posix_spawn(&child, "/proc/self/fd/4", &actions, &attributes,
-                          (char *[]){name, llvm.path, priority, NULL}, (char *[]){libraries, NULL});
+                          (char *[]){name, llvm.path, priority, grade, NULL},
+                          (char *[]){libraries, NULL});
   }
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
@@ -68,23 +73,35 @@ static int spawn(const int files[FILE_COUNT], vm_llvm llvm, bool is_urgent) {
   return failure;
 }
 
-ptxvm_status vm_job_start(vm_job *job, const vm_llvm *llvm, const strbuf *module, bool is_urgent) {
+ptxvm_status vm_job_start(vm_job *job, const vm_llvm *llvm, const strbuf *module,
+                          vm_job_kind kind) {
   int ends[2] = {-1, -1};
-  int failure = pipe2(ends, O_CLOEXEC) != 0 ? errno : 0;
+  int failure = pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0 ? errno : 0;
   int files[FILE_COUNT] = {memory_file(module->data, module->length), memory_file(NULL, 0),
                            memory_file(NULL, 0), moved_up(ends[1]),
                            memory_file(embedded_ptxvm_llvm, embedded_ptxvm_llvm_size)};
   for (int i = 0; i < FILE_COUNT; i++) {
     if (files[i] < 0 && failure == 0) failure = errno != 0 ? errno : ENOSPC;
   }
-  if (failure == 0) failure = spawn(files, *llvm, is_urgent);
+  if (failure == 0) failure = spawn(files, *llvm, kind);
   close(files[MODULE]);
   close(files[LIFELINE]);
   close(files[PROGRAM]);
-  *job = (vm_job){true, ends[0], files[OBJECT], files[LOG]};
+  *job = (vm_job){true, ends[0], files[OBJECT], files[LOG], 0, clock_now_ns()};
+  if (failure == 0 && read(job->lifeline, &job->process, sizeof job->process) < 0) job->process = 0;
   if (failure == 0) return PTXVM_OK;
   vm_job_close(job);
   return error_from_errno(failure, "cannot start LLVM's process");
+}
+
+bool vm_job_is_starved(const vm_job *job) {
+  clockid_t clock = 0;
+  struct timespec used;
+  if (job->process <= 0 || clock_getcpuclockid(job->process, &clock) != 0 ||
+      clock_gettime(clock, &used) != 0)
+    return true;
+  return 2 * ((uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec) <
+         clock_now_ns() - job->start_ns;
 }
 
 bool vm_job_has_ended(const vm_job *job, int milliseconds) {

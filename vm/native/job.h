@@ -4,6 +4,8 @@
 #ifndef VM_NATIVE_JOB_H
 #define VM_NATIVE_JOB_H
 
+#include <sys/types.h>
+
 #include "base/strbuf.h"
 #include "vm/native/host.h"
 
@@ -12,10 +14,19 @@ typedef struct vm_job {
   int lifeline;
   int object;
   int log;
+  pid_t process; // Or 0.
+  uint64_t start_ns;
 } vm_job;
 
-// One that is not urgent takes only processor time that nothing else wants.
-ptxvm_status vm_job_start(vm_job *job, const vm_llvm *llvm, const strbuf *module, bool is_urgent);
+typedef struct vm_job_kind {
+  bool is_urgent; // Otherwise it takes only processor time that nothing else wants.
+  bool is_draft;  // It takes a third of the time, and makes slower code.
+} vm_job_kind;
+
+ptxvm_status vm_job_start(vm_job *job, const vm_llvm *llvm, const strbuf *module, vm_job_kind kind);
+
+// Whether it has had a processor for less than half of its time.
+bool vm_job_is_starved(const vm_job *job);
 
 // Whether it has ended, after waiting up to so long.
 bool vm_job_has_ended(const vm_job *job, int milliseconds);

@@ -1,5 +1,5 @@
 // One line for each form. Sources of 8 or 16 bits arrive extended by their type, and those of .ftz
-// flushed.
+// flushed. Halves are computed as f32.
 #include "vm/native/meanings.h"
 
 #include "vm/ops/ops.h"
@@ -32,29 +32,31 @@ enum {
   { PTX_OP_##op, PTX_MODE_##mode, types, 0, 0, 0, VM_SCALAR_ONLY, formula, NULL }
 #define FLAGGED(op, mode, types, flag, ...)                                                        \
   { PTX_OP_##op, PTX_MODE_##mode, types, 0, PTX_FLAG_##flag, 0, 0, __VA_ARGS__ }
+#define CARRYING(op, mode, types, terms, flag)                                                     \
+  PLAIN(op, mode, types, "add(add(" terms ")," flag ")"),                                          \
+      FLAGGED(op, mode, types, CC, "add(add(" terms ")," flag ")", "carry(" terms "," flag ")")
 #define F32(op, ...)                                                                               \
   { PTX_OP_##op, PTX_MODE_NONE, T(F32), 0, 0, FTZ | SAT, FLOATING, __VA_ARGS__ }
 #define F64(op, formula)                                                                           \
   { PTX_OP_##op, PTX_MODE_NONE, T(F64), 0, 0, 0, VM_ESCAPES_NANS, formula, NULL }
-#define UNIT(op, flags, ...)                                                                       \
-  { PTX_OP_##op, PTX_MODE_NONE, T(F32), 0, flags, 0, FLOATING, __VA_ARGS__ }
+#define UNIT(op, flags, traits, formula)                                                           \
+  { PTX_OP_##op, PTX_MODE_NONE, T(F32), 0, APPROX, flags, FLOATING | (traits), formula, NULL }
 #define CVT(to, from, allows, traits, formula)                                                     \
   { PTX_OP_CVT, PTX_MODE_NONE, to, from, 0, allows, traits, formula, NULL }
 #define DOT(op, mode, a, b, formula)                                                               \
   { PTX_OP_##op, PTX_MODE_##mode, T(a), T(b), 0, 0, 0, formula, NULL }
-#define F16(op, name)                                                                              \
-  PLAIN(op, NONE, T(F16), "to_f16(" name "(from_f16(a),from_f16(b)))"),                            \
-      PLAIN(op, NONE, T(F16X2),                                                                    \
-            "or(to_f16(" name "(from_f16(a),from_f16(b))),shl(to_f16(" name                        \
-            "(from_f16(ushr(a,16)),from_f16(ushr(b,16)))),16))")
+#define HALF(op, types, formula) PLAIN(op, NONE, types, formula)
+#define HALVES (ANY_F16 | ANY_BF16)
 
 // The formula gives a NaN for a subnormal, huge or special operand, and so leaves it to the
 // handler.
-#define ORDINARY(op, flag, ...)                                                                    \
+#define ORDINARY(op, flag, traits, ...)                                                            \
   {                                                                                                \
-    PTX_OP_##op, PTX_MODE_NONE, T(F32), 0, flag, FTZ, VM_TAKES_ANY_NAN | VM_ESCAPES_NANS,          \
-        __VA_ARGS__                                                                                \
+    PTX_OP_##op, PTX_MODE_NONE, T(F32), 0, flag, FTZ,                                              \
+        VM_TAKES_ANY_NAN | VM_ESCAPES_NANS | (traits), __VA_ARGS__                                 \
   }
+#define ORDINARY_F64(op, flags, formula)                                                           \
+  { PTX_OP_##op, PTX_MODE_NONE, T(F64), 0, flags, 0, VM_ESCAPES_NANS, formula, NULL }
 
 // clang-format off
 static const row ROWS[] = {
@@ -69,11 +71,10 @@ static const row ROWS[] = {
     PLAIN(MUL, WIDE, ANY_16, "mul(a,b)"),
     PLAIN(MAD, WIDE, ANY_16, "add(mul(a,b),c)"),
     PLAIN(MUL, HI, ANY_16, "#shr(mul(a,b),16)"),
-    PLAIN(MUL, HI, ANY_32, "u32(ushr(mul(#64(a),#64(b)),32))"),
-    PLAIN(MAD, HI, ANY_32, "add(u32(ushr(mul(#64(a),#64(b)),32)),c)"),
-    PLAIN(MUL, HI, T(U64), "l=and(a,0xFFFFFFFF);h=ushr(a,32);m=and(b,0xFFFFFFFF);n=ushr(b,32);"
-                           "x=add(mul(h,m),ushr(mul(l,m),32));y=add(mul(l,n),and(x,0xFFFFFFFF));"
-                           "add(add(mul(h,n),ushr(x,32)),ushr(y,32))"),
+    PLAIN(MUL, HI, ANY_32, "#high32(a,b)"),
+    PLAIN(MAD, HI, ANY_32, "add(#high32(a,b),c)"),
+    PLAIN(MUL, HI, ANY_64, "#high64(a,b)"),
+    PLAIN(MAD, HI, ANY_64, "add(#high64(a,b),c)"),
     PLAIN(MUL24, LO, ANY_32, "mul(#shr(shl(a,8),8),#shr(shl(b,8),8))"),
     PLAIN(SAD, NONE, ANY_32, "add(sub(#max(a,b),#min(a,b)),c)"),
     DOT(DP4A, NONE, U32, U32, "add(c,dot4(ubyte(a,24),ubyte(a,16),ubyte(a,8),ubyte(a,0),b))"),
@@ -82,11 +83,18 @@ static const row ROWS[] = {
     DOT(DP2A, HI, U32, U32, "add(c,add(mul(and(a,0xFFFF),ubyte(b,8)),mul(ushr(a,16),ubyte(b,0))))"),
     PLAIN(DIV, NONE, NARROW, "select(b,#quotient(a,b),-1)"),
     PLAIN(REM, NONE, NARROW, "select(b,sub(a,mul(#quotient(a,b),b)),-1)"),
-    SLOW(DIV, NONE, T(U64), "select(b,udiv(a,umax(b,1)),-1)"),
-    SLOW(REM, NONE, T(U64), "select(b,urem(a,umax(b,1)),-1)"),
+    SLOW(DIV, NONE, ANY_64, "select(b,#quotient64(a,b),-1)"),
+    SLOW(REM, NONE, ANY_64, "select(b,sub(a,mul(#quotient64(a,b),b)),-1)"),
     FLAGGED(ADD, NONE, WHOLE, CC, "add(a,b)", "ult(add(a,b),a)"),
-    PLAIN(ADDC, NONE, WHOLE, "add(add(a,b),c)"),
-    FLAGGED(ADDC, NONE, WHOLE, CC, "add(add(a,b),c)", "x=add(a,b);or(ult(x,a),ult(add(x,c),x))"),
+    FLAGGED(SUB, NONE, WHOLE, CC, "sub(a,b)", "uge(a,b)"),
+    FLAGGED(MAD, LO, WHOLE, CC, "add(mul(a,b),c)", "ult(add(mul(a,b),c),c)"),
+    FLAGGED(MAD, HI, ANY_32, CC, "add(#high32(a,b),c)", "ult(add(#high32(a,b),c),c)"),
+    FLAGGED(MAD, HI, ANY_64, CC, "add(#high64(a,b),c)", "ult(add(#high64(a,b),c),c)"),
+    CARRYING(ADDC, NONE, WHOLE, "a,b", "c"),
+    CARRYING(SUBC, NONE, WHOLE, "a,not(b)", "c"),
+    CARRYING(MADC, LO, WHOLE, "mul(a,b),c", "d"),
+    CARRYING(MADC, HI, ANY_32, "#high32(a,b),c", "d"),
+    CARRYING(MADC, HI, ANY_64, "#high64(a,b),c", "d"),
 
     PLAIN(AND, NONE, WHOLE | T(PRED), "and(a,b)"),
     PLAIN(OR, NONE, WHOLE | T(PRED), "or(a,b)"),
@@ -97,7 +105,7 @@ static const row ROWS[] = {
     PLAIN(SHL, NONE, NARROW, "left32(a,b)"),
     PLAIN(SHR, NONE, NARROW, "#right32(a,b)"),
     PLAIN(SHR, NONE, T(S64), "sshr(a,umin(b,63))"),
-    PLAIN(SHR, NONE, ANY_64, "select(ult(b,64),ushr(a,and(b,63)),0)"),
+    PLAIN(SHR, NONE, ANY_64, "uright64(a,b)"),
     FLAGGED(SHF, WRAP, ANY_32, LEFT, "fshl(b,a,c)", NULL),
     FLAGGED(SHF, CLAMP, ANY_32, LEFT, "select(ult(c,32),fshl(b,a,c),a)", NULL),
     PLAIN(SHF, WRAP, ANY_32, "fshr(b,a,c)"),
@@ -113,6 +121,8 @@ static const row ROWS[] = {
     PLAIN(BFE, NONE, T(S32), "f=ones(and(c,0xFF));s=xor(f,ushr(f,1));"
                              "sub(xor(and(sright32(a,and(b,0xFF)),f),s),s)"),
     PLAIN(BFI, NONE, ANY_32, "p=and(c,0xFF);bits(left32(ones(and(d,0xFF)),p),shl(a,and(p,31)),b)"),
+    PLAIN(BFE, NONE, T(U64), "and(uright64(a,b),not(left64(u64(-1),c)))"),
+    PLAIN(BFI, NONE, ANY_64, "bits(left64(not(left64(u64(-1),d)),c),shl(a,and(c,63)),b)"),
     PLAIN(BMSK, CLAMP, ANY_32, "left32(ones(b),a)"),
     PLAIN(PRMT, NONE, ANY_32, "or(or(picked_byte(a,b,c),shl(picked_byte(a,b,ushr(c,4)),8)),"
                               "or(shl(picked_byte(a,b,ushr(c,8)),16),shl(picked_byte(a,b,ushr(c,12)),24)))"),
@@ -128,8 +138,8 @@ static const row ROWS[] = {
     F32(SQRT, "sqrt(a)", NULL),
     F32(ABS, "fabs(a)", NULL),
     F32(NEG, "fneg(a)", NULL),
-    F32(MIN, "select(foeq(a,b),or(a,b),select(or(folt(b,a),funo(a,a)),b,a))", NULL),
-    F32(MAX, "select(foeq(a,b),and(a,b),select(or(fogt(b,a),funo(a,a)),b,a))", NULL),
+    F32(MIN, "least(a,b)", NULL),
+    F32(MAX, "greatest(a,b)", NULL),
     PLAIN(COPYSIGN, NONE, T(F32), "bits(0x80000000,a,b)"),
     PLAIN(COPYSIGN, NONE, T(F64), "or(and(a,0x8000000000000000),and(b,0x7FFFFFFFFFFFFFFF))"),
     F64(ADD, "fadd(a,b)"),
@@ -141,19 +151,32 @@ static const row ROWS[] = {
     F64(SQRT, "sqrt(a)"),
     F64(ABS, "fabs(a)"),
     F64(NEG, "fneg(a)"),
-    F64(MIN, "select(foeq(a,b),or(a,b),select(or(folt(b,a),funo(a,a)),b,a))"),
-    F64(MAX, "select(foeq(a,b),and(a,b),select(or(fogt(b,a),funo(a,a)),b,a))"),
-    F16(ADD, "fadd"),
-    F16(SUB, "fsub"),
-    F16(MUL, "fmul"),
+    F64(MIN, "least(a,b)"),
+    F64(MAX, "greatest(a,b)"),
+    HALF(ADD, HALVES, "fadd(a,b)"),
+    HALF(SUB, HALVES, "fsub(a,b)"),
+    HALF(MUL, HALVES, "fmul(a,b)"),
+    HALF(FMA, ANY_F16, "small_fma_to_odd(a,b,c)"),
+    HALF(FMA, ANY_BF16, "fma_to_odd(a,b,c)"),
+    HALF(ABS, HALVES, "fabs(a)"),
+    HALF(NEG, HALVES, "fneg(a)"),
+    HALF(MIN, HALVES, "least(a,b)"),
+    HALF(MAX, HALVES, "greatest(a,b)"),
 
-    ORDINARY(RCP, APPROX, "unit_rcp(a)", NULL),
-    ORDINARY(DIV, APPROX, "fmul(a,unit_rcp(b))", "fmul(fmul(a,2p0),unit_rcp(b))"),
-    ORDINARY(DIV, PTX_FLAG_FULL, "fmul(a,unit_rcp(b))", "fmul(fmul(a,2p0),unit_rcp(b))"),
-    ORDINARY(RSQRT, APPROX, "unit_rsqrt(a)", NULL),
-    ORDINARY(SQRT, APPROX, "unit_sqrt(a)", NULL),
-    UNIT(EX2, APPROX | FTZ, "unit_ex2(a)", NULL),
-    UNIT(EX2, APPROX, "s=folt(a,-126p0);y=unit_ex2(select(s,fmul(a,1p-1),a));fmul(y,select(s,y,1p0))", NULL),
+    ORDINARY(RCP, APPROX, VM_IGNORES_FTZ, "unit_rcp(a)", NULL),
+    ORDINARY(DIV, APPROX, 0, "fmul(a,unit_rcp(b))", "fmul(fmul(a,2p0),unit_rcp(b))"),
+    ORDINARY(DIV, PTX_FLAG_FULL, 0, "fmul(a,unit_rcp(b))", "fmul(fmul(a,2p0),unit_rcp(b))"),
+    ORDINARY(RSQRT, APPROX, VM_IGNORES_FTZ, "unit_rsqrt(a)", NULL),
+    ORDINARY(SQRT, APPROX, VM_IGNORES_FTZ, "unit_sqrt(a)", NULL),
+    ORDINARY(LG2, APPROX, VM_IGNORES_FTZ, "unit_lg2(a)", NULL),
+    ORDINARY_F64(RCP, APPROX | FTZ, "unit_rcp_f64(a)"),
+    ORDINARY_F64(RSQRT, APPROX | FTZ, "unit_rsqrt_f64(a)"),
+    ORDINARY_F64(RSQRT, APPROX, "y=unit_rsqrt_f64(a);e=fma(a,fneg(fmul(y,y)),1p0);fma(fma(e,3p-3,1p-1),fmul(y,e),y)"),
+    UNIT(EX2, 0, 0, "s=folt(a,-126p0);y=unit_ex2(select(s,fmul(a,1p-1),a));fmul(y,select(s,y,1p0))"),
+    UNIT(EX2, FTZ, VM_IGNORES_FTZ, "unit_ex2(a)"),
+    UNIT(SIN, FTZ, VM_IGNORES_FTZ, "xor(unit_wave(a,0),and(a,0x80000000))"),
+    UNIT(COS, FTZ, VM_IGNORES_FTZ, "unit_wave(a,1)"),
+    UNIT(TANH, 0, 0, "unit_tanh(a)"),
 
     CVT(ANY_64, WHOLE, 0, 0, "#64(a)"),
     CVT(NARROW, WHOLE, 0, 0, "u32(a)"),
@@ -168,6 +191,9 @@ static const row ROWS[] = {
     CVT(T(S32), T(F64), SAT, 0, "select(foge(a,1p31),0x7FFFFFFF,select(fogt(a,-1p31),f_to_s32(a),0x80000000))"),
     CVT(T(S64), T(F32) | T(F64), SAT, 0,
         "select(foge(a,1p63),0x7FFFFFFFFFFFFFFF,select(fogt(a,-1p63),f_to_s64(a),0x8000000000000000))"),
+    CVT(T(U32), T(F64), SAT, 0, "select(foge(a,1p32),-1,select(fogt(a,0),f_to_u32(a),select(funo(a,a),0x80000000,0)))"),
+    CVT(T(U64), T(F32) | T(F64), SAT, 0,
+        "select(foge(a,1p64),-1,select(fogt(a,0),f_to_u64(a),select(funo(a,a),u64(0x8000000000000000),0)))"),
     CVT(T(F32), T(F32), FTZ | SAT, FLOATING, "a"),
     CVT(T(F64), T(F64), 0, VM_ESCAPES_NANS, "a"),
     CVT(T(F64), T(F32), 0, VM_ESCAPES_NANS, "f64(a)"),
@@ -245,11 +271,23 @@ static vm_meaning of_directed(ops_form form) {
   return (vm_meaning){0};
 }
 
+static bool is_half(ptx_type type) { return (HALVES >> type & 1) != 0; }
+
+static const char *truth_in(ptx_type type, bool is_pair) {
+  if (is_half(type)) return ANY_F16 >> type & 1 ? "select(a,0x3C00,0)" : "select(a,0x3F80,0)";
+  if (type == PTX_TYPE_F32) return "select(a,0x3F800000,0)";
+  return is_pair ? "select(a,0xFFFF,0)" : "s32(a)";
+}
+
 static vm_meaning of_comparison(const vm_ir_op *op, ops_form form) {
-  bool is_float = form.type == PTX_TYPE_F32 || form.type == PTX_TYPE_F64;
-  if (op->result_count != 1 || (!is_float && type_is_float(form.type))) return (vm_meaning){0};
+  bool is_float = type_is_float(form.source_type);
+  bool is_pair = form.source_type == PTX_TYPE_F16X2 || form.source_type == PTX_TYPE_BF16X2;
+  if (op->result_count != 1 || (is_half(form.source_type) && form.flags != 0) ||
+      (is_pair && form.opcode == PTX_OP_SETP))
+    return (vm_meaning){0};
   return (vm_meaning){.formulas = {COMPARISONS[op->instruction->modifiers->compare][is_float]},
-                      .traits = form.type == PTX_TYPE_F32 ? VM_TAKES_ANY_NAN : 0};
+                      .after = form.opcode == PTX_OP_SET ? truth_in(form.type, is_pair) : NULL,
+                      .traits = form.source_type == PTX_TYPE_F32 ? VM_TAKES_ANY_NAN : 0};
 }
 
 static vm_meaning of_row(const vm_ir_op *op, ops_form form) {
@@ -265,8 +303,12 @@ static vm_meaning of_row(const vm_ir_op *op, ops_form form) {
     m.rounding = TO_WHOLE[form.rounding];
     m.after = RESULTS[form.type];
   }
-  if (is_f32 && (form.flags & FTZ) != 0) m.doubled = r->second;
-  if (is_f32 && (form.flags & FTZ) != 0) m.after = "flush(a)";
+  if (is_f32 && (form.flags & FTZ) != 0 && (m.traits & VM_IGNORES_FTZ) == 0) {
+    m.doubled = r->second;
+    m.after = "flush(a)";
+  }
+  if (is_half(form.type) && form.opcode != PTX_OP_CVT && form.opcode != PTX_OP_SELP)
+    m.after = ANY_F16 >> form.type & 1 ? "to_f16(a)" : "to_bf16(a)";
   if (is_f32 && (form.flags & SAT) != 0)
     m.after = m.after != NULL ? "saturate(flush(a))" : "saturate(a)";
   return op->result_count == 1U + (m.formulas[1] != NULL) ? m : (vm_meaning){0};
@@ -278,8 +320,15 @@ static vm_meaning of_instruction(const vm_ir_op *op) {
   if (form.combine != PTX_COMBINE_NONE) return (vm_meaning){0};
   if (form.opcode == PTX_OP_MOV) return of_packing(op);
   if (form.rounding >= PTX_ROUND_RZ && form.rounding <= PTX_ROUND_RP) return of_directed(form);
-  vm_meaning m = form.opcode == PTX_OP_SETP ? of_comparison(op, form) : of_row(op, form);
-  if (form.source_type == PTX_TYPE_F32 && (form.flags & FTZ) != 0) m.before = "flush(a)";
+  bool compares = form.opcode == PTX_OP_SETP || form.opcode == PTX_OP_SET;
+  vm_meaning m = compares ? of_comparison(op, form) : of_row(op, form);
+  if (form.source_type == PTX_TYPE_F32 && (form.flags & FTZ) != 0 &&
+      (m.traits & VM_IGNORES_FTZ) == 0)
+    m.before = "flush(a)";
+  if (is_half(form.source_type) && form.opcode != PTX_OP_CVT && form.opcode != PTX_OP_SELP) {
+    m.before = ANY_F16 >> form.source_type & 1 ? "from_f16(a)" : "shl(a,16)";
+    if (ptx_type_bits(form.source_type) == 32) m.traits |= VM_BY_HALVES;
+  }
   m.is_signed = type_is_signed(form.source_type);
   return m;
 }
@@ -294,8 +343,7 @@ static const char *of_kind(const vm_ir_op *op) {
   case VM_OP_SUBTRACT: return "sub(a,b)";
   case VM_OP_MULTIPLY: return adds ? "add(mul(a,b),c)" : "mul(a,b)";
   case VM_OP_MULTIPLY_WIDE: return adds ? "add(mul(#64(a),#64(b)),c)" : "mul(#64(a),#64(b))";
-  case VM_OP_SHIFT_LEFT:
-    return vm_is_wide(op->results[0]) ? "select(ult(b,64),shl(a,and(b,63)),0)" : "left32(a,b)";
+  case VM_OP_SHIFT_LEFT: return vm_is_wide(op->results[0]) ? "left64(a,b)" : "left32(a,b)";
   case VM_OP_COMPARE: return COMPARISONS[op->variant][false];
   case VM_OP_SELECT: return "select(a,b,c)";
   case VM_OP_NEITHER: return "eq(or(a,b),0)";

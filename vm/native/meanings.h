@@ -13,6 +13,8 @@ typedef enum vm_meaning_trait {
   VM_PASSES_NANS = 4,  // Its result is one of its first two sources.
   VM_ESCAPES_NANS = 8, // Where it gives a NaN, the handler must choose the bits.
   VM_SCALAR_ONLY = 16, // No processor has it for vectors.
+  VM_IGNORES_FTZ = 32, // Its formula gives no subnormal, and takes one as 0 or escapes.
+  VM_BY_HALVES = 64,   // It is applied to the lower halves of its sources, and to the upper.
 } vm_meaning_trait;
 
 typedef struct vm_meaning {

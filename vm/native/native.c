@@ -1,6 +1,7 @@
 // Decides when a kernel is compiled. Once it has been interpreted for a moment, LLVM starts on
-// processor time that nothing else wants. If the kernel goes
-// on to run for several times what compiling it takes, LLVM starts again as an equal.
+// processor time that nothing else wants. If it gets none, and the kernel goes on to run for
+// several times what compiling it takes, LLVM starts again as an equal. A large kernel gets a draft
+// first, and then the same happens again.
 #include "vm/native/native.h"
 
 #include <stdio.h>
@@ -14,12 +15,15 @@
 #include "vm/native/variant.h"
 
 // In nanoseconds of launches: for any kernel, and for each of its ops.
-enum { WARM = 4000000, WARM_PER_OP = 20000, HOT = 150000000, HOT_PER_OP = 500000 };
+enum { WARM = 4000000, WARM_PER_OP = 10000 };
+// The same with two processors. With more, the one that LLVM takes is missed that much less.
+enum { HOT = 150000000, HOT_PER_OP = 500000, HOT_PER_DRAFTED_OP = 100000 };
 // Starting LLVM takes the program a few milliseconds, so each start must first be earned by this
 // much interpreting, of any kernels.
-enum { EARNED = 50000000, EARNED_PER_OP = 50000 };
-enum { BETWEEN_LOOKS = 250000, MOST_SHAPES = 16, WAIT_MILLISECONDS = 5 };
+enum { EARNED = 50000000, EARNED_PER_OP = 25000 };
+enum { BETWEEN_LOOKS = 250000, MOST_SHAPES = 16, WAIT_MILLISECONDS = 5, LEAST_DRAFTED_OPS = 250 };
 
+// Of its next code. Until it is READY or REFUSED, it may have a draft.
 typedef enum stage { COLD_YET, IDLY_COMPILING, COMPILING, READY, REFUSED } stage;
 
 typedef struct entry {
@@ -28,6 +32,7 @@ typedef struct entry {
   uint64_t spent_ns;
   _Atomic uint64_t counted_ns; // Up to when a running launch has been added to that.
   bool has_products;
+  bool wants_draft;
   char *refusal;
   struct entry *next; // Of the kernel's.
   struct entry *next_compiling;
@@ -37,6 +42,7 @@ typedef struct entry {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static entry *compiling;
 static uint64_t earned_ns;
+static size_t processors;
 
 static void take_lock(void) { pthread_mutex_lock(&lock); }
 static void give_lock(void) { pthread_mutex_unlock(&lock); }
@@ -51,12 +57,24 @@ static bool is_compiling(const entry *e) {
   return e->stage == IDLY_COMPILING || e->stage == COMPILING;
 }
 
+static bool has_code(const entry *e) { return e->variant.compiled.code != NULL; }
+
 // Moves to `next`, unless the step that leads there has failed.
 static void move_on(entry *e, ptxvm_status status, stage next) {
   if (is_compiling(e)) LL_DELETE2(compiling, e, next_compiling);
-  if (status != PTXVM_OK) e->refusal = mem_strdup(ptxvm_last_error()->message);
+  if (status != PTXVM_OK) {
+    mem_free(e->refusal);
+    e->refusal = mem_strdup(ptxvm_last_error()->message);
+  }
   e->stage = status == PTXVM_OK ? next : REFUSED;
   if (is_compiling(e)) LL_PREPEND2(compiling, e, next_compiling);
+}
+
+static void finish(entry *e) {
+  ptxvm_status status = vm_variant_finish(&e->variant);
+  e->wants_draft = false;
+  e->spent_ns = 0;
+  move_on(e, status, e->variant.job_is_draft ? COLD_YET : READY);
 }
 
 // Takes in the jobs that have ended. Returns how many are left.
@@ -64,7 +82,7 @@ static size_t collect(void) {
   size_t count = 0;
   for (entry *e = compiling, *next = NULL; e != NULL; e = next) {
     next = e->next_compiling;
-    if (vm_job_has_ended(&e->variant.job, 0)) move_on(e, vm_variant_finish(&e->variant), READY);
+    if (vm_job_has_ended(&e->variant.job, 0)) finish(e);
     count += is_compiling(e);
   }
   return count;
@@ -114,8 +132,14 @@ static entry *entry_for(const vm_grid *grid, size_t most) {
   e->next = attachment->state;
   *attachment = (vm_attachment){e, free_entries};
   vm_variant_look_up(&e->variant);
-  if (e->variant.code != NULL) e->stage = READY;
+  if (e->variant.is_final) e->stage = READY;
+  e->wants_draft = !has_code(e) && grid->image->ir->entry->op_count >= LEAST_DRAFTED_OPS;
   return e;
+}
+
+static void compile(entry *e, bool is_urgent, bool is_draft) {
+  move_on(e, vm_variant_compile(&e->variant, (vm_job_kind){is_urgent, is_draft}),
+          is_urgent ? COMPILING : IDLY_COMPILING);
 }
 
 static void warm_up(entry *e, uint64_t now) {
@@ -125,22 +149,27 @@ static void warm_up(entry *e, uint64_t now) {
   e->counted_ns = now;
   uint64_t ops = e->variant.ir->entry->op_count;
   size_t jobs = collect();
-  if (e->stage <= IDLY_COMPILING && e->spent_ns > HOT + ops * HOT_PER_OP) {
-    move_on(e, vm_variant_compile(&e->variant, true), COMPILING);
-  } else if (e->stage == COLD_YET && e->spent_ns > WARM + ops * WARM_PER_OP &&
-             earned_ns >= EARNED + ops * EARNED_PER_OP && jobs < thread_processor_count()) {
-    earned_ns -= EARNED + ops * EARNED_PER_OP;
-    move_on(e, vm_variant_compile(&e->variant, false), IDLY_COMPILING);
+  if (e->stage > IDLY_COMPILING || e->spent_ns < WARM + ops * WARM_PER_OP) return;
+  uint64_t price = EARNED + ops * EARNED_PER_OP;
+  uint64_t hot = HOT + ops * (e->wants_draft ? HOT_PER_DRAFTED_OP : HOT_PER_OP);
+  bool is_hot = e->spent_ns > 2 * hot / max_u64(processors, 2);
+  if (e->stage == IDLY_COMPILING) {
+    if (is_hot && vm_job_is_starved(&e->variant.job)) compile(e, true, e->wants_draft);
+  } else if (e->spent_ns > hot || (earned_ns >= price && jobs < processors)) {
+    earned_ns -= min_u64(earned_ns, price);
+    compile(e, is_hot, e->wants_draft);
   }
 }
 
 static void begin_lazily(vm_grid *grid) {
   error_hold();
   take_lock();
+  if (processors == 0) processors = thread_processor_count();
   entry *e = entry_for(grid, MOST_SHAPES);
   collect();
   if (e != NULL && e->stage < READY) e->counted_ns = clock_now_ns();
-  grid->tier_state = e != NULL && e->stage != REFUSED && !e->has_products ? e : NULL;
+  grid->tier_state =
+      e != NULL && (e->stage != REFUSED || has_code(e)) && !e->has_products ? e : NULL;
   give_lock();
   error_unhold();
 }
@@ -152,25 +181,35 @@ static void tell_refusal(const vm_grid *grid, const char *reason) {
   if (grid->launch->remark != NULL) grid->launch->remark(remark);
 }
 
-static void begin_eagerly(vm_grid *grid) {
-  take_lock();
-  entry *e = entry_for(grid, SIZE_MAX);
-  if (e != NULL && e->stage <= IDLY_COMPILING)
-    move_on(e, vm_variant_compile(&e->variant, true), COMPILING);
-  const atomic_bool *cancel = grid->launch->cancel;
-  uint64_t start = clock_now_ns();
-  while (e != NULL && e->stage == COMPILING && (cancel == NULL || !atomic_load(cancel))) {
+static void await_job(entry *e, const atomic_bool *cancel) {
+  while (e->stage == COMPILING && (cancel == NULL || !atomic_load(cancel))) {
     const vm_job job = e->variant.job;
     give_lock();
     vm_job_has_ended(&job, WAIT_MILLISECONDS);
     take_lock();
     collect();
   }
-  if (grid->deadline_ns != 0) grid->deadline_ns += clock_now_ns() - start;
-  grid->tier_state = e != NULL && e->stage == READY ? e : NULL;
-  give_lock();
-  if (e == NULL || e->stage == REFUSED) tell_refusal(grid, e != NULL ? e->refusal : NULL);
 }
+
+static void begin_with_code(vm_grid *grid, bool is_draft) {
+  take_lock();
+  entry *e = entry_for(grid, SIZE_MAX);
+  uint64_t start = clock_now_ns();
+  if (e != NULL) await_job(e, grid->launch->cancel);
+  if (e != NULL && e->stage <= IDLY_COMPILING && !(is_draft && has_code(e))) {
+    compile(e, true, is_draft);
+    await_job(e, grid->launch->cancel);
+  }
+  if (grid->deadline_ns != 0) grid->deadline_ns += clock_now_ns() - start;
+  if (e != NULL) e->counted_ns = clock_now_ns();
+  grid->tier_state = e != NULL && has_code(e) ? e : NULL;
+  bool is_refused = e == NULL || (!has_code(e) && !is_compiling(e));
+  give_lock();
+  if (is_refused) tell_refusal(grid, e != NULL ? e->refusal : NULL);
+}
+
+static void begin_eagerly(vm_grid *grid) { begin_with_code(grid, false); }
+static void begin_hastily(vm_grid *grid) { begin_with_code(grid, true); }
 
 static void look_in_on(entry *e, uint64_t least_ns) {
   uint64_t now = e->stage < READY ? clock_now_ns() : 0;
@@ -181,16 +220,35 @@ static void look_in_on(entry *e, uint64_t least_ns) {
 
 static void end(vm_grid *grid) { look_in_on(grid->tier_state, 0); }
 
-static void start_block(vm_grid *grid, vm_block *block) {
-  entry *e = grid->tier_state;
-  look_in_on(e, BETWEEN_LOOKS);
-  if (e->stage == READY) vm_native_start(block, &e->variant.plan, e->variant.code);
+static bool look_in(vm_grid *grid) {
+  look_in_on(grid->tier_state, BETWEEN_LOOKS);
+  return has_code(grid->tier_state);
 }
 
-static const vm_tier LAZY = {begin_lazily,   end, start_block, vm_native_advance, vm_native_unstick,
-                             VM_SHARED_SLACK};
-static const vm_tier EAGER = {
-    begin_eagerly, end, start_block, vm_native_advance, vm_native_unstick, VM_SHARED_SLACK};
+static const vm_variant_code *code_of(const vm_grid *grid) {
+  return &((const entry *)grid->tier_state)->variant.compiled;
+}
+
+static void start_block(vm_grid *grid, vm_block *block) {
+  if (look_in(grid)) vm_native_start(block, code_of(grid));
+}
+
+static void start_hastily(vm_grid *grid, vm_block *block) {
+  uint32_t turns = block->index[0] * block->index[0];
+  if (turns == 0) vm_native_start(block, code_of(grid));
+  for (uint32_t i = 0; turns != 0 && i < grid->bundle_count; i++)
+    block->bundles[i]->pace.fuel = turns;
+}
+
+static void adopt(vm_bundle *bundle, const vm_op *loop) {
+  vm_native_adopt(bundle, loop, code_of(bundle->worker->grid));
+}
+
+#define TIER(begin, start)                                                                         \
+  { begin, end, start, look_in, adopt, vm_native_advance, vm_native_unstick, VM_SHARED_SLACK }
+static const vm_tier LAZY = TIER(begin_lazily, start_block);
+static const vm_tier EAGER = TIER(begin_eagerly, start_block);
+const vm_tier vm_native_hasty_tier = TIER(begin_hastily, start_hastily);
 
 ptxvm_status vm_native_choose(vm_launch *launch) {
   const char *tier = setting_text("PTXVM_VM_TIER");

@@ -113,6 +113,15 @@ static bool is_dense(const planner *p, const vm_ir_op *op, vm_planned_op *planne
           planned->stride <= MOST_ELEMENTS_APART * vm_element_bytes(op->element));
 }
 
+static int32_t unit_of(const planner *p, vm_value address) {
+  vm_pattern known = vm_pattern_of(p->facts, address);
+  vm_pattern indexed = {.kind = VM_PATTERN_INDEXED, .scale = known.scale != 0 ? known.scale : 1};
+  bool has_index = vm_is_wide(address) && indexed.scale > 0 &&
+                   (indexed.scale & (indexed.scale - 1)) == 0 &&
+                   vm_join_patterns(p->facts, indexed, known).kind == VM_PATTERN_INDEXED;
+  return has_index ? indexed.scale : 0;
+}
+
 // One host thread runs a whole cluster, so in shared memory every access is as strong as any.
 static vm_way plan_access(planner *p, const vm_ir_op *op, uint32_t index) {
   vm_planned_op *planned = &p->plan->ops[index];
@@ -135,7 +144,11 @@ static vm_way plan_access(planner *p, const vm_ir_op *op, uint32_t index) {
   bool dense = is_dense(p, op, planned);
   if (dense && planned->stride != 0) planned->span = planned->stride * p->facts->run_lanes;
   if (dense && !op->is_guarded && planned->home != VM_HOME_LOCAL) join_group(p, index);
-  if (!dense) planned->stride = planned->size;
+  if (!dense) {
+    planned->stride = planned->size;
+    planned->unit = unit_of(p, op->sources[0]);
+    p->plan->scattered_count += op->kind != VM_OP_ATOMIC;
+  }
   if (planned->home == VM_HOME_SITE && planned->leader == index)
     planned->site = p->plan->site_count++;
   return dense ? VM_WAY_DENSE : VM_WAY_SCATTERED;

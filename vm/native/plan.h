@@ -29,6 +29,7 @@ typedef struct vm_planned_op {
   uint32_t stop;   // Where it may stop; or 0.
   uint32_t size;   // Of each lane's access.
   uint32_t stride; // From one lane's bytes to the next's, if it is dense.
+  int32_t unit; // If it is scattered: the bytes that its 32-bit index counts; or 0 if it has none.
   uint32_t leader; // The group's first op.
   uint32_t next;   // Of the group; or 0.
   uint32_t site;   // This and the rest are the leader's.
@@ -68,11 +69,12 @@ typedef struct vm_native_plan {
   uint32_t stop_count;
   uint32_t site_count;
   uint32_t most_operands;
-  uint32_t whole_until;    // Blocks before this one that nothing waits for have all 32 lanes.
-  uint64_t *has_any_nan;   // Registers in which an f32 NaN need not be the GPU's yet.
-  uint32_t *recipes;       // By register: the op that computes it from thread indices alone; or 0.
-  vm_slot *slots;          // By register.
-  uint32_t *waiting_slots; // By block: of the lanes that wait there.
+  uint32_t scattered_count; // Of loads and stores.
+  uint32_t whole_until;     // Blocks before this one that nothing waits for have all 32 lanes.
+  uint64_t *has_any_nan;    // Registers in which an f32 NaN need not be the GPU's yet.
+  uint32_t *recipes;        // By register: the op that computes it from thread indices alone; or 0.
+  vm_slot *slots;           // By register.
+  uint32_t *waiting_slots;  // By block: of the lanes that wait there.
   uint32_t warp_bytes;
   uint32_t
       fixed_shared; // The bytes of shared memory that the kernel knows of; 0 if some is dynamic.
@@ -88,6 +90,10 @@ bool vm_callee_may_exit(const vm_ir *ir);
 
 // Sets the stops' registers, and the slots.
 ptxvm_status vm_plan_stops(vm_native_plan *plan);
+
+static inline bool vm_is_whole(const vm_native_plan *plan, uint32_t block) {
+  return block < plan->whole_until && plan->facts.next_waiting[block] == VM_NO_BLOCK;
+}
 
 // Whether lanes that wait at `block` while `running` runs have more to do than exit.
 static inline bool vm_hides_lanes(const vm_analysis *a, uint32_t running, uint32_t block) {

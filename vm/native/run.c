@@ -1,6 +1,6 @@
 // Fits native warps into the interpreter's scheduler. A stopped warp is a path at its stop's op, of
 // which only the sources are in the frame. The interpreter runs that op, and the warp goes on
-// natively. Where that cannot be, the bundle's registers all move to the frame, for good.
+// natively. Where that cannot be, the bundle's registers all move to the frame.
 #include <string.h>
 
 #include "base/mem.h"
@@ -11,10 +11,6 @@
 
 // A warp that keeps giving way may be waiting for its own hidden lanes.
 enum { MOST_YIELDS = 64 };
-
-static char *slots_of(vm_native_state *state, uint32_t warp) {
-  return (char *)state + vm_slots_offset(state->plan, warp);
-}
 
 static const vm_stop *stop_of(const vm_native_state *state, uint32_t warp) {
   return &state->plan->stops[state->stops[warp]];
@@ -32,7 +28,7 @@ static void to_row(vm_native_state *state, uint32_t warp, uint32_t lanes, vm_val
   const vm_native_plan *plan = state->plan;
   vm_bundle *bundle = vm_bundle_of(state, warp);
   const vm_slot *slot = &plan->slots[vm_number_of(value)];
-  const char *slots = slots_of(state, warp);
+  const char *slots = vm_slots_of(state, warp);
   bool has_any_nan = vm_set_has(plan->has_any_nan, vm_number_of(value));
   vm_ref ref = bundle->root->code->rows[vm_number_of(value)];
   char *row = vm_open(bundle, vm_register_in(bundle, bundle->root, ref), ref, true);
@@ -62,7 +58,7 @@ static void to_slot(vm_native_state *state, uint32_t warp, vm_value value) {
   const vm_analysis *a = &state->plan->facts;
   const vm_bundle *bundle = vm_bundle_of(state, warp);
   const vm_slot *slot = &state->plan->slots[vm_number_of(value)];
-  char *slots = slots_of(state, warp);
+  char *slots = vm_slots_of(state, warp);
   vm_ref ref = bundle->root->code->rows[vm_number_of(value)];
   VM_FOR_EACH_BIT(l, state->lanes[warp]) {
     uint64_t bits =
@@ -86,7 +82,7 @@ static void hand_over(vm_native_state *state, vm_bundle *bundle) {
     set_to_rows(state, warp, state->lanes[warp], stop_of(state, warp)->passing);
     VM_FOR_EACH_HIDING(block, a, stop_of(state, warp)->block) {
       const vm_mask waiting = vm_warp_mask(
-          w, *(const uint32_t *)(slots_of(state, warp) + state->plan->waiting_slots[block]));
+          w, *(const uint32_t *)(vm_slots_of(state, warp) + state->plan->waiting_slots[block]));
       if (waiting.warps == 0) continue;
       set_to_rows(state, warp, waiting.lanes[w], vm_set_at(a, a->live_in, block));
       vm_park(bundle, &waiting, bundle->root,
@@ -104,7 +100,7 @@ static uint32_t run(vm_native_state *state, uint32_t from, uint32_t warps) {
     state->first_fuel = 1;
   }
   state->paused_warp = VM_BLOCK_WARPS;
-  uint32_t stop = state->code(state, from, warps);
+  uint32_t stop = state->compiled->code(state, from, warps);
   if (state->atomics.count > 0) vm_finish_atomics(state);
   if (UNLIKELY(state->fault.order != 0)) vm_raise_noted_fault(state);
   return stop;
@@ -244,8 +240,8 @@ bool vm_native_unstick(vm_bundle *bundle) {
   return false;
 }
 
-static vm_native_state *create_state(vm_block *block, const vm_native_plan *plan,
-                                     vm_native_code *code) {
+static vm_native_state *create_state(vm_block *block, const vm_variant_code *compiled) {
+  const vm_native_plan *plan = &compiled->plan;
   const vm_grid *grid = block->bundles[0]->worker->grid;
   size_t bytes = vm_slots_offset(plan, (uint32_t)ceil_div(grid->block_threads, VM_WARP_LANES));
   vm_native_state *state = mem_aligned_alloc(_Alignof(vm_native_state), bytes);
@@ -259,24 +255,32 @@ static vm_native_state *create_state(vm_block *block, const vm_native_plan *plan
   state->parameters = grid->parameters;
   state->constants = grid->image->ir->constants;
   state->plan = plan;
-  state->code = code;
+  state->compiled = compiled;
   state->block = block;
   return state;
 }
 
-void vm_native_start(vm_block *block, const vm_native_plan *plan, vm_native_code *code) {
-  const vm_grid *grid = block->bundles[0]->worker->grid;
-  if (block->tier_state == NULL) block->tier_state = create_state(block, plan, code);
+vm_native_state *vm_native_state_for(vm_block *block, const vm_variant_code *compiled) {
+  if (block->tier_state == NULL) block->tier_state = create_state(block, compiled);
   vm_native_state *state = block->tier_state;
-  if (state == NULL) return;
+  if (state == NULL) return NULL;
   memcpy(state->index, block->index, sizeof state->index);
-  memset(state->yields, 0, sizeof state->yields);
-  state->is_fresh = true;
   state->first_bundle = 0;
   state->first_fuel = state->runs_left = VM_NATIVE_FUEL;
-  for (uint32_t i = 0; i < grid->bundle_count; i++) {
-    block->bundles[i]->tier = grid->launch->tier;
-    state->locals[i] = block->bundles[i]->local;
-    state->local_pitches[i] = block->bundles[i]->local_pitch;
-  }
+  return state;
+}
+
+void vm_native_take(vm_native_state *state, vm_bundle *bundle) {
+  bundle->tier = bundle->worker->grid->launch->tier;
+  state->locals[bundle->first_warp / VM_BUNDLE_WARPS] = bundle->local;
+  state->local_pitches[bundle->first_warp / VM_BUNDLE_WARPS] = bundle->local_pitch;
+}
+
+void vm_native_start(vm_block *block, const vm_variant_code *compiled) {
+  vm_native_state *state = vm_native_state_for(block, compiled);
+  if (state == NULL) return;
+  memset(state->yields, 0, sizeof state->yields);
+  state->is_fresh = true;
+  for (uint32_t i = 0; i < block->bundles[0]->worker->grid->bundle_count; i++)
+    vm_native_take(state, block->bundles[i]);
 }

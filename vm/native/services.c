@@ -5,6 +5,7 @@
 #include "vm/interpret/address.h"
 #include "vm/interpret/paths.h"
 #include "vm/interpret/registers.h"
+#include "vm/interpret/tier.h"
 #include "vm/ir/linked.h"
 #include "vm/native/state.h"
 
@@ -132,6 +133,25 @@ void vm_raise_noted_fault(vm_native_state *state) {
   }
 }
 
+// A dense op has left the parts of its register, and a scattered one its origin and its index.
+static void find_addresses(const vm_native_state *state, uint32_t index,
+                           uint64_t addresses[VM_WARP_LANES]) {
+  const vm_ir_op *op = &state->plan->facts.function->ops[index];
+  const vm_planned_op *planned = &state->plan->ops[index];
+  if (planned->way == VM_WAY_DENSE) {
+    vm_expand_parts(&state->plan->facts, op->sources[0], state->bases, state->addresses, addresses);
+    for (uint32_t l = 0; l < VM_WARP_LANES; l++) addresses[l] += op->detail;
+    return;
+  }
+  bool has_long_index = planned->unit == 0 && vm_is_wide(op->sources[0]);
+  int64_t unit = planned->unit != 0 ? planned->unit : 1;
+  for (uint32_t l = 0; l < VM_WARP_LANES; l++) {
+    addresses[l] = state->bases[0] +
+                   (has_long_index ? state->addresses[l]
+                                   : (uint64_t)(unit * ((const int32_t *)state->addresses)[l]));
+  }
+}
+
 // Finds each lane's memory. False, with the fault noted, if one has none.
 static bool reach_lanes(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
                         uint32_t fuel, char *memory[VM_WARP_LANES]) {
@@ -139,14 +159,14 @@ static bool reach_lanes(vm_native_state *state, uint32_t index, uint32_t warp, u
   vm_bundle *bundle = vm_bundle_of(state, warp);
   bool wide = vm_is_wide(op->sources[0]);
   uint64_t window = wide ? 0 : vm_window_of_space(bundle->worker->grid->program, op->space);
-  uint64_t bases[VM_WARP_LANES];
-  vm_expand_parts(&state->plan->facts, op->sources[0], state->bases, state->addresses, bases);
+  uint64_t addresses[VM_WARP_LANES];
+  find_addresses(state, index, addresses);
   vm_extent extent = {0};
   vm_request request = request_of(state, index, 0);
   bundle->frame = bundle->root;
   VM_FOR_EACH_BIT(l, lanes) {
     uint32_t thread = warp * VM_WARP_LANES + l;
-    request.address = window + (wide ? bases[l] + op->detail : (uint32_t)(bases[l] + op->detail));
+    request.address = window + (wide ? addresses[l] : (uint32_t)addresses[l]);
     memory[l] = vm_reach(bundle, NULL, thread % VM_BUNDLE_LANES, &request, &extent);
     if (memory[l] != NULL) continue;
     note_fault(state, (vm_noted_fault){order_of(state, index, warp, fuel), index, thread,
@@ -173,10 +193,12 @@ static void serve_access(vm_native_state *state, uint32_t index, uint32_t warp, 
   if (lanes == 0 || !reach_lanes(state, index, warp, lanes, fuel, memory) ||
       (!loads && has_failed(state)))
     return;
+  const vm_analysis *a = &state->plan->facts;
+  bool is_one_run = vm_pattern_of(a, a->function->ops[index].sources[0]).kind <= VM_PATTERN_UNIFORM;
   VM_FOR_EACH_BIT(l, lanes) {
-    char *staged = state->staging + (planned->stride != 0
-                                         ? l * planned->stride
-                                         : l / state->plan->facts.run_lanes * VM_LARGEST_LANE);
+    uint32_t run = is_one_run ? 0 : l / a->run_lanes;
+    char *staged =
+        state->staging + (planned->stride != 0 ? l * planned->stride : run * VM_LARGEST_LANE);
     copy_whole(loads ? staged : memory[l], loads ? memory[l] : staged, planned->size);
   }
 }
@@ -297,6 +319,7 @@ static void serve_pause(vm_native_state *state, uint32_t index, uint32_t warp, u
   state->paused_warp = warp;
   state->first_fuel = VM_NATIVE_FUEL;
   bundle->pace.fuel = bundle->pace.polls != 0 ? bundle->pace.fuel - 1 : 0;
+  if (bundle->pace.fuel == 0) bundle->tier->look_in(bundle->worker->grid);
   uint32_t reason = is_late ? VM_BUSY : vm_reason_to_pause(bundle, vm_bound_op(bundle, index));
   bundle->worker->yields |= reason;
   if ((reason & VM_POLLS_ATOMICALLY) != 0) state->yields[warp] = UINT16_MAX;

@@ -21,6 +21,12 @@ typedef struct vm_native_state vm_native_state;
 // Returns that stop if it is the same for all and none has hidden lanes, and otherwise UINT32_MAX.
 typedef uint32_t vm_native_code(vm_native_state *state, uint32_t from, uint32_t warps);
 
+// A variant's plan, and its best code so far. Any of its codes can go on from another's stops.
+typedef struct vm_variant_code {
+  vm_native_plan plan;
+  _Atomic(vm_native_code *) code;
+} vm_variant_code;
+
 // What native code calls, for an op and the lanes of one warp. `fuel` counts loops down to a pause.
 typedef void vm_service(vm_native_state *state, uint32_t op, uint32_t warp, uint32_t lanes,
                         uint32_t fuel);
@@ -65,7 +71,8 @@ typedef struct vm_waiting_atomics {
 } vm_waiting_atomics;
 
 struct vm_native_state {
-  // Lane l's bytes lie at l * stride, or with a stride of 0 at its run * VM_LARGEST_LANE.
+  // Lane l's bytes lie at l * stride, or with a stride of 0 at its run * VM_LARGEST_LANE. Where
+  // the address is uniform, all are in run 0.
   _Alignas(64) char staging[VM_WARP_LANES * VM_LARGEST_LANE];
   uint64_t addresses[VM_WARP_LANES]; // Also the vector of an address's parts.
   uint64_t bases[2 * VM_MOST_RUNS];
@@ -93,7 +100,7 @@ struct vm_native_state {
 
   // Native code reads none of the rest.
   const vm_native_plan *plan;
-  vm_native_code *code;
+  const vm_variant_code *compiled;
   vm_block *block;
   bool is_fresh;
   uint32_t first_bundle; // The one that the interpreter would run first.
@@ -116,6 +123,10 @@ static inline size_t vm_operand_offset(const vm_native_plan *plan, uint32_t oper
 // The spare operand holds what a read of "the first lane" finds when there is none.
 static inline size_t vm_slots_offset(const vm_native_plan *plan, uint32_t warp) {
   return vm_operand_offset(plan, plan->most_operands + 1) + (size_t)warp * plan->warp_bytes;
+}
+
+static inline char *vm_slots_of(vm_native_state *state, uint32_t warp) {
+  return (char *)state + vm_slots_offset(state->plan, warp);
 }
 
 static inline vm_bundle *vm_bundle_of(const vm_native_state *state, uint32_t warp) {
@@ -146,10 +157,15 @@ void vm_expand_parts(const vm_analysis *a, vm_value value, const uint64_t *scala
 void vm_finish_atomics(vm_native_state *state);
 void vm_raise_noted_fault(vm_native_state *state);
 
-// ---- run.c: the members of a vm_tier ----
+// ---- run.c and adopt.c: the members of a vm_tier ----
 
-// Makes the block, which has just started, run `code`. If memory is short it stays interpreted.
-void vm_native_start(vm_block *block, const vm_native_plan *plan, vm_native_code *code);
+// The block's state, made the first time; NULL if memory is short. And giving it a bundle.
+vm_native_state *vm_native_state_for(vm_block *block, const vm_variant_code *compiled);
+void vm_native_take(vm_native_state *state, vm_bundle *bundle);
+
+// Makes the block, which has just started, run natively. If memory is short it stays interpreted.
+void vm_native_start(vm_block *block, const vm_variant_code *compiled);
+void vm_native_adopt(vm_bundle *bundle, const vm_op *loop, const vm_variant_code *compiled);
 void vm_native_advance(vm_bundle *bundle, const vm_op *op);
 bool vm_native_unstick(vm_bundle *bundle);
 

@@ -1,5 +1,5 @@
 // A cache entry is keyed on the IR, the block's shape, the processor and the tier's own source, and
-// names the LLVM that made it. So a kernel that is not there costs no search for LLVM.
+// names the LLVM that made it, and how. So a kernel that is not there costs no search for LLVM.
 #include "vm/native/variant.h"
 
 #include <string.h>
@@ -34,7 +34,7 @@ static bool make_key(vm_variant *variant) {
   strbuf_puts(&out, embedded_sources_sha256);
   put_words(&out, variant->shape, COUNT_OF(variant->shape));
   put_words(&out,
-            (uint32_t[]){variant->has_clusters, ir->entry->local_bytes, ir->entry->first_temporary,
+            (uint32_t[]){variant->has_clusters, ir->entry->local_bytes, ir->entry->register_count,
                          vm_callee_may_exit(ir), vm_fixed_shared(ir), ir->constant_count},
             6);
   for (uint32_t i = 0; i < ir->constant_count; i++) {
@@ -42,9 +42,7 @@ static bool make_key(vm_variant *variant) {
         vm_may_be_address(ir->constants[i]) ? UINT64_C(1) << 40 : ir->constants[i];
     strbuf_append(&out, &bits, sizeof bits);
   }
-  const ptx_function *function = ir->entry->function;
-  for (uint32_t i = 0; i < function->register_count; i++)
-    strbuf_putc(&out, (char)function->registers[i].type);
+  strbuf_append(&out, ir->entry->roles, ir->entry->register_count);
   for (uint32_t i = 0; i < ir->entry->op_count; i++) put_op(&out, &ir->entry->ops[i]);
   vm_digest_processor(&variant->key);
   jit_digest_add(&variant->key, out.data, out.length);
@@ -56,34 +54,44 @@ static bool make_key(vm_variant *variant) {
 
 static ptxvm_status make_plan(vm_variant *variant) {
   if (variant->has_plan) return PTXVM_OK;
-  vm_native_plan_free(&variant->plan);
-  TRY(vm_native_plan_make(variant->ir, variant->shape, variant->has_clusters, &variant->plan));
+  vm_native_plan_free(&variant->compiled.plan);
+  TRY(vm_native_plan_make(variant->ir, variant->shape, variant->has_clusters,
+                          &variant->compiled.plan));
   variant->has_plan = true;
   return PTXVM_OK;
 }
 
-static ptxvm_status load(vm_variant *variant, const char *object, size_t size) {
+static ptxvm_status load(vm_variant *variant, const char *object, size_t size, bool is_draft) {
   TRY(make_plan(variant));
-  TRY(vm_object_load(object, size, VM_NATIVE_ENTRY, &variant->object));
+  TRY(vm_object_load(object, size, VM_NATIVE_ENTRY, &variant->objects[is_draft]));
   vm_native_code *code = NULL;
-  memcpy(&code, &variant->object.entry, sizeof code);
-  atomic_store(&variant->code, code);
+  memcpy(&code, &variant->objects[is_draft].entry, sizeof code);
+  atomic_store(&variant->compiled.code, code);
+  variant->is_final = !is_draft;
   return PTXVM_OK;
+}
+
+static jit_digest_name maker_of(const vm_llvm *llvm, bool is_draft) {
+  jit_digest maker = llvm->stamp;
+  jit_digest_add_number(&maker, is_draft);
+  return jit_digest_format(maker);
 }
 
 void vm_variant_look_up(vm_variant *variant) {
   jit_record record = {0};
   if (!make_key(variant) || !jit_disk_cache_find(variant->key, &record)) return;
   vm_llvm llvm;
-  if (vm_find_llvm(&llvm) == PTXVM_OK &&
-      strcmp(record.info.log, jit_digest_format(llvm.stamp).text) == 0) {
-    load(variant, record.info.code, record.info.code_size);
+  bool has_llvm = vm_find_llvm(&llvm) == PTXVM_OK;
+  for (int is_draft = false; has_llvm && is_draft <= true; is_draft++) {
+    if (strcmp(record.info.log, maker_of(&llvm, is_draft).text) == 0)
+      load(variant, record.info.code, record.info.code_size, is_draft);
   }
   jit_record_free(&record);
 }
 
-ptxvm_status vm_variant_compile(vm_variant *variant, bool is_urgent) {
+ptxvm_status vm_variant_compile(vm_variant *variant, vm_job_kind kind) {
   vm_job_close(&variant->job);
+  variant->job_is_draft = kind.is_draft;
   if (vm_host_vectors() == VM_VECTORS_NONE)
     return error_set(PTXVM_ERROR_UNSUPPORTED, VM_NO_VECTORS);
   if (variant->llvm == NULL) variant->llvm = mem_alloc(sizeof *variant->llvm);
@@ -91,14 +99,15 @@ ptxvm_status vm_variant_compile(vm_variant *variant, bool is_urgent) {
   TRY(vm_find_llvm(variant->llvm));
   TRY(make_plan(variant));
   strbuf module = {0};
-  ptxvm_status status = vm_native_emit(&variant->plan, vm_host_vectors(), &module);
-  if (status == PTXVM_OK) status = vm_job_start(&variant->job, variant->llvm, &module, is_urgent);
+  ptxvm_status status =
+      vm_native_emit(&variant->compiled.plan, vm_host_vectors(), kind.is_draft, &module);
+  if (status == PTXVM_OK) status = vm_job_start(&variant->job, variant->llvm, &module, kind);
   strbuf_free(&module);
   return status;
 }
 
 static void store(const vm_variant *variant, const char *object, size_t size) {
-  const jit_digest_name stamp = jit_digest_format(variant->llvm->stamp);
+  const jit_digest_name stamp = maker_of(variant->llvm, variant->job_is_draft);
   const ptxvm_image_info info = {.arch = vm_vector_name(vm_host_vectors()),
                                  .code = object,
                                  .code_size = size,
@@ -117,7 +126,7 @@ ptxvm_status vm_variant_finish(vm_variant *variant) {
   size_t size = 0;
   ptxvm_status status = vm_job_take(&variant->job, &object, &size);
   vm_job_close(&variant->job);
-  if (status == PTXVM_OK) status = load(variant, object, size);
+  if (status == PTXVM_OK) status = load(variant, object, size, variant->job_is_draft);
   if (status == PTXVM_OK) store(variant, object, size);
   mem_free(object);
   return status;
@@ -125,7 +134,7 @@ ptxvm_status vm_variant_finish(vm_variant *variant) {
 
 void vm_variant_free(vm_variant *variant) {
   vm_job_close(&variant->job);
-  vm_object_unload(&variant->object);
-  vm_native_plan_free(&variant->plan);
+  for (size_t i = 0; i < COUNT_OF(variant->objects); i++) vm_object_unload(&variant->objects[i]);
+  vm_native_plan_free(&variant->compiled.plan);
   mem_free(variant->llvm);
 }

@@ -12,20 +12,21 @@ typedef struct vm_variant {
   uint32_t shape[3];
   bool has_clusters;
 
-  _Atomic(vm_native_code *) code; // Once this is set, nothing here changes.
+  vm_variant_code compiled; // Once it has code, its plan does not change.
+  bool is_final;            // It has code, and that is no draft.
   jit_digest key;
   bool has_plan;
-  vm_native_plan plan;
   vm_llvm *llvm; // Of the job.
   vm_job job;
-  vm_object object;
+  bool job_is_draft;
+  vm_object objects[2]; // The final one, and the draft, which blocks may still be running.
 } vm_variant;
 
 // Sets the key, and the code if the cache has it.
 void vm_variant_look_up(vm_variant *variant);
 
 // Starts its job, in place of any that is running.
-ptxvm_status vm_variant_compile(vm_variant *variant, bool is_urgent);
+ptxvm_status vm_variant_compile(vm_variant *variant, vm_job_kind kind);
 
 // For a job that has ended: sets the code, and stores it.
 ptxvm_status vm_variant_finish(vm_variant *variant);

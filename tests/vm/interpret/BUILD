@@ -74,6 +74,7 @@ _TIERS = {
     tags = ["threads"],
     deps = [
         ":fixture",
+        "//vm/native",
         "//vm/ops",
     ],
 ) for prefix, env in _TIERS.items()]

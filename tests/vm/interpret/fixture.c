@@ -36,7 +36,7 @@ static void collect(void *user, bool is_error, const char *text, size_t length) 
 }
 
 ptxvm_status machine_launch(machine *m, vm_launch launch) {
-  TRY(vm_native_choose(&launch));
+  if (launch.tier == NULL) TRY(vm_native_choose(&launch));
   launch.parameters = &m->out;
   launch.heap = m->heap;
   // Only against a hang: a sanitizer on a busy host is slow.

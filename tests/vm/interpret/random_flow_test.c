@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "tests/vm/interpret/fixture.h"
+#include "vm/native/native.h"
 
 enum { PROGRAMS = 300, STEPS = 48, REGISTERS = 4, BACK_JUMPS = 12, SLOTS = 4 };
-enum { WORDS_PER_THREAD = 3 * REGISTERS };
+enum { WORDS_PER_THREAD = 3 * REGISTERS, MOST_THREADS = 600 };
 
 // clang-format off
 typedef enum kind {
@@ -66,7 +67,9 @@ static void print_step(strbuf *t, const step *s, unsigned index) {
   case LESS_SIGNED: strbuf_printf(t, "setp.lt.s64 p%u, d%u, d%u;\n", to % 2, a, b); break;
   case SAVE: strbuf_printf(t, "st.local.u32 [at], r%u;\n", b); break;
   case RESTORE: strbuf_printf(t, "ld.local.u32 r%u, [at];\n", to); break;
-  case CALL: strbuf_printf(t, "call (r%u), collatz, (r%u);\n", to, a); break;
+  case CALL: // Only one of the two is inlined.
+    strbuf_printf(t, "call (r%u), %s, (r%u);\n", to, b % 2 ? "collatz" : "framed", a);
+    break;
   default: strbuf_printf(t, "bra L%u;\n", s->number); break;
   }
 }
@@ -76,6 +79,8 @@ static void print_program(strbuf *t, const step *steps) {
       t, PTX_HEADER
       ".func (.reg .b32 y) collatz(.reg .b32 x) { .reg .pred odd; and.b32 y, x, 1;\n"
       "setp.ne.u32 odd, y, 0; shr.u32 y, x, 1; @!odd ret; mad.lo.u32 y, x, 3, 1; }\n"
+      ".func (.reg .b32 y) framed(.reg .b32 x) { .local .b32 l; st.local.u32 [l], x;\n"
+      "ld.local.u32 y, [l]; call (y), collatz, (y); }\n"
       ".entry k(.param .u64 o) { .reg .pred p<3>; .reg .b32 r<6>, at, fuel; .reg .b64 d<6>;\n"
       ".local .align 16 .b32 slots[4]; st.local.v4.u32 [slots], {0, 0, 0, 0};\n"
       "mov.u32 r0, %tid.x; mov.u32 r1, %tid.y; mov.u32 r2, 0; mov.u32 r3, 0;\n"
@@ -85,10 +90,11 @@ static void print_program(strbuf *t, const step *steps) {
   for (unsigned i = 0; i < STEPS; i++) print_step(t, &steps[i], i);
   strbuf_printf(t,
                 "L%d: mov.u32 at, %%warpid; mov.u32 r4, %%laneid; mad.lo.u32 at, at, 32, r4;\n"
+                "mov.u32 r4, %%ctaid.x; mad.lo.u32 at, r4, %d, at;\n"
                 "ld.param.u64 d4, [o]; mad.wide.u32 d4, at, %d, d4;\n"
                 "st.v4.u32 [d4], {r0, r1, r2, r3}; st.v2.u64 [d4+16], {d0, d1};\n"
                 "st.v2.u64 [d4+32], {d2, d3}; }\n",
-                STEPS, WORDS_PER_THREAD * 4);
+                STEPS, MOST_THREADS, WORDS_PER_THREAD * 4);
 }
 
 typedef struct thread {
@@ -144,7 +150,7 @@ static thread run_alone(const step *steps, uint32_t rank, const uint32_t block[3
 
 Test(random_flow, threads_get_what_they_would_alone) {
   static const uint32_t blocks[][3] = {
-      {256, 1, 1}, {45, 1, 1}, {16, 19, 1}, {5, 7, 9}, {600, 1, 1}};
+      {256, 1, 1}, {45, 1, 1}, {16, 19, 1}, {5, 7, 9}, {MOST_THREADS, 1, 1}};
   for (uint64_t program = 0; program < test_cases(PROGRAMS); program++) {
     uint64_t seed = program;
     step steps[STEPS];
@@ -154,10 +160,13 @@ Test(random_flow, threads_get_what_they_would_alone) {
     const uint32_t *block = blocks[program % COUNT_OF(blocks)];
     machine m;
     REQUIRE_OK(machine_open(&m, text.data, NULL));
-    REQUIRE_OK(machine_launch(
-        &m, (vm_launch){.grid = {1, 1, 1}, .block = {block[0], block[1], block[2]}}));
-    for (uint32_t rank = 0; rank < block[0] * block[1] * block[2]; rank++) {
-      thread alone = run_alone(steps, rank, block);
+    vm_launch launch = {.grid = {2, 1, 1}, .block = {block[0], block[1], block[2]}};
+    REQUIRE_OK(vm_native_choose(&launch));
+    if (launch.tier != NULL && program % 2 != 0) launch.tier = &vm_native_hasty_tier;
+    REQUIRE_OK(machine_launch(&m, launch));
+    for (uint32_t rank = 0; rank < 2 * MOST_THREADS; rank++) {
+      if (rank % MOST_THREADS >= block[0] * block[1] * block[2]) continue;
+      thread alone = run_alone(steps, rank % MOST_THREADS, block);
       if (memcmp(&alone, m.out + rank * WORDS_PER_THREAD, WORDS_PER_THREAD * sizeof(uint32_t)) !=
           0) {
         cr_assert_fail("thread %u of program %" PRIu64 ":\n%s", rank, program, text.data);

@@ -137,14 +137,14 @@ static void print_form(strbuf *out, const char *form, size_t index) {
   strbuf_free(&after);
 }
 
-static void compare_batch(char *const *forms, size_t count, const uint64_t *buffer,
-                          bool is_uniform) {
+static void compare_batch(char *const *forms, size_t count, const uint64_t *buffer, bool is_uniform,
+                          bool is_draft) {
   strbuf text = {0};
   strbuf_puts(
       &text,
       ".version 9.0\n.target sm_90\n.address_size 64\n"
       ".entry k(.param .u64 o) { .reg .b32 t, c, n<6>; .reg .b64 w<6>, o<9>;\n"
-      "ld.param.u64 o0, [o]; ld.global.u64 o0, [o0]; mov.u32 c, %ctaid.x; mov.u32 t, %tid.x;\n");
+      "ld.param.u64 o0, [o]; ld.global.u64 o0, [o0]; mov.u32 c, %ctaid.y; mov.u32 t, %tid.x;\n");
   if (!is_uniform) strbuf_puts(&text, "mad.lo.u32 c, c, 32, t;\n");
   for (unsigned size = 1; size <= 8; size *= 2)
     strbuf_printf(&text, "mad.wide.u32 o%u, c, %u, o0;\n", size, size);
@@ -156,8 +156,9 @@ static void compare_batch(char *const *forms, size_t count, const uint64_t *buff
   for (size_t i = 0; i < count; i++) print_form(&text, forms[i], i);
   strbuf_puts(&text, "}\n");
   outcome both[2];
-  run_on_both(text.data, is_uniform ? SHAPE(TUPLES, 1) : SHAPE(TUPLES / 32, 32), buffer,
-              BUFFER_BYTES, both);
+  const vm_launch launch = {.grid = {1, is_uniform ? TUPLES : TUPLES / 32, 1},
+                            .block = {is_uniform ? 1 : 32, 1, 1}};
+  (is_draft ? run_hastily_on_both : run_on_both)(text.data, launch, buffer, BUFFER_BYTES, both);
   cr_assert(both[0].status == PTXVM_OK && both[1].status == PTXVM_OK, "%s", both[1].fault.message);
   for (size_t row = 0; row < 2 * count; row++) {
     const uint64_t *words[] = {(const uint64_t *)both[0].bytes + (INPUT_ROWS + row) * TUPLES,
@@ -172,7 +173,7 @@ static void compare_batch(char *const *forms, size_t count, const uint64_t *buff
   strbuf_free(&text);
 }
 
-static void compare_all(bool is_uniform) {
+static void compare_all(bool is_uniform, bool is_draft) {
   static char *forms[MOST_FORMS];
   size_t count = list_forms(forms);
   cr_assert(count > 500 && count < MOST_FORMS, "%zu forms", count);
@@ -181,13 +182,14 @@ static void compare_all(bool is_uniform) {
   for (unsigned i = 0; i < INPUT_ROWS * TUPLES; i++)
     buffer[i] = input(i / TUPLES % 2, i / TUPLES / 2, i % TUPLES, &seed);
   for (size_t first = 0; first < count; first += BATCH)
-    compare_batch(forms + first, min_u64(BATCH, count - first), buffer, is_uniform);
+    compare_batch(forms + first, min_u64(BATCH, count - first), buffer, is_uniform, is_draft);
   for (size_t i = 0; i < count; i++) mem_free(forms[i]);
   mem_free(buffer);
 }
 
-Test(meanings, vectors_give_the_handlers_bits) { compare_all(false); }
-Test(meanings, scalars_give_the_handlers_bits) { compare_all(true); }
+Test(meanings, vectors_give_the_handlers_bits) { compare_all(false, false); }
+Test(meanings, drafts_give_the_handlers_bits) { compare_all(false, true); }
+Test(meanings, scalars_give_the_handlers_bits) { compare_all(true, false); }
 
 // Two binades hold every position in every table. Each thread sums a hash of its results.
 Test(meanings, the_special_function_unit_agrees_at_every_position) {
@@ -199,6 +201,9 @@ Test(meanings, the_special_function_unit_agrees_at_every_position) {
       "mad.lo.u32 r1, r1, 5, r3;\n"
       "sqrt.approx.ftz.f32 r3, r2; mad.lo.u32 r1, r1, 7, r3; ex2.approx.ftz.f32 r3, r2; mad.lo.u32 "
       "r1, r1, 9, r3;\n"
+      "sub.u32 r4, r2, 0x800000; lg2.approx.f32 r3, r4; mad.lo.u32 r1, r1, 11, r3;\n"
+      "sin.approx.f32 r3, r2; mad.lo.u32 r1, r1, 13, r3;\n"
+      "mad.lo.u32 r4, r0, 6, 0x3B400000; tanh.approx.f32 r3, r4; mad.lo.u32 r1, r1, 15, r3;\n"
       "add.u32 r0, r0, 1; and.b32 r2, r0, 4095; setp.ne.u32 p0, r2, 0; @p0 bra next;\n"
       "mad.wide.u32 out, t, 4, out; st.global.u32 [out], r1;");
   static const uint32_t zeros[4096];

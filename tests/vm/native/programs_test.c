@@ -7,7 +7,7 @@
 #include "base/mem.h"
 #include "tests/vm/native/tiers.h"
 
-enum { PROGRAMS = 40, STATEMENTS = 36, DEEPEST = 3, MOST_VISIBLE = 256, BLOCKS = 3 };
+enum { PROGRAMS = 40, STATEMENTS = 36, DEEPEST = 3, MOST_VISIBLE = 256, BLOCKS = 8 };
 
 // The buffer: an input, counters for atomics, and then each thread's own bytes.
 enum { INPUT_BYTES = 1 << 16, COUNTER_BYTES = 256, OWN_BYTES = 64, MOST_THREADS = 640 };
@@ -104,6 +104,8 @@ static const char *const ARITHMETIC[] = {
     "cvt.rn.f32.u32 R, A;",
     "activemask.b32 T; setp.lt.u32 P, A, N; vote.sync.ballot.b32 R, P, T;",
     "call (R), collatz, (A);",
+    "call (R), framed, (A);",
+    "call (R), nested, (A);",
 };
 
 // The index is kept in range, unless the program is to fault.
@@ -138,7 +140,7 @@ static const char *const MEMORY[] = {
     "setp.lt.u32 P, A, N; @P st.global.u16 [own+12], B;",
     "ld.global.u32 R, [own+4];",
     "st.global.u32 [dense], A;",
-    "st.global.v2.u16 [dense+8192], {A, B};",
+    "st.global.v2.u16 [dense+32768], {A, B};",
     "ld.global.u32 R, [dense];",
     "and.b32 T, A, 28; add.u32 T, T, stack; st.local.u32 [T], B;",
     "st.local.u32 [slots+8], A;",
@@ -148,7 +150,7 @@ static const char *const MEMORY[] = {
     "and.b32 T, A, 12; mov.u32 U, table; add.u32 T, T, U; ld.const.u32 R, [T];",
     "and.b32 T, A, 31; mad.wide.u32 D, T, 4, base; red.global.add.u32 [D+65536], B;",
     "atom.global.max.u32 T, [base+65700], A;",
-    "atom.global.add.u32 R, [own+32], A;",
+    "or.b32 T, A, 1; atom.global.add.u32 R, [own+32], T;" /* Adding 0 would look like a wait. */,
     "mov.u32 T, 0; setp.lt.u32 P, A, N; @P ld.global.u32 T, [dense]; mov.u32 R, T;",
 };
 
@@ -240,6 +242,11 @@ static void say_program(writer *w, uint32_t threads) {
       ".const .u32 table[4] = {5, 6, 7, 8};\n"
       ".func (.reg .b32 y) collatz(.reg .b32 x) { .reg .pred odd; and.b32 y, x, 1;\n"
       "setp.ne.u32 odd, y, 0; shr.u32 y, x, 1; @!odd ret; mad.lo.u32 y, x, 3, 1; }\n"
+      ".func (.reg .b32 y) framed(.reg .b32 x) { .local .b32 l; st.local.u32 [l], x;\n"
+      "ld.local.u32 y, [l]; not.b32 y, y; }\n"
+      ".func (.reg .b32 y) nested(.reg .b32 x) { .reg .pred p; .reg .b32 n; mov.u32 y, x;\n"
+      "and.b32 n, x, 3; again: call (y), collatz, (y); setp.eq.u32 p, y, 4; @p ret;\n"
+      "call (y), framed, (y); sub.s32 n, n, 1; setp.ge.s32 p, n, 0; @p bra again; }\n"
       ".entry k(.param .u64 o) { .reg .pred P<2000>; .reg .b32 r<2000>, T<2000>, U<2000>, rank, "
       "sum, stack, mine, tile_at;\n"
       ".reg .b64 D<2000>, E<2000>, base, own, dense; .local .align 16 .b32 slots[8]; .shared "
@@ -265,7 +272,7 @@ static void say_program(writer *w, uint32_t threads) {
 static void compare_programs(uint64_t first_seed, bool may_fault) {
   static const uint32_t shapes[][3] = {{256, 1, 1}, {16, 8, 1},  {45, 1, 1}, {8, 4, 3}, {5, 7, 2},
                                        {1, 1, 1},   {64, 10, 1}, {32, 1, 1}, {16, 3, 1}};
-  enum { SIZE = BUFFER_BYTES + 2 * 8192 };
+  enum { SIZE = BUFFER_BYTES + 2 * 32768 };
   uint64_t count = test_cases(PROGRAMS) / (may_fault ? 2 : 1);
   uint64_t *bytes = mem_alloc(SIZE);
   uint64_t faults = 0;
@@ -279,10 +286,11 @@ static void compare_programs(uint64_t first_seed, bool may_fault) {
                 .has_whole_warps = threads % 32 == 0 && program % 2 == 0};
     say_program(&w, threads);
     outcome both[2];
-    run_on_both(w.text.data,
-                (vm_launch){.grid = {may_fault ? 1 : BLOCKS, 1, 1},
-                            .block = {shape[0], shape[1], shape[2]}},
-                bytes, SIZE, both);
+    (program / 2 % 2 ? run_hastily_on_both
+                     : run_on_both)(w.text.data,
+                                    (vm_launch){.grid = {may_fault ? 1 : BLOCKS, 1, 1},
+                                                .block = {shape[0], shape[1], shape[2]}},
+                                    bytes, SIZE, both);
     faults += both[0].status != PTXVM_OK;
     cr_assert_eq(both[0].status, both[1].status, "program %" PRIu64 ":\n%s", program, w.text.data);
     if (both[0].status != PTXVM_OK) {
@@ -304,3 +312,15 @@ static void compare_programs(uint64_t first_seed, bool may_fault) {
 
 Test(programs, give_the_same_bits) { compare_programs(0, false); }
 Test(programs, give_the_same_faults) { compare_programs(1000000, true); }
+
+// The first time that a worker comes to a load, a service stages its bytes.
+Test(programs, a_uniform_load_reaches_a_warps_last_row_alone) {
+  static const char ptx[] = PTX_HEADER KERNEL(
+      "ld.global.u64 out, [out]; mov.u32 r0, %tid.y; setp.eq.u32 p0, r0, 0; @p0 ret;\n"
+      "ld.global.u32 r1, [out]; st.global.u32 [out+4], r1;");
+  const uint32_t words[] = {1234, 0};
+  outcome both[2];
+  run_on_both(ptx, (vm_launch){.grid = {1, 1, 1}, .block = {16, 2, 1}}, words, sizeof words, both);
+  for (int i = 0; i < 2; i++) cr_expect_eq(((const uint32_t *)both[i].bytes)[1], 1234);
+  free_outcomes(both);
+}

@@ -14,6 +14,9 @@ typedef struct outcome {
 // Starts each with a copy of `bytes`. The test ends if the native tier leaves the kernel alone.
 void run_on_both(const char *ptx, vm_launch launch, const void *bytes, size_t size,
                  outcome both[2]);
+// The same with a draft, which takes most blocks over from the interpreter on their way.
+void run_hastily_on_both(const char *ptx, vm_launch launch, const void *bytes, size_t size,
+                         outcome both[2]);
 void free_outcomes(outcome both[2]);
 
 // The offset of the first byte in which they differ, or `size`.

@@ -35,6 +35,7 @@ typedef struct vm_builder {
   size_t label_count;
   size_t label_capacity;
   bool *cell_is_set; // By register: whether a store to that cell has been lowered.
+  uint32_t first_temporary;
   vm_value carry;
   vm_value stack_top;
   struct vm_holds *holds; // NULL unless the function has a wgmma.
@@ -154,5 +155,10 @@ ptxvm_status vm_lower_function(vm_builder *b, const vm_linked_function *function
 
 // Moves the ops to the function in hand, as a graph of blocks.
 bool vm_finish_flow(vm_builder *b);
+
+// ---- inline.c ----
+
+// For a kernel whose functions have all been lowered.
+ptxvm_status vm_inline_calls(vm_builder *b);
 
 #endif

@@ -215,8 +215,21 @@ static void start_function(vm_builder *b, const vm_linked_function *function,
   b->carry = vm_new_register(b, false);
   b->stack_top = vm_new_register(b, true);
   vm_lay_out_frame(b);
-  code->first_temporary = code->register_count;
+  b->first_temporary = code->register_count;
   b->cell_is_set = vm_builder_array(b, &b->scratch, code->register_count, sizeof(bool));
+}
+
+static bool give_roles(vm_builder *b) {
+  vm_ir_function *code = b->code;
+  code->roles = vm_builder_array(b, &b->ir->pool, code->register_count, sizeof *code->roles);
+  if (code->roles == NULL) return false;
+  for (size_t i = 0; i < code->function->register_count; i++) {
+    if (code->function->registers[i].type == PTX_TYPE_PRED)
+      code->roles[2 * i] = VM_REGISTER_PREDICATE;
+  }
+  memset(code->roles + b->first_temporary, VM_REGISTER_TEMPORARY,
+         code->register_count - b->first_temporary);
+  return true;
 }
 
 static bool may_wait_for_another_block(const vm_ir_op *op) {
@@ -291,7 +304,7 @@ ptxvm_status vm_lower_function(vm_builder *b, const vm_linked_function *function
   if (!b->failed) vm_find_holds(b, cfg);
   if (!b->failed) lower_body(&f);
   ptx_cfg_free(cfg);
-  if (b->failed || !vm_finish_flow(b)) return error_no_memory();
+  if (b->failed || !vm_finish_flow(b) || !give_roles(b)) return error_no_memory();
   TRY(vm_find_lifetimes(code, &b->ir->pool));
   note_waits(b);
   TRY(count_registers(b));

@@ -189,6 +189,7 @@ static ptxvm_status lower(vm_builder *b, const vm_kernel *kernel) {
   find_functions(&r, kernel);
   TRY(lay_out_shared(b, kernel));
   TRY(lower_functions(&r, kernel));
+  TRY(vm_inline_calls(b));
   ir->needs.local_bytes = chain_bytes(b, r.functions[0], known, 0);
   ir->needs.constant_bytes = b->program->constant_bytes;
   return vm_finish_constants(b) ? PTXVM_OK : PTXVM_ERROR_OUT_OF_MEMORY;

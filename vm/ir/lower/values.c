@@ -13,7 +13,7 @@ static bool can_redirect(const vm_builder *b, vm_value to, vm_value from) {
   if (b->guarded || b->failed || vm_is_wide(to) != vm_is_wide(from)) return false;
   const vm_ir_op *latest = &b->ops[b->op_count - 1];
   return latest->result_count == 1 && latest->results[0] == from &&
-         vm_number_of(from) >= b->code->first_temporary;
+         vm_number_of(from) >= b->first_temporary;
 }
 
 void vm_emit_assign(vm_builder *b, vm_value to, vm_value from, bool is_signed) {

@@ -1,7 +1,8 @@
-// The program that runs LLVM, which the library carries within it: ptxvm-llvm LIBRARY idle|urgent.
+// The program that runs LLVM, which the library carries within it:
+//     ptxvm-llvm LIBRARY idle|urgent draft|final
 // It reads a module from standard input, and writes an object to standard output or else a reason
-// to standard error. Descriptor 3 is a pipe: the library sees it close when this ends, and this
-// ends when the library closes it.
+// to standard error. Descriptor 3 is a pipe, to which it writes its process id: the library sees it
+// close when this ends, and this ends when the library closes it.
 #include <dlfcn.h>
 #include <poll.h>
 #include <pthread.h>
@@ -35,6 +36,7 @@ enum { LIFELINE = 3, MOST_SECONDS = 120, STACK_BYTES = 64 << 20 };
 
 // Values of LLVM's own enumerations.
 enum {
+  LEVEL_NONE = 0,
   LEVEL_DEFAULT = 2,
   RELOCATION_PIC = 2,
   CODE_MODEL_SMALL = 3,
@@ -43,6 +45,7 @@ enum {
 };
 
 static void *library;
+static bool is_draft;
 
 static _Noreturn void fail(const char *reason) {
   (void)fputs(reason != NULL ? reason : "LLVM failed", stderr);
@@ -85,13 +88,16 @@ static void *make_machine(void) {
   find("LLVMInitialize" TARGET "Target")();
   find("LLVMInitialize" TARGET "TargetMC")();
   find("LLVMInitialize" TARGET "AsmPrinter")();
+  // The fast selector gives up at every wide vector, which makes it the slower one here.
+  static const char *const options[] = {"ptxvm-llvm", "-fast-isel=false", "-global-isel=false"};
+  LLVM(ParseCommandLineOptions, void, int, const char *const *, const char *)(3, options, "");
   void *target = NULL;
   char *message = NULL;
   if (LLVM(GetTargetFromTriple, int, const char *, void **, char **)(TRIPLE, &target, &message))
     fail(message);
   return LLVM(CreateTargetMachine, void *, void *, const char *, const char *, const char *, int,
-              int,
-              int)(target, TRIPLE, "generic", "", LEVEL_DEFAULT, RELOCATION_PIC, CODE_MODEL_SMALL);
+              int, int)(target, TRIPLE, "generic", "", is_draft ? LEVEL_NONE : LEVEL_DEFAULT,
+                        RELOCATION_PIC, CODE_MODEL_SMALL);
 }
 
 static void optimise(void *module, void *machine) {
@@ -139,11 +145,13 @@ static void limit_memory(void) {
 }
 
 int main(int argc, char **argv) {
-  if (argc != 3) fail("usage: ptxvm-llvm LIBRARY idle|urgent");
+  if (argc != 4) fail("usage: ptxvm-llvm LIBRARY idle|urgent draft|final");
+  is_draft = strcmp(argv[3], "draft") == 0;
   // It must hold none of the host program's files open, and be no child for that program to wait
   // on.
   closefrom(LIFELINE + 1);
-  if (fork() != 0) return EXIT_SUCCESS;
+  const pid_t child = fork();
+  if (child != 0) return write(LIFELINE, &child, sizeof child) < 0;
   if (strcmp(argv[2], "idle") == 0) sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
   setrlimit(RLIMIT_CPU, &(struct rlimit){MOST_SECONDS, MOST_SECONDS});
   limit_memory();

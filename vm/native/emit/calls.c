@@ -1,17 +1,13 @@
 // Calls from native code: to the services, and to the loops that copy lanes one at a time.
 #include "vm/native/emit/emitter.h"
 
-// On x86-64 the attribute makes the callee save whatever it uses but its arguments, which must all
-// have 64 bits, or LLVM takes the rest of their registers for saved. Elsewhere it is ignored.
-#define PRESERVING "noinline nounwind \"no_caller_saved_registers\" #1"
-
 void call_service(emitter *e, vm_service_kind kind, ll lanes, bool is_rare) {
   ll mask = lanes.type.bits == 1 ? F("ballot(a)", lanes) : lanes;
   ll fuel = ll_get(e->w, e->fuel);
   size_t offset = offsetof(vm_native_state, services) + kind * sizeof(vm_service *);
   if (!is_rare) {
     ll service = ll_pointer(e->w, ll_load(e->w, ll_integers(64, 0), e->state, (int64_t)offset), 0);
-    ll_line(e->w, "call void $n($v, i32 $u, $v, $v, $v) nounwind", service, e->state, e->index,
+    ll_line(e->w, "call void $n($v, $v, $v, $v, $v) nounwind", service, e->state, e->number,
             e->warp, mask, fuel);
     return;
   }
@@ -19,15 +15,15 @@ void call_service(emitter *e, vm_service_kind kind, ll lanes, bool is_rare) {
   if (is_x86) ll_declare(e->w, "declare void @llvm.x86.avx.vzeroupper()");
   ll_declare(e->w,
              "define internal void @rare$u(i64 %state, i64 %op, i64 %warp, i64 %lanes, i64 %fuel) "
-             "cold " PRESERVING " {\n"
+             "cold " LL_PRESERVING " {\n"
              "%start = inttoptr i64 %state to ptr\n"
              "%at = getelementptr i8, ptr %start, i64 $u\n"
              "%service = load ptr, ptr %at\n"
              "$snotail call void %service(i64 %state, i64 %op, i64 %warp, i64 %lanes, i64 %fuel)\n"
              "ret void\n}",
              kind, (unsigned)offset, is_x86 ? "call void @llvm.x86.avx.vzeroupper()\n" : "");
-  ll_line(e->w, "call void @rare$u($v, i64 $u, $v, $v, $v) \"no_caller_saved_registers\"", kind,
-          e->state, e->index, F("u64(a)", e->warp), F("u64(a)", mask), F("u64(a)", fuel));
+  ll_line(e->w, "call void @rare$u($v, $v, $v, $v, $v) " LL_PRESERVES, kind, e->state,
+          F("u64(a)", e->number), F("u64(a)", e->warp), F("u64(a)", mask), F("u64(a)", fuel));
 }
 
 void store_sources(emitter *e, uint32_t first) {
@@ -78,7 +74,7 @@ void call_lane_copy(emitter *e, ll addresses, bool loads) {
   const char *name = loads ? "gather" : "scatter";
   ll_type bytes = size <= sizeof(uint64_t) ? ll_integers(8 * size, 0) : ll_integers(64, size / 8);
   ll_declare(e->w,
-             "define internal void @$s$u.$u(i64 %state, i64 %mask) " PRESERVING " {\n"
+             "define internal void @$s$u.$u(i64 %state, i64 %mask) " LL_PRESERVING " {\n"
              "start:\n%lanes = trunc i64 %mask to i32\n%staging = inttoptr i64 %state to ptr\n"
              "%addresses = getelementptr i8, ptr %staging, i64 $u\n"
              "%none = icmp eq i32 %lanes, 0\nbr i1 %none, label %end, label %lane\n"
@@ -94,6 +90,6 @@ void call_lane_copy(emitter *e, ll addresses, bool loads) {
              loads ? "%memory" : "%staged", bytes, loads ? "%staged" : "%memory");
   ll_declare(e->w, "declare i32 @llvm.cttz.i32(i32, i1)");
   ll_store(e->w, addresses, e->state, offsetof(vm_native_state, addresses));
-  ll_line(e->w, "call void @$s$u.$u($v, $v) \"no_caller_saved_registers\"", name, size, stride,
-          e->state, F("u64(ballot(a))", e->active));
+  ll_line(e->w, "call void @$s$u.$u($v, $v) " LL_PRESERVES, name, size, stride, e->state,
+          F("u64(ballot(a))", e->active));
 }

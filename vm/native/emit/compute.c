@@ -38,6 +38,14 @@ static void apply(emitter *e, const vm_meaning *m, ll *values) {
   values[0] = m->after != NULL ? F(m->after, result) : result;
 }
 
+static void apply_by_halves(emitter *e, const vm_meaning *m, ll *values) {
+  ll uppers[LL_MOST_ARGUMENTS] = {0};
+  for (uint32_t i = 0; i < e->op->source_count; i++) uppers[i] = F("ushr(a,16)", values[i]);
+  apply(e, m, values);
+  apply(e, m, uppers);
+  values[0] = F("or(a,shl(b,16))", values[0], uppers[0]);
+}
+
 // Hosts differ in which NaN they give, so the handler does it again.
 static ll escape_nans(emitter *e, ll result, uint32_t run) {
   ll chosen = ll_variable(e->w, result.type);
@@ -97,7 +105,7 @@ void emit_lanewise(emitter *e) {
     for (uint32_t i = 0; i < op->source_count; i++) {
       values[i] = by_runs ? first_lane_of(e, &sources[i], run) : lanes_of(e, &sources[i]);
     }
-    apply(e, &m, values);
+    ((m.traits & VM_BY_HALVES) != 0 ? apply_by_halves : apply)(e, &m, values);
     if ((m.traits & VM_ESCAPES_NANS) != 0) values[0] = escape_nans(e, values[0], run);
     for (uint32_t r = 0; r < op->result_count; r++) {
       if (by_runs) results[r].bases[run] = values[r];

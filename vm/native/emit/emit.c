@@ -12,9 +12,7 @@ typedef struct flow {
   ll_label *resumes; // By stop.
 } flow;
 
-static bool is_whole(const emitter *e) {
-  return e->block < e->plan->whole_until && e->facts->next_waiting[e->block] == VM_NO_BLOCK;
-}
+static bool is_whole(const emitter *e) { return vm_is_whole(e->plan, e->block); }
 
 static ll_label label_of(const flow *f, uint32_t block) {
   return block != VM_NO_BLOCK ? f->labels[block] : f->labels[f->e->facts->function->block_count];
@@ -245,6 +243,7 @@ static void emit_block(const flow *f) {
   for (e->index = block->first; e->index < block->end; e->index++) {
     e->op = &e->facts->function->ops[e->index];
     e->planned = &e->plan->ops[e->index];
+    e->number = ll_literal(32, e->index);
     emit_op(f);
   }
   if (vm_falls_through(e->op)) go_to(f, e->block + 1);
@@ -255,8 +254,7 @@ static void emit_block(const flow *f) {
 // Nothing is carried from one warp to the next.
 static void start_warp(const flow *f, ll from) {
   emitter *e = f->e;
-  e->slots = F("add(a,add(mul(u64(b),c),d))", e->state, e->warp, ll_number(e->plan->warp_bytes),
-               ll_number(vm_slots_offset(e->plan, 0)));
+  e->slots = slots_of_warp(e);
   ll_set(e->w, e->fuel, STATE_FIELD(first_fuel));
   VM_FOR_EACH_MEMBER(number, e->facts, e->lasting) clear_register(e, number);
   for (uint32_t block = 0; block < e->facts->function->block_count; block++)
@@ -309,6 +307,7 @@ static void put_module(const emitter *e, strbuf *module) {
   strbuf_append(module, w->variables.data, w->variables.length);
   strbuf_append(module, w->body.data, w->body.length);
   strbuf_puts(module, "}\n");
+  strbuf_append(module, w->functions.data, w->functions.length);
   strbuf_append(module, w->globals.data, w->globals.length);
   // The second set is for functions that preserve every register, which vzeroupper would spoil.
   for (int set = 0; set < 2; set++) {
@@ -320,12 +319,15 @@ static void put_module(const emitter *e, strbuf *module) {
         set == 1 && w->vectors >= VM_VECTORS_AVX2 ? ",-vzeroupper" : "");
   }
   strbuf_puts(module, ll_epilogue);
-  module->failed |= w->variables.failed || w->body.failed || w->globals.failed;
+  module->failed |=
+      w->variables.failed || w->body.failed || w->functions.failed || w->globals.failed;
 }
 
-ptxvm_status vm_native_emit(const vm_native_plan *plan, vm_vectors vectors, strbuf *module) {
+ptxvm_status vm_native_emit(const vm_native_plan *plan, vm_vectors vectors, bool is_draft,
+                            strbuf *module) {
   const vm_ir_function *function = plan->facts.function;
   emitter e = {.writer = {.vectors = vectors, .names = 3},
+               .is_draft = is_draft,
                .plan = plan,
                .facts = &plan->facts,
                .state = {ll_integers(64, 0), false, 1}};
@@ -343,6 +345,7 @@ ptxvm_status vm_native_emit(const vm_native_plan *plan, vm_vectors vectors, strb
   }
   strbuf_free(&e.writer.variables);
   strbuf_free(&e.writer.body);
+  strbuf_free(&e.writer.functions);
   strbuf_free(&e.writer.globals);
   arena_free(&e.pool);
   TRY(strbuf_status(module));

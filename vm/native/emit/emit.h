@@ -9,6 +9,8 @@
 // The module's one external function, a vm_native_code. It refers to nothing outside the module.
 #define VM_NATIVE_ENTRY "run"
 
-ptxvm_status vm_native_emit(const vm_native_plan *plan, vm_vectors vectors, strbuf *module);
+// A draft is shorter, and slower.
+ptxvm_status vm_native_emit(const vm_native_plan *plan, vm_vectors vectors, bool is_draft,
+                            strbuf *module);
 
 #endif

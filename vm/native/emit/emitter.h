@@ -26,11 +26,13 @@ typedef struct emitter {
   ll_writer writer;
   ll_writer *w;
   arena pool;
+  bool is_draft;
   const vm_native_plan *plan;
   const vm_analysis *facts;
   warp_value **registers; // Of one that outlasts its block, the parts are variables.
   uint64_t *lasting;
-  checked_group **groups; // By op.
+  checked_group **groups;    // By op.
+  struct shared_form *forms; // Of scattered accesses.
 
   ll state;
   ll warp;
@@ -44,6 +46,8 @@ typedef struct emitter {
   uint32_t index;
   const vm_ir_op *op;
   const vm_planned_op *planned;
+  ll number; // `index`, and the op's site, which in a shared function are arguments.
+  ll site;
   ll mask;   // The running lanes.
   ll guard;  // Where the op's guard holds.
   ll active; // Both.
@@ -61,6 +65,11 @@ typedef struct emitter {
 
 static inline ll_type warp_of(unsigned bits) { return ll_integers(bits, VM_WARP_LANES); }
 static inline bool is_everywhere(ll mask) { return mask.is_literal && mask.number != 0; }
+
+static inline ll slots_of_warp(emitter *e) {
+  return F("add(a,add(mul(u64(b),c),d))", e->state, e->warp, ll_number(e->plan->warp_bytes),
+           ll_number(vm_slots_offset(e->plan, 0)));
+}
 
 // ---- values.c ----
 

@@ -63,25 +63,44 @@ enum { QUADRATIC_BITS = 13 };
 static const struct {
   const unit_segment *segments;
   unsigned count;
-} TABLES[] = {{UNIT_RCP, COUNT_OF(UNIT_RCP)},
-              {UNIT_RSQRT, COUNT_OF(UNIT_RSQRT)},
-              {UNIT_SQRT, COUNT_OF(UNIT_SQRT)},
-              {UNIT_EX2, COUNT_OF(UNIT_EX2)}};
+} TABLES[] = {{UNIT_RCP, COUNT_OF(UNIT_RCP)},   {UNIT_RSQRT, COUNT_OF(UNIT_RSQRT)},
+              {UNIT_SQRT, COUNT_OF(UNIT_SQRT)}, {UNIT_EX2, COUNT_OF(UNIT_EX2)},
+              {UNIT_LG2, COUNT_OF(UNIT_LG2)},   {UNIT_SIN, COUNT_OF(UNIT_SIN)},
+              {UNIT_TANH, COUNT_OF(UNIT_TANH)}};
 
-// What a table holds for each segment: its constant, or its linear term above its quadratic one.
-// With AVX-512 it is kept as two tables of halves.
-static ll declare_table(ll_writer *w, unsigned number, bool has_slopes, unsigned bits) {
-  unsigned count = TABLES[number].count;
+// What can be looked up. SLOPES is the linear term above the quadratic, where the two fit. BINADE
+// is tanh's first position for a power of two, plus the bits of a fraction that it does not use.
+typedef enum column { CONSTANT, SLOPES, LINEAR, QUADRATIC, BINADE, COLUMNS } column;
+
+static unsigned padded_count(unsigned number) {
+  return (unsigned)round_up(TABLES[number].count, 2 * LANES);
+}
+
+static uint32_t table_word(unsigned number, column which, unsigned index) {
+  const unit_segment *s = &TABLES[number].segments[index % TABLES[number].count];
+  const unit_binade *b = &UNIT_TANH_BINADES[index % COUNT_OF(UNIT_TANH_BINADES)];
+  switch (which) {
+  case CONSTANT: return (uint32_t)s->constant;
+  case LINEAR: return (uint32_t)s->linear;
+  case QUADRATIC: return (uint32_t)s->quadratic;
+  case BINADE:
+    return (uint32_t)((b->first_segment << T_BITS) + FRACTION_BITS - T_BITS - b->index_bits);
+  default:
+    return (uint32_t)s->linear << QUADRATIC_BITS |
+           ((uint32_t)s->quadratic & ((1U << QUADRATIC_BITS) - 1));
+  }
+}
+
+// With AVX-512 a column is kept as two tables of halves.
+static ll declare_table(ll_writer *w, unsigned number, column which, unsigned bits) {
+  unsigned count = padded_count(number);
   strbuf entries = {0};
   for (unsigned i = 0; i < count * 32 / bits; i++) {
-    const unit_segment *s = &TABLES[number].segments[i % count];
-    uint32_t word = has_slopes ? (uint32_t)s->linear << QUADRATIC_BITS |
-                                     ((uint32_t)s->quadratic & ((1U << QUADRATIC_BITS) - 1))
-                               : (uint32_t)s->constant;
+    uint32_t word = table_word(number, which, i % count);
     strbuf_puts(&entries, &(bits == 32 ? ",i32 " : ",i16 ")[i == 0]);
     strbuf_append_u64(&entries, bits == 32 ? word : (uint16_t)(word >> i / count * bits));
   }
-  unsigned name = 2 * number + has_slopes;
+  unsigned name = COLUMNS * number + which;
   ll_declare(w, "@table$u.$u = private constant\n[$u x i$u] [$s], align 64", name, bits,
              count * 32 / bits, bits, strbuf_text(&entries));
   w->globals.failed |= entries.failed;
@@ -101,12 +120,12 @@ static ll permute_halves(ll_writer *w, ll table, unsigned first, unsigned count,
   return ll_call(w, index.type, arguments, COUNT_OF(arguments), "x86.avx512.vpermi2var.hi.512");
 }
 
-// look_up(table, has_slopes, index), the first two being literals and the last of 16 bits.
+// look_up(table, column, index), the first two being literals and the last of 16 bits.
 static ll look_up(ll_writer *w, const ll *a) {
   bool permutes = has_avx512(w) && a[2].type.lanes != 0;
-  ll table = declare_table(w, (unsigned)a[0].number, a[1].number != 0, permutes ? 16 : 32);
+  ll table = declare_table(w, (unsigned)a[0].number, (column)a[1].number, permutes ? 16 : 32);
   if (permutes) {
-    unsigned count = TABLES[a[0].number].count;
+    unsigned count = padded_count((unsigned)a[0].number);
     return LL(w, "from_halves(a,b)", permute_halves(w, table, 0, count, a[2]),
               permute_halves(w, table, count, count, a[2]));
   }
@@ -165,6 +184,14 @@ static ll ballot(ll_writer *w, const ll *a) {
   return ll_cast(w, a[0], ll_integers(LANES, 0));
 }
 
+// Sets k to the value of a table at position p in units of 2^-26, and m to the next 15 bits.
+#define IN_FULL(table, bias)                                                                       \
+  "h=to_halves(ushr(p,9));i=ushr(h,8);l=look_up(" #table ",2,i);q=look_up(" #table ",3,i);"        \
+  "s=unit_square(and(h,255),and(to_halves(p),511));"                                               \
+  "x=add(add(mul(l,and(p,511))," #bias "),mul(q,shl(and(s,127),2)));"                              \
+  "y=add(add(mul(l,and(ushr(p,9),255)),mul(q,ushr(s,7))),sshr(x,9));"                              \
+  "k=add(look_up(" #table ",0,i),sshr(y,6));m=or(shl(and(y,63),9),and(x,511));"
+
 static const ll_idiom IDIOMS[] = {
     {"ballot", NULL, ballot},
     {"any", "ne(ballot(a),0)", NULL},
@@ -179,6 +206,20 @@ static const ll_idiom IDIOMS[] = {
     {"left32", "select(ult(b,32),shl(a,and(b,31)),0)", NULL},
     {"uright32", "select(ult(b,32),ushr(a,and(b,31)),0)", NULL},
     {"sright32", "sshr(a,umin(b,31))", NULL},
+    {"left64", "select(ult(b,64),shl(a,and(b,63)),0)", NULL},
+    {"uright64", "select(ult(b,64),ushr(a,and(b,63)),0)", NULL},
+    {"uhigh64",
+     "l=and(a,0xFFFFFFFF);h=ushr(a,32);m=and(b,0xFFFFFFFF);n=ushr(b,32);"
+     "x=add(mul(h,m),ushr(mul(l,m),32));y=add(mul(l,n),and(x,0xFFFFFFFF));"
+     "add(add(mul(h,n),ushr(x,32)),ushr(y,32))",
+     NULL},
+    {"shigh64", "sub(sub(uhigh64(a,b),and(sshr(a,63),b)),and(sshr(b,63),a))", NULL},
+    {"uhigh32", "u32(ushr(mul(u64(a),u64(b)),32))", NULL},
+    {"shigh32", "u32(ushr(mul(s64(a),s64(b)),32))", NULL},
+    {"uquotient64", "udiv(a,umax(b,1))", NULL},
+    {"squotient64", "n=sshr(xor(a,b),63);sub(xor(uquotient64(magnitude(a),magnitude(b)),n),n)",
+     NULL},
+    {"carry", "x=add(a,b);or(ult(x,a),ult(add(x,c),x))", NULL}, // Out of a + b + c.
     {"ones", "not(left32(-1,a))", NULL},
     {"bits", "or(and(a,b),and(not(a),c))", NULL}, // Those of b where a has ones, and else of c.
     {"by_table", "bits(a,sub(0,and(ushr(b,add(c,1)),1)),sub(0,and(ushr(b,c),1)))", NULL},
@@ -199,6 +240,15 @@ static const ll_idiom IDIOMS[] = {
     {"fma_down", NULL, fma_down},
     {"fma_up", "fneg(fma_down(fneg(a),b,fneg(c)))", NULL},
     {"fma_to_zero", "x=fma_up(a,b,c);select(fogt(x,0),fma_down(a,b,c),x)", NULL},
+    // The next two truncate, and set the last bit if anything was lost. The first needs a * b
+    // exact.
+    {"small_fma_to_odd",
+     "p=fmul(a,b);s=fadd(p,c);v=fsub(s,p);e=fadd(fsub(p,fsub(s,v)),fsub(c,v));"
+     "select(fone(e,0),or(add(s,sshr(xor(s,e),31)),1),s)",
+     NULL},
+    {"fma_to_odd", "x=fma_down(a,b,c);select(and(x,1),x,fma_up(a,b,c))", NULL},
+    {"least", "select(foeq(a,b),or(a,b),select(or(folt(b,a),funo(a,a)),b,a))", NULL},
+    {"greatest", "select(foeq(a,b),and(a,b),select(or(fogt(b,a),funo(a,a)),b,a))", NULL},
     {"from_f16", "f16_to_f32(u16(a))", NULL},
     {"to_f16", "select(funo(a,a),0x7FFF,u32(f16(a)))", NULL},
     {"to_bf16", "select(funo(a,a),0x7FFF,ushr(add(add(a,0x7FFF),and(ushr(a,16),1)),16))", NULL},
@@ -241,6 +291,39 @@ static const ll_idiom IDIOMS[] = {
      "x=f_to_s32(fmul(a,1p23));x=sub(x,and(slt(x,0),ne(and(x,0x7FFFFF),0)));"
      "y=add(below_one(unit_interpolate(3,and(x,0x7FFFFF),24456)),add(and(x,0xFF800000),0x800000));"
      "select(folt(a,1p7),select(folt(a,-126p0),0,y),fadd(a,0x7F800000))",
+     NULL},
+    // The whole number a plus b times c, which is under 1, truncated to f32.
+    {"sum_down", "x=s_to_f32(a);y=fmul(s_to_f32(b),c);s=fadd(x,y);sub(s,fogt(fsub(s,x),y))", NULL},
+    {"from_full", "fmul(sum_down(ushr(a,3),or(shl(and(a,7),15),b),1p-18),1p-23)", NULL},
+    {"unit_lg2",
+     "p=and(a,0x7FFFFF);" IN_FULL(4, 6696) "w=add(sshr(exponent(a),7),ushr(k,10));n=sshr(w,31);"
+                                           "f=xor(or(shl(and(k,1023),10),ushr(m,5)),ushr(n,12));"
+                                           "y=or(fmul(sum_down(xor(w,n),f,1p-20),1p-16),shl(n,31));"
+                                           "if_positive(a,select(eq(a,0x3F800000),0,y))",
+     NULL},
+    // The sine of |a| radians and b quarters of a turn. The constant is 1 / 2 pi.
+    {"unit_wave",
+     "r=fabs(a);t=fmul(r,0x3E22F983);t=sub(t,folt(fma(r,0x3E22F983,fneg(t)),0));"
+     "z=add(f_to_s32(fmul(fsub(t,trunc(t)),1p25)),shl(b,23));p=and(xor(z,sshr(shl(z,8),31)),"
+     "0x7FFFFF);" IN_FULL(5,
+                          0) "select(folt(r,0x7F800000),or(from_full(k,m),shl(ushr(z,24),31)),-1)",
+     NULL},
+    {"unit_tanh",
+     "r=fabs(a);w=look_up(6,4,to_halves(umin(sub(ushr(r,23),119),10)));"
+     "p=add(ushr(and(a,0x7FFFFF),and(w,7)),and(w,-8));" IN_FULL(
+         6, 0) "select(foge(r,1p-8),copysign(select(folt(r,1p3),from_full(k,m),1p0),a),a)",
+     NULL},
+    // For f64 the unit works on the upper word. This is its result a, less exponent b, as an f64.
+    {"as_upper_word", "shl(u64(sub(add(ushr(a,3),0x38000000),and(b,0xFFF00000))),32)", NULL},
+    {"unit_rcp_f64",
+     "h=and(u32(ushr(a,32)),0x7FFFFFFF);"
+     "y=as_upper_word(unit_rcp(or(shl(and(h,0xFFFFF),3),0x3F800000)),sub(h,0x3FF00000));"
+     "select(ult(sub(h,0x100000),0x7FC00000),copysign(y,a),-1)",
+     NULL},
+    {"unit_rsqrt_f64",
+     "h=u32(ushr(a,32));e=sub(h,0x3FF00000);"
+     "y=as_upper_word(unit_rsqrt(add(shl(and(e,0x1FFFFF),3),0x3F800000)),sshr(e,1));"
+     "select(ult(sub(h,0x100000),0x7FE00000),y,-1)",
      NULL},
 };
 

@@ -275,3 +275,26 @@ void ll_end(ll_writer *w, ll_label end) {
   ll_jump(w, end);
   ll_place(w, end);
 }
+
+// ---- Functions ----
+
+void ll_begin_function(ll_writer *w, ll_function *outer, ll *arguments, unsigned count) {
+  *outer = (ll_function){w->variables, w->body, w->nan};
+  w->variables = w->body = (strbuf){0};
+  w->nan = (ll){0};
+  for (unsigned i = 0; i < count; i++) arguments[i] = (ll){ll_integers(64, 0), false, ++w->names};
+}
+
+void ll_end_function(ll_writer *w, const ll_function *outer, unsigned name, const ll *arguments,
+                     unsigned count) {
+  put(&w->functions, "define internal void @f$u", name);
+  for (unsigned i = 0; i < count; i++) put(&w->functions, i == 0 ? "($v" : ", $v", arguments[i]);
+  put(&w->functions, ") " LL_PRESERVING " {\n$s$sret void\n}\n", strbuf_text(&w->variables),
+      strbuf_text(&w->body));
+  w->functions.failed |= w->variables.failed || w->body.failed;
+  strbuf_free(&w->variables);
+  strbuf_free(&w->body);
+  w->variables = outer->variables;
+  w->body = outer->body;
+  w->nan = outer->nan;
+}

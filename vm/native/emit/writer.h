@@ -23,6 +23,7 @@ typedef uint32_t ll_label;
 
 typedef struct ll_writer {
   strbuf globals;
+  strbuf functions; // Those that have been ended.
   strbuf variables; // The start of the function.
   strbuf body;
   uint32_t names;
@@ -96,6 +97,25 @@ ll_label ll_if(ll_writer *w, ll condition, ll_odds odds);
 // Ends the first arm and starts the second. Returns the label of their end.
 ll_label ll_else(ll_writer *w, ll_label otherwise);
 void ll_end(ll_writer *w, ll_label end);
+
+// ---- Functions beside the kernel's ----
+
+// On x86-64 the attribute makes the callee save whatever it uses but its arguments, which must all
+// have 64 bits, or LLVM takes the rest of their registers for saved. Elsewhere it is ignored.
+#define LL_PRESERVES "\"no_caller_saved_registers\""
+#define LL_PRESERVING "noinline nounwind " LL_PRESERVES " #1"
+
+// One that has been set aside.
+typedef struct ll_function {
+  strbuf variables;
+  strbuf body;
+  ll nan;
+} ll_function;
+
+// Between these, what is written goes to `void @fNAME`, which preserves every register.
+void ll_begin_function(ll_writer *w, ll_function *outer, ll *arguments, unsigned count);
+void ll_end_function(ll_writer *w, const ll_function *outer, unsigned name, const ll *arguments,
+                     unsigned count);
 
 // The metadata that branches name.
 extern const char ll_epilogue[];
