@@ -39,6 +39,7 @@ static cudaError_t start_driver(void) {
   if (!primaries) return cudaErrorMemoryAllocation;
   default_device = device->info.ordinal;
   cudart_driver = device->driver;
+  cudart_tell_as(NULL); // The machine then knows that it was no program that asked for its extras.
   return cudaSuccess;
 }
 

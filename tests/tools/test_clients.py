@@ -48,6 +48,11 @@ def test_findings_name_a_frameworks_source_line_whatever_it_has_cached(
     assert f"{place}, PTX line" in report
 
 
+def test_a_fault_is_told_where_the_runtime_is_loaded_and_the_driver_returns_it(python):
+    told = python(CLIENTS / "planted.py", "beside_the_runtime", code=1).stderr
+    assert told.count("ptxvm: illegal address: 4-byte store") == 1
+
+
 def test_triton_takes_cpu_tensors(python):
     done = python(CLIENTS / "cpu_tensors.py", flags=["--host-memory"], where="pytorch")
     assert done.stdout == "True\n"

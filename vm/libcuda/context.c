@@ -50,7 +50,9 @@ static CUresult refuse_destroyed(void) {
 static CUresult fault_status(const vmd_fault *fault) {
   if (fault->result == CUDA_SUCCESS) return CUDA_SUCCESS;
   bool known = fault->noticed || clock_now_ns() - fault->time_ns > FAULT_DELAY_NS;
-  return known ? vmd_fail(fault->result, "%s", fault->detail.message) : CUDA_SUCCESS;
+  if (!known) return CUDA_SUCCESS;
+  vmd_tell_returned_fault(fault->result, fault->detail.message);
+  return vmd_fail(fault->result, "%s", fault->detail.message);
 }
 
 CUresult vmd_context_status(const vmd_context *context) {

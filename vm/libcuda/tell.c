@@ -9,8 +9,12 @@
 enum { MOST_FAULTS_TOLD = 10, REMEMBERED_MESSAGES = 1024 };
 
 static _Thread_local const char *outer_call;
+static atomic_bool has_stand_in;
 
-void vmd_tell_as(const char *call) { outer_call = call; }
+void vmd_tell_as(const char *call) {
+  outer_call = call;
+  if (!atomic_load_explicit(&has_stand_in, memory_order_relaxed)) has_stand_in = true;
+}
 
 static bool log_setting_is(const char *wanted) {
   const char *setting = setting_text("PTXVM_VM_LOG");
@@ -57,6 +61,13 @@ void vmd_tell_fault(CUresult result, const char *message) {
   static atomic_size_t told;
   if (result == CUDA_ERROR_ASSERT || !log_setting_is("faults")) return;
   if (is_refusal(result) ? is_new(message) : !vmd_program_can_ask && told++ < MOST_FAULTS_TOLD)
+    print_line(NULL, NULL, message);
+}
+
+void vmd_tell_returned_fault(CUresult result, const char *message) {
+  static atomic_bool was_explained;
+  if (!has_stand_in || result == CUDA_ERROR_ASSERT || is_refusal(result)) return;
+  if (!atomic_exchange(&was_explained, true) && outer_call == NULL && log_setting_is("faults"))
     print_line(NULL, NULL, message);
 }
 

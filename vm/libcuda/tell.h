@@ -17,6 +17,10 @@ void vmd_tell_failure(const char *symbol, CUresult result, const char *message);
 // For a kernel's fault. The first few are told, to a program that cannot ask.
 void vmd_tell_fault(CUresult result, const char *message);
 
+// A stand-in asks, and explains the faults that its own calls return. This tells the first fault
+// where the program learns of it from the driver instead.
+void vmd_tell_returned_fault(CUresult result, const char *message);
+
 // A remark that is worth making once in a process.
 void vmd_tell_remark(const char *message);
 
@@ -24,7 +28,7 @@ void vmd_tell_remark(const char *message);
 void vmd_tell_as_asked(const char *message);
 
 // Until it is given NULL, the calling thread's refusals are told under this static name, and even
-// where PTXVM_VM_LOG is not set. The stand-ins above the driver use it.
+// where PTXVM_VM_LOG is not set. The stand-ins above the driver use it, and call it as they start.
 void vmd_tell_as(const char *call);
 
 #endif

@@ -26,6 +26,13 @@ def numba():
     cuda.synchronize()
 
 
+def beside_the_runtime():
+    from cuda.bindings import runtime
+
+    runtime.cudaGetDeviceCount()
+    core()
+
+
 def core():
     from cuda import core
 
