@@ -31,11 +31,13 @@ typedef struct blas_handle {
   CUstream stream;
   // The first says whether scalars are the device's. The rest change no result here.
   int pointer_mode, atomics_mode, math_mode, sm_count_target, emulation_strategy;
+  int xt_block, xt_pins;
 } blas_handle;
 
 typedef struct blas_call {
   const char *name; // Static.
   blas_handle *handle;
+  bool waits; // Even where the host has no output.
 } blas_call;
 
 #define BLAS_TRY(call)                                                                             \
@@ -52,7 +54,7 @@ typedef struct blas_call {
 // Defines one that takes a handle, which `expression` knows as `call`.
 #define BLAS_DEFINE(name, parameters, expression)                                                  \
   BLAS_EXPORT(blas_status, name, (blas_handle * handle, BLAS_UNWRAP parameters)) {                 \
-    const blas_call call = {#name, handle};                                                        \
+    const blas_call call = {#name, handle, false};                                                 \
     return handle ? (expression) : BLAS_NOT_INITIALIZED;                                           \
   }
 #define BLAS_UNWRAP(...) __VA_ARGS__
@@ -60,6 +62,8 @@ typedef struct blas_call {
 // A status has no room for a reason, so this gives it on standard error.
 blas_status blas_refuse(const char *call, blas_status status, const char *format, ...)
     PRINTF_LIKE(3, 4);
+
+blas_status blas_create(const char *call, blas_handle **handle);
 
 // The release that this library stands in for, as cublasGetVersion gives it.
 extern const int blas_version;

@@ -2,12 +2,16 @@
 #include "base/mem.h"
 #include "runtime/cublas/machine.h"
 
-BLAS_EXPORT(blas_status, cublasCreate_v2, (blas_handle * *handle)) {
+blas_status blas_create(const char *call, blas_handle **handle) {
   CUcontext context = NULL;
   if (!handle) return BLAS_INVALID_VALUE;
-  BLAS_TRY(machine_find_context("cublasCreate", &context));
+  BLAS_TRY(machine_find_context(call, &context));
   *handle = mem_dup(&(blas_handle){.context = context}, sizeof **handle);
   return *handle ? BLAS_SUCCESS : BLAS_ALLOC_FAILED;
+}
+
+BLAS_EXPORT(blas_status, cublasCreate_v2, (blas_handle * *handle)) {
+  return blas_create("cublasCreate", handle);
 }
 
 BLAS_EXPORT(blas_status, cublasDestroy_v2, (blas_handle * handle)) {

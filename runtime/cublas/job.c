@@ -69,21 +69,26 @@ static uint64_t span_of(const blas_array *array) {
   return elements < 0x1p52 ? (uint64_t)elements * (uint64_t)element_size(array) : UINT64_MAX / 2;
 }
 
+static bool is_copied(const blas_array *on_host) {
+  return !on_host->is_output && span_of(on_host) <= sizeof on_host->copy;
+}
+
 // Sets `first`, and gives the device's address of that element. False after a fault.
 static bool reach(vm_job *running, blas_array *array, int64_t member, uint64_t *first) {
   uint64_t address = (uintptr_t)array->address;
   if (array->place == BLAS_ON_HOST) {
-    array->first = array->is_output ? (char *)address : array->copy;
+    array->first = is_copied(array) ? array->copy : (char *)address;
     return true;
   }
   if (array->place == BLAS_IN_LIST) {
-    const void *entry =
-        running->reach(running, address + (uint64_t)member * sizeof address, sizeof address);
+    address += (uint64_t)member * sizeof address;
+    const void *entry = running->reach(running, address, sizeof address, false);
     if (!entry) return false;
+    running->read(running, address, sizeof address);
     memcpy(&address, entry, sizeof address);
   }
   address += (uint64_t)member * (uint64_t)array->batch_step * (uint64_t)element_size(array);
-  char *lowest = running->reach(running, address, span_of(array));
+  char *lowest = running->reach(running, address, span_of(array), array->is_output);
   if (!lowest) return false;
   int64_t skipped = array->row_step < 0 ? -offset_of(array, array->rows - 1, 0) : 0;
   array->first = lowest + skipped;
@@ -91,13 +96,21 @@ static bool reach(vm_job *running, blas_array *array, int64_t member, uint64_t *
   return true;
 }
 
-// The gaps between columns and elements stay unwritten, for the checker.
-static void note_written(vm_job *running, const blas_array *array, uint64_t first) {
-  int64_t run = array->row_step == 1 ? array->rows : 1;
-  for (int64_t column = 0; column < array->columns; column++)
-    for (int64_t row = 0; row < array->rows; row += run)
-      running->wrote(running, first + (uint64_t)offset_of(array, row, column),
-                     (uint64_t)(run * element_size(array)));
+typedef void note(vm_job *running, uint64_t address, uint64_t size);
+
+// Tells the checker of each run of adjacent elements, and not of the gaps between them.
+static void note_elements(vm_job *running, note *tell, const blas_array *array, uint64_t first) {
+  const int64_t rows = array->row_step == 1 ? array->rows : 1;
+  const int64_t columns = array->column_step == rows ? array->columns : 1;
+  for (int64_t column = 0; column < array->columns; column += columns)
+    for (int64_t row = 0; row < array->rows; row += rows)
+      tell(running, first + (uint64_t)offset_of(array, row, column),
+           (uint64_t)(rows * columns * element_size(array)));
+}
+
+static bool is_read(const blas_job *job, const blas_array *array) {
+  if (array->is_overwritten) return false;
+  return !array->factor || blas_load(&job->arrays[array->factor], 0, 0) != 0;
 }
 
 static const char *run_job(vm_job *running, const void *data) {
@@ -107,26 +120,33 @@ static const char *run_job(vm_job *running, const void *data) {
     for (size_t i = 0; i < BLAS_MOST_ARRAYS; i++)
       if (!is_empty(&job.arrays[i]) && !reach(running, &job.arrays[i], member, &firsts[i]))
         return NULL;
+    for (size_t i = 0; i < BLAS_MOST_ARRAYS; i++)
+      if (firsts[i] && is_read(&job, &job.arrays[i]))
+        note_elements(running, running->read, &job.arrays[i], firsts[i]);
     const char *failure = job.compute(job.arrays);
     if (failure) return failure;
     for (size_t i = 0; i < BLAS_MOST_ARRAYS; i++)
-      if (job.arrays[i].is_output && firsts[i]) note_written(running, &job.arrays[i], firsts[i]);
+      if (firsts[i] && job.arrays[i].is_output)
+        note_elements(running, running->wrote, &job.arrays[i], firsts[i]);
   }
   return NULL;
 }
 
 blas_status blas_queue(blas_call call, blas_job job) {
   bool has_output = false;
-  bool must_wait = false;
+  bool must_wait = call.waits;
+  if (job.batch < 0)
+    return blas_refuse(call.name, BLAS_INVALID_VALUE, "the batch's count is negative");
   for (blas_array *array = job.arrays; array < job.arrays + BLAS_MOST_ARRAYS; array++) {
     if (is_empty(array)) continue;
     if (array->type == PTXVM_DTYPE_NONE)
       return blas_refuse(call.name, BLAS_NOT_SUPPORTED, "the stand-in lacks one of its data types");
     has_output |= array->is_output;
     if (array->place != BLAS_ON_HOST) continue;
-    if (!array->address) return blas_refuse(call.name, BLAS_INVALID_VALUE, "a scalar is NULL");
-    must_wait |= array->is_output;
-    if (!array->is_output) memcpy(array->copy, array->address, span_of(array));
+    if (!array->address)
+      return blas_refuse(call.name, BLAS_INVALID_VALUE, "a pointer to the host's data is NULL");
+    if (is_copied(array)) memcpy(array->copy, array->address, span_of(array));
+    must_wait |= !is_copied(array);
   }
   if (!has_output || job.batch == 0) return BLAS_SUCCESS;
   return machine_queue(call, run_job, &job, sizeof job, must_wait);

@@ -26,9 +26,7 @@ CZ(ALL, hemm) CZ(ALL, her2k) CZ(ALL, herk)
 SDCZ(WIDE, dgmm) SDCZ(WIDE, syrkx) SDCZ(WIDE, trsmBatched) CZ(WIDE, herkx)
 SD(WIDE, gemmGroupedBatched) WIDE(GemmGroupedBatchedEx)
 WIDE(Cherk3mEx) WIDE(CherkEx) WIDE(Csyrk3mEx) WIDE(CsyrkEx) LACKING(Uint8gemmBias)
-SDCZ(LACKING, gelsBatched) SDCZ(LACKING, geqrfBatched) SDCZ(LACKING, getrfBatched)
-SDCZ(LACKING, getriBatched) SDCZ(LACKING, getrsBatched) SDCZ(LACKING, matinvBatched)
-SDCZ(LACKING, tpttr) SDCZ(LACKING, trttp)
+SDCZ(LACKING, gelsBatched) SDCZ(LACKING, geqrfBatched) SDCZ(LACKING, tpttr) SDCZ(LACKING, trttp)
 
 // Logs, and the settings of emulated arithmetic. cuSOLVER refers to the last.
 LACKING(LoggerConfigure) LACKING(GetLoggerCallback) LACKING(SetLoggerCallback)
@@ -38,10 +36,9 @@ SETTING(FixedPointEmulationMantissaBitOffset) SETTING(FixedPointEmulationMantiss
 SETTING(FixedPointEmulationMaxMantissaBitCount) SETTING(EnvironmentMode)
 
 // cuBLASXt
-SDCZ(XT, gemm) SDCZ(XT, spmm) SDCZ(XT, symm) SDCZ(XT, syr2k) SDCZ(XT, syrk) SDCZ(XT, syrkx)
+SDCZ(XT, spmm) SDCZ(XT, symm) SDCZ(XT, syr2k) SDCZ(XT, syrk) SDCZ(XT, syrkx)
 SDCZ(XT, trmm) SDCZ(XT, trsm) CZ(XT, hemm) CZ(XT, her2k) CZ(XT, herk) CZ(XT, herkx)
-XT(Create) XT(Destroy) XT(DeviceSelect) XT(GetBlockDim) XT(GetNumBoards) XT(GetPinningMemMode)
-XT(MaxBoards) XT(SetBlockDim) XT(SetCpuRatio) XT(SetCpuRoutine) XT(SetPinningMemMode)
+XT(GetNumBoards) XT(MaxBoards) XT(SetCpuRatio) XT(SetCpuRoutine)
 
 // The first API, which has no handles
 LACKING(Init) LACKING(Shutdown) LACKING(Alloc) LACKING(Free) LACKING(GetError) LACKING(GetVersion)

@@ -4,10 +4,10 @@
 #include "runtime/cublas/vectors.h"
 
 typedef cudaDataType type;
-typedef const char *compute(const blas_array *arrays);
 
 #define QUEUE(function, ...) blas_queue(call, (blas_job){(function), 1, {__VA_ARGS__}})
 #define SCALAR(address, of) blas_scalars(call, (address), (of), 1)
+#define UPDATED(address, of) blas_updated(SCALAR(address, of))
 #define RESULT(address, of) blas_output(SCALAR(address, of))
 
 // The calls that take one vector take none with a step that is not positive.
@@ -15,14 +15,19 @@ static blas_array lone(const void *x, type of, int64_t n, int64_t step) {
   return blas_vector(x, of, step > 0 ? n : 0, step);
 }
 
-static blas_status move(blas_call call, compute *function, blas_array x, blas_array y) {
+static blas_status move(blas_call call, blas_compute *function, blas_array x, blas_array y) {
   if (x.type != y.type) return blas_refuse(call.name, BLAS_NOT_SUPPORTED, "the types differ");
-  return QUEUE(function, x, blas_output(y));
+  return QUEUE(function, x, y);
 }
 
 static blas_status dot(blas_call call, blas_array x, blas_array y, bool conjugate, blas_array to) {
   x.is_conjugated = conjugate;
   return QUEUE(vector_dot, x, y, to);
+}
+
+static blas_status axpy(blas_call call, blas_array x, blas_array y, blas_array alpha) {
+  x.factor = y.factor = 2;
+  return QUEUE(vector_add_scaled, x, blas_updated(y), alpha);
 }
 
 static blas_status with_openblas(blas_call call, blas_job job) {
@@ -33,20 +38,20 @@ static blas_status with_openblas(blas_call call, blas_job job) {
 // clang-format off
 #define X(of) blas_vector(x, (of), n, incx)
 #define Y(of) blas_vector(y, (of), n, incy)
-#define COPY(xt, yt) move(call, vector_copy, X(xt), Y(yt))
-#define SWAP(xt, yt) move(call, vector_swap, blas_output(X(xt)), Y(yt))
-#define SCAL(at, xt) QUEUE(vector_scale, blas_output(lone(x, xt, n, incx)), SCALAR(alpha, at))
-#define AXPY(at, xt, yt) QUEUE(vector_add_scaled, X(xt), blas_output(Y(yt)), SCALAR(alpha, at))
+#define COPY(xt, yt) move(call, vector_copy, X(xt), blas_output(Y(yt)))
+#define SWAP(xt, yt) move(call, vector_swap, blas_updated(X(xt)), blas_updated(Y(yt)))
+#define SCAL(at, xt) QUEUE(vector_scale, blas_updated(lone(x, xt, n, incx)), SCALAR(alpha, at))
+#define AXPY(at, xt, yt) axpy(call, X(xt), Y(yt), SCALAR(alpha, at))
 #define DOT(xt, yt, rt, conjugate) dot(call, X(xt), Y(yt), conjugate, RESULT(result, rt))
 #define REDUCE(function, xt, rt) QUEUE(function, lone(x, xt, n, incx), RESULT(result, rt))
 #define ROT(xt, yt, ct, st) \
-  QUEUE(vector_rotate, blas_output(X(xt)), blas_output(Y(yt)), SCALAR(c, ct), SCALAR(s, st))
+  QUEUE(vector_rotate, blas_updated(X(xt)), blas_updated(Y(yt)), SCALAR(c, ct), SCALAR(s, st))
 #define ROTM(xt, yt, pt) \
-  QUEUE(vector_transform, blas_output(X(xt)), blas_output(Y(yt)), blas_scalars(call, h, pt, 5))
+  QUEUE(vector_transform, blas_updated(X(xt)), blas_updated(Y(yt)), blas_scalars(call, h, pt, 5))
 #define ROTG(abt, ct, st) with_openblas(call, (blas_job){vector_plan_rotation, 1, \
-  {RESULT(a, abt), RESULT(b, abt), RESULT(c, ct), RESULT(s, st)}})
+  {UPDATED(a, abt), UPDATED(b, abt), RESULT(c, ct), RESULT(s, st)}})
 #define ROTMG(d1t, d2t, xt, yt, pt) with_openblas(call, (blas_job){vector_plan_transform, 1, \
-  {RESULT(d1, d1t), RESULT(d2, d2t), RESULT(x1, xt), SCALAR(y1, yt), \
+  {UPDATED(d1, d1t), UPDATED(d2, d2t), UPDATED(x1, xt), SCALAR(y1, yt), \
    blas_output(blas_scalars(call, h, pt, 5))}})
 
 // W ends the name, and INT is the type of the extents, which IT is too.

@@ -10,6 +10,8 @@
   CALL(cuCtxGetCurrent)                                                                            \
   CALL(cuCtxSetCurrent)                                                                            \
   CALL(cuDevicePrimaryCtxRetain)                                                                   \
+  CALL(cuDeviceGet)                                                                                \
+  CALL(cuPointerGetAttributes)                                                                     \
   CALL(cuGetErrorName)                                                                             \
   CALL(cuMemcpy2DAsync_v2)                                                                         \
   CALL(cuStreamSynchronize)
@@ -32,6 +34,7 @@ static void load_machine(void) {
   if (!get_extras) return;
   DRIVER_CALLS(FIND_POINTER)
   extras = get_extras();
+  extras->tell_as(NULL); // The machine then knows that it was no program that asked for them.
 }
 
 static blas_status check(const char *call, CUresult result, blas_status otherwise) {
@@ -55,6 +58,18 @@ blas_status machine_find_context(const char *call, CUcontext *context) {
   return check(call, driver.cuCtxSetCurrent(*context), BLAS_NOT_INITIALIZED);
 }
 
+blas_status machine_check_device(const char *call, int ordinal) {
+  CUdevice device = 0;
+  return check(call, driver.cuDeviceGet(&device, ordinal), BLAS_INVALID_VALUE);
+}
+
+bool machine_has(const void *address) {
+  CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  unsigned type = 0;
+  driver.cuPointerGetAttributes(1, &asked, (void *[]){&type}, (uintptr_t)address);
+  return type != 0;
+}
+
 static blas_status finish(const char *call, CUresult result, CUstream stream, bool wait,
                           blas_status otherwise) {
   return check(call, result == CUDA_SUCCESS && wait ? driver.cuStreamSynchronize(stream) : result,
@@ -67,8 +82,10 @@ blas_status machine_queue(blas_call call, vm_job_function *run, const void *data
   CUstream stream = call.handle->stream;
   driver.cuCtxGetCurrent(&before);
   BLAS_TRY(check(call.name, driver.cuCtxSetCurrent(call.handle->context), BLAS_NOT_INITIALIZED));
+  extras->tell_as(call.name);
   blas_status status = finish(call.name, extras->queue_job(stream, call.name, run, data, size),
                               stream, wait, BLAS_EXECUTION_FAILED);
+  extras->tell_as(NULL);
   if (before) driver.cuCtxSetCurrent(before);
   return status;
 }

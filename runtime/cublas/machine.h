@@ -9,6 +9,11 @@
 // at a call of CUDA's runtime.
 blas_status machine_find_context(const char *call, CUcontext *context);
 
+blas_status machine_check_device(const char *call, int ordinal);
+
+// Whether an address is in memory that CUDA knows. A handle must exist.
+bool machine_has(const void *address);
+
 // Queues a copy of `data` for `run`, on the handle's stream and in its context.
 blas_status machine_queue(blas_call call, vm_job_function *run, const void *data, size_t size,
                           bool wait);

@@ -1,54 +1,14 @@
 // The exports of gemm, gemv and geam, with their Ex and batched forms.
-#include <inttypes.h>
+#include "runtime/cublas/products.h"
+
 #include <limits.h>
 
 #include "runtime/cublas/matrices.h"
 #include "runtime/cublas/openblas.h"
 
 typedef cudaDataType type;
-
-// One matrix or vector as the caller gave it.
-typedef struct given {
-  const void *address;
-  type of;
-  int64_t leading; // Or a vector's step.
-  blas_place place;
-  int64_t batch_step;
-} given;
-
-typedef struct request {
-  blas_call call;
-  int op_a, op_b;
-  int64_t m, n, k;
-  const void *alpha, *beta;
-  type scale; // Of those two.
-  given a, b, c;
-  int64_t batch;
-} request;
-
-// The matrix that has these extents once `operation` is applied.
-static blas_status read_matrix(blas_call call, char name, given from, int operation, int64_t rows,
-                               int64_t columns, blas_array *out) {
-  int64_t stored_rows = operation == BLAS_OP_N ? rows : columns;
-  if ((unsigned)operation > BLAS_OP_C)
-    return blas_refuse(call.name, BLAS_INVALID_VALUE, "%d is not an operation", operation);
-  if (rows < 0 || columns < 0)
-    return blas_refuse(call.name, BLAS_INVALID_VALUE, "an extent is negative");
-  if (from.leading < stored_rows || from.leading < 1)
-    return blas_refuse(call.name, BLAS_INVALID_VALUE,
-                       "ld%c is %" PRId64 ", but its matrix is stored with %" PRId64 " rows", name,
-                       from.leading, stored_rows);
-  *out = (blas_array){.address = from.address,
-                      .type = blas_type(from.of),
-                      .place = from.place,
-                      .is_conjugated = operation == BLAS_OP_C,
-                      .rows = rows,
-                      .columns = columns,
-                      .row_step = operation == BLAS_OP_N ? 1 : from.leading,
-                      .column_step = operation == BLAS_OP_N ? from.leading : 1,
-                      .batch_step = from.batch_step};
-  return BLAS_SUCCESS;
-}
+typedef blas_operand given;
+typedef blas_request request;
 
 static blas_array read_vector(given from, int64_t count) {
   blas_array vector = blas_vector(from.address, from.of, count, from.leading);
@@ -68,15 +28,16 @@ static void drop_if_unread(const blas_array *factor, blas_array *scaled) {
 
 static blas_status queue(const request *asked, blas_job job) {
   blas_array *arrays = job.arrays;
-  if (asked->batch < 0)
-    return blas_refuse(asked->call.name, BLAS_INVALID_VALUE, "the batch's count is negative");
+  const bool is_sum = job.compute == matrix_add;
   job.batch = asked->batch;
-  arrays[MATRIX_C].is_output = true;
+  arrays[MATRIX_C] = is_sum ? blas_output(arrays[MATRIX_C]) : blas_updated(arrays[MATRIX_C]);
+  arrays[MATRIX_A].factor = MATRIX_ALPHA;
+  arrays[MATRIX_B].factor = is_sum ? MATRIX_BETA : MATRIX_ALPHA;
+  arrays[MATRIX_C].factor = MATRIX_BETA;
   arrays[MATRIX_ALPHA] = blas_scalars(asked->call, asked->alpha, asked->scale, 1);
   arrays[MATRIX_BETA] = blas_scalars(asked->call, asked->beta, asked->scale, 1);
   drop_if_unread(&arrays[MATRIX_ALPHA], &arrays[MATRIX_A]);
-  drop_if_unread(&arrays[job.compute == matrix_add ? MATRIX_BETA : MATRIX_ALPHA],
-                 &arrays[MATRIX_B]);
+  drop_if_unread(&arrays[arrays[MATRIX_B].factor], &arrays[MATRIX_B]);
   return blas_queue(asked->call, job);
 }
 
@@ -96,11 +57,11 @@ static bool types_agree(type a, type b, type c, type scale) {
   return (a == CUDA_R_8I || a == CUDA_R_32F) && c == CUDA_R_32F;
 }
 
-static blas_status gemm(request r) {
+blas_status blas_gemm(request r) {
   blas_job job = {.compute = matrix_multiply};
-  BLAS_TRY(read_matrix(r.call, 'a', r.a, r.op_a, r.m, r.k, &job.arrays[MATRIX_A]));
-  BLAS_TRY(read_matrix(r.call, 'b', r.b, r.op_b, r.k, r.n, &job.arrays[MATRIX_B]));
-  BLAS_TRY(read_matrix(r.call, 'c', r.c, BLAS_OP_N, r.m, r.n, &job.arrays[MATRIX_C]));
+  BLAS_TRY(blas_matrix(r.call, 'a', r.a, r.op_a, r.m, r.k, &job.arrays[MATRIX_A]));
+  BLAS_TRY(blas_matrix(r.call, 'b', r.b, r.op_b, r.k, r.n, &job.arrays[MATRIX_B]));
+  BLAS_TRY(blas_matrix(r.call, 'c', r.c, BLAS_OP_N, r.m, r.n, &job.arrays[MATRIX_C]));
   if (!types_agree(r.a.of, r.b.of, r.c.of, r.scale))
     return blas_refuse(
         r.call.name, BLAS_NOT_SUPPORTED,
@@ -114,8 +75,9 @@ static blas_status gemv(request r) {
   blas_job job = {.compute = matrix_multiply};
   int64_t rows = r.op_a == BLAS_OP_N ? r.m : r.n;
   int64_t columns = r.op_a == BLAS_OP_N ? r.n : r.m;
-  BLAS_TRY(read_matrix(r.call, 'a', r.a, r.op_a, rows, columns, &job.arrays[MATRIX_A]));
-  if (r.c.leading == 0) return blas_refuse(r.call.name, BLAS_INVALID_VALUE, "incy is 0");
+  BLAS_TRY(blas_matrix(r.call, 'a', r.a, r.op_a, rows, columns, &job.arrays[MATRIX_A]));
+  // With no step, all rows race for one element of y. On an H100 the first mostly wins.
+  if (r.c.leading == 0 && rows > 1) rows = job.arrays[MATRIX_A].rows = 1;
   job.arrays[MATRIX_B] = read_vector(r.b, columns);
   job.arrays[MATRIX_C] = read_vector(r.c, columns ? rows : 0);
   return queue_product(&r, job);
@@ -127,9 +89,9 @@ static bool overlaps_wrongly(given input, int operation, given c) {
 
 static blas_status geam(request r) {
   blas_job job = {.compute = matrix_add};
-  BLAS_TRY(read_matrix(r.call, 'a', r.a, r.op_a, r.m, r.n, &job.arrays[MATRIX_A]));
-  BLAS_TRY(read_matrix(r.call, 'b', r.b, r.op_b, r.m, r.n, &job.arrays[MATRIX_B]));
-  BLAS_TRY(read_matrix(r.call, 'c', r.c, BLAS_OP_N, r.m, r.n, &job.arrays[MATRIX_C]));
+  BLAS_TRY(blas_matrix(r.call, 'a', r.a, r.op_a, r.m, r.n, &job.arrays[MATRIX_A]));
+  BLAS_TRY(blas_matrix(r.call, 'b', r.b, r.op_b, r.m, r.n, &job.arrays[MATRIX_B]));
+  BLAS_TRY(blas_matrix(r.call, 'c', r.c, BLAS_OP_N, r.m, r.n, &job.arrays[MATRIX_C]));
   if (r.m && r.n && (overlaps_wrongly(r.a, r.op_a, r.c) || overlaps_wrongly(r.b, r.op_b, r.c)))
     return blas_refuse(r.call.name, BLAS_INVALID_VALUE,
                        "an input that is also the output must not be transposed, and must have its "
@@ -173,7 +135,7 @@ static type scale_for(int compute, type c) {
 
 #define OF_GEMM(INT, FORM) \
   int op_a, int op_b, INT m, INT n, INT k, void *alpha, FORM(INT, a), FORM(INT, b), void *beta, FORM(INT, c)
-#define GEMM(PLACE, at, bt, ct, scale, batch) gemm((request){ \
+#define GEMM(PLACE, at, bt, ct, scale, batch) blas_gemm((request){ \
   call, op_a, op_b, m, n, k, alpha, beta, scale, PLACE(a, at), PLACE(b, bt), PLACE(c, ct), batch})
 #define GEMM_EX(PLACE, scale, batch) GEMM(PLACE, a_type, b_type, c_type, scale, batch)
 

@@ -66,11 +66,9 @@ const char *vector_norm(const blas_array *arrays) {
   return NULL;
 }
 
-static double magnitude(blas_number x) { return fabs(creal(x)) + fabs(cimag(x)); }
-
 const char *vector_sum_magnitudes(const blas_array *arrays) {
   double sum = 0;
-  for (int64_t i = 0; i < arrays[0].rows; i++) sum += magnitude(get(&arrays[0], i));
+  for (int64_t i = 0; i < arrays[0].rows; i++) sum += blas_magnitude(get(&arrays[0], i));
   set(&arrays[1], 0, sum);
   return NULL;
 }
@@ -80,7 +78,7 @@ static const char *find_extreme(const blas_array *arrays, double sign) {
   int64_t position = 0;
   double best = 0;
   for (int64_t i = 0; i < arrays[0].rows; i++) {
-    double value = sign * magnitude(get(&arrays[0], i));
+    double value = sign * blas_magnitude(get(&arrays[0], i));
     if (i > 0 && !(value > best)) continue;
     best = value;
     position = i + 1;

@@ -2,6 +2,8 @@
 #ifndef RUNTIME_CUBLAS_VECTORS_H
 #define RUNTIME_CUBLAS_VECTORS_H
 
+#include <math.h>
+
 #include "runtime/cublas/job.h"
 
 // Each is a job's `compute`. The comments give its arrays, with a star for the outputs.
@@ -18,6 +20,8 @@ const char *vector_rotate(const blas_array *arrays);         // *x, *y, c, s
 const char *vector_transform(const blas_array *arrays);      // *x, *y, parameters
 const char *vector_plan_rotation(const blas_array *arrays);  // *a, *b, *c, *s; needs OpenBLAS
 const char *vector_plan_transform(const blas_array *arrays); // *d1, *d2, *x1, y1, *parameters; too
+
+static inline double blas_magnitude(blas_number x) { return fabs(creal(x)) + fabs(cimag(x)); }
 
 // A product in which a real factor stays real, so that infinities make no NaN.
 static inline blas_number blas_times(blas_number a, blas_number b) {

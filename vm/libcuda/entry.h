@@ -33,8 +33,9 @@ typedef struct vm_fault_report {
 typedef struct vm_job {
   /* Where the bytes at a device address lie, until the job ends. If they are not all allocated, the
    * context faults and the result is NULL. */
-  void *(*reach)(struct vm_job *job, uint64_t address, uint64_t size);
-  /* Tells the checker. */
+  void *(*reach)(struct vm_job *job, uint64_t address, uint64_t size, bool writes);
+  /* These tell the checker. What is read is taken to reach the job's results. */
+  void (*read)(struct vm_job *job, uint64_t address, uint64_t size);
   void (*wrote)(struct vm_job *job, uint64_t address, uint64_t size);
 } vm_job;
 

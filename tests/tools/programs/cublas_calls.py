@@ -2,6 +2,7 @@
 
 import ctypes as C
 import itertools
+import mmap
 import sys
 
 import numpy as np
@@ -38,16 +39,16 @@ class OnDevice:
         cu.cuMemFree_v2(self)
 
 
-def status(name, *args):
+def status(name, *args, on=handle):
     """NumPy's arrays and scalars go by address, and Python's integers as 64 bits."""
     held = [np.array(a) if isinstance(a, np.generic) else a for a in args]
     plain = [pointer(a) if isinstance(a, np.ndarray) else a for a in held]
     function = getattr(lib, f"cublas{name}")
-    return function(handle, *(C.c_int64(a) if isinstance(a, int) else a for a in plain))
+    return function(on, *(C.c_int64(a) if isinstance(a, int) else a for a in plain))
 
 
-def call(name, *args):
-    assert (result := status(name, *args)) == 0, f"{name} gave {result}"
+def call(name, *args, on=handle):
+    assert (result := status(name, *args, on=on)) == 0, f"{name} gave {result}"
 
 
 def sample(dtype, *shape):
@@ -176,10 +177,7 @@ def mixed_batches():
         call(
             "GemmStridedBatchedEx", *head, *inputs, one, dc, made_code, m, m * n, count, compute, -1
         )
-        la, lb, lc = (
-            OnDevice(np.arange(count) * (each.host.nbytes // count) + each.address.value)
-            for each in (da, db, dc)
-        )
+        la, lb, lc = members(da), members(db), members(dc)
         inputs = (la, code, k, lb, code, k)
         call("GemmBatchedEx", *head, *inputs, one, lc, made_code, m, count, compute, -1)
         call("GemmEx", *head, da, code, k, db, code, k, one, dc, made_code, m, compute, -1)
@@ -230,6 +228,93 @@ def graphs():
     assert cu.cuGraphLaunch(executable, stream) == cu.cuGraphLaunch(executable, stream) == 0
     same(x.get(), [625, 1250])
     call("SetPointerMode_v2", 0)
+
+
+def zero_steps():
+    a, x, one = OnDevice(np.float32([[1, 2], [3, 4]])), OnDevice(np.float32([1, 10])), np.float32(1)
+    y = OnDevice(np.float32([7, 8]))
+    call("Sgemv_v2", 0, 2, 2, one, a, 2, x, 0, one, y, 1)
+    same(y.get(), [10, 15])
+    call("Sgemv_v2", 0, 2, 2, one, a, 2, x, 1, np.float32(0), y, 0)
+    assert list(y.get()) in ([21, 15], [43, 15])  # The rows race.
+
+
+def members(batch):
+    """The list of the addresses of a batch's matrices, which lie along its last axis."""
+    count = batch.host.shape[-1]
+    return OnDevice(np.arange(count) * (batch.host.nbytes // count) + batch.address.value)
+
+
+def solvers():
+    n, count = 5, 3
+    for (letter, dtype), has_pivots in itertools.product(TYPES.items(), (True, False)):
+        a, a_seen = stored(dtype, 0, n, n, count)
+        a_seen += 40 * np.eye(n)[rng.permutation(n) if has_pivots else range(n), :, None]
+        matrices = np.moveaxis(a_seen, 2, 0)
+        da, dc, info = OnDevice(a), OnDevice(0 * a_seen), OnDevice(np.full(count, 9, np.int32))
+        pivots = OnDevice(np.zeros((n, count), np.int32)) if has_pivots else None
+        la, lc = members(da), members(dc)
+        call(f"{letter}matinvBatched", n, la, len(a), lc, n, info, count)
+        near(np.moveaxis(dc.get(), 2, 0), np.linalg.inv(matrices))
+        call(f"{letter}getrfBatched", n, la, len(a), pivots, info, count)
+        same(info.get(), 0), same(da.get()[n:], a[n:])
+        for i, matrix in enumerate(matrices.copy()):
+            for row, other in enumerate(pivots.get()[:, i] - 1 if pivots else []):
+                matrix[[row, other]] = matrix[[other, row]]
+            lu = da.get()[:n, :, i]
+            near((np.tril(lu, -1) + np.eye(n)) @ np.triu(lu) / 40, matrix / 40)
+        dc = OnDevice(0 * a_seen)
+        lc = members(dc)
+        call(f"{letter}getriBatched", n, la, len(a), pivots, lc, n, info, count)
+        near(np.moveaxis(dc.get(), 2, 0), np.linalg.inv(matrices))
+        for op in range(3):
+            b, wrong = sample(dtype, n, 2, count), np.int32([9])
+            db = OnDevice(b)
+            lb = members(db)
+            call(f"{letter}getrsBatched", op, n, 2, la, len(a), pivots, lb, n, wrong, count)
+            want = np.linalg.solve(np.moveaxis(apply(op, a_seen), 2, 0), np.moveaxis(b, 2, 0))
+            near(np.moveaxis(db.get(), 2, 0), want), same(wrong, 0)
+
+
+def singular():
+    a = np.float32([[[1, 2, 3], [2, 4, 6], [1, 1, 1]], [[0, 0, 0], [0, 1, 2], [0, 3, 4]]])
+    da, dc = OnDevice(np.moveaxis(a, 0, 2)), OnDevice(np.zeros((3, 3, 2), np.float32))
+    pivots, info = OnDevice(np.zeros((3, 2), np.int32)), OnDevice(np.int32([9, 9]))
+    la, lc, wrong = members(da), members(dc), np.int32([9])
+    call("SgetrfBatched", 3, la, 3, pivots, info, 2)
+    same(info.get(), [3, 1]), same(pivots.get().T, [[2, 3, 3], [1, 2, 3]])
+    same(np.moveaxis(da.get(), 2, 0), [[[2, 4, 6], [0.5, -1, -2], [0.5, 0, 0]], a[1]])
+    info = OnDevice(np.int32([9, 9]))
+    call("SgetriBatched", 3, la, 3, pivots, lc, 3, info, 2)
+    same(info.get(), [3, 1])
+    assert status("SgetrsBatched", 0, 3, 1, la, 3, pivots, lc, 2, wrong, 2) == INVALID_VALUE
+    same(wrong, -8)
+    assert status("SmatinvBatched", 33, la, 33, lc, 33, info, 1) == INVALID_VALUE
+
+
+def xt():
+    own, block = C.c_void_p(), np.int32([0])
+    assert lib.cublasXtCreate(C.byref(own)) == 0
+    call("XtDeviceSelect", 1, np.int32([0]), on=own)
+    call("XtSetBlockDim", 16, on=own)
+    call("XtGetBlockDim", block, on=own)
+    same(block, 16)
+    for letter, dtype in TYPES.items():
+        a, b, c = (np.asfortranarray(sample(dtype, *shape)) for shape in ((7, 20), (7, 9), (20, 9)))
+        want, db = 2 * a.T @ b + 3 * c, OnDevice(b)
+        call(f"Xt{letter}gemm", 1, 0, 20, 9, 7, dtype(2), a, 7, db, 7, dtype(3), c, 20, on=own)
+        same(c, want)
+    call("XtDestroy", on=own)
+
+
+def host_memory():
+    a, c = np.asfortranarray(sample(np.float32, 300, 300)), np.zeros((300, 300), np.float32, "F")
+    call("Sgemm_v2", 0, 0, 300, 300, 300, np.float32(1), a, 300, a, 300, np.float32(0), c, 300)
+    assert cu.cuCtxSynchronize() == 0
+    same(c, a @ a)
+    sealed = np.frombuffer(mmap.mmap(-1, 8, prot=mmap.PROT_READ), np.float32)
+    call("Scopy_v2", 2, a, 1, sealed, 1)
+    assert cu.cuCtxSynchronize() != 0
 
 
 def lacking():

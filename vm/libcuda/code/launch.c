@@ -5,10 +5,9 @@
 #include <string.h>
 
 #include "base/settings.h"
-#include "base/watching.h"
-#include "vm/device/host_memory.h"
 #include "vm/libcuda/graphs/capture.h"
 #include "vm/libcuda/graphs/updatable.h"
+#include "vm/libcuda/memory/lending.h"
 #include "vm/libcuda/nested/nested.h"
 #include "vm/libcuda/tell.h"
 #include "vm/libcuda/textures/texture_object.h"
@@ -48,11 +47,9 @@ static ptxvm_status execute(const vmd_function *function, vm_launch launch, vmd_
   launch.print = vmd_context_print;
   launch.print_user = context;
   launch.remark = vmd_tell_as_asked;
-  static size_t running;
-  ptxvm_status status = vm_host_memory_lend(vmd.memory, environment_asks_to_check());
-  running++;
+  ptxvm_status status = vmd_borrow_host_memory();
   if (status == PTXVM_OK) status = vmd_watched_launch(function->kernel, &launch, fault);
-  if (--running == 0) vm_host_memory_take_back(vmd.memory);
+  vmd_return_host_memory();
   return status;
 }
 

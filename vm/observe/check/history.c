@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "vm/observe/check/findings.h"
 #include "vm/observe/check/guard.h"
+#include "vm/observe/check/memory.h"
 
 check_history *check_history_create(vm_checker *checker) {
   check_history *history = mem_calloc(1, sizeof *history);
@@ -152,6 +153,14 @@ void vm_task_use_bytes(vm_task *task, uint64_t address, uint64_t size, vm_task_u
   if (use == VM_TASK_SIGNALS) {
     check_task_signal(task, address, (uint32_t)size, CHECK_STRONG | CHECK_SYSTEM, true);
   }
+}
+
+void vm_task_note_input(vm_task *task, const char *call, uint64_t address, uint64_t size) {
+  vm_task_use_bytes(task, address, size, VM_TASK_READS);
+  check_history *history = enter(task);
+  if (history == NULL) return;
+  if (history->checker != NULL) check_library_input(history->checker, call, address, size);
+  leave(history);
 }
 
 void vm_task_hear_host(vm_task *task, bool is_waiting) {

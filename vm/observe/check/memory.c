@@ -170,6 +170,28 @@ static void on_host_copy(void *user, uint64_t to, uint64_t from, uint64_t size) 
   pthread_mutex_unlock(&checker->lock);
 }
 
+static void report_input(vm_checker *checker, const char *call, check_allocation *from,
+                         uint64_t address) {
+  const char *task = check_keep_string(checker, call);
+  const check_caller caller = {.place = (uintptr_t)task,
+                               .site = {"read", "", .source_file = "", .task = task}};
+  const ptxvm_finding model = {.kind = PTXVM_FINDING_UNINITIALIZED_READ,
+                               .message =
+                                   "a library's call computes with memory that nothing wrote"};
+  check_report_callers(checker, model, &caller, NULL, from, address);
+}
+
+void check_library_input(vm_checker *checker, const char *call, uint64_t address, uint64_t size) {
+  pthread_mutex_lock(&checker->lock);
+  check_allocation *from = holder_of(checker, address);
+  if (from != NULL && from->written != NULL) {
+    const uint64_t end = min_u64(address - from->address + size, from->size);
+    const uint64_t offset = bitmap_find(from->written, address - from->address, end, false);
+    if (offset < end) report_input(checker, call, from, from->address + offset);
+  }
+  pthread_mutex_unlock(&checker->lock);
+}
+
 static void note_malloc(check_launch *launch, check_stamp stamp, uint64_t address, uint64_t size) {
   vm_checker *checker = launch->checker;
   pthread_mutex_lock(&checker->lock);

@@ -7,6 +7,9 @@
 // Fills in the observer's callbacks about memory, and `heap`.
 void check_observe_memory(vm_observer *observer);
 
+// Reports it if `call` computes with bytes that nothing wrote.
+void check_library_input(vm_checker *checker, const char *call, uint64_t address, uint64_t size);
+
 // These need the checker's lock.
 
 // Gives the allocation a bitmap that says all is written, unless it has one. NULL if it cannot.

@@ -37,6 +37,9 @@ typedef enum vm_task_use {
 // What a task does, unless it is a launch.
 void vm_task_use_bytes(vm_task *task, uint64_t address, uint64_t size, vm_task_use use);
 
+// It reads bytes that go into its results, so unwritten ones are a finding against `call`.
+void vm_task_note_input(vm_task *task, const char *call, uint64_t address, uint64_t size);
+
 // Says that it polls what the host may write, and so may learn all that the host knows.
 void vm_task_hear_host(vm_task *task, bool is_waiting);
 bool vm_task_waits_for_host(const vm_task *task);
