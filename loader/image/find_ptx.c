@@ -14,6 +14,17 @@ bool cubin_section_is_ptx(const elf_section *section) {
          strncmp(section->name, NAME, strlen(NAME)) == 0;
 }
 
+size_t cubin_unit_size(const char *section, size_t size) {
+  static const char START[] = ".version ";
+  const char *first = memmem(section, size, START, strlen(START));
+  const char *second =
+      first ? memmem(first + 1, size - (size_t)(first + 1 - section), START, strlen(START)) : NULL;
+  const size_t period = second ? (size_t)(second - first) : size;
+  const bool repeats =
+      period < size && size % period == 0 && memcmp(section, section + period, size - period) == 0;
+  return repeats ? period : size;
+}
+
 static bool store_text(const char *text, image_buffer *ptx, image_fault *fault) {
   if (!image_buffer_resize(ptx, strlen(text), fault)) return false;
   memcpy(ptx->bytes, text, ptx->size);
@@ -40,10 +51,11 @@ static bool read_units(const cubin_elf *elf, arena *pool, image_buffer *ptx, ima
   for (size_t i = 0; i < elf->file.section_count; i++) {
     const elf_section *section = &elf->file.sections[i];
     if (!cubin_section_is_ptx(section)) continue;
-    const size_t size = section->header.sh_size;
+    const char *kept = (const char *)elf->bytes + section->header.sh_offset;
+    const size_t size = cubin_unit_size(kept, section->header.sh_size);
     char *text = arena_alloc(pool, size + 1);
     if (!text) return image_no_memory(fault);
-    memcpy(text, elf->bytes + section->header.sh_offset, size);
+    memcpy(text, kept, size);
     for (size_t at = 0; at < size; at++)
       if (text[at] == '\0') text[at] = '\n';
     units[count++] = (ptx_link_input){section->name, text, size};

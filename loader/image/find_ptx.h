@@ -14,6 +14,9 @@
 // that was linked. A NUL ends each line, and those of comments, .loc and .file are empty.
 bool cubin_section_is_ptx(const elf_section *section);
 
+// The size of the unit in such a section, which repeats it if it was linked in more than once.
+size_t cubin_unit_size(const char *section, size_t size);
+
 // Puts the PTX in `ptx`, which the caller frees. For a GPU of compute capability `sm`, the closest
 // PTX that it runs is best, then what a cubin for it carries, and last that for a later GPU.
 // Where there is none, the result is true, `ptx` is empty, and the fault's reason says why.

@@ -64,8 +64,9 @@ void cubin_restore_lines(strbuf *cubin, const char *ptx) {
   const bool is_sound = cubin_elf_read(cubin->data, cubin->length, &elf, &fault);
   for (size_t i = 0; is_sound && !restored.data && i < elf.file.section_count; i++) {
     const elf_section *section = &elf.file.sections[i];
-    if (cubin_section_is_ptx(section) &&
-        was_made_from(cubin->data + section->header.sh_offset, section->header.sh_size, ptx))
+    if (!cubin_section_is_ptx(section)) continue;
+    const char *kept = cubin->data + section->header.sh_offset;
+    if (was_made_from(kept, cubin_unit_size(kept, section->header.sh_size), ptx))
       replace_section(&elf, i, ptx, &restored);
   }
   cubin_elf_free(&elf);
