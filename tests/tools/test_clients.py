@@ -55,7 +55,7 @@ def test_a_fault_is_told_where_the_runtime_is_loaded_and_the_driver_returns_it(p
 
 def test_triton_takes_cpu_tensors(python):
     done = python(CLIENTS / "cpu_tensors.py", flags=["--host-memory"], where="pytorch")
-    assert done.stdout == "True\n"
+    assert done.stdout == "True\nTrue\n"
 
 
 def test_a_cpu_tensor_has_bounds_and_triton_has_source_lines(python):

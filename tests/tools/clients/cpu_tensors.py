@@ -1,6 +1,7 @@
 """Triton's first tutorials, on PyTorch's CPU tensors. With an argument, a mask is missing."""
 
 import sys
+import weakref
 
 import torch
 import triton
@@ -24,6 +25,19 @@ def total(x, out, n, B: tl.constexpr):
     tl.store(out, tl.sum(tl.where(i < n, values, 0)))
 
 
+@triton.jit
+def copy(x, out, B: tl.constexpr):
+    source = tl.make_tensor_descriptor(x, [B], [1], [B])
+    tl.store(out + tl.arange(0, B), source.load([0]))
+
+
+def scratch(size, _alignment, _stream):
+    """Its memory must outlive the kernel."""
+    tensor = torch.empty(size, dtype=torch.int8, device=DEVICE)
+    weakref.finalize(tensor, lambda: print(torch.equal(out[:256], x[:256])))
+    return tensor
+
+
 x, y = torch.rand(1000, device=DEVICE), torch.rand(1000, device=DEVICE)
 out = torch.empty_like(x)
 if sys.argv[1:]:
@@ -31,3 +45,5 @@ if sys.argv[1:]:
 else:
     add[lambda meta: (triton.cdiv(1000, meta["B"]),)](x, y, out, 1000)
     print(torch.equal(out, x + y))
+    triton.set_allocator(scratch)
+    copy[(1,)](x, out, 256)

@@ -145,6 +145,18 @@ def launch_and_wait(launch: Any, *arguments: Any) -> None:
         raise RuntimeError(f"Triton Error [CUDA]: {(text.value or b'').decode()}")
 
 
+def wait_within(start: Any, launcher: Any, *arguments: Any) -> None:
+    """A launcher drops the kernel's scratch tensors as it returns, which frees a CPU's at once."""
+
+    def wait(launch: Any, *arguments: Any) -> None:
+        launch(*arguments)
+        ctypes.CDLL("libcuda.so.1").cuCtxSynchronize()  # A fault sticks, for launch_and_wait.
+
+    start(launcher, *arguments)
+    if hasattr(launcher, "launch"):
+        wrap(launcher, "launch", wait)
+
+
 def advise_unless_active(is_active: Callable[[], bool]) -> bool:
     active = is_active()
     if not active:
@@ -174,6 +186,7 @@ def keep_tritons_tensors_on_the_cpu(driver: Any) -> None:
         self.get_current_device = self._get_current_device
         self.set_current_device = self._set_current_device
 
+    wrap(driver.CudaLauncher, "__init__", wait_within)
     wrap(driver.CudaLauncher, "__call__", launch_and_wait)
     cuda.__init__ = start
     cuda.is_active = staticmethod(driver._cuda_driver_is_active)
