@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "ptxvm_fuzz_test")
+load("//bazel:defs.bzl", "nvcc_output", "ptxvm_fuzz_test")
 
 [ptxvm_fuzz_test(
     name = name + "_fuzz",
@@ -19,6 +19,26 @@ load("//bazel:defs.bzl", "ptxvm_fuzz_test")
     ]),
     ("ptx_digest", "artifact", ["sample.ptx"]),
 ]]
+
+nvcc_output(
+    name = "linked_cubin",
+    srcs = [
+        "seeds/callee.cu",
+        "seeds/caller.cu",
+    ],
+    out = "linked.cubin",
+    flags = "-dlink -rdc=true -cubin -lineinfo -arch=sm_90 -cudadevrt=none".split(" "),
+)
+
+ptxvm_fuzz_test(
+    name = "find_ptx_fuzz",
+    srcs = ["find_ptx_fuzz.c"],
+    corpus = [
+        "linked.cubin",
+        "//tests/loader/inspect:fatbins",
+    ],
+    deps = ["//loader/image"],
+)
 
 ptxvm_fuzz_test(
     name = "ptx_fuzz",
