@@ -16,7 +16,7 @@ static const char *const KNOWN_NAMES[] = {
 };
 
 // The runtime is one object file, so its code is in one piece. A program's own function may have a
-// name like its functions', and lies outside.
+// name like its functions', or even that of another release's function, and lies outside.
 typedef struct runtime {
   const object_symbols *table;
   uint64_t first, last; // Addresses in the file.
@@ -42,15 +42,44 @@ static bool is_known(const char *name) {
   return false;
 }
 
+static const Elf64_Sym *find_anchor(const runtime *found) {
+  const object_symbols *table = found->table;
+  for (const Elf64_Sym *symbol = table->items; symbol < table->items + table->count; symbol++) {
+    const char *name = name_of(found, symbol);
+    if (name && strcmp(name, "__cudaRegisterFatBinary") == 0) return symbol;
+  }
+  return NULL;
+}
+
+typedef struct span {
+  uint64_t start, end;
+} span;
+
+// Even the runtime's private functions have "cuda" in their names, so it ends at the nearest
+// others.
+static span span_around(const object_symbols *table, uint64_t anchor) {
+  span clear = {0, UINT64_MAX};
+  for (const Elf64_Sym *symbol = table->items; symbol < table->items + table->count; symbol++) {
+    const uint64_t at = symbol->st_value;
+    if (at < clear.start || at >= clear.end || !object_defines_function(symbol) ||
+        strstr(object_name_of(table, symbol), "cuda"))
+      continue;
+    if (at < anchor) clear.start = at + 1;
+    if (at > anchor) clear.end = at;
+  }
+  return clear;
+}
+
 static runtime find_runtime(const object_symbols *table) {
   runtime found = {.table = table, .first = UINT64_MAX};
+  const Elf64_Sym *anchor = find_anchor(&found);
+  if (!anchor) return found;
+  const span clear = span_around(table, anchor->st_value);
   bool is_12 = false;
-  bool can_register = false;
   for (const Elf64_Sym *symbol = table->items; symbol < table->items + table->count; symbol++) {
     const char *name = name_of(&found, symbol);
-    if (!name) continue;
+    if (!name || symbol->st_value < clear.start || symbol->st_value >= clear.end) continue;
     found.count++;
-    can_register |= strcmp(name, "__cudaRegisterFatBinary") == 0;
     is_12 |= strcmp(name, "cudaGetDeviceProperties_v2") == 0;
     found.is_too_old |= strcmp(name, "cudaBindTexture") == 0;
     if ((symbol->st_value >= found.first && symbol->st_value <= found.last) || !is_known(name))
@@ -58,7 +87,7 @@ static runtime find_runtime(const object_symbols *table) {
     if (symbol->st_value < found.first) found.first = symbol->st_value;
     if (symbol->st_value > found.last) found.last = symbol->st_value;
   }
-  if (can_register) found.stand_in = is_12 ? "cudart/libcudart.so.12" : "cudart/libcudart.so.13";
+  found.stand_in = is_12 ? "cudart/libcudart.so.12" : "cudart/libcudart.so.13";
   return found;
 }
 
