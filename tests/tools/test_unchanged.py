@@ -74,6 +74,22 @@ def test_the_static_runtime_is_replaced_in_a_library(on_machine, library):
     assert (done.stdout, done.stderr) == ("7\n", "")
 
 
+def test_a_programs_own_copy_of_an_older_call_stays_its_own(on_machine, nvcc, source, tmp_path):
+    (tmp_path / "shim.c").write_text("int cudaStreamGetCaptureInfo_v2(void) { return 5; }")
+    flags = ("-cudart=static", "-rdc=true", "-shared", "-Xcompiler=-fPIC")
+    path = nvcc("shim.so", tmp_path / "shim.c", source, *flags)
+    own = f"ctypes.CDLL('{path}').cudaStreamGetCaptureInfo_v2()"
+    done = on_machine(*calling(path, f"print(f(64), {own})"))
+    assert (done.stdout, done.stderr) == ("7 5\n", "")
+
+
+def test_curand_fills_the_devices_memory(ptxvm, on_machine, nvcc, cuda_home):
+    if not (cuda_home / "include/curand.h").exists():
+        pytest.skip("this toolkit has no cuRAND")
+    program = nvcc("random", PROGRAMS / "random.cu", "-lcurand")
+    assert ptxvm("exec", program).stdout == on_machine("--check", program).stdout == "64 1 1 1\n"
+
+
 def test_a_stripped_runtime_is_refused_only_when_it_is_called(run, on_machine, library):
     run("strip", library, "-o", "stripped.so")
     assert on_machine(*calling("./stripped.so")).stderr == ""

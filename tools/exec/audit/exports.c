@@ -9,8 +9,9 @@ static const struct {
   const char *path; // A part of the library's.
   const char *name; // A part of its functions'.
 } HOOKED[] = {
-    {"/libnvrtc", "nvrtc"}, {"/libnvJitLink", "nvJitLink"}, {"/cuda/bindings/", "PyInit_"},
-    {"/cupy/", "PyInit_"},  {"/numba/cuda/", "PyInit_"},    {"/triton/_C/", "PyInit_"},
+    {"/libnvrtc", "nvrtc"},   {"/libnvJitLink", "nvJitLink"}, {"/cuda/bindings/", "PyInit_"},
+    {"/cupy/", "PyInit_"},    {"/numba/cuda/", "PyInit_"},    {"/triton/_C/", "PyInit_"},
+    {"/libcurand", "curand"},
 };
 
 static bool is_hooked(const object_symbols *table, const Elf64_Sym *symbol, const char *part) {

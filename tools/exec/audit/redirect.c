@@ -10,7 +10,7 @@
 enum { CUDA_ERROR_NOT_SUPPORTED = 801, CANNOT_LOAD = 127 };
 
 // Takes a site in a scratch register, and goes on to what redirect_resolve gives for it. No
-// redirected function has a floating-point parameter.
+// redirected function has more than two floating-point parameters.
 __attribute__((visibility("hidden"))) void redirect_entry(void);
 void *redirect_resolve(exec_site *site);
 
@@ -18,8 +18,10 @@ void *redirect_resolve(exec_site *site);
 __asm__(".text\n"
         "redirect_entry: .cfi_startproc\n"
         ".irp r, rdi, rsi, rdx, rcx, r8, r9, r11\n push %\\r\n .cfi_adjust_cfa_offset 8\n .endr\n"
+        "sub $16, %rsp\n .cfi_adjust_cfa_offset 16\n movq %xmm0, (%rsp)\n movq %xmm1, 8(%rsp)\n"
         "mov %r11, %rdi\n"
         "call redirect_resolve\n"
+        "movq (%rsp), %xmm0\n movq 8(%rsp), %xmm1\n add $16, %rsp\n .cfi_adjust_cfa_offset -16\n"
         ".irp r, r11, r9, r8, rcx, rdx, rsi, rdi\n pop %\\r\n .cfi_adjust_cfa_offset -8\n .endr\n"
         "jmp *%rax\n"
         ".cfi_endproc\n");
@@ -33,13 +35,13 @@ static void write_jump(unsigned char *code, uintptr_t site) {
 }
 #else
 __asm__(".text\n"
-        "redirect_entry: stp x29, x30, [sp, -96]!\n"
+        "redirect_entry: stp x29, x30, [sp, -112]!\n"
         "stp x0, x1, [sp, 16]\n stp x2, x3, [sp, 32]\n stp x4, x5, [sp, 48]\n"
-        "stp x6, x7, [sp, 64]\n str x8, [sp, 80]\n"
+        "stp x6, x7, [sp, 64]\n str x8, [sp, 80]\n stp d0, d1, [sp, 96]\n"
         "mov x0, x16\n bl redirect_resolve\n mov x17, x0\n"
         "ldp x0, x1, [sp, 16]\n ldp x2, x3, [sp, 32]\n ldp x4, x5, [sp, 48]\n"
-        "ldp x6, x7, [sp, 64]\n ldr x8, [sp, 80]\n"
-        "ldp x29, x30, [sp], 96\n"
+        "ldp x6, x7, [sp, 64]\n ldr x8, [sp, 80]\n ldp d0, d1, [sp, 96]\n"
+        "ldp x29, x30, [sp], 112\n"
         "br x17\n");
 
 static void write_jump(unsigned char *code, uintptr_t site) {

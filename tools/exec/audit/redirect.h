@@ -35,7 +35,7 @@ void redirect_runtime(const object *opened);
 
 // ---- exports.c ----
 
-// Has the hooks see the calls to a compiler's library, and the import of a framework.
+// Has the hooks see the calls to a compiler's library or to cuRAND, and the import of a framework.
 void redirect_exports(const object *opened);
 
 // ---- compilers.c ----

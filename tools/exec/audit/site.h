@@ -1,5 +1,5 @@
 // A function of a program that `exec` has redirected. The audit module makes these, and hands those
-// of compilers and Python modules to the library of hooks.
+// of compilers, cuRAND and Python modules to the library of hooks.
 #ifndef TOOLS_EXEC_AUDIT_SITE_H
 #define TOOLS_EXEC_AUDIT_SITE_H
 

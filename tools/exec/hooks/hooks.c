@@ -20,7 +20,9 @@ void *hook_original(const exec_site *site, const char *name) {
 HOOK_EXPORT void *ptxvm_hook_call(const exec_site *site) {
   hook_site = site;
   if (strstr(site->name, "PyInit_")) return (void *)hook_python_module;
-  const hook *each = strstr(site->name, "nvrtc") ? nvrtc_hooks : nvjitlink_hooks;
+  const hook *each = strstr(site->name, "nvrtc")    ? nvrtc_hooks
+                     : strstr(site->name, "curand") ? curand_hooks
+                                                    : nvjitlink_hooks;
   while (each->name && !is_named(site, each->name)) each++;
   return each->name ? each->function : site->original;
 }

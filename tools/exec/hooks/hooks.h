@@ -1,5 +1,6 @@
 // What `exec` does around a program's calls to CUDA's compilers, so that the machine can run their
-// output, and when a program imports a framework. Where memory runs out, a call goes on unchanged.
+// output; around its calls to cuRAND; and when it imports a framework. Where memory runs out, a
+// compiler's call goes on unchanged.
 #ifndef TOOLS_EXEC_HOOKS_HOOKS_H
 #define TOOLS_EXEC_HOOKS_HOOKS_H
 
@@ -14,6 +15,7 @@ typedef struct hook {
   void *function; // It has the parameters of the function of that name.
 } hook;
 
+extern const hook curand_hooks[];
 extern const hook nvrtc_hooks[];
 extern const hook nvjitlink_hooks[];
 void *hook_python_module(void);
