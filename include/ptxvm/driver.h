@@ -128,7 +128,8 @@ PTXVM_API ptxvm_status ptxvm_context_get_info(ptxvm_context context,
 PTXVM_API ptxvm_status ptxvm_context_get_memory(ptxvm_context context, size_t *free_bytes,
                                                 size_t *total_bytes);
 
-// Waits for all work on all of the context's streams.
+// Waits for all work on all of the context's streams. Like cudaDeviceSynchronize, it fails during a
+// capture, and spoils one that other code makes on a non_blocking stream with no ptxvm handle.
 PTXVM_API ptxvm_status ptxvm_context_synchronize(ptxvm_context context);
 
 // State that a library keeps in each context, such as its compiled kernels. The address of this

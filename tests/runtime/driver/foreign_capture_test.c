@@ -113,6 +113,15 @@ Test(foreign_capture, what_would_spoil_it_is_refused) {
   end_foreign();
 }
 
+Test(foreign_capture, a_wait_that_spoils_an_unknown_one_says_so) {
+  CUgraph graph = NULL;
+  begin_foreign(CU_STREAM_NON_BLOCKING);
+  REQUIRE_ERROR(ptxvm_context_synchronize(context), PTXVM_ERROR_INVALID_STATE, "CAPTURE");
+  cr_assert_eq(drv_cuStreamEndCapture(driver, foreign, &graph),
+               CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  REQUIRE_OK(ptxvm_context_synchronize(context));
+}
+
 static void count_call(void *count) { ++*(atomic_int *)count; }
 
 Test(foreign_capture, its_graph_keeps_what_it_uses_and_no_longer) {
