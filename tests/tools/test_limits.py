@@ -48,6 +48,12 @@ def test_a_graph_needs_only_the_memory_that_lives_at_once(section, mib, fits):
     assert launch.endswith("-> cudaSuccess") == fits
 
 
+def test_graphs_under_way_in_different_streams_do_not_share_memory(section):
+    assert section("concurrent_graphs").stdout == "256 448 256 192 192 128 384 "  # As on an H100.
+    tight = section("concurrent_graphs", env={"PTXVM_VM_MEMORY": 300 << 20}).stdout
+    assert tight == "256 full 256 192 192 128 full "
+
+
 def test_graphs_with_a_wide_fan(section):
     assert section("built_fan").stdout == DONE + "edges = 200000\n"
     assert section("pruned_fan").stdout == DONE + "edges = 99998\nlisted == kept = 1\n"

@@ -71,6 +71,43 @@ SECTION(graph_memory) {
   SHOW(cudaStreamSynchronize(stream));
 }
 
+// Prints the MiB that three graphs take, launched in each of seven ways.
+SECTION(concurrent_graphs) {
+  int *gate = nullptr;
+  cudaStream_t s[3];
+  cudaEvent_t event;
+  cudaMallocHost(&gate, sizeof *gate), cudaEventCreate(&event);
+  for (cudaStream_t &each : s) cudaStreamCreateWithFlags(&each, cudaStreamNonBlocking);
+  const auto make = [&](size_t mib) {
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    void *scratch = nullptr;
+    cudaStreamBeginCapture(s[0], cudaStreamCaptureModeGlobal);
+    cudaMallocAsync(&scratch, mib << 20, s[0]), spin<<<1, 1, 0, s[0]>>>(gate);
+    cudaFreeAsync(scratch, s[0]), cudaStreamEndCapture(s[0], &graph);
+    cudaGraphInstantiate(&exec, graph);
+    return exec;
+  };
+  const auto finish = [&] { *(volatile int *)gate = 1, cudaDeviceSynchronize(); };
+  const cudaGraphExec_t a = make(128), b = make(64), d = make(256);
+  for (int way = 0; way < 7; way++) {
+    *gate = 0, cudaGraphLaunch(a, s[0]);
+    if (way == 0) cudaGraphLaunch(b, s[0]), cudaGraphLaunch(d, s[0]);
+    if (way == 1) cudaGraphLaunch(b, s[1]), cudaGraphLaunch(d, s[2]);
+    if (way == 2) finish(), cudaGraphLaunch(b, s[1]), finish(), cudaGraphLaunch(d, s[2]);
+    if (way == 3) cudaEventRecord(event, s[0]), cudaStreamWaitEvent(s[1], event);
+    if (way == 3) cudaGraphLaunch(b, s[1]);
+    if (way == 4) cudaGraphLaunch(a, s[1]), cudaGraphLaunch(b, s[0]);
+    if (way == 5) cudaDeviceGraphMemTrim(0);
+    if (way == 6) cudaGraphUpload(b, s[1]), cudaGraphUpload(d, s[2]);
+    size_t used = 0;
+    cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrUsedMemCurrent, &used);
+    const bool is_full = cudaGetLastError() == cudaErrorMemoryAllocation;
+    is_full ? printf("full ") : printf("%zu ", used >> 20);
+    finish(), cudaDeviceGraphMemTrim(0);
+  }
+}
+
 const int width = 100000;
 
 SECTION(built_fan) {

@@ -269,6 +269,7 @@ static CUresult launch(executable *exec, vmd_plan *plan, vmd_stream *stream, vmd
   CHECK(queue_graph(exec->graph, plan, stream, start, end));
   vmd_stream_set_last(stream, end);
   vmd_assign(&exec->end, end);
+  vmd_graph_memory_hold(exec->graph, stream, end);
   return CUDA_SUCCESS;
 }
 
@@ -294,7 +295,7 @@ CUresult vm_cuGraphLaunch(CUgraphExec handle, CUstream on) {
   CHECK(vmd_capture_forbid_on(stream));
   CHECK(vmd_capture_check_implicit(stream));
   CHECK(check_memory(exec));
-  CHECK(vmd_graph_memory_reserve(exec->graph));
+  CHECK(vmd_graph_memory_reserve(exec->graph, stream));
   bool has_ends = make_ends(exec, &plan, &opener, &keeper) == CUDA_SUCCESS;
   vmd_context *context = stream->object.context;
   vmd_task *start = has_ends ? vmd_task_new(context, opener) : NULL;
@@ -314,7 +315,7 @@ CUresult vm_cuGraphUpload(CUgraphExec handle, CUstream on) {
   vmd_stream *stream = NULL;
   CHECK(vmd_find(&executable_class, handle, &exec));
   CHECK(vmd_stream_find(on, &stream));
-  return vmd_graph_memory_reserve(exec->graph);
+  return vmd_graph_memory_reserve(exec->graph, stream);
 }
 
 // ---- Updating ----

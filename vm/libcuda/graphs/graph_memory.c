@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "vm/libcuda/memory/memory.h"
+#include "vm/libcuda/streams/task.h"
 
 enum { CHUNK_BYTES = 32 << 20, ALIGNMENT = 512, BYTES_WORTH_RETURNING = 1 << 20 };
 
@@ -131,9 +132,82 @@ static uint64_t lay_out(const vmd_graph *graph, const size_t *order, place *plac
   return end;
 }
 
-static CUresult reserve_on(CUdevice ordinal, uint64_t bytes, uint64_t own_live) {
+// ---- What launches under way hold ----
+//
+// The graphs of one stream share their memory. As on a GPU, an event between two streams does not
+// let them share, and a graph that moves to another stream takes its memory along.
+
+typedef struct claim {
+  vmd_object object;
+  uint64_t stream;
+  CUgraph only_graph;               // NULL once several have shared it.
+  vmd_task *end;                    // Counted. Of the latest launch.
+  uint64_t held[VMD_MAX_DEVICES];   // Beyond what the launches leave allocated.
+  uint64_t needed[VMD_MAX_DEVICES]; // By the launch that is being queued, with all that is live.
+  struct claim *prev, *next;
+} claim;
+
+static claim *claims;
+
+static void retire_claim(void *object) {
+  claim *gone = object;
+  DL_DELETE(claims, gone);
+  vmd_assign(&gone->end, NULL);
+}
+
+static void drop_finished_claims(void) {
+  claim *each = NULL;
+  claim *next = NULL;
+  DL_FOREACH_SAFE (claims, each, next) {
+    if (each->end == NULL || each->end->state == TASK_DONE) vmd_retire(each);
+  }
+}
+
+static claim *find_claim(const vmd_graph *graph, const vmd_stream *stream) {
+  claim *found = NULL;
+  DL_SEARCH_SCALAR(claims, found, stream, stream->id);
+  if (found == NULL) DL_SEARCH_SCALAR(claims, found, only_graph, vmd_handle(graph));
+  return found;
+}
+
+// NULL if memory ran out.
+static claim *take_claim(const vmd_graph *graph, const vmd_stream *stream) {
+  static const vmd_class class = {.size = sizeof(claim), .retire = retire_claim};
+  drop_finished_claims();
+  claim *own = find_claim(graph, stream);
+  if (own != NULL || (own = vmd_new_published(&class, stream->object.context)) == NULL) return own;
+  own->stream = stream->id;
+  own->only_graph = vmd_handle(graph);
+  DL_PREPEND(claims, own);
+  return own;
+}
+
+// `own` may be NULL.
+static uint64_t held_by_others(CUdevice ordinal, const claim *own) {
+  uint64_t bytes = 0;
+  for (const claim *each = claims; each != NULL; each = each->next)
+    if (each != own) bytes += each->held[ordinal];
+  return bytes;
+}
+
+void vmd_graph_memory_hold(const vmd_graph *graph, const vmd_stream *stream, vmd_task *end) {
+  claim *own = graph->has_memory_nodes ? find_claim(graph, stream) : NULL;
+  if (own == NULL) return;
+  own->stream = stream->id;
+  if (own->only_graph != vmd_handle(graph)) own->only_graph = NULL;
+  vmd_assign(&own->end, end);
+  for (CUdevice device = 0; device < vmd.device_count; device++) {
+    const uint64_t left = round_up(vmd.devices[device].graphs.live, CHUNK_BYTES);
+    const uint64_t passing = own->needed[device] - min_u64(left, own->needed[device]);
+    own->held[device] = max_u64(own->held[device], passing);
+  }
+}
+
+static CUresult reserve_on(CUdevice ordinal, claim *own, uint64_t bytes, uint64_t own_live) {
   vmd_graph_accounts *accounts = &vmd.devices[ordinal].graphs;
-  uint64_t needed = round_up(accounts->live - own_live, CHUNK_BYTES) + round_up(bytes, CHUNK_BYTES);
+  own->needed[ordinal] =
+      round_up(accounts->live - own_live, CHUNK_BYTES) + round_up(bytes, CHUNK_BYTES);
+  uint64_t needed = own->needed[ordinal] + held_by_others(ordinal, own);
   if (needed <= accounts->reserved) return CUDA_SUCCESS;
   CHECK(vmd_device_check_room(ordinal, needed - accounts->reserved));
   accounts->reserved = needed;
@@ -142,15 +216,17 @@ static CUresult reserve_on(CUdevice ordinal, uint64_t bytes, uint64_t own_live) 
   return CUDA_SUCCESS;
 }
 
-CUresult vmd_graph_memory_reserve(const vmd_graph *graph) {
+CUresult vmd_graph_memory_reserve(const vmd_graph *graph, const vmd_stream *stream) {
   if (!graph->has_memory_nodes) return CUDA_SUCCESS;
+  claim *own = take_claim(graph, stream);
+  if (own == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
   size_t *order = NULL;
   place *places = mem_calloc(graph->node_count, sizeof *places);
   CUresult result = places != NULL ? vmd_graph_order(graph, &order) : CUDA_ERROR_OUT_OF_MEMORY;
   for (CUdevice device = 0; device < vmd.device_count && result == CUDA_SUCCESS; device++) {
     uint64_t own_live = 0;
     uint64_t bytes = lay_out(graph, order, places, (uint32_t)device, &own_live);
-    result = reserve_on(device, bytes, own_live);
+    result = reserve_on(device, own, bytes, own_live);
   }
   mem_free(order);
   mem_free(places);
@@ -162,7 +238,9 @@ CUresult vmd_graph_memory_reserve(const vmd_graph *graph) {
 CUresult vm_cuDeviceGraphMemTrim(CUdevice ordinal) {
   CHECK(vmd_device_check(ordinal));
   vmd_graph_accounts *accounts = &vmd.devices[ordinal].graphs;
-  accounts->reserved = min_u64(accounts->reserved, round_up(accounts->live, CHUNK_BYTES));
+  drop_finished_claims();
+  const uint64_t in_use = round_up(accounts->live, CHUNK_BYTES) + held_by_others(ordinal, NULL);
+  accounts->reserved = min_u64(accounts->reserved, in_use);
   return CUDA_SUCCESS;
 }
 
