@@ -19,15 +19,36 @@ static void append(vm_fault *fault, const char *format, ...) {
   va_end(arguments);
 }
 
+static const vm_inlined *inlined_of(const vm_code *code, const vm_op *op) {
+  const uint32_t position = (uint32_t)(op - code->ops);
+  uint32_t index = 0;
+  while (index + 1 < code->ir->op_count && code->starts[index + 1] <= position) index++;
+  return code->ir->ops[index].inlined;
+}
+
+// Not so for the moves that pass a copy its arguments, if the call was in a copy too.
+static bool holds(const ptx_function *function, const ptx_instruction *instruction) {
+  return (uintptr_t)instruction - (uintptr_t)function->instructions <
+         function->instruction_count * sizeof *instruction;
+}
+
 // In a function of the toolkit's, or one with no lines, the call that led there says more.
 static ptx_place users_place(const vm_frame *frame, const vm_op *op) {
   ptx_place innermost = {0};
   for (; frame != NULL && op != NULL && op->instruction != NULL;
        op = frame->call, frame = frame->caller) {
     const vm_ir_function *ir = frame->code->ir;
-    const ptx_place place = ptx_source_place(ir->module, ir->function, op->instruction);
-    if (place.file != NULL && !ptx_file_is_toolkits(place.file)) return place;
-    if (innermost.file == NULL) innermost = place;
+    const ptx_instruction *instruction = op->instruction;
+    for (const vm_inlined *copy = inlined_of(frame->code, op);; copy = copy->outer) {
+      const ptx_function *function = copy != NULL ? copy->callee : ir->function;
+      const ptx_place place = holds(function, instruction)
+                                  ? ptx_source_place(ir->module, function, instruction)
+                                  : (ptx_place){0};
+      if (place.file != NULL && !ptx_file_is_toolkits(place.file)) return place;
+      if (innermost.file == NULL) innermost = place;
+      if (copy == NULL) break;
+      instruction = copy->call;
+    }
   }
   return innermost;
 }

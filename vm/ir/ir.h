@@ -178,6 +178,13 @@ typedef enum vm_accumulator_action {
 // Where an mbarrier, or the token from arriving at one, keeps the arrivals still to come.
 enum { VM_MBARRIER_COUNT_BITS = 20 };
 
+// A call that has given way to a copy of its function. It lets a fault name the caller's line.
+typedef struct vm_inlined {
+  const ptx_function *callee;
+  const ptx_instruction *call;
+  const struct vm_inlined *outer; // NULL if the call was the kernel's own.
+} vm_inlined;
+
 typedef struct vm_ir_op {
   vm_op_kind kind;
   uint8_t variant;
@@ -196,6 +203,7 @@ typedef struct vm_ir_op {
   uint64_t detail;
   // What it was lowered from, with the decoded modifiers; NULL at a function's edges.
   const ptx_instruction *instruction;
+  const vm_inlined *inlined; // NULL if that is its own function's.
 } vm_ir_op;
 
 // ---- Functions ----

@@ -73,6 +73,7 @@ typedef struct copy {
   uint32_t first_label; // Its blocks', and then that of what follows the call.
   const vm_ir_op *call;
   const struct copy *caller;
+  const vm_inlined *inlined;
 } copy;
 
 static vm_value renamed(const copy *c, vm_value value) {
@@ -90,6 +91,7 @@ static void copy_op(vm_builder *b, const copy *c, const vm_ir_op *op) {
   if (b->failed) return;
   const vm_ir_op lists = *made;
   *made = *op;
+  made->inlined = c->inlined;
   made->results = lists.results;
   made->sources = lists.sources;
   made->targets = lists.targets;
@@ -116,7 +118,10 @@ static void copy_function(inliner *in, copy c) {
     const vm_ir_function *callee = chosen_callee(in, op);
     b->instruction = c.call != NULL ? c.call->instruction : NULL;
     if (callee != NULL) {
-      copy_function(in, (copy){.function = callee, .call = op, .caller = &c});
+      const vm_inlined site = {callee->function, op->instruction, c.inlined};
+      const vm_inlined *kept = arena_dup(&b->ir->pool, &site, sizeof site);
+      b->failed |= kept == NULL;
+      copy_function(in, (copy){.function = callee, .call = op, .caller = &c, .inlined = kept});
     } else if (op->kind == VM_OP_ENTRY && c.call != NULL) {
       for (uint32_t r = 0; r < op->result_count; r++)
         move(b, renamed(&c, op->results[r]), renamed(c.caller, c.call->sources[1 + r]));
