@@ -40,7 +40,7 @@ def open_device(name: str) -> Device:
 
 
 def measure(names: list[str]) -> None:
-    device = open_device("cuda:0")
+    device = open_device("gpu")
     for name in names:
         launches = [launch for job in jobs(name) for launch in job]
         with ThreadPoolExecutor() as pool:
