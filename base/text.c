@@ -124,6 +124,12 @@ void text_append_bytes(strbuf *out, uint64_t bytes) {
   strbuf_printf(out, "%" PRIu64 ".%" PRIu64 " %s", tenths / 10, tenths % 10, units[unit]);
 }
 
+void text_append_seconds(strbuf *out, double seconds) {
+  const char *unit = seconds < 1e-3 ? "us" : seconds < 1 ? "ms" : "s";
+  double value = seconds * (seconds < 1e-3 ? 1e6 : seconds < 1 ? 1e3 : 1);
+  strbuf_printf(out, "%.*f %s", value < 10 ? 2 : value < 100 ? 1 : 0, value, unit);
+}
+
 bool text_to_u64(const char *text, uint64_t *value) {
   if (!isdigit((unsigned char)text[0])) return false;
   bool hexadecimal = text[0] == '0' && tolower((unsigned char)text[1]) == 'x';

@@ -27,6 +27,9 @@ void text_append_html(strbuf *out, const char *text);
 // A byte count for people, such as "1.5 MiB".
 void text_append_bytes(strbuf *out, uint64_t bytes);
 
+// A time for people, such as "12.5 us".
+void text_append_seconds(strbuf *out, double seconds);
+
 // Whether all of `text` is a decimal or 0x number that fits.
 bool text_to_u64(const char *text, uint64_t *value);
 

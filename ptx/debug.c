@@ -159,6 +159,7 @@ bool ptx_parse_section(ptx_parser *parser) {
 // pragma := string {',' string} ';'
 bool ptx_parse_pragma(ptx_parser *parser) {
   do {
+    parser->saw_nounroll |= ptx_span_is(parser->token.text, "\"nounroll\"");
     if (!ptx_accept(parser, PTX_TOKEN_STRING)) return ptx_expected(parser, "a string in quotes");
   } while (ptx_accept(parser, ','));
   return ptx_expect(parser, ';');

@@ -237,7 +237,9 @@ static void begin(ptx_parser *parser, const ptx_token *first) {
       (ptx_instruction){.guard = PTX_NO_REGISTER,
                         .line = first->line,
                         .column = (uint32_t)(first->text.start - first->line_start) + 1,
-                        .location = parser->location};
+                        .location = parser->location,
+                        .follows_nounroll = parser->saw_nounroll};
+  parser->saw_nounroll = false;
 }
 
 // After the opcode:  {modifier} operands ';'

@@ -183,6 +183,7 @@ typedef struct {
   ptx_type type; // modifiers->types[0]
   uint8_t operand_count;
   bool guard_negated;
+  bool follows_nounroll;          // .pragma "nounroll" stands before it
   uint32_t guard;                 // a predicate register, or PTX_NO_REGISTER
   uint32_t line;                  // in the PTX text, from 1
   uint32_t column;                // from 1

@@ -222,6 +222,7 @@ typedef struct {
 
   // The instruction being read.
   ptx_instruction instruction;
+  bool saw_nounroll; // since the last one
   ptx_raw_operand *parts;
   size_t part_count;
 } ptx_parser;

@@ -1,5 +1,5 @@
-// The exact counts in a report that was begun with `profile`. The structs belong to the report, and
-// grow only at their end.
+// The exact counts and estimated times in a report that was begun with `profile`. The structs
+// belong to the report, and grow only at their end.
 #ifndef PTXVM_PROFILE_H
 #define PTXVM_PROFILE_H
 
@@ -41,6 +41,12 @@ typedef struct ptxvm_kernel_profile {
   const ptxvm_line_profile *const *lines; // By file, then by line.
   size_t finding_count;
   const char *const *findings; // What matters most, in plain words, the costliest first.
+
+  // These are estimates, for an H100.
+  double estimated_seconds; // The mean launch, as ptxvm_function_measure would time it there.
+  // "memory", "cache", "shared_memory", "pipeline", "latency" or "too_few_blocks".
+  const char *limiter;
+  const char *estimate; // Both in plain words, with the times that the GPU's busiest parts need.
 } ptxvm_kernel_profile;
 
 typedef struct ptxvm_profile {

@@ -30,6 +30,7 @@ ptxvm_library(
         "//runtime:__subpackages__",
         "//tests:__subpackages__",
         "//tools:__pkg__",
+        "//vm/observe/profile:__pkg__",
     ],
     deps = [
         ":store",

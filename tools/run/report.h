@@ -19,9 +19,6 @@ void run_report_json(strbuf *out, const run_plan *plan, const run_outcome *outco
 // The JSON for a run that failed with the thread's last error.
 void run_report_json_error(strbuf *out);
 
-// "12.3 us".
-void run_append_seconds(strbuf *out, double seconds);
-
 // "32,8", without the extents of 1 at the end.
 void run_append_dim3(strbuf *out, ptxvm_dim3 extent);
 

@@ -7,12 +7,6 @@
 #include "base/text.h"
 #include "tools/run/report.h"
 
-void run_append_seconds(strbuf *out, double seconds) {
-  const char *unit = seconds < 1e-3 ? "us" : seconds < 1 ? "ms" : "s";
-  double value = seconds * (seconds < 1e-3 ? 1e6 : seconds < 1 ? 1e3 : 1);
-  strbuf_printf(out, "%.*f %s", value < 10 ? 2 : value < 100 ? 1 : 0, value, unit);
-}
-
 void run_append_dim3(strbuf *out, ptxvm_dim3 extent) {
   strbuf_printf(out, "%u", extent.x);
   if (extent.y > 1 || extent.z > 1) strbuf_printf(out, ",%u", extent.y);
@@ -23,21 +17,21 @@ static void start_line(strbuf *out, const char *label) { strbuf_printf(out, "%-1
 
 static void append_range(strbuf *out, const char *name, double low, double high) {
   strbuf_puts(out, name);
-  run_append_seconds(out, low);
+  text_append_seconds(out, low);
   strbuf_puts(out, " to ");
-  run_append_seconds(out, high);
+  text_append_seconds(out, high);
 }
 
 static void append_times(strbuf *out, const run_plan *plan, const run_trial *trial) {
   const ptxvm_timing *timing = &trial->timing;
   start_line(out, "compile");
-  run_append_seconds(out, trial->build.compile_seconds);
+  text_append_seconds(out, trial->build.compile_seconds);
   strbuf_puts(out, trial->build.from_cache ? " (cached)\n" : "\n");
   start_line(out, "load");
-  run_append_seconds(out, trial->build.load_seconds);
+  text_append_seconds(out, trial->build.load_seconds);
   strbuf_putc(out, '\n');
   start_line(out, "run");
-  run_append_seconds(out, timing->median_seconds);
+  text_append_seconds(out, timing->median_seconds);
   if (plan->request.repeat > 0) {
     strbuf_printf(out, " median of %u", timing->launches);
     append_range(out, "; spread ", timing->min_seconds, timing->max_seconds);
@@ -68,9 +62,9 @@ static void append_change(strbuf *out, const run_trial *trial, const run_figures
   double seconds = trial->timing.median_seconds;
   start_line(out, "change");
   strbuf_puts(out, "time ");
-  run_append_seconds(out, previous->seconds);
+  text_append_seconds(out, previous->seconds);
   strbuf_puts(out, " -> ");
-  run_append_seconds(out, seconds);
+  text_append_seconds(out, seconds);
   if (previous->seconds > 0)
     strbuf_printf(out, " (%+.1f%%)", 100 * (seconds / previous->seconds - 1));
   strbuf_printf(out, ", registers %u -> %u (%+d)\n", previous->registers,

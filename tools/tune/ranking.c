@@ -62,7 +62,7 @@ static void add_row(tune_ranking *ranking, const ptxvm_tune_variant *variant) {
   }
   strbuf cell = {0};
   table_cell(rows, "%zu", ranking->ranked_count);
-  run_append_seconds(&cell, variant->seconds);
+  text_append_seconds(&cell, variant->seconds);
   add_cell(rows, &cell);
   table_cell(rows, "%.2f",
              ranking->best.seconds > 0 ? variant->seconds / ranking->best.seconds : 1);

@@ -51,6 +51,13 @@ bool vm_heap_was_used(vm_heap *heap);
 // launch come one at a time, from any thread.
 typedef void vm_print_function(void *user, bool is_error, const char *text, size_t length);
 
+// What the kernel was loaded from, for an observer that asks ptxas about it.
+typedef struct vm_launch_source {
+  const char *text; // The module's PTX, or NULL.
+  size_t size;
+  unsigned max_registers; // 0 for no limit.
+} vm_launch_source;
+
 typedef struct vm_launch {
   uint32_t grid[3]; // In blocks.
   uint32_t block[3];
@@ -70,6 +77,7 @@ typedef struct vm_launch {
   void *runtime_user;
   const struct vm_tier *tier;       // With NULL, or with observers, the interpreter does all.
   void (*remark)(const char *text); // For what the tier was asked to say. May be NULL.
+  vm_launch_source source;
   const struct vm_observer *observers[VM_MAX_OBSERVERS]; // Up to the first NULL.
 } vm_launch;
 

@@ -109,7 +109,7 @@ static CUresult check_target(const ptx_module *ptx, CUresult misfit) {
   return CUDA_SUCCESS;
 }
 
-static CUresult parse(const void *image, size_t size, const char *name, ptx_module **ptx) {
+static CUresult parse(const void *image, size_t size, const char *name, vmd_code *code) {
   image_buffer expanded = {0};
   const char *text = NULL;
   size_t length = 0;
@@ -121,13 +121,18 @@ static CUresult parse(const void *image, size_t size, const char *name, ptx_modu
       (void)snprintf(within, sizeof within, PTX_NAME_WITHIN, name);
       name = within;
     }
-    *ptx = ptx_parse(text, length, name != NULL ? name : "<ptx>", &error);
+    code->ptx = ptx_parse(text, length, name != NULL ? name : "<ptx>", &error);
     const CUresult misfit = text == image ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_NO_BINARY_FOR_GPU;
-    result = *ptx != NULL ? check_target(*ptx, misfit)
-                          : vmd_from_ptx_error(&error, CUDA_ERROR_INVALID_PTX);
+    result = code->ptx != NULL ? check_target(code->ptx, misfit)
+                               : vmd_from_ptx_error(&error, CUDA_ERROR_INVALID_PTX);
     // NVIDIA's driver knows PTX by this word.
     if (result == CUDA_ERROR_INVALID_PTX && memmem(text, length, ".version", 8) == NULL)
       result = CUDA_ERROR_INVALID_IMAGE;
+  }
+  if (result == CUDA_SUCCESS) {
+    code->text_size = strnlen(text, length);
+    code->text = mem_strndup(text, code->text_size);
+    if (code->text == NULL) result = CUDA_ERROR_OUT_OF_MEMORY;
   }
   image_buffer_free(&expanded);
   return result;
@@ -161,6 +166,7 @@ CUresult vmd_code_lacks_kernel(const vmd_code *code, const char *name) {
 static void destroy_code(void *object) {
   const vmd_code *code = object;
   ptx_module_free(code->ptx);
+  mem_free(code->text);
   mem_free(code->registers);
 }
 
@@ -169,7 +175,7 @@ CUresult vmd_code_new(const void *image, size_t size, const char *name, vmd_code
   vmd_code *code = vmd_new(&class, NULL);
   if (code == NULL) return CUDA_ERROR_OUT_OF_MEMORY;
   vmd_unlock();
-  CUresult result = parse(image, size, name, &code->ptx);
+  CUresult result = parse(image, size, name, code);
   if (result == CUDA_SUCCESS) read_cubin(image, size, code);
   vmd_lock();
   if (result == CUDA_SUCCESS) {

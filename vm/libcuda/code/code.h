@@ -10,6 +10,8 @@
 typedef struct vmd_code {
   vmd_object object;
   ptx_module *ptx;
+  char *text; // Kept for the profiler, which has ptxas assemble it.
+  size_t text_size;
   uint32_t *registers; // From a cubin, for each function: a count, or 0. May be NULL.
   bool has_kernels_without_ptx;
 } vmd_code;

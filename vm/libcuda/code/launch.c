@@ -47,6 +47,9 @@ static ptxvm_status execute(const vmd_function *function, vm_launch launch, vmd_
   launch.print = vmd_context_print;
   launch.print_user = context;
   launch.remark = vmd_tell_as_asked;
+  const vmd_module *module = function->module;
+  launch.source =
+      (vm_launch_source){module->code->text, module->code->text_size, module->max_registers};
   ptxvm_status status = vmd_borrow_host_memory();
   if (status == PTXVM_OK) status = vmd_watched_launch(function->kernel, &launch, fault);
   vmd_return_host_memory();

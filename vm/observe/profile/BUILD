@@ -2,8 +2,8 @@ load("//bazel:defs.bzl", "ptxvm_library")
 
 ptxvm_library(
     name = "profile",
-    srcs = glob(["*.c"]),
-    hdrs = glob(["*.h"]),
+    srcs = glob(["**/*.c"]),
+    hdrs = glob(["**/*.h"]),
     visibility = [
         "//tests:__subpackages__",
         "//vm/observe:__pkg__",
@@ -11,6 +11,7 @@ ptxvm_library(
     deps = [
         "//base",
         "//loader/image",
+        "//loader/jit",
         "//ptx",
         "//vm:engine",
     ],

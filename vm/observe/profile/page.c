@@ -152,10 +152,12 @@ void page_append_kernel(const kernel_record *kernel, strbuf *out) {
                 "</div><div><dt>divergent branches<dd>%" PRIu64 " of %" PRIu64
                 "</div><div><dt>global sectors<dd>%" PRIu64 ", at best %" PRIu64
                 "</div><div><dt>bank conflicts<dd>%" PRIu64 "</div><div><dt>barriers<dd>%" PRIu64
-                "</div></dl>\n<ol class=findings>",
+                "</div></dl>\n<p class=estimate>",
                 kernel->view.launches, counts->instructions, counts->divergent_branches,
                 counts->branches, counts->global_sectors, counts->ideal_global_sectors,
                 counts->bank_conflicts, counts->barriers);
+  text_append_html(out, kernel->view.estimate);
+  strbuf_puts(out, "</p>\n<ol class=findings>");
   for (size_t i = 0; i < kernel->view.finding_count; i++) {
     strbuf_puts(out, "<li>");
     text_append_html(out, kernel->view.findings[i]);

@@ -9,6 +9,7 @@
 struct vm_profiler {
   vm_observer in_order;
   vm_observer in_parallel;
+  assembler assembled;
   pthread_mutex_t lock; // Guards the rest, and each launch's list of tallies.
   profile_records records;
   bool ran_out_of_memory;
@@ -19,12 +20,20 @@ typedef struct profiled_launch {
   const vm_kernel *kernel;
   const uint32_t *block_shape;
   tally *idle; // Those that no block is using; at the end, all.
+  launch_samples samples;
 } profiled_launch;
 
 static void *begin_launch(void *user, const vm_launch_event *event) {
   vm_profiler *profiler = user;
-  profiled_launch *launch = mem_alloc(sizeof *launch);
-  if (launch) *launch = (profiled_launch){profiler, event->kernel, event->launch->block, NULL};
+  launch_shape shape;
+  const bool is_shaped = launch_shape_find(&profiler->assembled, event, &shape) == PTXVM_OK;
+  profiled_launch *launch = is_shaped ? mem_calloc(1, sizeof *launch) : NULL;
+  if (launch) {
+    launch->profiler = profiler;
+    launch->kernel = event->kernel;
+    launch->block_shape = event->launch->block;
+    samples_open(&launch->samples, shape);
+  }
   pthread_mutex_lock(&profiler->lock);
   profiler->ran_out_of_memory |= !launch;
   pthread_mutex_unlock(&profiler->lock);
@@ -35,11 +44,13 @@ static void *begin_block(const vm_block_event *event) {
   profiled_launch *launch = event->launch_state;
   if (!launch) return NULL;
   pthread_mutex_lock(&launch->profiler->lock);
-  tally *counts = launch->idle ? launch->idle : tally_create(launch->block_shape);
+  tally *counts = launch->idle ? launch->idle : tally_create(launch->block_shape, &launch->samples);
   launch->profiler->ran_out_of_memory |= !counts;
   if (counts) launch->idle = counts->next;
   pthread_mutex_unlock(&launch->profiler->lock);
-  if (counts) counts->block = event->number;
+  if (!counts) return NULL;
+  counts->block = event->number;
+  sampler_begin_block(&counts->sampler, event->number);
   return counts;
 }
 
@@ -47,6 +58,7 @@ static void end_block(void *launch_state, void *block_state) {
   profiled_launch *launch = launch_state;
   tally *counts = block_state;
   if (!counts) return;
+  sampler_end_block(&counts->sampler);
   pthread_mutex_lock(&launch->profiler->lock);
   LL_PREPEND(launch->idle, counts);
   pthread_mutex_unlock(&launch->profiler->lock);
@@ -58,15 +70,19 @@ static void end_launch(void *launch_state, const vm_fault *fault) {
   if (!launch) return;
   vm_profiler *profiler = launch->profiler;
   for (tally *counts = launch->idle; counts; counts = counts->next) tally_spread_runs(counts);
+  time_estimate estimate;
+  const ptxvm_status estimated = estimate_launch(launch->idle, &launch->samples, &estimate);
   pthread_mutex_lock(&profiler->lock);
   if (!profiler->ran_out_of_memory)
     profiler->ran_out_of_memory =
-        records_add_launch(&profiler->records, launch->kernel, launch->idle) != PTXVM_OK;
+        estimated != PTXVM_OK ||
+        records_add_launch(&profiler->records, launch->kernel, launch->idle, &estimate) != PTXVM_OK;
   pthread_mutex_unlock(&profiler->lock);
   for (tally *next; launch->idle; launch->idle = next) {
     next = launch->idle->next;
     tally_free(launch->idle);
   }
+  samples_free(&launch->samples);
   mem_free(launch);
 }
 
@@ -74,6 +90,7 @@ ptxvm_status vm_profiler_create(vm_profiler **profiler) {
   vm_profiler *made = *profiler = mem_calloc(1, sizeof *made);
   if (!made) return PTXVM_ERROR_OUT_OF_MEMORY;
   pthread_mutex_init(&made->lock, NULL);
+  assembler_open(&made->assembled);
   made->in_parallel = made->in_order = (vm_observer){
       .user = made,
       .takes_forms = true,
@@ -84,6 +101,8 @@ ptxvm_status vm_profiler_create(vm_profiler **profiler) {
       .instruction = tally_instruction,
       .scatter = tally_scatter,
       .access = tally_access,
+      .sync = tally_sync,
+      .async = tally_async,
   };
   made->in_parallel.parallel = true;
   return PTXVM_OK;
@@ -92,6 +111,7 @@ ptxvm_status vm_profiler_create(vm_profiler **profiler) {
 void vm_profiler_destroy(vm_profiler *profiler) {
   if (!profiler) return;
   records_free(&profiler->records);
+  assembler_free(&profiler->assembled);
   pthread_mutex_destroy(&profiler->lock);
   mem_free(profiler);
 }

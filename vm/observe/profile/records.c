@@ -93,10 +93,11 @@ static kernel_record *find_kernel(profile_records *records, const vm_kernel *lau
 }
 
 ptxvm_status records_add_launch(profile_records *records, const vm_kernel *kernel,
-                                const tally *tallies) {
+                                const tally *tallies, const time_estimate *estimate) {
   kernel_record *record = find_kernel(records, kernel);
   if (!record) return PTXVM_ERROR_OUT_OF_MEMORY;
   record->view.launches++;
+  estimate_add(&record->estimate, estimate);
   for (; tallies; tallies = tallies->next) TRY(add_tally(&records->pool, record, tallies));
   return PTXVM_OK;
 }
@@ -163,6 +164,7 @@ static ptxvm_status summarise_kernel(arena *pool, kernel_record *kernel) {
     if (!line->view.counts) return PTXVM_ERROR_OUT_OF_MEMORY;
     views[kernel->view.line_count++] = &line->view;
   }
+  TRY(records_explain_estimate(pool, kernel));
   return records_find_costs(pool, kernel);
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
-#include "vm/observe/profile/tally.h"
+#include "vm/observe/profile/estimate/estimate.h"
 
 typedef struct instruction_record {
   const char *text; // NULL if it never ran.
@@ -32,6 +32,7 @@ typedef struct kernel_record {
   instruction_record *instructions; // By serial; once summarised, those that ran, by line.
   size_t capacity;
   line_record *lines;
+  time_estimate estimate; // Of all its launches.
   struct kernel_record *next;
 } kernel_record;
 
@@ -43,7 +44,7 @@ typedef struct profile_records {
 
 // Adds a launch of `kernel`, from the list of its blocks' tallies.
 ptxvm_status records_add_launch(profile_records *records, const vm_kernel *kernel,
-                                const tally *tallies);
+                                const tally *tallies, const time_estimate *estimate);
 
 // Fills in the views. No launch may be added afterwards.
 ptxvm_status records_summarise(profile_records *records);
@@ -52,6 +53,9 @@ void records_free(profile_records *records);
 
 // Fills in a kernel's findings, from its lines.
 ptxvm_status records_find_costs(arena *pool, kernel_record *kernel);
+
+// Fills in the view of its estimate.
+ptxvm_status records_explain_estimate(arena *pool, kernel_record *kernel);
 
 // A rough share of the time: instructions issued, plus the sectors and turns that memory took.
 uint64_t counts_cost(const ptxvm_profile_counts *counts);

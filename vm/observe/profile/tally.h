@@ -3,8 +3,7 @@
 #ifndef VM_OBSERVE_PROFILE_TALLY_H
 #define VM_OBSERVE_PROFILE_TALLY_H
 
-#include "vm/observe/observer.h"
-#include "vm/observe/profile/traffic.h"
+#include "vm/observe/profile/estimate/sampler.h"
 
 typedef enum traffic_kind {
   GLOBAL_LOAD,
@@ -15,10 +14,6 @@ typedef enum traffic_kind {
   SHARED_ATOMIC,
   TRAFFIC_KINDS,
 } traffic_kind;
-
-typedef struct traffic_sum {
-  uint64_t requests, actual, ideal;
-} traffic_sum;
 
 typedef struct event_counts {
   uint64_t executed; // By warps.
@@ -43,20 +38,20 @@ typedef struct instruction_tally {
   const ptx_module *module;
   const ptx_function *function;
   worst_access *worst;
+  instruction_sample sample;
 } instruction_tally;
 
 typedef struct tally {
   instruction_tally *instructions; // By serial.
   size_t capacity;
-  struct access_pattern *patterns;
-  uint32_t oldest_pattern;
-  uint32_t block_shape[3];
   uint64_t block;
   bool ran_out_of_memory;
   struct tally *next;
+  block_sampler sampler;
+  pattern_table patterns;
 } tally;
 
-tally *tally_create(const uint32_t block_shape[3]);
+tally *tally_create(const uint32_t block_shape[3], launch_samples *samples);
 void tally_free(tally *counts);
 
 // Once, at the end: gives each instruction of a straight run the counts of the run's first.
@@ -66,6 +61,8 @@ void tally_spread_runs(tally *counts);
 void tally_instruction(const vm_site *site, const uint32_t reached[VM_EVENT_WARPS], uint32_t count);
 void tally_scatter(const vm_site *site, uint32_t divergent_warps);
 void tally_access(const vm_site *site, const vm_access_event *event);
+void tally_sync(const vm_site *site, const vm_sync_event *event);
+void tally_async(const vm_site *site, const vm_async_event *event);
 
 void event_counts_add(event_counts *sum, const event_counts *more);
 bool access_is_worse(const worst_access *candidate, const worst_access *known);

@@ -52,6 +52,7 @@ static void append_kernel(strbuf *out, const ptxvm_profile *profile,
                   profile->class_names[i]);
     separator = ", ";
   }
+  strbuf_printf(out, "\n\n  %s", kernel->estimate);
   strbuf_puts(out,
               kernel->finding_count ? "\n\n  What matters most:\n" : "\n\n  Nothing stands out.\n");
   for (size_t i = 0; i < kernel->finding_count; i++) {
@@ -96,6 +97,9 @@ static void append_json_kernel(strbuf *out, const ptxvm_profile *profile,
   json_put_text(out, "name", kernel->name);
   json_put_text(out, "symbol", kernel->symbol);
   json_put_u64(out, "launches", kernel->launches);
+  json_put_real(out, "estimated_seconds", kernel->estimated_seconds);
+  json_put_text(out, "limiter", kernel->limiter);
+  json_put_text(out, "estimate", kernel->estimate);
   append_json_counts(out, profile, kernel->counts);
   json_open(out, "lines", '[');
   for (size_t i = 0; i < kernel->line_count; i++) {

@@ -1,6 +1,8 @@
 // Counts sectors, and the turns of the shared-memory banks.
 #include "vm/observe/profile/traffic.h"
 
+#include <string.h>
+
 #include "base/macros.h"
 
 // Collects the different values of address / unit among `lanes`, and returns how many there are.
@@ -62,4 +64,42 @@ static traffic wavefronts(const warp_access *access) {
 
 traffic traffic_of(const warp_access *access) {
   return access->is_shared ? wavefronts(access) : sectors(access);
+}
+
+uint32_t traffic_addresses(const warp_access *access) {
+  uint64_t values[WARP_LANES];
+  return distinct(access, access->lanes, access->size, values);
+}
+
+uint32_t traffic_exclusive_turns(const warp_access *access) {
+  uint32_t wanted[BANKS] = {0};
+  uint32_t most = 0;
+  for (uint32_t lanes = access->lanes; lanes; lanes &= lanes - 1) {
+    const uint64_t word = access->addresses[__builtin_ctz(lanes)] / BANK_BYTES;
+    most = (uint32_t)max_u64(most, ++wanted[word % BANKS]);
+  }
+  return most;
+}
+
+uint32_t traffic_lines(const warp_access *access, line_request lines[WARP_LANES]) {
+  uint8_t wanted[WARP_LANES][LINE_BYTES / BANK_BYTES];
+  uint32_t count = 0;
+  uint64_t largest = 0;
+  for (uint32_t lanes = access->lanes; lanes; lanes &= lanes - 1) {
+    const uint64_t address = access->addresses[__builtin_ctz(lanes)];
+    const uint64_t line = address / LINE_BYTES;
+    uint32_t after = line > largest ? 0 : count;
+    while (after > 0 && lines[after - 1].line != line) after--;
+    if (after == 0) {
+      memset(wanted[count], 0, sizeof wanted[count]);
+      lines[count] = (line_request){.line = line};
+      after = ++count;
+    }
+    largest = max_u64(largest, line);
+    line_request *request = &lines[after - 1];
+    uint8_t *passes = &request->passes[address % LINE_BYTES / SECTOR_BYTES];
+    *passes = (uint8_t)max_u64(*passes, ++wanted[after - 1][address % LINE_BYTES / BANK_BYTES]);
+    request->bytes = (uint16_t)(request->bytes + access->size);
+  }
+  return count;
 }
