@@ -1,8 +1,8 @@
 """Measures launches on an H100, and compares the machine's estimates with those times.
 
-    estimate.py measure rates fitting held_out    on an H100: writes times/SET.json
-    estimate.py rates                             prints the rates that the times give
-    estimate.py compare held_out                  needs no GPU
+    estimate.py measure SET...    on an H100: writes times/SET.json, in microseconds
+    estimate.py rates             prints the rates that the times give
+    estimate.py compare SET...    needs no GPU
 
 It uses the tree that `./dev build` makes, or the one in PTXVM_PREFIX.
 """
@@ -18,10 +18,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import rates
+import searches
 from library import HERE, Device, Launch
 
 PREFIX = Path(os.environ.get("PTXVM_PREFIX", HERE.parents[1] / "build/stage"))
-SETS = ("rates", "fitting", "held_out")
+SETS = ("rates", "fitting", "held_out", "searches")
 
 
 def jobs(name: str) -> list[list[Launch]]:
@@ -39,17 +40,17 @@ def open_device(name: str) -> Device:
     return Device(PREFIX)
 
 
-def measure(names: list[str]) -> None:
+def measure_launches(name: str) -> dict[str, float]:
     device = open_device("gpu")
-    for name in names:
-        launches = [launch for job in jobs(name) for launch in job]
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(device.load, launches))
-        times = {}
-        for launch in launches:
-            times[launch.name] = round(device.measure(launch) * 1e6, 2)
-            print(f"{times[launch.name]:9.1f} us  {launch.name}", flush=True)
-        times_path(name).write_text(json.dumps(times, indent=0) + "\n")
+    launches = [launch for job in jobs(name) for launch in job]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(device.load, launches))
+    return {launch.name: round(device.measure(launch) * 1e6, 2) for launch in launches}
+
+
+def measure(name: str) -> None:
+    times = searches.measure(PREFIX) if name == "searches" else measure_launches(name)
+    times_path(name).write_text(json.dumps(times, indent=0) + "\n")
 
 
 def print_rates() -> None:
@@ -61,8 +62,11 @@ def print_rates() -> None:
 
 
 def compare(name: str, pattern: str) -> None:
-    device = open_device("vm")
     times = json.loads(times_path(name).read_text())
+    if name == "searches":
+        searches.compare(PREFIX, times)
+        return
+    device = open_device("vm")
     errors = []
     for launch in (one for job in jobs(name) for one in job if re.search(pattern, one.name)):
         kernel = device.profile(launch)
@@ -82,12 +86,12 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", metavar="SET", help=", ".join(SETS))
     parser.add_argument("--only", default="", metavar="PATTERN", help="compare these launches")
     args = parser.parse_args()
-    if args.action == "measure":
-        measure(args.sets)
-    elif args.action == "rates":
+    if args.action == "rates":
         print_rates()
-    else:
-        for name in args.sets:
+    for name in args.sets:
+        if args.action == "measure":
+            measure(name)
+        elif args.action == "compare":
             compare(name, args.only)
 
 

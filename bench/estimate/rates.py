@@ -1,4 +1,4 @@
-"""The small benchmarks behind vm/observe/estimate/h100.h.
+"""The small benchmarks behind vm/observe/profile/estimate/h100.h and costs.c.
 
 Each comes with the amount of its work, so that a time becomes a rate.
 """
@@ -6,7 +6,7 @@ Each comes with the amount of its work, so that a time becomes a rate.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from library import Buffer, Launch, out, zeros
+from library import Buffer, Launch, out, random, zeros
 
 SMS, HERTZ, MIB = 132, 1.98e9, 1 << 20
 SINK = zeros(4, "f8")
@@ -116,9 +116,13 @@ def latencies() -> Iterator[Benchmark]:
 
 def sweeps() -> Iterator[Benchmark]:
     def sweep(mode: int, size: int, width: int, stride: int, blocks: int, count: int) -> Benchmark:
-        args = (zeros(size // 4), SINK, stride, size // width - 1, count)
+        # The way from the L2 cache may be quicker for zeros.
+        data = random(size // 4) if size <= 8 * MIB else zeros(size // 4)
+        args = (data, SINK, stride, size // width - 1, count)
         work = count * 32 * -(-blocks // SMS)
-        return Benchmark(launch("sweep", blocks, 1024, *args, MODE=mode, BYTES=width), work, ON_AN_SM)
+        return Benchmark(
+            launch("sweep", blocks, 1024, *args, MODE=mode, BYTES=width), work, ON_AN_SM
+        )
 
     patterns = [(4, s) for s in (1, 2, 4, 8, 16, 32, 33, 1024, 0)] + [(16, s) for s in (1, 2, 8, 0)]
     for width, stride in patterns:
@@ -167,7 +171,12 @@ def shared_memory() -> Iterator[Benchmark]:
 
 
 def atomics() -> Iterator[Benchmark]:
-    cases = [("0", 1, 1, 1), ("0", 32, 1, 1), ("THREAD", 1, 32, 1), ("(THREAD+i*THREADS)", 1, MIB, 1)]
+    cases = [
+        ("0", 1, 1, 1),
+        ("0", 32, 1, 1),
+        ("THREAD", 1, 32, 1),
+        ("(THREAD+i*THREADS)", 1, MIB, 1),
+    ]
     cases += [("scramble(THREAD+i*THREADS)", 1, n, 1) for n in (4, 32, 256, 4096, MIB)]
     cases += [("scramble(THREAD+i*THREADS)", 1, 32, stride) for stride in (8, 32, 1024)]
     for kind in ("int", "float", "double"):

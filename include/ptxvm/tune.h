@@ -79,7 +79,8 @@ typedef enum ptxvm_tune_outcome {
   PTXVM_TUNE_LAUNCH_FAILED = 2, // Refused: too many threads, too much shared memory, ...
   PTXVM_TUNE_FAULTED = 3,
   PTXVM_TUNE_TIMED_OUT = 4,
-  PTXVM_TUNE_WRONG_RESULT = 5
+  PTXVM_TUNE_WRONG_RESULT = 5,
+  PTXVM_TUNE_CHECK_FAILED = 6 // Only with `check`.
 } ptxvm_tune_outcome;
 
 // One choice of macros and block shape, and how it fared.
@@ -95,6 +96,13 @@ typedef struct ptxvm_tune_variant {
   double seconds;   // The median launch.
   uint32_t registers;
   bool is_reference; // The others' results were checked against this one's.
+
+  // On the built-in machine, where `seconds` is the CPU's: the launch's estimated time on an H100,
+  // and its limiter, as in <ptxvm/profile.h>. Elsewhere, or while a report is watching, 0 and "".
+  double estimated_seconds;
+  char limiter[32];
+  // For a wrong result that looks like rounding, a tolerance that would keep it; else zeros.
+  ptxvm_tolerance suggested_tolerance;
 } ptxvm_tune_variant;
 
 // A macro and the values to try for it.
@@ -153,11 +161,14 @@ typedef struct ptxvm_tune_options {
   bool (*progress)(void *user, const ptxvm_tune_progress *progress);
   // Called for each variant once all have finished: the fastest first, the dropped ones last.
   void (*rank)(void *user, const ptxvm_tune_variant *variant);
+
+  bool check; // Drop the variants in which <ptxvm/check.h> finds a bug. A GPU refuses this.
 } ptxvm_tune_options;
 
 // Tries every combination of the axes' values and the block shapes, stores the fastest that gives
 // the right results, and leaves the outputs as it found them. `winner` may be NULL. If no variant
-// is right, the result is PTXVM_ERROR_NOT_FOUND.
+// is right, the result is PTXVM_ERROR_NOT_FOUND. Variants are ranked by `estimated_seconds` where
+// all have it, and otherwise by `seconds`.
 //
 // Each finished variant is noted on disk, so the same call resumes a search that was interrupted.
 // A variant that faults or never ends takes the context with it, and on a GPU the whole process's
@@ -171,7 +182,8 @@ PTXVM_API ptxvm_status ptxvm_tune_search(ptxvm_context context, const ptxvm_tune
 PTXVM_API ptxvm_status ptxvm_tune_find(ptxvm_context context, const ptxvm_tune_kernel *kernel,
                                        ptxvm_tune_variant *winner, ptxvm_function *function);
 
-// "ok", "compile_failed", "launch_failed", "faulted", "timed_out" or "wrong_result".
+// "ok", "compile_failed", "launch_failed", "faulted", "timed_out", "wrong_result" or
+// "check_failed".
 PTXVM_API const char *ptxvm_tune_outcome_name(ptxvm_tune_outcome outcome);
 
 #ifdef __cplusplus

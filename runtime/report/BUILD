@@ -4,7 +4,10 @@ load("//bazel:defs.bzl", "ptxvm_library")
 ptxvm_library(
     name = "report",
     srcs = glob(["*.c"]),
-    visibility = ["//:__pkg__"],
+    visibility = [
+        "//:__pkg__",
+        "//runtime/tune:__pkg__",
+    ],
     deps = [
         "//base",
         "//runtime:driver",

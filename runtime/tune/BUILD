@@ -14,6 +14,7 @@ ptxvm_library(
         "//loader/image",
         "//loader/jit",
         "//runtime:driver",
+        "//runtime/report",
         "//bazel/third_party:jansson",
     ],
 )

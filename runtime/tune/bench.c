@@ -2,6 +2,7 @@
 #include "runtime/tune/bench.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -10,8 +11,9 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/mem.h"
-#include "runtime/tune/measure.h"
+#include "runtime/tune/rounding.h"
 #include "runtime/tune/space.h"
+#include "runtime/tune/watch.h"
 
 enum { FEWEST_REPEATS = 3, USUAL_REPEATS = 25 };
 
@@ -102,6 +104,7 @@ ptxvm_status tune_bench_digest(tune_bench *bench, jit_digest *digest) {
   const double limits[] = {options->tolerance.relative, options->tolerance.absolute,
                            options->timeout_seconds, options->repeat};
   jit_digest_add(digest, limits, sizeof limits);
+  if (options->check) jit_digest_add_text(digest, "check");
   return PTXVM_OK;
 }
 
@@ -181,11 +184,12 @@ static void drop_for_difference(const checked_output *output, uint64_t index, co
   strbuf_free(&text);
 }
 
+// With `errors`, it adds up all of them, and otherwise it stops at the first.
 static ptxvm_status check_output(tune_bench *bench, const checked_output *output,
-                                 ptxvm_tune_variant *variant) {
+                                 ptxvm_tune_variant *variant, tune_errors *errors) {
   ptxvm_dtype dtype = output->given.dtype;
   size_t element = ptxvm_dtype_size(dtype);
-  for (size_t at = 0; at < output->size && variant->outcome == PTXVM_TUNE_OK;
+  for (size_t at = 0; at < output->size && (errors || variant->outcome == PTXVM_TUNE_OK);
        at += TUNE_CHUNK_BYTES) {
     size_t length = min_u64(output->size - at, TUNE_CHUNK_BYTES);
     const char *expected = (const char *)output->given.expected + at;
@@ -194,10 +198,23 @@ static ptxvm_status check_output(tune_bench *bench, const checked_output *output
     TRY(ptxvm_elements_compare(bench->scratch, dtype, expected, dtype, length / element,
                                bench->options->tolerance, &found));
     size_t offset = found.first * element;
-    if (found.count > 0)
+    if (errors)
+      tune_errors_add(errors, &found, dtype, expected, length);
+    else if (found.count > 0)
       drop_for_difference(output, at / element + found.first, bench->scratch + offset,
                           expected + offset, variant);
   }
+  return PTXVM_OK;
+}
+
+static ptxvm_status suggest_tolerance(tune_bench *bench, ptxvm_tune_variant *variant) {
+  ptxvm_tolerance tolerance = bench->options->tolerance;
+  for (const checked_output *o = bench->outputs; o < bench->outputs + bench->output_count; o++) {
+    tune_errors errors = {0};
+    if (o->given.expected) TRY(check_output(bench, o, variant, &errors));
+    if (!tune_errors_tolerate(&errors, o->given.dtype, &tolerance)) return PTXVM_OK;
+  }
+  variant->suggested_tolerance = tolerance;
   return PTXVM_OK;
 }
 
@@ -214,8 +231,10 @@ static ptxvm_status adopt_as_reference(tune_bench *bench) {
 
 static ptxvm_status check_outputs(tune_bench *bench, ptxvm_tune_variant *variant) {
   for (size_t i = 0; i < bench->output_count; i++)
-    if (bench->outputs[i].given.expected) TRY(check_output(bench, &bench->outputs[i], variant));
-  variant->is_reference = bench->needs_reference && variant->outcome == PTXVM_TUNE_OK;
+    if (bench->outputs[i].given.expected)
+      TRY(check_output(bench, &bench->outputs[i], variant, NULL));
+  if (variant->outcome != PTXVM_TUNE_OK) return suggest_tolerance(bench, variant);
+  variant->is_reference = bench->needs_reference;
   return variant->is_reference ? adopt_as_reference(bench) : PTXVM_OK;
 }
 
@@ -238,6 +257,10 @@ static ptxvm_status check_and_time(tune_bench *bench, ptxvm_function function,
       .arg_count = bench->options->arg_count,
   };
   TRY(launch_first(bench, &launch, variant));
+  if (variant->outcome == PTXVM_TUNE_OK && bench->target->device->is_vm) {
+    TRY(tune_snapshot_restore(&bench->initial, PTXVM_NO_STREAM));
+    TRY(tune_watch(&launch, bench->options->check, variant));
+  }
   if (variant->outcome == PTXVM_TUNE_OK) TRY(check_outputs(bench, variant));
   if (variant->outcome != PTXVM_TUNE_OK) return PTXVM_OK;
   ptxvm_timing timing = {0};
@@ -254,12 +277,20 @@ ptxvm_status tune_bench_try(tune_bench *bench, ptxvm_function function,
   variant->registers = info->registers;
   for (size_t i = 0; i < options->arg_count; i++) bench->args[i] = options->args[i];
   if (options->prepare) TRY(options->prepare(options->user, variant, function, bench->args));
+  // The machine has one report at a time, so its searches take turns.
+  static pthread_mutex_t machine_turn = PTHREAD_MUTEX_INITIALIZER;
+  const bool is_vm = bench->target->device->is_vm;
+  if (is_vm) pthread_mutex_lock(&machine_turn);
   ptxvm_status status = check_and_time(bench, function, variant);
+  if (is_vm) pthread_mutex_unlock(&machine_turn);
   if (status == PTXVM_ERROR_FAULT) {
     bench->is_lost = true;
     tune_variant_drop(variant, PTXVM_TUNE_FAULTED);
     status = PTXVM_OK;
   }
-  if (variant->outcome != PTXVM_TUNE_OK) variant->seconds = 0;
+  if (variant->outcome != PTXVM_TUNE_OK) {
+    variant->seconds = variant->estimated_seconds = 0;
+    variant->limiter[0] = '\0';
+  }
   return status;
 }

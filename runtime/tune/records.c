@@ -35,6 +35,18 @@ static ptxvm_status make_folder(void) {
 
 static long long nanoseconds(double seconds) { return llround(seconds * 1e9); }
 
+static void put_estimate(strbuf *json, double seconds, const char *limiter) {
+  if (seconds <= 0) return;
+  json_put_i64(json, "estimated_nanoseconds", nanoseconds(seconds));
+  json_put_text(json, "limiter", limiter);
+}
+
+static double read_estimate(const json_t *record, char *limiter, size_t capacity) {
+  const char *name = json_string_value(json_object_get(record, "limiter"));
+  snprintf(limiter, capacity, "%s", name ? name : "");
+  return fmax(json_number_value(json_object_get(record, "estimated_nanoseconds")), 0) * 1e-9;
+}
+
 // ---- Winners ----
 
 static void append_winner(strbuf *json, const tune_target *target, const ptxvm_tune_variant *v) {
@@ -54,6 +66,7 @@ static void append_winner(strbuf *json, const tune_target *target, const ptxvm_t
   json_put_u64(json, "shared_bytes", v->shared_bytes);
   json_put_u64(json, "registers", v->registers);
   json_put_i64(json, "nanoseconds", nanoseconds(v->seconds));
+  put_estimate(json, v->estimated_seconds, v->limiter);
   strbuf_puts(json, "}\n");
 }
 
@@ -104,6 +117,7 @@ static bool read_winner(json_t *root, ptxvm_tune_variant *winner) {
                                  .shared_bytes = (size_t)shared,
                                  .seconds = (double)time * 1e-9,
                                  .registers = (uint32_t)registers};
+  winner->estimated_seconds = read_estimate(root, winner->limiter, sizeof winner->limiter);
   return complete && version == RECORD_VERSION && shared >= 0 && read_defines(defines, winner) &&
          read_shape(grid, &winner->grid) && read_shape(block, &winner->block);
 }
@@ -131,7 +145,8 @@ ptxvm_status tune_winner_load(const tune_target *target, ptxvm_tune_variant *win
 // ---- Journals ----
 
 // A line that makes no sense is skipped, and its variant is tried again.
-static ptxvm_status read_line(json_t *line, tune_result *results, size_t count) {
+static ptxvm_status read_line(const tune_journal *journal, json_t *line, tune_result *results,
+                              size_t count) {
   int version = 0;
   int outcome = 0;
   int registers = 0;
@@ -142,12 +157,22 @@ static ptxvm_status read_line(json_t *line, tune_result *results, size_t count) 
                   "outcome", &outcome, "registers", &registers, "nanoseconds", &time, "reason",
                   &reason) != 0 ||
       version != RECORD_VERSION || (size_t)index >= count || results[index].finished ||
-      (unsigned)outcome > PTXVM_TUNE_WRONG_RESULT)
+      (unsigned)outcome > PTXVM_TUNE_CHECK_FAILED)
     return PTXVM_OK;
-  char *copy = outcome == PTXVM_TUNE_OK ? NULL : mem_strdup(reason);
-  if (outcome != PTXVM_TUNE_OK && !copy) return PTXVM_ERROR_OUT_OF_MEMORY;
-  results[index] = (tune_result){true, (ptxvm_tune_outcome)outcome, (uint32_t)registers,
-                                 (double)time * 1e-9, copy};
+  tune_result result = {.finished = true,
+                        .outcome = (ptxvm_tune_outcome)outcome,
+                        .registers = (uint32_t)registers,
+                        .seconds = (double)time * 1e-9,
+                        .suggested_tolerance = {json_number_value(json_object_get(line, "rtol")),
+                                                json_number_value(json_object_get(line, "atol"))}};
+  result.estimated_seconds = read_estimate(line, result.limiter, sizeof result.limiter);
+  if (outcome != PTXVM_TUNE_OK) {
+    result.reason = mem_strdup(reason);
+    if (!result.reason) return PTXVM_ERROR_OUT_OF_MEMORY;
+  } else if (journal->needs_estimates && result.estimated_seconds == 0) {
+    return PTXVM_OK;
+  }
+  results[index] = result;
   return PTXVM_OK;
 }
 
@@ -159,7 +184,7 @@ static ptxvm_status read_journal(const tune_journal *journal, tune_result *resul
   for (size_t at = 0; at < size && status == PTXVM_OK;) {
     size_t length = strcspn(text + at, "\n");
     json_t *line = json_loadb(text + at, length, 0, NULL);
-    if (line) status = read_line(line, results, count);
+    if (line) status = read_line(journal, line, results, count);
     json_decref(line);
     at += length + 1;
   }
@@ -194,6 +219,10 @@ bool tune_journal_add(const tune_journal *journal, size_t index, const tune_resu
   json_put_u64(&line, "outcome", result->outcome);
   json_put_u64(&line, "registers", result->registers);
   json_put_i64(&line, "nanoseconds", nanoseconds(result->seconds));
+  put_estimate(&line, result->estimated_seconds, result->limiter);
+  const ptxvm_tolerance *suggested = &result->suggested_tolerance;
+  if (suggested->relative > 0) json_put_real(&line, "rtol", suggested->relative);
+  if (suggested->absolute > 0) json_put_real(&line, "atol", suggested->absolute);
   json_put_text(&line, "reason", result->reason ? result->reason : "");
   strbuf_puts(&line, "}\n");
   bool written = journal->fd >= 0 && !line.failed &&

@@ -18,12 +18,16 @@ typedef struct tune_result {
   ptxvm_tune_outcome outcome;
   uint32_t registers;
   double seconds;
+  double estimated_seconds;
+  char limiter[sizeof((ptxvm_tune_variant *)0)->limiter];
+  ptxvm_tolerance suggested_tolerance;
   char *reason; // Owned; NULL if it was not dropped.
 } tune_result;
 
 typedef struct tune_journal {
   char path[PATH_MAX];
-  int fd; // -1 where none can be kept.
+  int fd;               // -1 where none can be kept.
+  bool needs_estimates; // A variant that succeeded without one is tried again.
 } tune_journal;
 
 // Opens the journal of the search called `key`, and fills in the results that it holds.

@@ -3,10 +3,12 @@
 // processors.
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/mem.h"
 #include "base/options.h"
+#include "base/watching.h"
 #include "loader/jit/settings.h"
 #include "runtime/tune/bench.h"
 #include "runtime/tune/builds.h"
@@ -52,7 +54,13 @@ static ptxvm_status lost_context(const ptxvm_tune_variant *variant, bool noted) 
 
 static ptxvm_status finish_variant(search *s, size_t index, const ptxvm_tune_variant *variant) {
   tune_result *result = &s->results[index];
-  *result = (tune_result){true, variant->outcome, variant->registers, variant->seconds, NULL};
+  *result = (tune_result){.finished = true,
+                          .outcome = variant->outcome,
+                          .registers = variant->registers,
+                          .seconds = variant->seconds,
+                          .estimated_seconds = variant->estimated_seconds,
+                          .suggested_tolerance = variant->suggested_tolerance};
+  memcpy(result->limiter, variant->limiter, sizeof result->limiter);
   if (variant->outcome != PTXVM_TUNE_OK) {
     result->reason = mem_strdup(variant->reason);
     if (!result->reason) return PTXVM_ERROR_OUT_OF_MEMORY;
@@ -70,6 +78,9 @@ static ptxvm_status finished_variant(const search *s, size_t index, ptxvm_tune_v
   variant->outcome = result->outcome;
   variant->registers = result->registers;
   variant->seconds = result->seconds;
+  variant->estimated_seconds = result->estimated_seconds;
+  memcpy(variant->limiter, result->limiter, sizeof variant->limiter);
+  variant->suggested_tolerance = result->suggested_tolerance;
   variant->is_reference = index == s->reference;
   snprintf(variant->reason, sizeof variant->reason, "%s", result->reason ? result->reason : "");
   return PTXVM_OK;
@@ -176,8 +187,22 @@ static int fastest_first(const void *left, const void *right) {
   const tune_result *b = *(const tune_result *const *)right;
   int dropped = (a->outcome != PTXVM_TUNE_OK) - (b->outcome != PTXVM_TUNE_OK);
   if (dropped != 0) return dropped;
-  if (a->seconds != b->seconds) return a->seconds < b->seconds ? -1 : 1;
+  if (a->estimated_seconds != b->estimated_seconds)
+    return a->estimated_seconds < b->estimated_seconds ? -1 : 1;
+  if (a->estimated_seconds == 0 && a->seconds != b->seconds)
+    return a->seconds < b->seconds ? -1 : 1;
   return a < b ? -1 : 1;
+}
+
+// Estimates and times cannot be ranked together.
+static void drop_partial_estimates(const search *s) {
+  bool is_partial = false;
+  for (size_t i = 0; i < s->count; i++)
+    is_partial |= s->results[i].outcome == PTXVM_TUNE_OK && s->results[i].estimated_seconds == 0;
+  for (size_t i = 0; i < s->count && is_partial; i++) {
+    s->results[i].estimated_seconds = 0;
+    s->results[i].limiter[0] = '\0';
+  }
 }
 
 static ptxvm_status rank(const search *s, ptxvm_tune_variant *best) {
@@ -198,6 +223,7 @@ static ptxvm_status rank(const search *s, ptxvm_tune_variant *best) {
 
 static ptxvm_status conclude(search *s, ptxvm_tune_variant *winner) {
   ptxvm_tune_variant best = {0};
+  drop_partial_estimates(s);
   TRY(rank(s, &best));
   tune_journal_close(&s->journal, true);
   if (best.outcome != PTXVM_TUNE_OK)
@@ -217,6 +243,7 @@ static ptxvm_status open_journal(search *s) {
   jit_settings_digest(&settings, &key);
   tune_space_digest(&s->options, &key);
   TRY(tune_bench_digest(&s->bench, &key));
+  s->journal.needs_estimates = s->target.device->is_vm;
   return tune_journal_open(&s->journal, key, s->options.restart, s->results, s->count);
 }
 
@@ -225,6 +252,9 @@ static ptxvm_status set_up(search *s, const ptxvm_tune_options *options) {
   if (s->options.repeat > TUNE_MOST_REPEATS)
     return error_set(PTXVM_ERROR_LIMIT, "%u launches is more than the limit of %d",
                      s->options.repeat, TUNE_MOST_REPEATS);
+  if (s->options.check && !s->target.device->is_vm)
+    return refuse_to_watch_gpu(s->target.device->id);
+  s->target.compile.line_info |= s->options.check;
   size_t count = 0;
   TRY(tune_space_check(&s->target, &s->options, &count));
   // A mistake in a shape should not wait for the compiler.

@@ -11,8 +11,8 @@
 #define DEFINE_BYTES sizeof(((ptxvm_tune_variant *)0)->defines[0])
 
 const char *ptxvm_tune_outcome_name(ptxvm_tune_outcome outcome) {
-  static const char *const NAMES[] = {"ok",      "compile_failed", "launch_failed",
-                                      "faulted", "timed_out",      "wrong_result"};
+  static const char *const NAMES[] = {"ok",        "compile_failed", "launch_failed", "faulted",
+                                      "timed_out", "wrong_result",   "check_failed"};
   return (size_t)outcome < COUNT_OF(NAMES) ? NAMES[outcome] : "unknown";
 }
 

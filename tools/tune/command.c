@@ -12,6 +12,7 @@
 #include "tools/run/binding.h"
 #include "tools/run/report.h"
 #include "tools/run/worker.h"
+#include "tools/tune/only_kernel.h"
 #include "tools/tune/ranking.h"
 
 enum { WORKER_LOST = 75, MOST_JOBS = 1024 }; // The first is an exit code, EX_TEMPFAIL.
@@ -115,9 +116,9 @@ static int read_options(const cli_args *args, ptxvm_tune_options *options) {
   options->threads = cli_value(args, "threads");
   options->shared_bytes = cli_value(args, "shared");
   options->restart = cli_flag(args, "restart");
-  if (!cli_value(args, "kernel") || !cli_value(args, "block") ||
-      !options->grid == !options->threads)
-    return cli_usage_error(args, "tune needs --kernel, --block, and one of --threads and --grid");
+  options->check = cli_flag(args, "check");
+  if (!cli_value(args, "block") || !options->grid == !options->threads)
+    return cli_usage_error(args, "tune needs --block, and one of --threads and --grid");
   return CLI_OK;
 }
 
@@ -188,6 +189,7 @@ static ptxvm_status search(tuning *t, ptxvm_context *context) {
   TRY(ptxvm_context_get_info(*context, &info));
   t->ranking.device = info->device;
   if (!t->ranking.is_continuation) cli_announce_device(info->device);
+  if (!t->request.kernel) TRY(tune_name_only_kernel(&t->request, &t->options, *context));
   TRY(set_arguments(t, *context));
   const ptxvm_tune_kernel kernel = {.name = t->request.kernel,
                                     .compile = &t->request.compile,
@@ -261,12 +263,13 @@ static int run_tune(const cli_args *args) {
 
 const cli_command tune_command = {
     .name = "tune",
-    .synopsis = "FILE --kernel NAME [-D NAME=A,B,...] --block SHAPE... --threads SHAPE ARG...",
+    .synopsis = "FILE [-D NAME=A,B,...] --block SHAPE... --threads SHAPE ARG...",
     .summary = "find a kernel's fastest macros and block shape, and store them",
     .description =
         "Tries every combination of the -D values and the --block shapes. Variants that fail, or\n"
         "whose results differ from --expect or else from the first variant's, are dropped. ARGs\n"
         "are as for run, but no file is written. The same command resumes an interrupted search.\n"
+        "On the built-in machine, variants are ranked by their estimated time on an H100.\n"
         "\n"
         "A SHAPE is X[,Y,Z], where each may be an expression of the macros and block.x, block.y "
         "and\n"
@@ -276,7 +279,8 @@ const cli_command tune_command = {
         "    --threads 1048576/ITEMS random=f32:1048576 zeros=f32:1048576 1048576\n",
     .options =
         (const cli_option[]){
-            {"kernel", 'k', "NAME", "its C++ name, which may use the macros", false},
+            {"kernel", 'k', "NAME",
+             "its C++ name, which may use the macros; optional for a lone kernel", false},
             {"define", 'D', "NAME=A,B,...", "values to try, or one for every variant", false},
             {"block", 0, "SHAPE", "a block shape to try; repeatable", false},
             {"threads", 0, "SHAPE", "how many threads the grid must cover", false},
@@ -286,6 +290,7 @@ const cli_command tune_command = {
             {"jobs", 'j', "N", "compile N at once (default: one for each processor)", false},
             {"timeout", 0, "SECONDS", "drop a variant that runs longer (default 60)", false},
             {"label", 0, "TEXT", "store the winner under a label, such as a problem size", false},
+            {"check", 0, NULL, "drop variants that the built-in machine's checker faults", false},
             {"restart", 0, NULL, "forget an unfinished search instead of resuming it", false},
             REQUEST_FLAGS,
             COMPILE_FLAGS,

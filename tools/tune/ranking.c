@@ -54,18 +54,31 @@ static void add_cell(table *rows, strbuf *cell) {
   strbuf_clear(cell);
 }
 
+static double ranked_seconds(const ptxvm_tune_variant *variant) {
+  return variant->estimated_seconds > 0 ? variant->estimated_seconds : variant->seconds;
+}
+
 static void add_row(tune_ranking *ranking, const ptxvm_tune_variant *variant) {
   table *rows = &ranking->rows;
+  const bool is_estimated = variant->estimated_seconds > 0;
   if (ranking->ranked_count == 1) {
-    rows->align = "rrrrlll";
-    table_heading(rows, "rank|time|vs best|registers|block|grid|defines");
+    rows->align = is_estimated ? "rrrlrrlll" : "rrrrlll";
+    table_heading(rows,
+                  is_estimated
+                      ? "rank|H100 estimate|vs best|limiter|CPU time|registers|block|grid|defines"
+                      : "rank|time|vs best|registers|block|grid|defines");
   }
   strbuf cell = {0};
   table_cell(rows, "%zu", ranking->ranked_count);
-  text_append_seconds(&cell, variant->seconds);
+  const double best = ranked_seconds(&ranking->best);
+  text_append_seconds(&cell, ranked_seconds(variant));
   add_cell(rows, &cell);
-  table_cell(rows, "%.2f",
-             ranking->best.seconds > 0 ? variant->seconds / ranking->best.seconds : 1);
+  table_cell(rows, "%.2f", best > 0 ? ranked_seconds(variant) / best : 1);
+  if (is_estimated) {
+    table_cell(rows, "%s", variant->limiter);
+    text_append_seconds(&cell, variant->seconds);
+    add_cell(rows, &cell);
+  }
   table_cell(rows, "%u", variant->registers);
   run_append_dim3(&cell, variant->block);
   add_cell(rows, &cell);
@@ -90,6 +103,9 @@ static void put_variant(strbuf *out, const char *key, const ptxvm_tune_variant *
   json_put_text(out, "outcome", ptxvm_tune_outcome_name(variant->outcome));
   json_put_text(out, "reason", ran ? NULL : variant->reason);
   json_put_real(out, "seconds", ran ? variant->seconds : (double)NAN);
+  const bool is_estimated = variant->estimated_seconds > 0;
+  json_put_real(out, "estimated_seconds", is_estimated ? variant->estimated_seconds : (double)NAN);
+  json_put_text(out, "limiter", is_estimated ? variant->limiter : NULL);
   json_put_i64_if(out, "registers", ran, variant->registers);
   json_put_flag(out, "is_reference", variant->is_reference);
   json_close(out, '}');
@@ -99,6 +115,10 @@ void tune_ranking_add(tune_ranking *ranking, const ptxvm_tune_variant *variant) 
   bool ran = variant->outcome == PTXVM_TUNE_OK;
   ++*(ran ? &ranking->ranked_count : &ranking->dropped_count);
   if (ran && ranking->ranked_count == 1) ranking->best = *variant;
+  const ptxvm_tolerance suggested = variant->suggested_tolerance;
+  ranking->rounded_count += suggested.relative + suggested.absolute > 0;
+  ranking->suggested = (ptxvm_tolerance){fmax(ranking->suggested.relative, suggested.relative),
+                                         fmax(ranking->suggested.absolute, suggested.absolute)};
   if (ranking->request->json) {
     json_new_line(&ranking->text, 2);
     put_variant(&ranking->text, NULL, variant);
@@ -117,6 +137,16 @@ static void append_json_report(strbuf *out, const tune_ranking *ranking, bool st
   json_put_text(out, "kernel", ranking->request->kernel);
   json_put_text(out, "device", ranking->device->id);
   json_put_text(out, "device_name", ranking->device->name);
+  json_put_text(out, "ranked_by",
+                ranking->best.estimated_seconds > 0 ? "estimated_seconds" : "seconds");
+  if (ranking->rounded_count > 0) {
+    json_open(out, "suggested_tolerance", '{');
+    json_put_real(out, "rtol", ranking->suggested.relative);
+    json_put_real(out, "atol", ranking->suggested.absolute);
+    json_close(out, '}');
+  } else {
+    json_put_null(out, "suggested_tolerance");
+  }
   json_new_line(out, 1);
   if (ranking->ranked_count > 0)
     put_variant(out, "winner", &ranking->best);
@@ -125,10 +155,27 @@ static void append_json_report(strbuf *out, const tune_ranking *ranking, bool st
   strbuf_printf(out, ",\n \"variants\": [%s]}\n", strbuf_text(&ranking->text));
 }
 
+static void append_suggestion(strbuf *out, const tune_ranking *ranking) {
+  const bool is_one = ranking->rounded_count == 1;
+  strbuf_printf(out, "%zu variant%s by what looks like rounding:", ranking->rounded_count,
+                is_one ? " differs" : "s differ");
+  if (ranking->suggested.relative > 0)
+    strbuf_printf(out, " --rtol %g", ranking->suggested.relative);
+  if (ranking->suggested.absolute > 0)
+    strbuf_printf(out, " --atol %g", ranking->suggested.absolute);
+  strbuf_printf(out, " would keep %s\n", is_one ? "it" : "them");
+}
+
 static void append_text_report(strbuf *out, const tune_ranking *ranking, bool stored) {
   const ptxvm_tune_variant *best = &ranking->best;
   strbuf_puts(out, strbuf_text(&ranking->text));
+  if (ranking->rounded_count > 0) append_suggestion(out, ranking);
   if (ranking->ranked_count == 0) return;
+  if (best->estimated_seconds > 0)
+    strbuf_puts(out, "ranked by an estimate of the time on an H100, not by a measurement\n");
+  else if (ranking->device->is_vm)
+    strbuf_puts(out, "ranked by the CPU's time, since no estimate can be made while PTXVM_CHECK or "
+                     "PTXVM_PROFILE is set\n");
   strbuf_printf(out, "winner%s for %s: ", stored ? ", stored" : "", ranking->device->name);
   append_defines(out, best, "-D ");
   strbuf_puts(out, "--grid ");

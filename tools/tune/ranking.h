@@ -18,6 +18,8 @@ typedef struct tune_ranking {
   strbuf text; // The dropped variants' lines, or the JSON of all.
   size_t ranked_count, dropped_count;
   ptxvm_tune_variant best;
+  size_t rounded_count; // Of the dropped variants, those that `suggested` would keep.
+  ptxvm_tolerance suggested;
   bool has_lost_context; // A variant has faulted or hung in this process.
 } tune_ranking;
 
