@@ -132,7 +132,7 @@ typedef struct ptxvm_tune_progress {
 // + - * / % ( ), ceil_div(a, b), min, max, and any macro of the axes or the compile options. All
 // but a block's may use block.x, block.y and block.z.
 typedef struct ptxvm_tune_options {
-  size_t size;
+  size_t size; // sizeof this struct, or 0 for its first version, which ends with `rank`.
   const ptxvm_tune_axis *axes;
   size_t axis_count;
   const char *const *blocks; // The block shapes to try; at least one.

@@ -132,7 +132,7 @@ def test_a_killed_search_resumes(start, ptxvm, tmp_path):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        (("-DITEMS=1,2", *ARGS), "needs --kernel, --block"),
+        (("-DITEMS=1,2", *ARGS), "needs --block"),
         (("-DITEMS=1,2", "--block", "ITEM", *ARGS), "ITEM is not defined"),
         (("-DITEMS=1,2", "-DITEMS=3,4", "--block", 32, *ARGS), "ITEMS is tuned twice"),
         (("-DITEMS=1,2", "--block", 32, *ARGS[1:]), "the kernel is twice("),
