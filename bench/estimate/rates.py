@@ -6,7 +6,7 @@ Each comes with the amount of its work, so that a time becomes a rate.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from library import Buffer, Launch, out, random, zeros
+from library import Buffer, Launch, out, zeros
 
 SMS, HERTZ, MIB = 132, 1.98e9, 1 << 20
 SINK = zeros(4, "f8")
@@ -116,9 +116,7 @@ def latencies() -> Iterator[Benchmark]:
 
 def sweeps() -> Iterator[Benchmark]:
     def sweep(mode: int, size: int, width: int, stride: int, blocks: int, count: int) -> Benchmark:
-        # The way from the L2 cache may be quicker for zeros.
-        data = random(size // 4) if size <= 8 * MIB else zeros(size // 4)
-        args = (data, SINK, stride, size // width - 1, count)
+        args = (zeros(size // 4), SINK, stride, size // width - 1, count)
         work = count * 32 * -(-blocks // SMS)
         return Benchmark(
             launch("sweep", blocks, 1024, *args, MODE=mode, BYTES=width), work, ON_AN_SM

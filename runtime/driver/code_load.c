@@ -87,6 +87,9 @@ static ptxvm_status load_in_machine(rt_code *code, const char *text, const code_
   trace_end(&traced, driver_result_name(context->driver, result), "module=[%p], image=\"%s\"",
             (void *)raw, input->name);
   code->info.raw = raw;
+  const vm_extras *extras = context->driver->extras;
+  if (raw && extras->size > offsetof(vm_extras, limit_registers))
+    extras->limit_registers(raw, input->options->max_registers);
   return status == PTXVM_OK ? keep_log(code, input->log, warning) : status;
 }
 

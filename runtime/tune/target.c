@@ -113,7 +113,11 @@ ptxvm_status tune_target_load(const tune_target *target, ptxvm_image image, ptxv
     ptxvm_image_info info = {0};
     TRY(ptxvm_image_get_info(image, &info));
     if (is_template(target)) name = info.lowered_names[0];
-    TRY(ptxvm_module_load_image(target->context, image, module));
+    // An image of PTX has forgotten the limit on its registers.
+    TRY(info.kind == PTXVM_OUTPUT_PTX && target->compile.max_registers
+            ? ptxvm_module_load(target->context, info.code, info.code_size, &target->compile,
+                                module)
+            : ptxvm_module_load_image(target->context, image, module));
   } else {
     TRY(ptxvm_module_load(target->context, target->text, target->size, &target->compile, module));
   }

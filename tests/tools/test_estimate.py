@@ -92,13 +92,15 @@ def test_it_is_the_same_on_any_number_of_threads(estimate):
     assert found[0] == found[1] == found[2]
 
 
-def test_a_limit_on_registers_reaches_ptxas(estimate, root, tmp_path):
+def test_a_limit_on_registers_reaches_ptxas(estimate, tune, root, tmp_path):
     source = (root / "bench/estimate/fitting.cu").read_text()
     (tmp_path / "c.cu").write_text(source.replace("__maxnreg__(REGISTERS)", ""))
     launch = ("c.cu", "-DKERNEL_crowded=1", "--device", "vm", "--grid", 8, "--block", 256)
     launch += ("random=f32:131072", "zeros=f32:131072", 64)
     free, spilling = estimate(*launch), estimate(*launch, "--max-registers", 32)
     assert spilling["estimated_seconds"] > 3 * free["estimated_seconds"]
+    tuned = tune(*launch, "--max-registers", 32)["winner"]
+    assert tuned["estimated_seconds"] == pytest.approx(spilling["estimated_seconds"], rel=0.02)
 
 
 def test_it_says_when_ptxas_refuses_the_code(estimate, tmp_path):
@@ -185,7 +187,7 @@ def test_tune_check_drops_a_race_that_gives_the_right_result(tune):
     sound, racy = tune(*search, "--check")["variants"]
     assert (sound["defines"], sound["is_reference"]) == (["RACY=0"], True)
     assert racy["outcome"] == "check_failed"
-    assert racy["reason"].startswith("k.cu:11: ")
+    assert "k.cu:11: read after write in shared memory" in racy["reason"]
 
 
 def test_tune_suggests_a_tolerance_for_rounding_alone(tune, ptxvm, tmp_path):

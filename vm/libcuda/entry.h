@@ -81,6 +81,9 @@ typedef struct vm_extras {
 
   /* Has launches go through an inquiry, until it is given NULL. None may be under way. */
   void (*inquire)(struct vm_inquiry *inquiry);
+
+  /* What CU_JIT_MAX_REGISTERS would have done for a module that module_load has just made. */
+  void (*limit_registers)(CUmodule module, unsigned count);
 } vm_extras;
 
 typedef const vm_extras *vm_extras_function(void);

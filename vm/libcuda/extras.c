@@ -33,11 +33,19 @@ static CUresult module_load(CUmodule *module, const void *image, size_t size, co
   return vmd_leave("cuModuleLoadData", result);
 }
 
+static void limit_registers(CUmodule handle, unsigned count) {
+  vmd_lock();
+  vmd_module *module = vmd_lookup(&vmd_module_class, handle);
+  if (module != NULL) module->max_registers = count;
+  vmd_unlock();
+}
+
 const vm_extras *vmd_extras(void) {
   static const vm_extras extras = {.size = sizeof extras,
                                    .last_message = vmd_message,
                                    .context_fault = context_fault,
                                    .module_load = module_load,
+                                   .limit_registers = limit_registers,
                                    .shutdown = vmd_shutdown,
                                    .watch = vmd_watch,
                                    .inquire = vmd_inquire,

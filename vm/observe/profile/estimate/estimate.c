@@ -110,6 +110,8 @@ static void find_throughput_bounds(const launch_plan *plan, const launch_samples
   bounds[2 * shared > busy[UNIT_L1] ? BOUND_SHARED : BOUND_L1] = share * busy[UNIT_L1];
   bounds[BOUND_L2] =
       busiest_share(plan->shape, times, H100_PORTS) * fmax(busy[UNIT_TO_L2], busy[UNIT_FROM_L2]);
+  bounds[BOUND_L2] =
+      fmax(bounds[BOUND_L2], busy[UNIT_FROM_L2] * H100_SECTORS_FROM_L2 / H100_L2_SECTORS);
   bounds[BOUND_MEMORY] = memory_cycles(plan->memory);
   bounds[BOUND_STARTS] = (double)plan->shape->blocks * H100_BLOCK_START_CYCLES;
   for (int i = 0; i < ATOMIC_QUEUES; i++)

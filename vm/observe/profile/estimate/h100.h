@@ -35,8 +35,9 @@ enum {
 #define H100_BARRIER_CYCLES 10.
 #define H100_WGMMA_CYCLES 50. // From the end of its arithmetic.
 
-// A port carries a request or a written sector to the L2 cache each cycle, and two sectors back.
-#define H100_SECTORS_FROM_L2 2.
+// Each cycle a port carries a request or a written sector to the L2 cache, and a line back.
+#define H100_SECTORS_FROM_L2 4.
+#define H100_L2_SECTORS 132. // That the cache gives all of them together.
 
 // The L1 cache looks up so many lines in a cycle, and each request costs a little more.
 #define H100_L1_TAGS 3.5
