@@ -32,7 +32,7 @@ def jobs(name: str) -> list[list[Launch]]:
 
 
 def times_path(name: str) -> Path:
-    return HERE / "times" / f"{name}.json"
+    return Path(HERE, "times", f"{name}.json")
 
 
 def open_device(name: str) -> Device:

@@ -307,8 +307,8 @@ __global__ void bulk(const float4 *x, float *y, int steps) {
   __shared__ unsigned long long full[STAGES];
   unsigned barriers = __cvta_generic_to_shared(full);
   if (threadIdx.x < STAGES)
-    asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;" ::"r"(barriers +
-                                                                              8 * threadIdx.x));
+    asm volatile(
+        "mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;" ::"r"(barriers + 8 * threadIdx.x));
   float sum = 0;
   for (int step = 0; step < steps + STAGES - 1; step++) {
     __syncthreads();

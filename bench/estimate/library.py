@@ -124,7 +124,9 @@ class Device:
         if isinstance(given, float):
             return Arg(ARG_FLOAT, 4, int(np.float32(given).view(np.uint32)))
         data = given.contents()
-        options = BufferOptions(zeroed=True) if data is None else BufferOptions(data=data.ctypes.data)
+        options = (
+            BufferOptions(zeroed=True) if data is None else BufferOptions(data=data.ctypes.data)
+        )
         size = Size(given.count * np.dtype(given.dtype).itemsize)
         buffer = self.make("buffer_create", self.context, size, c.byref(options))
         return Arg(ARG_BUFFER, 8, buffer.value)
@@ -133,7 +135,9 @@ class Device:
     def timer(self, launch: Launch) -> Iterator[Callable[[int], float]]:
         """Gives a function of the number of launches, which returns their median time."""
         args = (Arg * len(launch.args))(*map(self.argument, launch.args))
-        buffers = [(a.bits, b) for a, b in zip(args, launch.args) if isinstance(b, Buffer)]
+        buffers = [
+            (a.bits, b) for a, b in zip(args, launch.args, strict=True) if isinstance(b, Buffer)
+        ]
         written = [bits for bits, given in buffers if given.is_written]
         shape = LaunchOptions(0, dim3(launch.grid), dim3(launch.block), launch.shared)
         head = (self.load(launch), c.byref(shape), args, Size(len(args)))

@@ -249,9 +249,11 @@ static int tune_request(tuning *t) {
 }
 
 static int run_tune(const cli_args *args) {
-  tuning t = {
-      .options = {
-          .size = sizeof t.options, .user = &t, .prepare = bind_numbers, .progress = show_progress, .rank = add_to_ranking}};
+  tuning t = {.options = {.size = sizeof t.options,
+                          .user = &t,
+                          .prepare = bind_numbers,
+                          .progress = show_progress,
+                          .rank = add_to_ranking}};
   int code = read_options(args, &t.options);
   if (code == CLI_OK) code = run_request_read(args, &t.request);
   if (code == CLI_OK && t.request.argument_count > t.request.parameter_count)

@@ -98,22 +98,30 @@ static role role_of(const planned *one) {
 
 // ---- The plan ----
 
+// Returns the instruction's function, or NULL if it never ran.
+static const ptx_function *join_all(planned *one, const tally *tallies, uint32_t serial) {
+  const ptx_function *function = NULL;
+  for (const tally *counts = tallies; counts; counts = counts->next) {
+    if (serial >= counts->capacity || !counts->instructions[serial].counts.executed) continue;
+    join(one, &counts->instructions[serial]);
+    function = counts->instructions[serial].function;
+  }
+  return function;
+}
+
 // Functions have ranges of serials of their own, so each one's instructions come together.
 static ptxvm_status join_tallies(launch_plan *plan, const tally *tallies) {
-  const ptx_function *function = NULL;
+  const ptx_function *previous = NULL;
   uint32_t first_register = 0;
   for (uint32_t serial = 0; serial < plan->count; serial++) {
     planned *one = &plan->instructions[serial];
-    for (const tally *counts = tallies; counts; counts = counts->next) {
-      if (serial >= counts->capacity || !counts->instructions[serial].instruction) continue;
-      join(one, &counts->instructions[serial]);
-      if (function == counts->instructions[serial].function) continue;
-      function = counts->instructions[serial].function;
+    const ptx_function *function = join_all(one, tallies, serial);
+    if (!function) continue;
+    if (function != previous) {
       first_register = plan->register_count;
       plan->register_count += function->register_count;
+      previous = function;
     }
-    if (!one->counts.executed) one->instruction = NULL;
-    if (!one->instruction) continue;
     TRY(list_registers(&plan->pool, one, first_register));
     if (one->instruction->opcode == PTX_OP_BRA)
       one->branch_distance =

@@ -105,7 +105,7 @@ static double earliest_load(const block_state *block, const warp_state *warp, co
   if (one->is_shared) return after_stores;
   const uint32_t registers = block->plan->shape->kernel.registers;
   const uint64_t spare =
-      (max_u64(registers, OTHER_REGISTERS) - OTHER_REGISTERS) / one->result_count;
+      (max_u64(registers, OTHER_REGISTERS) - OTHER_REGISTERS) / max_u64(one->result_count, 1);
   const uint64_t window = min_u64(max_u64(spare, FEWEST_LOADS), MOST_LOADS);
   return later(after_stores, warp->loads[(warp->load_count - window) % MOST_LOADS]);
 }
