@@ -103,14 +103,22 @@ def test_a_limit_on_registers_reaches_ptxas(estimate, tune, root, tmp_path):
     assert tuned["estimated_seconds"] == pytest.approx(spilling["estimated_seconds"], rel=0.02)
 
 
-def test_it_says_when_ptxas_refuses_the_code(estimate, tmp_path):
-    for version, is_guessed in (("8.0", False), ("10.9", True)):
-        (tmp_path / "k.ptx").write_text(
-            f".version {version}\n.target sm_90\n.address_size 64\n.entry k() {{ ret; }}\n"
-        )
-        found = estimate("k.ptx", "--device", "vm", "--grid", 1, "--block", 1)
-        assert ("ptxas could not be asked" in found["estimate"]) == is_guessed
-        assert 3e-6 < found["estimated_seconds"] < 8e-6
+@pytest.mark.parametrize(
+    ("header", "body", "is_guessed"),
+    [
+        ("7.0\n.target sm_75", "", False),
+        ("10.9\n.target sm_120 // é", "", False),
+        ("6.0\n.target sm_60", ".reg .b32 x; shfl.up.b32 x, x, 1, 0;", True),
+    ],
+)
+def test_ptxas_is_asked_about_any_version_or_it_says_so(
+    estimate, tmp_path, header, body, is_guessed
+):
+    kernels = f".entry other() {{ ret; }}\n.entry k() {{ /* é */ {body} ret; }}\n"
+    (tmp_path / "k.ptx").write_text(f".version {header}\n.address_size 64\n{kernels}")
+    found = estimate("k.ptx", "-k", "k", "--device", "vm", "--grid", 1, "--block", 32)
+    assert ("ptxas could not be asked" in found["estimate"]) == is_guessed
+    assert 3e-6 < found["estimated_seconds"] < 8e-6
 
 
 def test_a_program_gets_the_mean_of_its_launches(on_machine, nvcc, tmp_path):

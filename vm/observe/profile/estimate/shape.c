@@ -1,92 +1,126 @@
-// Assembles a module's PTX for the H100, once, and reads its kernels' needs from the cubin.
+// Assembles a kernel's PTX for the H100, once, and reads its needs from the cubin.
 #include "vm/observe/profile/estimate/shape.h"
 
 #include <ptxvm/compile.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/mem.h"
+#include "base/strbuf.h"
 #include "loader/image/cubin.h"
+#include "ptx/outline.h"
 #include "vm/observe/profile/estimate/h100.h"
 #include "vm/observe/profile/traffic.h"
 
-// ptxas takes about ten seconds over so much.
-enum { MOST_ASSEMBLED_BYTES = 4 << 20, MOST_REGISTERS = 255 };
+enum {
+  MOST_ASSEMBLED_BYTES = 4 << 20, // ptxas takes many seconds over so much.
+  MOST_REGISTERS = 255,
+  FIRST_H100_VERSION = 80, // Of PTX for sm_90a.
+};
 
-typedef struct assembled_module {
-  uint64_t serial;
-  unsigned max_registers;
-  struct assembled_module *next;
-  kernel_figures kernels[]; // By the function's index.
-} assembled_module;
+typedef struct assembled_kernel {
+  struct kernel_key {
+    uint64_t module;
+    uint32_t function;
+    uint32_t max_registers;
+  } key;
+  kernel_figures figures;
+  struct assembled_kernel *next;
+} assembled_kernel;
 
 void assembler_open(assembler *known) { pthread_mutex_init(&known->lock, NULL); }
 
 void assembler_free(assembler *known) {
-  for (assembled_module *next; known->modules; known->modules = next) {
-    next = known->modules->next;
-    mem_free(known->modules);
+  for (assembled_kernel *next; known->kernels; known->kernels = next) {
+    next = known->kernels->next;
+    mem_free(known->kernels);
   }
   pthread_mutex_destroy(&known->lock);
 }
 
-static void read_figures(const ptx_module *module, const ptxvm_image_info *image,
-                         kernel_figures *kernels) {
+static bool is_another_kernel(const ptx_item *item, const char *name) {
+  ptx_span head = item->head;
+  ptx_span own;
+  return item->kind == PTX_ITEM_KERNEL && ptx_outline_next_name(&head, &own) &&
+         !ptx_span_is(own, name);
+}
+
+// The module under a new header, since its own may be newer than ptxas or name another GPU. Other
+// kernels are left out, unless debug information refers to them.
+static void write_alone(strbuf *out, const vm_launch_event *event, unsigned version) {
+  const ptx_target *target = &vm_kernel_module(event->kernel)->target;
+  const char *name = vm_kernel_function(event->kernel)->name;
+  const vm_launch_source *source = &event->launch->source;
+  strbuf_printf(out, ".version %u.%u\n.target sm_90a%s\n.address_size 64\n", version / 10,
+                version % 10, target->debug ? ", debug" : "");
+  ptx_span rest = {source->text, source->size};
+  for (ptx_item item; ptx_outline_next(&rest, &item);)
+    if (item.kind != PTX_ITEM_HEADER && (target->debug || !is_another_kernel(&item, name)))
+      strbuf_printf(out, "%.*s\n", (int)item.text.length, item.text.start);
+}
+
+static void read_figures(const ptxvm_image_info *image, const char *name, kernel_figures *figures) {
   cubin binary;
   image_fault fault;
   cubin_read(image->code, image->code_size, &binary, &fault);
   for (size_t i = 0; i < binary.function_count; i++) {
     const cubin_function *each = &binary.functions[i];
-    const ptx_function *function = ptx_find_function(module, each->name);
-    if (!function) continue;
-    kernels[function->index] = (kernel_figures){each->registers, (uint32_t)each->spill_bytes,
-                                                each->stack_bytes, .is_from_ptxas = true};
+    if (strcmp(each->name, name) == 0)
+      *figures = (kernel_figures){each->registers, (uint32_t)each->spill_bytes, each->stack_bytes,
+                                  .is_from_ptxas = true};
   }
   cubin_free(&binary);
 }
 
-// With no nvJitLink, or with PTX that it refuses, the kernels are left as they were.
-static void assemble(const ptx_module *module, const vm_launch_source *source,
-                     kernel_figures *kernels) {
-  if (!source->text || source->size > MOST_ASSEMBLED_BYTES) return;
-  const ptxvm_link_input input = {.data = source->text, .size = source->size};
-  const ptxvm_compile_options options = {.arch = module->target.suffix ? "sm_90a" : "sm_90",
-                                         .max_registers = source->max_registers};
+// With no nvJitLink, or with PTX that it refuses, the figures are left as they were.
+static void assemble(const vm_launch_event *event, unsigned version, kernel_figures *figures) {
+  const ptxvm_compile_options options = {.arch = "sm_90a",
+                                         .max_registers = event->launch->source.max_registers};
+  strbuf text = {0};
   ptxvm_image image;
   ptxvm_image_info info = {0};
   error_hold();
-  if (ptxvm_image_link(&input, 1, &options, &image) == PTXVM_OK) {
-    if (ptxvm_image_get_info(image, &info) == PTXVM_OK) read_figures(module, &info, kernels);
+  write_alone(&text, event, version);
+  const ptxvm_link_input input = {.data = text.data, .size = text.length};
+  if (!text.failed && text.length <= MOST_ASSEMBLED_BYTES &&
+      ptxvm_image_link(&input, 1, &options, &image) == PTXVM_OK) {
+    if (ptxvm_image_get_info(image, &info) == PTXVM_OK)
+      read_figures(&info, vm_kernel_function(event->kernel)->name, figures);
     ptxvm_image_release(image);
   }
   error_unhold();
+  strbuf_free(&text);
 }
 
-static const assembled_module *find_module(assembler *known, const ptx_module *module,
-                                           const vm_launch_source *source) {
-  assembled_module *found;
-  LL_FOREACH (known->modules, found)
-    if (found->serial == module->serial && found->max_registers == source->max_registers)
-      return found;
-  found = mem_calloc(1, sizeof *found + module->function_count * sizeof(kernel_figures));
+static const assembled_kernel *find_kernel(assembler *known, const vm_launch_event *event) {
+  const ptx_module *module = vm_kernel_module(event->kernel);
+  const struct kernel_key key = {module->serial, vm_kernel_function(event->kernel)->index,
+                                 event->launch->source.max_registers};
+  assembled_kernel *found;
+  LL_FOREACH (known->kernels, found)
+    if (memcmp(&found->key, &key, sizeof key) == 0) return found;
+  found = mem_calloc(1, sizeof *found);
   if (!found) return NULL;
-  found->serial = module->serial;
-  found->max_registers = source->max_registers;
-  assemble(module, source, found->kernels);
-  LL_PREPEND(known->modules, found);
+  found->key = key;
+  LL_PREPEND(known->kernels, found);
+  if (!event->launch->source.text) return found;
+  const uint64_t version = max_u64(min_u64(module->version, PTX_KNOWN_VERSION), FIRST_H100_VERSION);
+  assemble(event, (unsigned)version, &found->figures);
+  if (!found->figures.is_from_ptxas && version > FIRST_H100_VERSION)
+    assemble(event, FIRST_H100_VERSION, &found->figures);
   return found;
 }
 
 static ptxvm_status find_figures(assembler *known, const vm_launch_event *event,
                                  kernel_figures *figures) {
-  const vm_launch_source *source = &event->launch->source;
   vm_kernel_needs needs;
   TRY(vm_kernel_prepare(event->kernel, &needs));
   pthread_mutex_lock(&known->lock);
-  const assembled_module *module = find_module(known, vm_kernel_module(event->kernel), source);
+  const assembled_kernel *kernel = find_kernel(known, event);
   pthread_mutex_unlock(&known->lock);
-  if (!module) return PTXVM_ERROR_OUT_OF_MEMORY;
-  *figures = module->kernels[vm_kernel_function(event->kernel)->index];
+  if (!kernel) return PTXVM_ERROR_OUT_OF_MEMORY;
+  *figures = kernel->figures;
   if (!figures->is_from_ptxas)
     figures->registers = (uint32_t)min_u64(needs.registers, MOST_REGISTERS);
   if (!figures->is_from_ptxas || figures->stack_bytes == CUBIN_STACK_UNKNOWN)

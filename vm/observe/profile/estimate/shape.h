@@ -22,10 +22,10 @@ typedef struct launch_shape {
   uint32_t l1_bytes; // What they leave of its cache.
 } launch_shape;
 
-// Remembers what ptxas made of each module. It is thread-safe.
+// Remembers what ptxas made of each kernel. It is thread-safe.
 typedef struct assembler {
   pthread_mutex_t lock;
-  struct assembled_module *modules;
+  struct assembled_kernel *kernels;
 } assembler;
 
 void assembler_open(assembler *known);
