@@ -346,7 +346,8 @@ ptxvm_status launch_queue(const kernel_launch *launch, ptxvm_arg *args, size_t c
     const ptxvm_launch_options options = {.grid = {launch->shapes[i].blocks},
                                           .block = {launch->shapes[i].threads},
                                           .shared_bytes = launch->shapes[i].shared_bytes,
-                                          .stream = stream};
+                                          .stream = stream,
+                                          .cluster = {launch->shapes[i].cluster}};
     if (options.grid.x) TRY(ptxvm_function_launch(launch->functions[i], &options, args, count));
   }
   return PTXVM_OK;

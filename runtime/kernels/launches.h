@@ -9,7 +9,7 @@
 
 #include "base/strbuf.h"
 
-enum { LAUNCH_MOST_KERNELS = 2, LAUNCH_MOST_PLAN_BYTES = 20 << 10 };
+enum { LAUNCH_MOST_KERNELS = 3, LAUNCH_MOST_PLAN_BYTES = 24 << 10 };
 
 // Less work than this is not worth a kernel for its shape.
 enum { LAUNCH_SPECIALISED_BYTES = 64 << 10 };
@@ -25,6 +25,7 @@ typedef struct kernel_launch {
   ptxvm_function functions[LAUNCH_MOST_KERNELS];
   struct {
     uint32_t blocks, threads, shared_bytes; // A kernel with no blocks is left out.
+    uint32_t cluster;                       // In blocks, or 0.
   } shapes[LAUNCH_MOST_KERNELS];
   uint64_t scratch_bytes; // Of device memory, which the caller provides.
   uint32_t plan_bytes;

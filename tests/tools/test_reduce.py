@@ -50,6 +50,20 @@ def test_types_are_numpys(reduce, name, dtype):
     assert_close(reduce(name, "a", "--axes", "-1", a=a), getattr(np, name)(a, axis=-1))
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("argmax", "u1"), ("max", "f2"), ("sum", "f8")])
+def test_long_rows_stream_their_columns(reduce, name, dtype):
+    random = np.random.default_rng(4)
+    a, b = (
+        random.integers(0, 30, shape).astype(dtype) for shape in ((1501, 2, 1204), (1501, 1, 1))
+    )
+    if dtype == "f2":
+        a[700, 1, 5::7] = np.nan
+    expression = "a+b+(i2%3==i0%5)"
+    got = reduce(name, expression, "--axes", "0", a=a, b=b, env={"PTXVM_SPECIALISE": "wait"})
+    i0, _, i2 = np.indices(a.shape, sparse=True)
+    assert_close(got, getattr(np, name)(a + b + (i2 % 3 == i0 % 5), axis=0))
+
+
 def test_narrow_floats_add_in_wide_ones(reduce):
     assert reduce("sum", "a", a=np.full(60000, 0.5, "f2")) == 30000
     assert reduce("mean", "a*a", a=np.full(100, 200, "f2")) == 40000

@@ -12,9 +12,9 @@
 
 namespace ptxvm {
 
-// Indexing the plan with a variable is slow, so a general kernel's busy loops over axes unroll too.
-// With more operands than this, that would keep a call waiting too long for the compiler.
-constexpr int MOST_UNROLLED_OPERANDS = 5;
+// Indexing the plan with a variable is slow, so a general kernel's busy walks unroll their first
+// digits. With many operands, that would keep a call waiting too long for the compiler.
+constexpr int UNROLLED_DIGITS = OPERANDS <= 5 ? 4 : 0;
 
 struct Form {
   box_shape shape;
@@ -24,7 +24,11 @@ struct Form {
 #ifdef FORM
 constexpr bool SPECIALISED = true;
 __device__ constexpr Form fixed_form = {FORM};
+constexpr bool STREAMS = fixed_form.shape.abreast > 0;
+constexpr int ABREAST = STREAMS ? fixed_form.shape.abreast : 1;
 #else
+constexpr bool STREAMS = false;
+constexpr int ABREAST = 1;
 constexpr bool SPECIALISED = false;
 #endif
 
@@ -54,6 +58,26 @@ INLINE u32 quotient(u32 n, const box_digit &by) {
   return by.radix & by.radix - 1 ? __umulhi(n, 2 * by.magic) : n / by.radix;
 }
 
+// Calls visit(digit, step) for each digit of `index`.
+template <bool Hot, class Visit>
+INLINE void for_each_digit(const box_digits &digits, u32 index, Visit visit) {
+  constexpr int unrolled = SPECIALISED ? BOX_AXES : Hot ? UNROLLED_DIGITS : 0;
+  u32 left = digits.total;
+  const auto take = [&](int digit) {
+    if (SPECIALISED) left /= digits.at[digit].radix;
+    const u32 rest = SPECIALISED && left == 1 ? 0 : quotient(index, digits.at[digit]);
+    visit(digit, index - rest * digits.at[digit].radix);
+    index = rest;
+  };
+#pragma unroll
+  for (int digit = 0; digit < unrolled; digit++) {
+    if (digit >= digits.count) return;
+    take(digit);
+  }
+#pragma unroll 1
+  for (int digit = unrolled; digit < digits.count && digit < BOX_AXES; digit++) take(digit);
+}
+
 struct Box {
   const Plan &plan;
   char *data[OPERANDS];
@@ -66,20 +90,18 @@ struct Box {
 
   // Goes to box number `index` of those along some of the cuts.
   INLINE void move(u32 index, int first_cut, int end_cut) {
-#pragma unroll(SPECIALISED || OPERANDS <= MOST_UNROLLED_OPERANDS ? BOX_AXES : 1)
-    for (int cut = 0; cut < BOX_AXES; cut++) {
-      if (cut >= end_cut) break;
-      if (cut < first_cut) continue;
+#pragma unroll(SPECIALISED ? BOX_AXES : 1)
+    for (int cut = first_cut; cut < end_cut; cut++) {
+      const int axis = shape().cut_axes[cut];
       const box_cut &along = plan.grid.cuts[cut];
       const u32 rest = SPECIALISED && cut + 1 == end_cut
                            ? 0
                            : (__umulhi(index, along.magic) + index) >> along.shift;
       const u32 number = index - rest * along.boxes;
-      const bool is_last = number + 1 == along.boxes;
-      const i64 start = u64(number) * u32(shape().steps[cut]) - u32(is_last ? along.overlap : 0);
-      later |= u32(number > 0) << shape().cut_axes[cut];
-      last |= u32(is_last) << shape().cut_axes[cut];
-      EACH_OPERAND(i) origins[i] += start * plan.reaches[i].cut_strides[cut];
+      u64 start = u64(number) * u32(shape().steps[cut]);
+      if (number > 0) later |= 1 << axis;
+      if (number + 1 == along.boxes) last |= 1 << axis, start -= u32(plan.grid.overlaps[axis]);
+      EACH_OPERAND(i) origins[i] += start * stride(i, axis);
       index = rest;
     }
   }
@@ -94,23 +116,16 @@ struct Box {
     return first_place() + own.base + own.distance + (address - own.distance & own.mask);
   }
 
-  // Calls visit(axis, step) for each digit of `index`. Returns whether the box owns that place,
-  // leaving one axis aside.
-  template <bool Hot = true, class Visit>
-  INLINE bool walk(const box_digits &digits, u32 index, int aside, Visit visit) const {
+  // Calls visit(axis, step) for a place in the slab or among the outputs. Returns the axes, a bit
+  // for each, along which the box does not own it.
+  template <bool Hot, class Visit>
+  INLINE u32 walk(const box_digits &digits, u32 index, Visit visit) const {
     u32 overlapped = 0;
-#pragma unroll(SPECIALISED || (Hot && OPERANDS <= MOST_UNROLLED_OPERANDS) ? BOX_AXES : 1)
-    for (int axis = 0; axis < BOX_AXES; axis++) {
-      const box_digit &digit = digits.at[axis];
-      if (axis > digits.top) break;
-      if (digit.radix == 1) continue;
-      const u32 rest = SPECIALISED && axis == digits.top ? 0 : quotient(index, digit);
-      const u32 step = index - rest * digit.radix;
+    for_each_digit<Hot>(digits, index, [&](int axis, u32 step) {
       visit(axis, step);
       if (step < plan.grid.overlaps[axis]) overlapped |= 1 << axis;
-      index = rest;
-    }
-    return !(overlapped & last & ~(aside < 0 ? 0 : 1 << aside));
+    });
+    return overlapped & last;
   }
 };
 

@@ -6,10 +6,9 @@
 #include "runtime/kernels/box/draft.h"
 
 enum {
-  MOST_ELEMENTS = 1 << 15, // With a halo, still few enough for box_digit.
+  MOST_ELEMENTS = 1 << 15, // With a halo, still under BOX_MOST_ELEMENTS.
   INPUT_ROW_COST = 64,     // What the ends of a row cost, as bytes.
   OUTPUT_ROW_COST = 96,
-  ROW_PADDING = 24, // About what a row wastes in shared memory.
   LONGEST_SHORT_REDUCTION = 8,
   LINE_BYTES = 128,
   LONG_ROW_BYTES = 1024,
@@ -57,8 +56,8 @@ typedef struct estimate {
   int64_t shared_bytes, elements;
 } estimate;
 
-// `weights` is 0 for an operand that has no rows of its own. A reduction's first is for its cells.
-static estimate estimate_box(const box_draft *draft, const double *weights, const int *extents) {
+static estimate estimate_box(const box_draft *draft, const int *extents) {
+  const double *weights = draft->weights;
   const layout *all = &draft->all;
   estimate result = {.elements = 1};
   int64_t cell_bytes = is_short_reduction(all) ? 0 : draft->cell_bytes;
@@ -71,7 +70,7 @@ static estimate estimate_box(const box_draft *draft, const double *weights, cons
     const footprint print = box_footprint(draft, i, extents);
     const int ends = all->operands[i].role == OPERAND_OUTPUT ? OUTPUT_ROW_COST : INPUT_ROW_COST;
     result.cost += weights[i] * (double)(print.rows * (print.span + ends));
-    result.shared_bytes += print.rows * (print.span + ROW_PADDING);
+    result.shared_bytes += print.rows * (print.span + BOX_ROW_PADDING);
   }
   result.cost = (result.cost + weights[0] * (double)cell_bytes) / (double)result.elements;
   result.shared_bytes += cell_bytes;
@@ -89,7 +88,8 @@ static double weigh_cells(const box_draft *draft) {
 }
 
 // An operand that is broadcast comes from the L2 cache, and counts for less.
-static void weigh_operands(const box_draft *draft, double *weights) {
+static void weigh_operands(box_draft *draft) {
+  double *weights = draft->weights;
   const layout *all = &draft->all;
   for (int i = 0; i < all->count; i++) {
     const operand *one = &all->operands[i];
@@ -101,7 +101,7 @@ static void weigh_operands(const box_draft *draft, double *weights) {
 
 // Makes the box larger along the best axis, by `eighths` of the largest power of two in its
 // extent, which keeps that aligned. False if none has room. A whole axis is worth a little more.
-static bool grow(box_draft *draft, const double *weights, int64_t budget, int eighths) {
+static bool grow(box_draft *draft, int64_t budget, int eighths) {
   int *extents = draft->extents;
   double best_cost = INFINITY;
   int best_axis = -1, best_extent = 0;
@@ -113,7 +113,7 @@ static bool grow(box_draft *draft, const double *weights, int64_t budget, int ei
     if (old >= whole) continue;
     extents[axis] =
         (int)(eighths == 8 && 2 * whole <= 3 * wanted ? whole : (int64_t)min_u64(wanted, whole));
-    const estimate grown = estimate_box(draft, weights, extents);
+    const estimate grown = estimate_box(draft, extents);
     const int64_t room = extents[axis] == whole ? budget + budget / 8 : budget;
     if (grown.shared_bytes <= room && grown.elements <= MOST_ELEMENTS && grown.cost < best_cost) {
       best_cost = grown.cost;
@@ -136,40 +136,49 @@ static int balance(int64_t whole, int extent) {
 }
 
 // A sector that two blocks write in parts costs more than computing its elements twice.
-static void add_halo(box_draft *draft) {
+row_ends box_find_ends(const box_draft *draft, int number, const int *extents,
+                       const footprint *print) {
   const layout *all = &draft->all;
-  const operand *out = &all->operands[0];
-  const footprint print = box_footprint(draft, 0, draft->extents);
-  if (all->exact || all->reduced || draft->shape.direct || !operand_is_aligned(out) ||
-      (all->count > 1 && all->operands[1].role == OPERAND_OUTPUT) ||
-      print.span < 3 * BOX_SECTOR_BYTES || print.span >= LONG_ROW_BYTES)
-    return;
-  int last = print.run_axes - 1;
-  while (draft->extents[draft->orders[0][last]] == 1) last--;
-  const int axis = draft->orders[0][last];
-  uint64_t bits = out->phase | (uint64_t)print.span;
-  for (int i = last + 1; i < all->rank; i++) bits |= (uint64_t)out->strides[draft->orders[0][i]];
+  const operand *out = &all->operands[number];
+  const int *order = draft->orders[number];
+  int last = print->run_axes - 1;
+  while (last >= 0 && extents[order[last]] == 1) last--;
+  uint64_t bits = out->phase | (uint64_t)print->span;
+  for (int i = last + 1; i < all->rank; i++) bits |= (uint64_t)out->strides[order[i]];
   const int lowest_bit = (int)(bits & -bits & (BOX_SECTOR_BYTES - 1));
-  const int halo = (int)ceil_div(BOX_SECTOR_BYTES - lowest_bit, out->strides[axis]);
-  if (lowest_bit == 0 || 3 * halo > draft->extents[axis] ||
-      draft->extents[axis] + halo >= all->extents[axis])
-    return;
-  draft->extents[axis] += halo;
-  draft->shape.halo = true;
+  row_ends ends = {.ragged = lowest_bit != 0};
+  if (!ends.ragged || all->exact || !operand_is_aligned(out) ||
+      (all->count > 1 && all->operands[1].role == OPERAND_OUTPUT) ||
+      print->span < 3 * BOX_SECTOR_BYTES || print->span >= LONG_ROW_BYTES)
+    return ends;
+  ends.axis = order[last];
+  const int halo = (int)ceil_div(BOX_SECTOR_BYTES - lowest_bit, out->strides[ends.axis]);
+  if (3 * halo <= extents[ends.axis] && extents[ends.axis] + halo < all->extents[ends.axis])
+    ends.halo = halo;
+  return ends;
 }
 
-void box_choose_extents(box_draft *draft, int64_t budget) {
+static void add_halo(box_draft *draft) {
+  const footprint print = box_footprint(draft, 0, draft->extents);
+  const row_ends ends = box_find_ends(draft, 0, draft->extents, &print);
+  draft->extents[ends.axis] += ends.halo;
+  draft->shape.halo = ends.halo > 0;
+}
+
+void box_choose_extents(box_draft *draft, int64_t budget, int sizes) {
   const layout *all = &draft->all;
-  double weights[LAYOUT_MOST_OPERANDS] = {0};
-  weigh_operands(draft, weights);
+  const bool has_output_rows = !all->reduced && !draft->shape.direct;
+  weigh_operands(draft);
   for (int axis = 0; axis < all->rank; axis++)
     draft->extents[axis] = box_reduces(draft, axis) && is_short_reduction(all)
                                ? (int)max_u64(all->extents[axis], 1)
                                : 1;
   for (int eighths = 8; eighths >= 2;)
-    if (!grow(draft, weights, budget, eighths)) eighths /= 2;
+    if (!grow(draft, budget, eighths)) eighths /= 2;
   for (int axis = 0; axis < all->rank; axis++)
-    draft->steps[axis] = draft->extents[axis] = balance(all->extents[axis], draft->extents[axis]);
-  draft->shape.halo = false;
-  add_halo(draft);
+    draft->extents[axis] = balance(all->extents[axis], draft->extents[axis]);
+  draft->size = box_sizes;
+  if (has_output_rows && sizes > 0) box_search_extents(draft, sizes);
+  memcpy(draft->steps, draft->extents, sizeof draft->steps);
+  if (has_output_rows) add_halo(draft);
 }

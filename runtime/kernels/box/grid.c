@@ -2,8 +2,7 @@
 #include "runtime/kernels/box/draft.h"
 
 enum {
-  NEAR_BOXES = 256,          // The L2 cache still holds the lines of so many boxes ago.
-  FEWEST_SPLIT_BLOCKS = 660, // As many as an H100 holds at once.
+  NEAR_BOXES = 256, // The L2 cache still holds the lines of so many boxes ago.
   MOST_SPLIT_BLOCKS = 8192,
   BYTES_PER_PARTIAL_BYTE = 256,
 };
@@ -46,26 +45,28 @@ static void list_cuts(box_draft *draft, bool reduced) {
 static uint64_t choose_splits(const box_draft *draft, uint64_t kept, uint64_t reduced) {
   const uint64_t partial_bytes = kept * draft->shape.outputs.total * draft->cell_bytes;
   const uint64_t cheap = layout_total_bytes(&draft->all) / (BYTES_PER_PARTIAL_BYTE * partial_bytes);
-  const uint64_t wanted =
-      kept == 1 ? FEWEST_SPLIT_BLOCKS
-                : max_u64(min_u64(cheap, MOST_SPLIT_BLOCKS / kept), FEWEST_SPLIT_BLOCKS / kept);
+  const uint64_t usual =
+      kept == 1 ? BOX_DEVICE_BLOCKS
+                : max_u64(min_u64(cheap, MOST_SPLIT_BLOCKS / kept), BOX_DEVICE_BLOCKS / kept);
+  const uint64_t wanted = draft->splits ? draft->splits : usual;
   return wanted <= 1 ? 1 : ceil_div(reduced, ceil_div(reduced, wanted));
 }
 
-// In the second kernel a thread joins a few cells, and a warp reads whole sectors of them.
+// In the second kernel a thread joins a few cells, and a warp reads whole sectors of them. It joins
+// as many as a cluster has by itself, and so in the same order.
 static unsigned choose_lanes(const box_grid *grid, uint64_t outputs) {
-  unsigned lanes = 1;
+  unsigned lanes = grid->splits <= BOX_MOST_CLUSTER ? BOX_JOINING_THREADS : 1;
   while (lanes < outputs && lanes < BOX_JOINING_THREADS &&
          lanes * grid->splits < 4 * BOX_JOINING_THREADS)
     lanes *= 2;
   return lanes;
 }
 
-static box_cut describe_cut(uint64_t boxes, int overlap) {
+static box_cut describe_cut(uint64_t boxes) {
   unsigned shift = 0;
   while (UINT64_C(1) << shift < boxes) shift++;
   const uint64_t magic = (((UINT64_C(1) << shift) - boxes) << 32) / boxes + 1;
-  return (box_cut){(unsigned)boxes, (unsigned)magic, shift, overlap};
+  return (box_cut){(unsigned)boxes, (unsigned)magic, shift};
 }
 
 bool box_number(box_draft *draft, box_grid *grid) {
@@ -82,7 +83,7 @@ bool box_number(box_draft *draft, box_grid *grid) {
     if (boxes > INT32_MAX / *count) return false;
     *count *= (unsigned)boxes;
     grid->overlaps[axis] = box_overlap_along(draft, axis);
-    grid->cuts[cut] = describe_cut(boxes, grid->overlaps[axis]);
+    grid->cuts[cut] = describe_cut(boxes);
     shape->steps[cut] = draft->steps[axis];
     cut_of[axis] = cut;
   }

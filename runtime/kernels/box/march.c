@@ -9,10 +9,11 @@ enum { WARP = 32, BANKS = 32, BANK_BYTES = 4, BATCH = 4 };
 
 // In the time of one instruction.
 enum { PASS_COST = 3, SECTOR_COST = 6, START_COST = 16, CELL_COST = 40 };
+enum { GENERAL_START_COST = 100, GENERAL_DIGIT_COST = 12 };
 
 typedef struct march_search {
   const box_draft *draft;
-  int elements;
+  int elements, start_cost;
   int operands; // That lie in memory.
   box_march best;
   double best_cost;
@@ -97,9 +98,9 @@ static void try_stride(march_search *search, int axis, int stride, const int *co
   const int extent = draft->extents[axis], places = search->elements / extent * stride;
   const int steps = (int)ceil_div(extent, stride);
   // Idle warps leave their slots to other blocks, but their own block lasts longer.
-  const double warps =
-      0.7 * (double)ceil_div(places, WARP) + 0.3 * (double)round_up(places, BOX_THREADS) / WARP;
-  const int start = START_COST + (draft->all.rank + 1) * (3 + search->operands) +
+  const double warps = 0.7 * (double)ceil_div(places, WARP) +
+                       0.3 * (double)round_up(places, draft->size->threads) / WARP;
+  const int start = search->start_cost +
                     (draft->all.reduced && !box_marches_alone(draft, axis, stride) ? CELL_COST : 0);
   const double fixed = start + steps * (2 + 2 * search->operands) + steps % BATCH * 3;
   for (int i = 0; i < 4; i++) {
@@ -120,13 +121,22 @@ box_march box_choose_march(const box_draft *draft) {
   const int *orders[2] = {draft->orders[all->reduced ? draft->largest_input : 0],
                           draft->orders[draft->largest_input]};
   for (int i = 0; i < all->count; i++) search.operands += is_in_memory(draft, i);
-  for (int axis = 0; axis < all->rank; axis++) search.elements *= draft->extents[axis];
+  int digits = 0;
+  for (int axis = 0; axis < all->rank; axis++) {
+    search.elements *= draft->extents[axis];
+    digits += draft->extents[axis] > 1;
+  }
+  search.start_cost = draft->is_general
+                          ? GENERAL_START_COST + digits * (GENERAL_DIGIT_COST + 2 * search.operands)
+                          : START_COST + (all->rank + 1) * (3 + search.operands);
   for (int axis = 0; axis < all->rank; axis++) {
     if (all->reduced && !box_reduces(draft, axis)) continue;
     const int extent = draft->extents[axis];
-    const int filling = BOX_THREADS / (search.elements / extent); // One place for each thread.
+    if (extent == 1 && !all->reduced && search.elements > 1) continue;
+    const int filling =
+        draft->size->threads / (search.elements / extent); // One place for each thread.
     if (filling > 1) try_stride(&search, axis, (int)min_u64(filling, extent), orders);
-    for (int stride = 1; stride <= extent && stride <= BOX_THREADS; stride *= 2)
+    for (int stride = 1; stride <= extent && stride <= draft->size->threads; stride *= 2)
       if (stride != filling || stride == 1) try_stride(&search, axis, stride, orders);
   }
   return search.best;

@@ -14,8 +14,14 @@ enum {
   SMALLEST_BUDGET = 4 << 10,    // For work that cannot fill the device with larger boxes.
   MOST_SHARED_BYTES = 48 << 10, // What any device gives a block.
   ENOUGH_BLOCKS = 400,
+  ENOUGH_GENERAL_BLOCKS = 200, // Each takes longer to start.
+  ENOUGH_FOR_LARGE_BOXES = 64 << 20,
 };
 
+const box_size box_sizes[BOX_SIZES] = {
+    {BOX_RESIDENT, BOX_THREADS, 44 << 10}, {3, 416, 70 << 10}, {2, BOX_MOST_THREADS, 106 << 10}};
+
+_Static_assert(sizeof(box_grid) % sizeof(int64_t) == 0, "the reaches follow it with no gap");
 _Static_assert(sizeof(box_grid) + sizeof(box_shape) + 8 +
                        LAYOUT_MOST_OPERANDS * (sizeof(box_reach) + sizeof(box_stage)) <=
                    LAUNCH_MOST_PLAN_BYTES,
@@ -35,16 +41,22 @@ static void order_axes(box_draft *draft) {
   }
 }
 
-// Runs of less than a sector hold no whole vectors to speak of.
+// Runs of less than a sector hold no whole vectors to speak of, nor do a few with ragged ends.
 static bool stores_directly(const box_draft *draft) {
   const layout *all = &draft->all;
   for (int i = 0; i < all->count; i++)
     if (all->operands[i].role == OPERAND_OUTPUT && !operand_is_aligned(&all->operands[i]))
       return false;
-  int64_t run = all->operands[0].size;
-  for (int i = 0; i < all->rank && all->operands[0].strides[draft->orders[0][i]] == run; i++)
-    run *= all->extents[draft->orders[0][i]];
-  return !all->reduced && run < SECTOR;
+  const operand *out = &all->operands[0];
+  const int *order = draft->orders[0];
+  int64_t run = out->size;
+  int inner = 0;
+  while (inner < all->rank && out->strides[order[inner]] == run)
+    run *= all->extents[order[inner++]];
+  int64_t bits = out->phase | run;
+  for (int i = inner; i < all->rank; i++) bits |= out->strides[order[i]];
+  const int sectors = bits % SECTOR == 0 ? 1 : out->size < 4 ? 2 : 3;
+  return !all->reduced && run < sectors * SECTOR;
 }
 
 static void permute_ints(int *values, const int *list, int rank) {
@@ -69,17 +81,31 @@ static void renumber_axes(box_draft *draft, const int *list) {
   order_axes(draft);
 }
 
-static void describe_slab(box_draft *draft, const box_march *way) {
+// Axes along which the box has one step go last, so that a thread's place needs no digit for them.
+static int count_slab_axes(const box_draft *draft, box_march *way) {
+  int count = 0;
+  for (int i = 0; i < draft->all.rank; i++) {
+    const int axis = way->slab_axes[i];
+    if (draft->extents[axis] == 1 && axis != way->axis) continue;
+    way->slab_axes[i] = way->slab_axes[count];
+    way->slab_axes[count++] = axis;
+  }
+  return count;
+}
+
+static void describe_slab(box_draft *draft, const box_march *way, int axes) {
   box_shape *shape = &draft->shape;
-  box_clear_digits(&shape->slab);
-  box_clear_digits(&shape->outputs);
-  for (int axis = 0; axis < draft->all.rank; axis++) {
+  shape->slab.total = shape->outputs.total = 1;
+  for (int axis = 0; axis < axes; axis++) {
     const bool marches = way->slab_axes[axis] == way->axis;
     if (marches) shape->march_axis = axis;
-    box_set_digit(&shape->slab, axis, marches ? way->stride : draft->extents[axis]);
-    if (!box_reduces(draft, axis)) box_set_digit(&shape->outputs, axis, draft->extents[axis]);
+    box_add_digit(&shape->slab, marches ? way->stride : draft->extents[axis]);
+    box_add_digit(&shape->outputs, box_reduces(draft, axis) ? 1 : draft->extents[axis]);
   }
+  shape->march_stride = box_make_digit(way->stride);
   shape->march_extent = draft->extents[shape->march_axis];
+  for (box_stage *stage = draft->stages; stage < draft->stages + draft->all.count; stage++)
+    stage->hop = way->stride * stage->pitches[shape->march_axis];
   shape->alone = box_marches_alone(draft, shape->march_axis, way->stride);
   if (!draft->all.reduced || shape->alone) return;
   shape->partners = shape->slab.total / shape->outputs.total;
@@ -90,21 +116,42 @@ static void describe_slab(box_draft *draft, const box_march *way) {
   draft->shared_bytes += shape->slab.total * draft->cell_bytes;
 }
 
+// How many of box_sizes the work has enough boxes of, and the device has room for.
+static int count_sizes(const box_draft *draft, const ptxvm_device_info *device) {
+  int sizes = 1;
+  while (sizes < BOX_SIZES && layout_total_bytes(&draft->all) >= ENOUGH_FOR_LARGE_BOXES &&
+         (uint64_t)box_sizes[sizes].blocks * box_sizes[sizes].shared_bytes <=
+             device->shared_bytes_per_multiprocessor)
+    sizes++;
+  return sizes;
+}
+
 // The estimate of shared memory leaves out the halo and some padding, so it may take a second try.
-static void plan_box(box_draft *draft) {
-  const uint64_t share = layout_total_bytes(&draft->all) / ENOUGH_BLOCKS;
+static void plan_box(box_draft *draft, const ptxvm_device_info *device) {
+  const uint64_t share =
+      layout_total_bytes(&draft->all) / (draft->is_general ? ENOUGH_GENERAL_BLOCKS : ENOUGH_BLOCKS);
   int64_t budget = (int64_t)min_u64(max_u64(share, SMALLEST_BUDGET), SHARED_BUDGET);
+  const int sizes = budget < SHARED_BUDGET ? 0 : count_sizes(draft, device);
+  draft->room = 1;
   order_axes(draft);
   do {
     draft->shape = (box_shape){.direct = stores_directly(draft)};
-    box_choose_extents(draft, draft->shape.direct ? budget / 2 : budget);
-    box_lay_out(draft);
-    const box_march way = box_choose_march(draft);
+    draft->splits = 0;
+    box_march way;
+    if (!box_choose_columns(draft, budget, &way)) {
+      box_choose_extents(draft, draft->shape.direct ? budget / 2 : budget, sizes);
+      box_lay_out(draft);
+      way = box_choose_march(draft);
+    }
+    draft->shape.threads = draft->size->threads;
+    const int axes = count_slab_axes(draft, &way);
     renumber_axes(draft, way.slab_axes);
     box_lay_out(draft);
-    describe_slab(draft, &way);
+    describe_slab(draft, &way, axes);
     budget = budget * 7 / 8;
-  } while (draft->shared_bytes > MOST_SHARED_BYTES);
+    draft->room *= 7.0 / 8;
+  } while ((uint64_t)draft->shared_bytes >
+           (draft->size == box_sizes ? MOST_SHARED_BYTES : device->max_shared_bytes_per_block));
 }
 
 static void add_reaches(const box_draft *draft, kernel_launch *launch) {
@@ -115,8 +162,6 @@ static void add_reaches(const box_draft *draft, kernel_launch *launch) {
     box_reach reach = {.low = low, .high = high};
     for (int axis = 0; axis < all->rank; axis++)
       reach.strides[axis] = all->operands[i].strides[axis];
-    for (int cut = 0; cut < draft->shape.cuts; cut++)
-      reach.cut_strides[cut] = reach.strides[draft->shape.cut_axes[cut]];
     for (const operand *other = all->operands; other < all->operands + all->count; other++) {
       if (other->leader != i) continue;
       if (low + other->distance < reach.low) reach.low = low + other->distance;
@@ -125,8 +170,11 @@ static void add_reaches(const box_draft *draft, kernel_launch *launch) {
     const box_stage *stage = &draft->stages[i];
     reach.inner_low = reach.low - stage->first + VECTOR;
     reach.inner_high = reach.high - stage->first - stage->span - VECTOR;
-    for (int axis = 0; stage->method == BOX_VECTORS && axis < all->rank; axis++) {
-      const int64_t farthest = (stage->rows.at[axis].radix - 1) * reach.strides[axis];
+    for (int digit = 0; digit < stage->rows.count; digit++) {
+      const int axis = __builtin_ctz(stage->row_bits[digit]);
+      reach.row_strides[digit] = reach.strides[axis];
+      reach.row_overlaps[digit] = box_overlap_along(draft, axis);
+      const int64_t farthest = (stage->rows.at[digit].radix - 1) * reach.row_strides[digit];
       *(farthest < 0 ? &reach.inner_low : &reach.inner_high) -= farthest;
     }
     launch_add_to_plan(launch, &reach, sizeof reach);
@@ -160,15 +208,21 @@ static void add_form(const box_draft *draft, bool specialised, kernel_plan *plan
   launch_add_to_plan(&plan->launch, &(int){0}, plan->launch.plan_bytes % sizeof(int64_t));
 }
 
-static ptxvm_status write_launch(box_draft *draft, bool specialised, kernel_plan *plan) {
+static ptxvm_status write_launch(box_draft *draft, const ptxvm_device_info *device,
+                                 bool specialised, kernel_plan *plan) {
   kernel_launch *launch = &plan->launch;
   box_grid grid;
   if (!box_number(draft, &grid))
     return error_set(PTXVM_ERROR_LIMIT, "the arrays are too large for one launch");
   launch->shapes[0].blocks = grid.kept_boxes * grid.splits;
-  launch->shapes[0].threads = BOX_THREADS;
+  grid.clustered = device->has_cluster_launch && grid.splits > 1 &&
+                   grid.splits <= BOX_MOST_CLUSTER &&
+                   launch->shapes[0].blocks <= BOX_CLUSTERED_BLOCKS;
+  launch->shapes[0].threads = (uint32_t)draft->shape.threads;
   launch->shapes[0].shared_bytes = (uint32_t)draft->shared_bytes;
-  if (grid.splits > 1) {
+  if (grid.clustered) {
+    launch->shapes[0].cluster = grid.splits;
+  } else if (grid.splits > 1) {
     const uint64_t cells = (uint64_t)grid.kept_boxes * draft->shape.outputs.total;
     launch->shapes[1].blocks = (uint32_t)ceil_div(cells, grid.lanes);
     launch->shapes[1].threads = BOX_JOINING_THREADS;
@@ -181,18 +235,20 @@ static ptxvm_status write_launch(box_draft *draft, bool specialised, kernel_plan
   return PTXVM_OK;
 }
 
-ptxvm_status box_plan_launch(const layout *all, int cell_bytes, bool specialised,
-                             kernel_plan *plan) {
+ptxvm_status box_plan_launch(const layout *all, int cell_bytes, const ptxvm_device_info *device,
+                             bool specialised, kernel_plan *plan) {
   box_draft *draft = mem_alloc(sizeof *draft);
   if (!draft) return PTXVM_ERROR_OUT_OF_MEMORY;
   memcpy(&draft->all, all, layout_bytes(all));
   memset(draft->extents, 0, sizeof draft->extents);
   memset(draft->steps, 0, sizeof draft->steps);
   draft->cell_bytes = cell_bytes;
+  draft->is_general = !specialised && !all->reduced;
   draft->largest_input = layout_largest_input(all);
-  plan_box(draft);
-  for (int i = 0; !specialised && i < all->count; i++) box_share_rows(&draft->stages[i]);
-  ptxvm_status status = write_launch(draft, specialised, plan);
+  plan_box(draft, device);
+  if (specialised && draft->shape.abreast) box_stream_columns(draft);
+  for (int i = 0; !specialised && i < all->count; i++) box_share_rows(draft, i);
+  ptxvm_status status = write_launch(draft, device, specialised, plan);
   mem_free(draft);
   return status;
 }

@@ -1,6 +1,6 @@
 // The box planner. It serves maps, reductions and permutes of any layout, and is quick enough to
-// run within a call. It is pure arithmetic, and takes no account of the device, so a reduction adds
-// in the same order everywhere.
+// run within a call. It is pure arithmetic. A reduction's order of adding takes no account of the
+// device, so it is the same everywhere.
 #ifndef RUNTIME_KERNELS_BOX_PLAN_H
 #define RUNTIME_KERNELS_BOX_PLAN_H
 
@@ -9,7 +9,7 @@
 
 // Plans the launch, and writes the macros that box.cuh expects. `cell_bytes` is the size of a
 // reduction's partial result, or 0 for a map.
-ptxvm_status box_plan_launch(const layout *all, int cell_bytes, bool specialised,
-                             kernel_plan *plan);
+ptxvm_status box_plan_launch(const layout *all, int cell_bytes, const ptxvm_device_info *device,
+                             bool specialised, kernel_plan *plan);
 
 #endif

@@ -7,25 +7,38 @@ namespace ptxvm {
 
 constexpr int VECTOR = BOX_VECTOR_BYTES, SECTOR = BOX_SECTOR_BYTES;
 
+struct Row {
+  i64 offset;
+  int place;
+  bool owned;
+};
+
+template <bool Hot> INLINE Row find_row(const Box &box, int operand, u32 number) {
+  const box_stage &stage = box.stage(operand);
+  const box_reach &reach = box.plan.reaches[operand];
+  i64 offset = box.origins[operand] + stage.first;
+  int place = box.place(operand) + stage.first;
+  u32 overlapped = 0;
+  for_each_digit<Hot>(stage.rows, number, [&](int digit, u32 step) {
+    offset += u64(step) * reach.row_strides[digit];
+    place += step * stage.row_pitches[digit];
+    if (step < reach.row_overlaps[digit]) overlapped |= stage.row_bits[digit];
+  });
+  return {offset, place, !(overlapped & box.last)};
+}
+
 // Calls visit(offset, place, lane) for each row of an operand that this thread has a share in.
 template <int Unroll, class Visit>
 INLINE void for_each_row(const Box &box, int operand, Visit visit) {
   const box_stage &stage = box.stage(operand);
   const int slots = stage.rows.total * stage.lanes.radix;
-  const i64 origin = box.origins[operand] + stage.first;
-  const int start = box.place(operand) + stage.first;
 #pragma unroll(SPECIALISED ? Unroll : 1)
-  for (int round = 0; round < slots; round += BOX_THREADS) {
+  for (int round = 0; round < slots; round += box.shape().threads) {
     const u32 slot = round + threadIdx.x;
     if (slot >= slots) break;
-    const u32 row = SPECIALISED && stage.rows.total == 1 ? 0 : quotient(slot, stage.lanes);
-    i64 offset = origin;
-    int place = start;
-    const bool owned = box.walk<(Unroll > 1)>(stage.rows, row, -1, [&](int axis, u32 step) {
-      offset += u64(step) * box.stride(operand, axis);
-      place += step * stage.pitches[axis];
-    });
-    if (owned) visit(offset, place, int(slot - row * stage.lanes.radix));
+    const u32 number = SPECIALISED && stage.rows.total == 1 ? 0 : quotient(slot, stage.lanes);
+    const Row row = find_row<(Unroll > 1)>(box, operand, number);
+    if (row.owned) visit(row.offset, row.place, int(slot - number * stage.lanes.radix));
   }
 }
 
@@ -58,10 +71,13 @@ template <int Hint> INLINE void start_copy(int place, const char *from) {
 #endif
 }
 
+// A general kernel's lanes take a row in several passes, which should not share sectors.
 template <int Hint>
 INLINE void load_row(const box_stage &stage, const char *row, int place, int lane) {
-  for_each_vector(stage, lane, -(place & VECTOR - 1), stage.span,
-                  [&](int at) { start_copy<Hint>(place + at, row + at); });
+  const int lead = SPECIALISED ? place & VECTOR - 1 : reinterpret_cast<u64>(row) & SECTOR - 1;
+  for_each_vector(stage, lane, -lead, stage.span, [&](int at) {
+    if (SPECIALISED || at > -VECTOR) start_copy<Hint>(place + at, row + at);
+  });
 }
 
 // A vector may take in gaps and other boxes' elements, but never leaves the array.
@@ -97,42 +113,43 @@ INLINE void load_rows(const Box &box, int operand) {
 
 INLINE void prefetch(const char *at) { asm volatile("prefetch.global.L2 [%0];" : : "l"(at)); }
 
-// Writing part of a sector is slow unless L2 has the rest, so those sectors are fetched ahead.
-INLINE void fetch_parts(const Box &box, int operand) {
-  const box_stage &stage = box.stage(operand);
-  const char *data = box.data[operand];
-  if (stage.method == BOX_DIRECT)
-    for_each_row<1>(box, operand, [&](i64 offset, int, int lane) {
-      prefetch(data + offset + min(lane * BOX_PREFETCH_BYTES, stage.span - 1));
-    });
-  if (stage.hint == BOX_FETCH_ENDS)
-    for_each_row<1>(box, operand, [&](i64 offset, int, int lane) {
-      const char *end = data + offset + (lane ? stage.span : 0);
-      if (lane > 1 || reinterpret_cast<u64>(end) % SECTOR == 0) return;
-      prefetch(end - lane);
-    });
+// Writing part of a sector is slow unless L2 has just been asked for the rest.
+INLINE void fetch_rows(const Box &box, int operand) {
+  for_each_row<1>(box, operand, [&](i64 offset, int, int lane) {
+    prefetch(box.data[operand] + offset +
+             min(lane * BOX_PREFETCH_BYTES, box.stage(operand).span - 1));
+  });
+}
+
+INLINE void fetch_ends(const Box &box, int operand) {
+  for_each_row<1>(box, operand, [&](i64 offset, int, int lane) {
+    const char *end = box.data[operand] + offset + (lane ? box.stage(operand).span : 0);
+    if (lane <= 1 && reinterpret_cast<u64>(end) % SECTOR != 0) prefetch(end - lane);
+  });
 }
 
 INLINE void load_inputs(const Box &box) {
   EACH_OPERAND(i) if (i >= OUTPUTS) load_rows(box, i);
-  EACH_OPERAND(i) if (i < OUTPUTS) fetch_parts(box, i);
+  EACH_OPERAND(i) if (i < OUTPUTS && box.stage(i).method == BOX_DIRECT) fetch_rows(box, i);
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
   __syncthreads();
+  EACH_OPERAND(i) if (i < OUTPUTS && box.stage(i).hint == BOX_FETCH_ENDS) fetch_ends(box, i);
 }
 
-// Copies the bytes from `first` to `end`, which lie within one aligned vector, in the widest
-// aligned pieces.
-INLINE void copy_pieces(char *to, const char *from, int first, int end) {
-  auto piece = [&](auto bits, bool wanted) {
+// Copies the part of an aligned vector that lies after `edge`, or else before it. Each bit of the
+// part's length is one aligned piece.
+INLINE void copy_part(char *to, const char *from, int edge, bool after) {
+  const int mark = edge - after, length = after ? -edge : edge;
+  const auto piece = [&](auto bits) {
     using Bits = decltype(bits);
-    if (!wanted | first + int(sizeof bits) > end) return;
-    *reinterpret_cast<Bits *>(to + first) = *reinterpret_cast<const Bits *>(from + first);
-    first += sizeof bits;
+    constexpr int size = sizeof bits;
+    const u32 at = mark & -size ^ size;
+    if (length & size)
+      *reinterpret_cast<Bits *>(to + at) = *reinterpret_cast<const Bits *>(from + at);
   };
-  piece(u8(), first & 1), piece(u16(), first & 2), piece(u32(), first & 4);
-  piece(u64(), true), piece(u32(), true), piece(u16(), true), piece(u8(), true);
+  piece(u8()), piece(u16()), piece(u32()), piece(u64());
 }
 
 // The bytes of an output's rows that the box owns. With a halo it writes every sector that starts
@@ -152,6 +169,28 @@ struct Window {
   }
 };
 
+// Stores the sectors that rows share with gaps. Each store to one is slow, so a warp writes all of
+// its bytes at once. These rows are whole, and need no window.
+INLINE void store_ends(const Box &box, int operand) {
+  const box_stage &stage = box.stage(operand);
+  const int threads = box.shape().threads, lane = threadIdx.x % 32;
+#pragma unroll 1
+  for (int first = threadIdx.x / 32; first < stage.rows.total; first += threads) {
+    const int number = first + lane * (threads / 32);
+    const Row own = find_row<false>(box, operand, min(number, stage.rows.total - 1));
+    for (u32 left = __ballot_sync(~0, own.owned && number < stage.rows.total); left;) {
+      const int finder = 31 - __clz(left);
+      left ^= 1u << finder;
+      char *to = box.data[operand] + __shfl_sync(~0, own.offset, finder);
+      const char *from = in_shared(__shfl_sync(~0, own.place, finder));
+      const int head = -reinterpret_cast<u64>(to) & SECTOR - 1;
+      const int tail = head + (stage.span - head & -SECTOR);
+      if (lane < min(head, stage.span)) to[lane] = from[lane];
+      if (tail >= head && tail + lane < stage.span) to[tail + lane] = from[tail + lane];
+    }
+  }
+}
+
 // A row's vectors are counted from a sector's start, so that one instruction writes both halves.
 INLINE void store_rows(const Box &box, int operand) {
   const box_stage &stage = box.stage(operand);
@@ -161,20 +200,26 @@ INLINE void store_rows(const Box &box, int operand) {
       copy_bytes(data + offset, in_shared(place), 0, stage.span);
     });
   const Window window(box, operand);
+  const bool ends_apart = SPECIALISED && stage.hint == BOX_FETCH_ENDS;
   for_each_row<2>(box, operand, [&](i64 offset, int place, int lane) {
     const int phase = reinterpret_cast<u64>(data + offset) & SECTOR - 1;
     char *to = data + offset - phase;
     const char *from = in_shared(place - phase);
     const int low = phase + window.low + window.low_mask & ~window.low_mask;
     const int high = phase + window.high + window.high_mask & ~window.high_mask;
-    for_each_vector(stage, lane, low & -SECTOR, high & -VECTOR, [&](int at) {
-      if (at >= low)
-        *reinterpret_cast<uint4 *>(to + at) = *reinterpret_cast<const uint4 *>(from + at);
-    });
-    if ((low | high) % VECTOR == 0 || lane > 1) return;
-    const int middle = min(low + VECTOR - 1 & -VECTOR, high);
-    copy_pieces(to, from, lane ? max(high & -VECTOR, middle) : low, lane ? high : middle);
+    const int start = ends_apart ? low + SECTOR - 1 & -SECTOR : low;
+    for_each_vector(
+        stage, lane, start & -SECTOR, high & (ends_apart ? -SECTOR : -VECTOR), [&](int at) {
+          if (at >= start)
+            *reinterpret_cast<uint4 *>(to + at) = *reinterpret_cast<const uint4 *>(from + at);
+        });
+    if ((low | high) % VECTOR == 0 || lane > 1 || ends_apart) return;
+    if ((low + VECTOR - 1 & -VECTOR) <= high)
+      copy_part(to, from, lane ? high : low, lane == 0);
+    else if (lane == 0)
+      copy_bytes(to, from, low, high);
   });
+  if (ends_apart) store_ends(box, operand);
 }
 
 } // namespace ptxvm

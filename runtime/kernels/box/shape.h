@@ -9,9 +9,11 @@ enum {
   BOX_AXES = 9, // A caller's eight, and the bytes of an element or a reduction over nothing.
   BOX_THREADS = 256,
   BOX_RESIDENT = 5, // Blocks on a multiprocessor, for which the compiler must leave registers.
+  BOX_MOST_THREADS = 640, // In a map's larger blocks, of which two have as many registers.
   BOX_VECTOR_BYTES = 16,
   BOX_SECTOR_BYTES = 32,
   BOX_PREFETCH_BYTES = 64,
+  BOX_MOST_CLUSTER = 8,
   BOX_JOINING_THREADS = 1024, // In a block of a reduction's second kernel.
 };
 
@@ -22,16 +24,16 @@ typedef struct box_digit {
   int radix, magic;
 } box_digit;
 
-// A mixed-radix number with a digit for each axis. Those that it does not count have a radix of 1.
+// A mixed-radix number, from its lowest digit.
 typedef struct box_digits {
-  int total;
-  int top; // The last axis that it counts, or -1.
+  int total, count;
   box_digit at[BOX_AXES];
 } box_digits;
 
 typedef enum box_method {
   BOX_UNSTAGED, // An index, a reduction's output, or an input that its leader's rows bring.
-  BOX_DIRECT,   // An output whose runs are short, which skips shared memory.
+  BOX_DIRECT,   // It skips shared memory: an output whose runs are short, or a column's one value.
+  BOX_STREAMED, // An input that does so too, with one load for the columns that are abreast.
   BOX_VECTORS,  // Its rows move as aligned vectors.
   BOX_BYTES,    // Each element is a row, and moves byte by byte.
 } box_method;
@@ -50,8 +52,10 @@ typedef enum box_hint {
 typedef struct box_stage {
   int method;
   int base, mask, distance; // The box starts at base + distance + (address - distance & mask).
+  int hop;                  // One step of a march.
   int pitches[BOX_AXES];
-  box_digits rows;
+  box_digits rows; // These have only the axes that count rows, so that no walk skips any.
+  int row_bits[BOX_AXES], row_pitches[BOX_AXES];
   int first, span; // A row is `span` bytes, gaps included, from `first` past its first element.
   box_digit lanes; // The threads that share a row, ...
   int passes;      // ... and the most vectors that each of them takes.
@@ -60,6 +64,7 @@ typedef struct box_stage {
 } box_stage;
 
 typedef struct box_shape {
+  int threads;
   // The axes that have several boxes, in the order in which blocks go along them. A reduction's own
   // come after the others.
   int kept_cuts, cuts;
@@ -68,13 +73,15 @@ typedef struct box_shape {
   int halo;            // Whether a box reaches into the next, so that the two share no sector.
   int direct;          // Whether the outputs are BOX_DIRECT.
   // A thread takes a place in the slab, and marches from there along one axis. Its stride is the
-  // slab's radix for that axis.
+  // slab's radix for that axis. The slab and the outputs have a digit for each of the first axes.
   box_digits slab;
+  box_digit march_stride;
   int march_axis, march_extent;
   // Unless each march is the whole of an output, a reduction has a cell in shared memory for each
   // place in the slab. The axes of its outputs come all before or all after those of their
   // partners.
   int alone, cells;
+  int abreast; // The columns that a thread streams at once, or 0.
   box_digits outputs;
   int partners, partners_first;
   box_digit low_digits; // Whichever of the two come first, taken together.
@@ -85,23 +92,25 @@ typedef struct box_shape {
 typedef struct box_cut {
   unsigned boxes;
   unsigned magic, shift; // n / boxes is (high half of n * magic + n) >> shift, for n below 2^31.
-  int overlap;
 } box_cut;
 
 // The last box along an axis moves back until it fits, and owns only what it does not overlap.
 typedef struct box_grid {
   box_cut cuts[BOX_AXES];
-  int overlaps[BOX_AXES + 1]; // The same by axis.
+  int overlaps[BOX_AXES]; // By axis.
   unsigned kept_boxes, reduced_boxes;
-  unsigned splits; // Blocks that share the boxes of one output.
-  unsigned lanes;  // Outputs in a block of the second kernel.
+  unsigned splits;    // Blocks that share the boxes of one output.
+  unsigned clustered; // Whether they are a cluster, and need no second kernel.
+  unsigned lanes;     // Outputs in a block of the second kernel.
+  unsigned unused;
 } box_grid;
 
 typedef struct box_reach {
   long long strides[BOX_AXES]; // In bytes.
-  long long cut_strides[BOX_AXES];
+  long long row_strides[BOX_AXES];
   long long low, high;             // No load goes outside these offsets.
   long long inner_low, inner_high; // Nor would any, of a box that starts between these.
+  int row_overlaps[BOX_AXES + 1];
 } box_reach;
 
 #endif

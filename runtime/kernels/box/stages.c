@@ -5,7 +5,7 @@
 
 enum { VECTOR = BOX_VECTOR_BYTES, SECTOR = BOX_SECTOR_BYTES, LINE = 128, LONG_ROW_BYTES = 2048 };
 
-enum { FEWEST_LANES = 4, MOST_PASSES = 12 };
+enum { MOST_PASSES = 12 };
 enum { ROW_COST = 50, DIGIT_COST = 8, VECTOR_COST = 8 }; // In instructions.
 
 // What the start of each row of each box is a multiple of, up to `limit`.
@@ -66,6 +66,17 @@ static box_hint choose_hint(const box_draft *draft, int number, int alignment) {
   return span >= 2 * LINE || (span >= LINE && alignment == VECTOR) ? BOX_FETCH_256 : BOX_FETCH_128;
 }
 
+// Rows are counted through the axes from the first, as the slab is.
+static void count_rows(const box_draft *draft, unsigned axes, box_stage *stage) {
+  stage->rows = (box_digits){.total = 1};
+  for (int axis = 0; axis < draft->all.rank; axis++) {
+    if (!(axes >> axis & 1) || draft->extents[axis] == 1) continue;
+    stage->row_bits[stage->rows.count] = 1 << axis;
+    stage->row_pitches[stage->rows.count] = stage->pitches[axis];
+    box_add_digit(&stage->rows, draft->extents[axis]);
+  }
+}
+
 static void lay_out_rows(box_draft *draft, int number) {
   const operand *one = &draft->all.operands[number];
   const footprint print = box_footprint(draft, number, draft->extents);
@@ -81,7 +92,7 @@ static void lay_out_rows(box_draft *draft, int number) {
                        .first = (int)print.first,
                        .span = (int)print.span};
   int bytes = stage->span;
-  box_clear_digits(&stage->rows);
+  unsigned row_axes = 0;
   for (int i = 0; i < draft->all.rank; i++) {
     const int axis = draft->orders[number][i], extent = draft->extents[axis];
     if (extent == 1 || one->strides[axis] == 0) continue;
@@ -92,8 +103,9 @@ static void lay_out_rows(box_draft *draft, int number) {
     }
     stage->pitches[axis] = choose_pitch(bytes, (int)min_u64(alignment, VECTOR), one->strides[axis]);
     bytes += (extent - 1) * stage->pitches[axis];
-    box_set_digit(&stage->rows, axis, extent);
+    row_axes |= 1U << axis;
   }
+  count_rows(draft, row_axes, stage);
   const int reach = (int)round_up(stage->span + grain - alignment, grain);
   stage->lanes = box_make_digit(reach / VECTOR);
   if (one->role == OPERAND_OUTPUT && draft->shape.direct) {
@@ -114,11 +126,10 @@ static void move_bytewise(box_draft *draft, int number) {
   stage->span = one->size;
   stage->lanes = box_make_digit(1);
   stage->passes = 1;
-  box_clear_digits(&stage->rows);
-  for (int i = 0; i < draft->all.rank; i++) {
-    const int axis = draft->orders[number][i];
-    if (one->strides[axis] != 0) box_set_digit(&stage->rows, axis, draft->extents[axis]);
-  }
+  unsigned row_axes = 0;
+  for (int axis = 0; axis < draft->all.rank; axis++)
+    if (one->strides[axis] != 0) row_axes |= 1U << axis;
+  count_rows(draft, row_axes, stage);
 }
 
 void box_lay_out(box_draft *draft) {
@@ -141,15 +152,20 @@ void box_lay_out(box_draft *draft) {
   }
 }
 
-// Finding a row costs a general kernel many instructions, so each thread takes several vectors.
-void box_share_rows(box_stage *stage) {
+// Finding a row costs a general kernel many instructions, so each thread takes several vectors. The
+// memory likes longer pieces of a row, which wide elements have the instructions to spare for.
+void box_share_rows(box_draft *draft, int number) {
+  const operand *one = &draft->all.operands[number];
+  box_stage *stage = &draft->stages[number];
   if (stage->method != BOX_VECTORS) return;
-  const int vectors = stage->lanes.radix, row_cost = ROW_COST + DIGIT_COST * stage->rows.top;
+  const int vectors = stage->lanes.radix + (one->role == OPERAND_INPUT); // From a sector's start.
+  const int fewest_lanes = one->size <= 2 ? LINE / VECTOR / 2 : LINE / VECTOR;
+  const int row_cost = ROW_COST + DIGIT_COST * stage->rows.count;
   uint64_t best_cost = UINT64_MAX;
   for (int passes = 1; passes <= MOST_PASSES; passes++) {
     const int lanes = (int)round_up(ceil_div(vectors, passes), 2);
-    if (passes > 1 && lanes < FEWEST_LANES) break;
-    const uint64_t cost = ceil_div((uint64_t)stage->rows.total * lanes, BOX_THREADS) *
+    if (passes > 1 && lanes < fewest_lanes) break;
+    const uint64_t cost = ceil_div((uint64_t)stage->rows.total * lanes, draft->size->threads) *
                           (row_cost + passes * VECTOR_COST);
     if (cost >= best_cost) continue;
     best_cost = cost;

@@ -30,7 +30,7 @@ static ptxvm_status check_shapes(const map_call *call) {
 static void write_box_kernel(const map_work *work, strbuf *source) {
   const size_t count = work->call->output_count;
   strbuf_puts(source, "#include \"march.cuh\"\n");
-  work_write_heading(work, map_family.kernels[0], "BOX_THREADS, BOX_RESIDENT",
+  work_write_heading(work, map_family.kernels[0], "BOX_MOST_THREADS, 2",
                      "const __grid_constant__ Plan plan", source);
   strbuf_puts(source, "  const auto compute = [&](const Cursor &at) {\n");
   for (size_t i = 0; i < count; i++) {
@@ -48,7 +48,6 @@ static void write_box_kernel(const map_work *work, strbuf *source) {
 
 static ptxvm_status plan_map(const void *data, const ptxvm_device_info *device, bool specialised,
                              kernel_plan *plan) {
-  (void)device;
   const map_work *work = data;
   ptxvm_dtype dtypes[PTXVM_MAX_MAP_OUTPUTS];
   plan->family = &map_family;
@@ -56,7 +55,7 @@ static ptxvm_status plan_map(const void *data, const ptxvm_device_info *device, 
   for (size_t i = 0; i < work->call->output_count; i++)
     TRY(array_check_holds(work->arrays[i].dtype, dtypes[i]));
   if (specialised && flat_suits(&work->all)) return flat_plan_launch(work, plan);
-  TRY(box_plan_launch(&work->all, 0, specialised, plan));
+  TRY(box_plan_launch(&work->all, 0, device, specialised, plan));
   write_box_kernel(work, &plan->source);
   return PTXVM_OK;
 }

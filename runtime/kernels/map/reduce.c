@@ -89,7 +89,6 @@ static void write_kernel(const map_work *work, int kernel, strbuf *source) {
 
 static ptxvm_status plan_reduction(const void *data, const ptxvm_device_info *device,
                                    bool specialised, kernel_plan *plan) {
-  (void)device;
   const map_work *work = data;
   strbuf *source = &plan->source;
   ptxvm_dtype values;
@@ -97,7 +96,7 @@ static ptxvm_status plan_reduction(const void *data, const ptxvm_device_info *de
   TRY(work_write_expressions(work, !specialised, source, &values));
   const reducer chosen = choose_reducer(work->reduction, values);
   TRY(array_check_holds(work->arrays[0].dtype, chosen.result));
-  TRY(box_plan_launch(&work->all, chosen.cell_bytes, specialised, plan));
+  TRY(box_plan_launch(&work->all, chosen.cell_bytes, device, specialised, plan));
   strbuf_printf(source,
                 "#define CELL_BYTES %d\n#include \"reduce.cuh\"\n"
                 "namespace ptxvm { using Chosen = Reduction<%s, %s>; }\n",

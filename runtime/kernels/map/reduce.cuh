@@ -1,6 +1,6 @@
 // A reduction as a box kernel. A block takes one box of the outputs, and its share of the boxes
-// along the reduced axes. Where several blocks share an output, a second kernel joins their cells.
-// Nothing is atomic, so the order of the arithmetic is the plan's alone.
+// along the reduced axes. Where several blocks share an output, they join their cells as a cluster,
+// or a second kernel does. Nothing is atomic, so the order of the arithmetic is the plan's alone.
 #pragma once
 
 #include "geometry.h"
@@ -8,6 +8,17 @@
 #include "reducers.cuh"
 
 namespace ptxvm {
+
+#define EACH_COLUMN(i) _Pragma("unroll") for (int i = 0; i < ABREAST; i++)
+
+// Whether a march is so short that starting it is most of the work.
+__device__ constexpr bool short_marches() {
+#ifdef FORM
+  return fixed_form.shape.alone && fixed_form.shape.march_extent <= 8;
+#else
+  return false;
+#endif
+}
 
 // The last operand is the index that argmin and argmax give, if it is one of them.
 template <class Op, class Out> struct Reduction {
@@ -18,30 +29,33 @@ template <class Op, class Out> struct Reduction {
   Cell *scratch, *carry;
   reduce_part part;
 
-  // Calls finish(place, offset of the output, cell) for each of this thread's marches.
+  // Calls finish(place, offset of the output, cell) for each of this thread's marches. Those that
+  // are abreast go in step.
   template <class Compute, class Finish>
   INLINE void march(const Box &box, Compute compute, Finish finish) const {
-    const box_shape &shape = box.shape();
-    const i64 index_stride =
-        shape.slab.at[shape.march_axis].radix * box.stride(INDEX, shape.march_axis);
-#pragma unroll 1
-    for (u32 place = threadIdx.x; place < shape.slab.total; place += BOX_THREADS) {
+    constexpr int batch = 2 * BATCH;
+#pragma unroll(short_marches() ? 4 : 1)
+    for (u32 place = threadIdx.x * ABREAST; place < box.shape().slab.total;
+         place += BOX_THREADS * ABREAST) {
       Cursor at(box, place);
-      if (at.steps <= 0) continue;
+      if (!at.owned || at.steps <= 0) continue;
       const i64 first = part.first_index + at.offsets[INDEX], output = at.offsets[0];
-      auto local = Op::start();
+      typename Op::Local locals[ABREAST];
+      EACH_COLUMN(column) locals[column] = Op::start();
       int step = 0;
       auto take = [&](int count) {
 #pragma unroll
-        for (int i = 0; i < count; i++, at.advance(1)) local = Op::add(local, compute(at), step++);
+        for (int i = 0; i < count; i++, step++, at.advance(1)) EACH_COLUMN(column)
+        locals[column] = Op::add(locals[column], compute(at.beside(column)), step);
       };
 #pragma unroll 1
-      while (at.steps >= 2 * BATCH) take(2 * BATCH);
-      if (SPECIALISED && at.steps >= 8) take(8);
+      for (; at.steps >= batch; at.seal()) take(batch);
+      if (batch > 8 && at.steps >= 8) take(8);
       if (at.steps >= 4) take(4);
       if (at.steps >= 2) take(2);
       if (at.steps >= 1) take(1);
-      finish(place, output, Op::to_cell(local, first, index_stride));
+      EACH_COLUMN(column)
+      finish(place + column, output, Op::to_cell(locals[column], first, at.hop(INDEX)));
     }
   }
 
@@ -66,8 +80,8 @@ template <class Op, class Out> struct Reduction {
 
   INLINE void deliver_numbered(const Box &box, u32 output, Cell cell) const {
     i64 offset = box.origins[0];
-    if (box.walk<false>(box.shape().outputs, output, -1,
-                        [&](int axis, u32 step) { offset += u64(step) * box.stride(0, axis); }))
+    if (!box.walk<false>(box.shape().outputs, output,
+                         [&](int axis, u32 step) { offset += u64(step) * box.stride(0, axis); }))
       deliver(box, offset, cell);
   }
 
@@ -97,16 +111,23 @@ template <class Op, class Out> struct Reduction {
     const box_shape &shape = box.shape();
     const box_grid &grid = box.plan.grid;
     Cell *cells = reinterpret_cast<Cell *>(in_shared(first_place() + shape.cells));
-    const u32 split = shape.cuts > shape.kept_cuts ? blockIdx.x / grid.kept_boxes : 0;
-    box.move(blockIdx.x - split * grid.kept_boxes, 0, shape.kept_cuts);
+    __builtin_assume(threadIdx.x < BOX_THREADS);
+    u32 split = 0, kept = blockIdx.x;
+    if (shape.cuts > shape.kept_cuts) {
+      const u32 low = grid.clustered ? grid.splits : grid.kept_boxes, high = blockIdx.x / low;
+      kept = grid.clustered ? high : blockIdx.x - high * low;
+      split = grid.clustered ? blockIdx.x - high * low : high;
+    }
+    box.move(kept, 0, shape.kept_cuts);
 #pragma unroll 1
     for (u32 place = threadIdx.x; !shape.alone && place < shape.slab.total; place += BOX_THREADS)
       cells[place] = Op::empty();
+    if (STREAMS) __syncthreads();
 #pragma unroll 1
     for (u32 number = split; number < grid.reduced_boxes; number += grid.splits) {
       Box here = box;
       here.move(number, shape.kept_cuts, shape.cuts);
-      load_inputs(here);
+      if (!STREAMS) load_inputs(here);
       march(here, compute, [&](u32 place, i64 output, Cell cell) {
         if (shape.alone)
           deliver(here, output, cell);
@@ -114,9 +135,10 @@ template <class Op, class Out> struct Reduction {
           cells[place] = Op::join(cells[place], cell);
       });
       if (shape.alone) return;
-      __syncthreads();
+      // Streaming needs no barrier, but over a long time it keeps the warps on the same rows.
+      if (!STREAMS || !grid.clustered) __syncthreads();
     }
-    if (grid.reduced_boxes == 0) __syncthreads();
+    __syncthreads();
 
     const int outputs = shape.outputs.total;
     join_cells(shape.partners, shape.partners_first ? 1 : outputs, [&](auto visit) {
@@ -126,6 +148,7 @@ template <class Op, class Out> struct Reduction {
         visit(cells + place, shape.partners_first ? place - high * shape.partners : high);
       }
     });
+    if (shape.cuts > shape.kept_cuts && grid.clustered) return join_cluster(box, cells, split);
 #pragma unroll 1
     for (u32 output = threadIdx.x; output < outputs; output += BOX_THREADS) {
       const Cell cell = cells[output * (shape.partners_first ? shape.partners : 1)];
@@ -134,6 +157,28 @@ template <class Op, class Out> struct Reduction {
       else
         deliver_numbered(box, output, cell);
     }
+  }
+
+  // The first block reads the others' cells, and they stay until it has.
+  INLINE void join_cluster(const Box &box, Cell *cells, u32 split) const {
+#if __CUDA_ARCH__ >= 900
+    const box_shape &shape = box.shape();
+    __cluster_barrier_arrive();
+    __cluster_barrier_wait();
+#pragma unroll 1
+    for (u32 output = threadIdx.x; split == 0 && output < shape.outputs.total;
+         output += BOX_THREADS) {
+      Cell *own = cells + output * (shape.partners_first ? shape.partners : 1);
+      Cell joined = Op::empty();
+#pragma unroll(SPECIALISED ? BOX_MOST_CLUSTER : 1)
+      for (u32 other = 0; other < BOX_MOST_CLUSTER; other++)
+        if (other < box.plan.grid.splits)
+          joined = Op::join(joined, *static_cast<Cell *>(__cluster_map_shared_rank(own, other)));
+      deliver_numbered(box, output, joined);
+    }
+    __cluster_barrier_arrive();
+    __cluster_barrier_wait();
+#endif
   }
 
   // A block takes `lanes` outputs, and its threads share each one's splits.

@@ -74,7 +74,20 @@ template <class V, bool Largest> struct Extreme : Fold<Extreme<V, Largest>, V, V
   __device__ static bool beats(V a, V b) {
     return (Largest ? Limits<V>::is_below(b, a) : Limits<V>::is_below(a, b)) | (a != a & b == b);
   }
-  __device__ static V join(V a, V b) { return beats(b, a) ? b : a; }
+  template <class T> __device__ static T join(T a, T b) { return beats(b, a) ? b : a; }
+
+  // One instruction, where there is one. Its NaN is always the same, and -0 is below 0.
+  __device__ static float join(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+    if (Largest)
+      asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    else
+      asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+#else
+    return a != a || b != b ? __int_as_float(INT32_MAX) : Largest ? fmaxf(a, b) : fminf(a, b);
+#endif
+  }
 };
 
 // A march goes up the index, so the first of equal values stays.

@@ -13,6 +13,7 @@ embed_files(
         "boxes.cu",
         "elements.cu",
         "load.cuh",
+        "planes.cu",
         "store.cuh",
         "tiles.cu",
         "walk.cuh",
@@ -24,6 +25,7 @@ ptxvm_library(
     name = "planner",
     srcs = [
         "banks.c",
+        "brief.c",
         "cost.c",
         "order.c",
         "plan.c",

@@ -10,6 +10,10 @@ enum {
   PERMUTE_VECTOR_BYTES = 16,
 };
 
+// The tile of planes.cu. For bytes that move as words, it has twice the rows and the columns.
+enum { PERMUTE_PLANE_THREADS = 256, PERMUTE_PLANE_SIDE = 64, PERMUTE_BYTES_IN_WORDS = 0 };
+#define PERMUTE_PLANE_ROWS(element_bytes) (PERMUTE_PLANE_SIDE / ((element_bytes) < 8 ? 1 : 2))
+
 // One digit of a mixed-radix index, and how far a step of it moves in each array, in bytes.
 typedef struct {
   long long source_step;
@@ -17,7 +21,7 @@ typedef struct {
   unsigned radix;
   unsigned multiplier; // n / radix == (mulhi(n, multiplier) + n) >> shift, for n < 2^31
   unsigned shift;
-  unsigned cut_step[PERMUTE_MAX_CUTS]; // in tiles
+  unsigned cut_step[PERMUTE_MAX_CUTS]; // in tiles, or for planes.cu in steps
   unsigned unused;
 } permute_digit;
 

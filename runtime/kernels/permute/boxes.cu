@@ -17,7 +17,7 @@ template <int Bytes> INLINE void copy_elements(const Box &box) {
   });
 }
 
-extern "C" __global__ void __launch_bounds__(BOX_THREADS, BOX_RESIDENT)
+extern "C" __global__ void __launch_bounds__(BOX_MOST_THREADS, 2)
     permute_boxes(char *target, char *source, const __grid_constant__ CopyPlan plan) {
   map_box(Box{plan.boxes, {target, source}}, [&](const Box &box) {
 #ifdef ELEMENT_BYTES

@@ -1,4 +1,4 @@
-// Chooses among a permute's three kernels: elements.cu, boxes.cu and tiles.cu.
+// Chooses among a permute's kernels: elements.cu, planes.cu, boxes.cu and tiles.cu.
 #ifndef RUNTIME_KERNELS_PERMUTE_CHOICE_H
 #define RUNTIME_KERNELS_PERMUTE_CHOICE_H
 

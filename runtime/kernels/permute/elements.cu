@@ -1,4 +1,4 @@
-// The permute for small arrays: a thread for each element, in the target's order. Nothing in it is
+// The permute for few elements: a thread for each element, in the target's order. Nothing in it is
 // specialised, so one compile serves every shape and type. The host puts arguments.h ahead of it.
 
 typedef unsigned char byte;

@@ -168,8 +168,8 @@ void permute_each_tile(const permute_problem *problem, const permute_device *dev
 void permute_plan_finish(permute_plan *plan, const permute_problem *problem,
                          const permute_device *device) {
   const int blocks = permute_resident_blocks(plan, device);
-  permute_tile_avoid_conflicts(&plan->tile, problem,
-                               permute_shared_limit(device, blocks < 4 ? blocks : 4));
+  plan->bank_passes = permute_tile_avoid_conflicts(
+      &plan->tile, problem, permute_shared_limit(device, blocks < 4 ? blocks : 4));
   plan->resident_blocks = permute_resident_blocks(plan, device);
 }
 
@@ -180,11 +180,4 @@ bool permute_plan_tiles(permute_plan *plan, const permute_problem *problem,
   if (isinf(search.best_cost)) return false;
   permute_plan_finish(plan, problem, device);
   return true;
-}
-
-void permute_plan_elements(permute_plan *plan, const permute_problem *problem) {
-  *plan = (permute_plan){.threads = 256};
-  for (int axis = 0; axis < problem->rank; axis++) plan->tile.extent[axis] = 1;
-  permute_plan_order(plan, problem, (permute_order){PERMUTE_SOURCE, 0});
-  plan->blocks = (uint32_t)permute_ceil_div(plan->arguments.index_count, plan->threads);
 }

@@ -27,6 +27,7 @@ typedef struct {
   int threads;
   int resident_blocks; // on a multiprocessor, for which the compiler must leave registers
   bool launch_bound;   // so its arguments are compiled in, and it takes only the two addresses
+  double bank_passes;  // that a gather takes, as a multiple of the fewest possible
   uint32_t blocks;
   permute_arguments arguments;
   int digit_axis[PERMUTE_MAX_DIGITS];
@@ -47,8 +48,9 @@ enum { PERMUTE_THREAD_CHOICES = 3, PERMUTE_ORDER_CHOICES = 8 };
 extern const int permute_block_threads[PERMUTE_THREAD_CHOICES];
 extern const permute_order permute_orders[PERMUTE_ORDER_CHOICES];
 
-// A plan for elements.cu, which takes fewer than 2^31 elements.
-void permute_plan_elements(permute_plan *plan, const permute_problem *problem);
+// Plans for planes.cu and elements.cu. False if the permute is too large, or does not suit.
+bool permute_plan_planes(permute_plan *plan, const permute_problem *problem);
+bool permute_plan_elements(permute_plan *plan, const permute_problem *problem);
 
 // Fills in the blocks and arguments of a plan that has its tile.
 void permute_plan_order(permute_plan *plan, const permute_problem *problem, permute_order order);

@@ -94,8 +94,6 @@ Test(reduce, specialised_kernels_match_the_host) {
     check_random_reduction(number, LAUNCH_SPECIALISED_BYTES);
 }
 
-enum { ROWS = 301, COLUMNS = 277 };
-
 static ptxvm_array floats(ptxvm_context owner, const float *data, uint64_t rows, uint64_t columns) {
   ptxvm_buffer buffer;
   REQUIRE_OK(ptxvm_buffer_create(owner, rows * columns * sizeof(float),
@@ -110,10 +108,10 @@ static ptxvm_status reduce_one(const ptxvm_array *out, ptxvm_reduction reduction
 }
 
 // The values' sizes differ so much that any other order of adding would show.
-Test(reduce, both_kernels_and_a_graph_give_the_same_bits) {
-  static float data[ROWS * COLUMNS], sums[2][COLUMNS];
+static void compare_kernels(uint64_t rows, uint64_t columns) {
+  float *data = calloc(rows * columns, sizeof(float)), *sums = calloc(2 * columns, sizeof(float));
   uint64_t seed = 1;
-  for (size_t i = 0; i < COUNT_OF(data); i++)
+  for (size_t i = 0; i < rows * columns; i++)
     data[i] = ldexpf((float)random_between(&seed, 1, 1 << 24), -(int)random_between(&seed, 14, 34));
   for (int general = 0; general < 2; general++) {
     ptxvm_context own;
@@ -122,17 +120,26 @@ Test(reduce, both_kernels_and_a_graph_give_the_same_bits) {
     REQUIRE_OK(ptxvm_context_create(NULL, &own));
     REQUIRE_OK(ptxvm_stream_create(own, NULL, &stream));
     REQUIRE_OK(launch_set_mode(own, general ? LAUNCH_STAYS_GENERAL : LAUNCH_WAITS));
-    const ptxvm_array a = floats(own, data, ROWS, COLUMNS), out = floats(own, NULL, 1, COLUMNS);
+    const ptxvm_array a = floats(own, data, rows, columns), out = floats(own, NULL, 1, columns);
     if (general) REQUIRE_OK(ptxvm_stream_begin_capture(stream));
     REQUIRE_OK(reduce_one(&out, PTXVM_REDUCE_SUM, &a, (int[]){0}, stream));
     if (general) REQUIRE_OK(ptxvm_stream_end_capture(stream, &graph));
     if (general) REQUIRE_OK(ptxvm_graph_launch(graph, stream));
-    REQUIRE_OK(ptxvm_buffer_read(out.buffer, 0, sums[general], sizeof *sums, PTXVM_NO_STREAM));
+    REQUIRE_OK(ptxvm_buffer_read(out.buffer, 0, sums + general * columns, columns * sizeof(float),
+                                 PTXVM_NO_STREAM));
   }
-  cr_assert_arr_eq(sums[0], sums[1], sizeof *sums);
+  cr_assert_arr_eq(sums, sums + columns, columns * sizeof(float));
   double wanted = 0;
-  for (size_t i = 0; i < COUNT_OF(data); i += COLUMNS) wanted += data[i] * data[i] - data[i];
-  cr_assert_float_eq(sums[0][0], wanted, 1e-6 * wanted);
+  for (size_t i = 0; i < rows * columns; i += columns) wanted += data[i] * data[i] - data[i];
+  cr_assert_float_eq(sums[0], wanted, 1e-6 * wanted);
+  free(data);
+  free(sums);
+}
+
+// In the second a specialised kernel streams the columns, and blocks join as clusters if they can.
+Test(reduce, both_kernels_and_a_graph_give_the_same_bits) {
+  compare_kernels(301, 77);
+  compare_kernels(301, 2080);
 }
 
 Test(reduce, refuses_bad_axes_and_shapes) {

@@ -3,6 +3,7 @@
 // For a longer search, set PERMUTE_TEST_SEED and PERMUTE_TEST_SCALE (a multiple of the cases).
 #include <stdlib.h>
 
+#include "base/macros.h"
 #include "runtime/kernels/launches.h"
 #include "tests/runtime/kernels/permute/cases.h"
 #include "tests/support/support.h"
@@ -48,11 +49,44 @@ Test(permute, tiles_of_views_with_leading_dimensions) {
 
 Test(permute, tiles_of_any_layout) { check_random_cases(8, LAUNCH_SPECIALISED_BYTES, LAYOUT_ANY); }
 
-Test(permute, boxes_of_any_layout) {
+static void check_general_cases(uint64_t count, uint64_t least_bytes) {
   uint64_t seed = setting("PERMUTE_TEST_SEED");
-  for (uint64_t i = 0; i < 60 * setting("PERMUTE_TEST_SCALE"); i++) {
-    const permute_case test = random_case(&seed, LAUNCH_SPECIALISED_BYTES, (case_layout)(i % 3));
+  for (uint64_t i = 0; i < count * setting("PERMUTE_TEST_SCALE"); i++) {
+    const permute_case test = random_case(&seed, least_bytes, (case_layout)(i % 3));
     check_case(general, &test, 1);
+  }
+}
+
+Test(permute, planes_and_elements_of_any_layout) { check_general_cases(60, 128 << 10); }
+
+Test(permute, boxes_of_any_layout) { check_general_cases(15, 3 << 20); }
+
+// Neither extent is a whole number of tiles. The first bytes move as words.
+Test(permute, planes_of_each_size) {
+  static const ptxvm_dtype dtypes[] = {PTXVM_DTYPE_U8,  PTXVM_DTYPE_U8,  PTXVM_DTYPE_F16,
+                                       PTXVM_DTYPE_F32, PTXVM_DTYPE_F64, PTXVM_DTYPE_C128};
+  for (uint64_t i = 0; i < COUNT_OF(dtypes); i++) {
+    const permute_case test =
+        dense_case(dtypes[i], 3, (uint64_t[]){244 + i, 3, 180}, (int[]){2, 1, 0});
+    check_case(general, &test, 1);
+  }
+}
+
+// No box of the usual size has long rows on both sides of these.
+Test(permute, the_largest_boxes) {
+  const permute_case test = dense_case(PTXVM_DTYPE_U8, 6, (uint64_t[]){123, 2, 5, 17, 13, 133},
+                                       (int[]){1, 5, 3, 0, 2, 4});
+  check_case(general, &test, 1);
+}
+
+// Their ends lie inside sectors, beside bytes that must stay.
+Test(permute, short_padded_rows) {
+  for (uint64_t width = 41; width < 200; width += 44) {
+    permute_case test = dense_case(PTXVM_DTYPE_U8, 2, (uint64_t[]){width, 1700}, (int[]){1, 0});
+    test.out.strides[0] = (int64_t)width + 6;
+    test.out.strides[1] = 1;
+    test.out_bytes += 1699 * 6;
+    check_both(&test);
   }
 }
 
