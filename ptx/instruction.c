@@ -29,6 +29,13 @@ static bool add_candidates(ptx_parser *parser, ptx_mnemonic *mnemonic,
   return true;
 }
 
+static bool pass_unknown(ptx_parser *parser, ptx_mnemonic *mnemonic, ptx_span text) {
+  const ptx_modifiers modifiers = {.text = ptx_keep_text(parser, text), .is_unknown = true};
+  mnemonic->opcode = PTX_OP_TRAP;
+  mnemonic->modifiers = ptx_keep_copy(parser, &modifiers, 1, sizeof modifiers);
+  return modifiers.text && mnemonic->modifiers;
+}
+
 static bool match_mnemonic(ptx_parser *parser, ptx_mnemonic *mnemonic, ptx_span text,
                            const char *at) {
   ptx_spelling spelling;
@@ -43,6 +50,8 @@ static bool match_mnemonic(ptx_parser *parser, ptx_mnemonic *mnemonic, ptx_span 
   if (!is_read) return ptx_fail(parser, at, "no instruction has this many modifiers");
   if (!add_candidates(parser, mnemonic, &spelling)) return false;
   if (!mnemonic->candidates) {
+    if (parser->passes_unknown && ptx_unknown_kind(parser) == PTX_ERROR_VERSION)
+      return pass_unknown(parser, mnemonic, text);
     char reason[sizeof parser->error->reason];
     ptx_explain_mismatch(&spelling, reason, sizeof reason);
     return ptx_unknown(parser, at, "%s", reason);
@@ -231,6 +240,11 @@ static bool parse_operands(ptx_parser *parser, const ptx_mnemonic *mnemonic, con
   return build_operands(parser, rules, &operands);
 }
 
+static bool skip_operands(ptx_parser *parser) {
+  while (parser->token.kind != ';' && parser->token.kind != PTX_TOKEN_END) ptx_advance(parser);
+  return ptx_expect(parser, ';');
+}
+
 static void begin(ptx_parser *parser, const ptx_token *first) {
   parser->part_count = 0;
   parser->instruction =
@@ -250,8 +264,9 @@ static bool finish(ptx_parser *parser, ptx_span opcode) {
   instruction->opcode = mnemonic->opcode;
   instruction->modifiers = mnemonic->modifiers;
   instruction->type = mnemonic->modifiers->types[0];
-  bool parsed = mnemonic->opcode == PTX_OP_CALL ? ptx_parse_call(parser)
-                                                : parse_operands(parser, mnemonic, opcode.start);
+  bool parsed = mnemonic->modifiers->is_unknown   ? skip_operands(parser)
+                : mnemonic->opcode == PTX_OP_CALL ? ptx_parse_call(parser)
+                                                  : parse_operands(parser, mnemonic, opcode.start);
   return parsed && PTX_PUSH(parser, parser->instructions, *instruction);
 }
 

@@ -368,6 +368,7 @@ typedef struct ptx_modifiers {
   } shape; // .m16n8k16; k is 0 in .m8n8
   ptx_async_modifiers async;
   ptx_image_modifiers image;
+  bool is_unknown; // See ptx_parse_known. Only `text` is set beside it.
 } ptx_modifiers;
 
 // X(enumerator, name, type, components, count, first target, first PTX version). Registers with

@@ -292,6 +292,10 @@ typedef struct {
 // Thread-safe.
 ptx_module *ptx_parse(const char *text, size_t size, const char *name, ptx_error *error);
 
+// The same, but that in a module of a later version, an unknown instruction becomes a trap whose
+// modifiers say so.
+ptx_module *ptx_parse_known(const char *text, size_t size, const char *name, ptx_error *error);
+
 // Frees the module and all that it points to. NULL is allowed.
 void ptx_module_free(ptx_module *module);
 

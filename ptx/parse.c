@@ -173,10 +173,11 @@ static void free_parser(ptx_parser *parser) {
   arena_free(&parser->scratch);
 }
 
-ptx_module *ptx_parse(const char *text, size_t size, const char *name, ptx_error *error) {
+static ptx_module *parse(const char *text, size_t size, const char *name, bool passes_unknown,
+                         ptx_error *error) {
   *error = (ptx_error){0};
   if (!name) name = "<ptx>";
-  ptx_parser parser = {.error = error};
+  ptx_parser parser = {.error = error, .passes_unknown = passes_unknown};
   ptx_module *module = ptx_module_create(&parser.kept);
   ptx_module unborn = {0}; // so that even this failure has a name to report
   parser.module = module ? module : &unborn;
@@ -191,4 +192,12 @@ ptx_module *ptx_parse(const char *text, size_t size, const char *name, ptx_error
   }
   module->name = kept_name;
   return module;
+}
+
+ptx_module *ptx_parse(const char *text, size_t size, const char *name, ptx_error *error) {
+  return parse(text, size, name, false, error);
+}
+
+ptx_module *ptx_parse_known(const char *text, size_t size, const char *name, ptx_error *error) {
+  return parse(text, size, name, true, error);
 }

@@ -179,7 +179,8 @@ typedef struct {
   arena *kept; // the module's
   arena scratch;
   ptx_error *error;
-  bool probing; // errors are not recorded, since another form may fit
+  bool probing;        // errors are not recorded, since another form may fit
+  bool passes_unknown; // for ptx_parse_known
 
   const char *text;
   const char *end;

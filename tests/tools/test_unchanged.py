@@ -155,6 +155,16 @@ def test_ptx_for_a_later_gpu_runs_as_far_as_the_machine_knows_it(on_machine, tmp
     assert "unknown instruction 'frob' (the module is PTX 10.1" in done.stderr
 
 
+def test_an_instruction_of_a_later_ptx_refuses_only_the_kernels_that_reach_it(on_machine, tmp_path):
+    later = ".func later() { .reg .pred p; @p frob.x {a, b}, [c]; } .entry other() { ret; }"
+    for name, body in (("apart", "ret;"), ("calls", "call later;")):
+        kernel = f".entry _Z4fillPi(.param .u64 x) {{ {body} }}"
+        (tmp_path / name).write_text(f".version 9.5 .target sm_90 .address_size 64 {later}{kernel}")
+    done = on_machine(sys.executable, "-c", LOADS, "apart", "calls")
+    assert done.stdout.split() == ["0", "801"]
+    assert "uses frob.x, which the machine does not support (the module is PTX 9.5)" in done.stderr
+
+
 def test_every_refusal_is_told_though_the_program_could_ask(on_machine, tmp_path):
     for i in range(30):
         (tmp_path / f"{i}").write_text(f".version 8.0 .target sm_90 .entry k() {{ frob{i}; }}")

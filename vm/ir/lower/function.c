@@ -96,7 +96,7 @@ static void lower_instruction(const flow *f) {
   }
   b->guarded = has_guard && !branches;
   vm_before_instruction(b);
-  if (!lower_by_family(f)) {
+  if (b->instruction->modifiers->is_unknown || !lower_by_family(f)) {
     if (b->unsupported == NULL || b->unsupported > b->instruction) b->unsupported = b->instruction;
     vm_emit(b, VM_OP_UNSUPPORTED, NULL, NULL);
   }

@@ -128,11 +128,15 @@ static ptxvm_status refuse(vm_builder *b, const vm_kernel *kernel) {
   const char *symbol = kernel->entry->function->name;
   char name[IMAGE_DEMANGLED_SIZE];
   char text[ERROR_MESSAGE_BYTES];
-  snprintf(text, sizeof text,
-           "%s:%u: kernel '%.400s' uses %s%s, which the machine does not support", place.file,
-           place.line, image_demangle_into(symbol, name) ? name : symbol,
-           is_call ? "a call to " : "",
-           is_call ? instruction->operands[1].function->name : instruction->modifiers->text);
+  char version[48] = "";
+  if (instruction->modifiers->is_unknown)
+    snprintf(version, sizeof version, " (the module is PTX %u.%u)", b->code->module->version / 10,
+             b->code->module->version % 10);
+  snprintf(
+      text, sizeof text, "%s:%u: kernel '%.400s' uses %s%s, which the machine does not support%s",
+      place.file, place.line, image_demangle_into(symbol, name) ? name : symbol,
+      is_call ? "a call to " : "",
+      is_call ? instruction->operands[1].function->name : instruction->modifiers->text, version);
   b->ir->refusal = arena_strdup(&b->ir->pool, text);
   return b->ir->refusal != NULL ? PTXVM_OK : PTXVM_ERROR_OUT_OF_MEMORY;
 }

@@ -109,6 +109,23 @@ static CUresult check_target(const ptx_module *ptx, CUresult misfit) {
   return CUDA_SUCCESS;
 }
 
+static bool is_known_kernel(const ptx_function *function) {
+  for (uint32_t i = 0; i < function->instruction_count; i++)
+    if (function->instructions[i].modifiers->is_unknown) return false;
+  return function->kind == PTX_FUNCTION_KERNEL;
+}
+
+// A library's module may have thousands of kernels. An instruction of a later PTX in some of them
+// refuses only those.
+static ptx_module *parse_text(const char *text, size_t length, const char *name, ptx_error *error) {
+  ptx_module *module = ptx_parse_known(text, length, name, error);
+  if (module == NULL || module->version <= PTX_KNOWN_VERSION) return module;
+  for (uint32_t i = 0; i < module->function_count; i++)
+    if (is_known_kernel(module->functions[i])) return module;
+  ptx_module_free(module);
+  return ptx_parse(text, length, name, error);
+}
+
 static CUresult parse(const void *image, size_t size, const char *name, vmd_code *code) {
   image_buffer expanded = {0};
   const char *text = NULL;
@@ -121,7 +138,7 @@ static CUresult parse(const void *image, size_t size, const char *name, vmd_code
       (void)snprintf(within, sizeof within, PTX_NAME_WITHIN, name);
       name = within;
     }
-    code->ptx = ptx_parse(text, length, name != NULL ? name : "<ptx>", &error);
+    code->ptx = parse_text(text, length, name, &error);
     const CUresult misfit = text == image ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_NO_BINARY_FOR_GPU;
     result = code->ptx != NULL ? check_target(code->ptx, misfit)
                                : vmd_from_ptx_error(&error, CUDA_ERROR_INVALID_PTX);
