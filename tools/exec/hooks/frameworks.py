@@ -68,6 +68,15 @@ def mark_cupys_cache(compiler: Any) -> None:
     wrap(compiler, "_get_cupy_cache_key", lambda key: f"{key()} {CACHE_MARK}")
 
 
+@once_defined("cupy", "show_config")
+def avoid_cubs_scan(cupy: Any) -> None:
+    """The only PTX of its CUB is for sm_120, where the scan of a CUB after 3.1 needs that GPU's own
+    instructions. CuPy has kernels of its own for all that it asks of CUB."""
+    cub = sys.modules.get("cupy.cuda.cub")
+    if cub and cub.get_build_version() >= 300200 and "CUPY_ACCELERATORS" not in os.environ:
+        cupy._core.set_routine_accelerators([])
+
+
 def is_watched() -> bool:
     return is_on("PTXVM_CHECK") or is_on("PTXVM_PROFILE")
 
