@@ -174,3 +174,8 @@ def test_a_program_with_no_ptx_is_not_started(on_machine, nvcc):
     (line,) = done.stderr.splitlines()
     assert "no PTX" in line
     assert "code=compute_90" in line
+
+
+def test_a_wholly_static_program_is_not_started(on_machine, nvcc):
+    program = nvcc("static", HELLO, "-cudart=static", "-Xcompiler=-static,-w")
+    assert "linked with -static" in on_machine(program, code=1).stderr

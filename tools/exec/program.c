@@ -1,4 +1,4 @@
-// Refuses a program none of whose kernels has PTX, before it starts.
+// Refuses, before it starts, a program none of whose kernels has PTX, or that is wholly static.
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,15 +10,14 @@
 #include "loader/image/find_ptx.h"
 #include "tools/exec/exec.h"
 
-// Most programs have no device code, and the catalogue would search the whole file for some.
-static bool has_device_code(const image_source *source) {
+static bool has_section(const image_source *source, const char *name) {
   image_fault fault;
   elf_file file = {0};
   Elf *elf = elf_begin_source(source, &fault);
   const bool is_elf = elf && elf_file_read(elf, source, 0, source->size, &file, &fault);
   bool found = false;
   for (size_t i = 0; is_elf && i < file.section_count; i++)
-    found |= strcmp(file.sections[i].name, ".nv_fatbin") == 0;
+    found |= strcmp(file.sections[i].name, name) == 0;
   elf_file_free(&file);
   elf_end(elf);
   return found;
@@ -69,7 +68,14 @@ ptxvm_status exec_check_program(const char *path, const ptxvm_device_info *machi
   catalog found = {0};
   image_fault fault;
   ptxvm_status status = PTXVM_OK;
-  if (is_file && has_device_code(&source) && catalog_read(&source, &found, &fault))
+  // Most programs have no device code, and the catalogue would search the whole file for some.
+  const bool has_device_code = is_file && has_section(&source, ".nv_fatbin");
+  if (has_device_code && !has_section(&source, ".interp"))
+    status = error_set(PTXVM_ERROR_UNSUPPORTED,
+                       "%s is linked with -static, so nothing can replace its CUDA runtime; link "
+                       "it without that flag",
+                       path);
+  else if (has_device_code && catalog_read(&source, &found, &fault))
     status = judge(path, &source, &found,
                    (unsigned)(machine->compute_major * 10 + machine->compute_minor));
   catalog_free(&found);
