@@ -45,9 +45,21 @@ static const char *objection(const fatbin_entry *entry, unsigned sm, fatbin_pick
   return "is for another family of GPUs";
 }
 
+// Libraries have a cubin for each of a dozen GPUs, and one objection serves for all.
+static bool explain_only_cubins(const fatbin *bin, char *why, size_t size) {
+  for (size_t i = 0; i < bin->entry_count; i++)
+    if (bin->entries[i].format != IMAGE_CUBIN) return false;
+  append(why, size, ": the fatbin has only machine code, for");
+  for (size_t i = 0; i < bin->entry_count; i++)
+    append(why, size, "%s %s", i ? "," : "", image_arch_format(bin->entries[i].arch).text);
+  return true;
+}
+
 static void explain(const fatbin *bin, unsigned sm, fatbin_pick_mode mode, char *why, size_t size) {
   snprintf(why, size, "no %s fits sm_%u", mode == FATBIN_PICK_PTX ? "PTX" : "image", sm);
   if (bin->entry_count == 0) append(why, size, ": the fatbin is empty");
+  if (mode == FATBIN_PICK_PTX && bin->entry_count > 1 && explain_only_cubins(bin, why, size))
+    return;
   bool has_ptx = false;
   for (size_t i = 0; i < bin->entry_count; i++) {
     const fatbin_entry *entry = &bin->entries[i];

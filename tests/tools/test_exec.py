@@ -169,10 +169,11 @@ def test_an_rpath_to_nvidias_runtime_loses_from_an_oddly_named_prefix(
 
 
 def test_a_program_with_no_ptx_is_not_started(on_machine, nvcc):
-    done = on_machine(nvcc("cubin", HELLO, "-arch=compute_90", "-code=sm_90"), code=1)
+    done = on_machine(nvcc("cubin", HELLO, "-arch=compute_80", "-code=sm_80,sm_90"), code=1)
     assert done.stdout == ""
     (line,) = done.stderr.splitlines()
     assert "no PTX" in line
+    assert re.search(r"only machine code, for sm_[89]0, sm_[89]0\)", line)
     assert "code=compute_90" in line
 
 
