@@ -47,6 +47,7 @@ typedef struct ptxvm_kernel_profile {
   // "memory", "cache", "shared_memory", "pipeline", "latency" or "too_few_blocks".
   const char *limiter;
   const char *estimate; // Both in plain words, with the times that the GPU's busiest parts need.
+  uint32_t registers;   // For each thread there, by ptxas; 0 if it could not be asked.
 } ptxvm_kernel_profile;
 
 typedef struct ptxvm_profile {

@@ -18,6 +18,7 @@ static ptxvm_status read_estimate(ptxvm_report report, const char *symbol,
     const ptxvm_kernel_profile *kernel = profile->kernels[i];
     if (strcmp(kernel->symbol, symbol) != 0) continue;
     variant->estimated_seconds = round(kernel->estimated_seconds * 1e9) * 1e-9; // As it is stored.
+    if (kernel->registers) variant->registers = kernel->registers;
     snprintf(variant->limiter, sizeof variant->limiter, "%s", kernel->limiter);
   }
   return PTXVM_OK;

@@ -100,6 +100,7 @@ def test_a_limit_on_registers_reaches_ptxas(estimate, tune, root, tmp_path):
     free, spilling = estimate(*launch), estimate(*launch, "--max-registers", 32)
     assert spilling["estimated_seconds"] > 3 * free["estimated_seconds"]
     tuned = tune(*launch, "--max-registers", 32)["winner"]
+    assert tuned["registers"] == spilling["registers"] == 32 < free["registers"]
     assert tuned["estimated_seconds"] == pytest.approx(spilling["estimated_seconds"], rel=0.02)
 
 

@@ -27,6 +27,7 @@ ptxvm_status records_explain_estimate(arena *pool, kernel_record *kernel) {
   const double launches = (double)kernel->view.launches;
   const bound limit = estimate_limit(all);
   kernel->view.estimated_seconds = all->seconds / launches;
+  kernel->view.registers = all->registers;
   kernel->view.limiter = bound_limiter(limit);
 
   strbuf text = {0};
@@ -35,7 +36,7 @@ ptxvm_status records_explain_estimate(arena *pool, kernel_record *kernel) {
   strbuf_printf(&text, "%s, limited by %s.", launches > 1 ? " for the mean launch" : "",
                 bound_description(limit));
   append_bounds(&text, *all, launches);
-  if (all->lacks_ptxas)
+  if (all->registers == 0)
     strbuf_puts(&text, "\n  ptxas could not be asked, so the registers are a guess too.");
   kernel->view.estimate = strbuf_status(&text) == PTXVM_OK ? arena_strdup(pool, text.data) : NULL;
   strbuf_free(&text);

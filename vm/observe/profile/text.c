@@ -100,6 +100,7 @@ static void append_json_kernel(strbuf *out, const ptxvm_profile *profile,
   json_put_real(out, "estimated_seconds", kernel->estimated_seconds);
   json_put_text(out, "limiter", kernel->limiter);
   json_put_text(out, "estimate", kernel->estimate);
+  json_put_i64_if(out, "registers", kernel->registers != 0, kernel->registers);
   append_json_counts(out, profile, kernel->counts);
   json_open(out, "lines", '[');
   for (size_t i = 0; i < kernel->line_count; i++) {

@@ -31,7 +31,7 @@ void estimate_add(time_estimate *sum, const time_estimate *more) {
   sum->seconds += more->seconds;
   sum->overhead_seconds += more->overhead_seconds;
   for (bound each = 0; each < BOUND_COUNT; each++) sum->bounds[each] += more->bounds[each];
-  sum->lacks_ptxas |= more->lacks_ptxas;
+  sum->registers = more->registers;
 }
 
 static double blend(double a, double b, double power) {
@@ -165,7 +165,7 @@ static ptxvm_status estimate_plan(const launch_plan *plan, const launch_samples 
   name_latency(plan->shape, bounds, latency);
   for (bound each = 0; each < BOUND_COUNT; each++)
     estimate->bounds[each] = bounds[each] / H100_HERTZ;
-  estimate->lacks_ptxas = !plan->shape->kernel.is_from_ptxas;
+  estimate->registers = plan->shape->kernel.is_from_ptxas ? plan->shape->kernel.registers : 0;
   return PTXVM_OK;
 }
 

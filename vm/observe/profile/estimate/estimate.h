@@ -32,7 +32,7 @@ typedef struct time_estimate {
   double seconds;
   double overhead_seconds; // The part that an empty kernel takes too.
   double bounds[BOUND_COUNT];
-  bool lacks_ptxas;
+  uint32_t registers; // By ptxas, or 0 if it could not be asked.
 } time_estimate;
 
 // For a launch whose blocks have all ended.
