@@ -174,11 +174,14 @@ static vm_pending *take(vm_queue *queue, vm_pending **link) {
 static void finish_copies(vm_async *async, const vm_mask *lanes, uint64_t before,
                           const uint32_t *commits, uint64_t left) {
   uint32_t most = 0;
-  for (uint32_t lane = 0; commits != NULL && lane < VM_BUNDLE_LANES; lane++)
-    most = commits[lane] > most ? commits[lane] : most;
+  VM_FOR_EACH_BIT(w, commits != NULL ? lanes->warps : 0) {
+    const uint32_t *own = commits + (size_t)w * VM_WARP_LANES;
+    for (size_t l = 0; l < VM_WARP_LANES; l++) most = own[l] > most ? own[l] : most;
+  }
   for (vm_pending **link = &async->copies.first; *link != NULL && (*link)->by.id < before;) {
     vm_pending *pending = *link;
-    if (commits == NULL || vm_is_awaited(most, pending->group, left)) {
+    if ((pending->by.lanes.warps & lanes->warps) != 0 &&
+ (commits == NULL || vm_is_awaited(most, pending->group, left))) {
       const vm_mask done = copy_lanes(pending, lanes, commits, left);
       if (done.warps != 0) report(pending, &done, VM_ASYNC_COMPLETE);
       vm_mask_remove(&pending->by.lanes, &done);

@@ -146,13 +146,46 @@ static bool update_element(vm_bundle *bundle, const vm_op *op, vm_request reques
   return true;
 }
 
+// Nearly always the lanes all reach one extent with one element each. False, with nothing done, if
+// they do not.
+static bool update_at_once(vm_bundle *bundle, const vm_op *op, uint32_t size) {
+  uint64_t hosts[VM_BUNDLE_LANES];
+  uint32_t steps[3];
+  vm_extent extent;
+  const uint64_t *addresses = vm_read(bundle, op->sources[0], &steps[0]);
+  if (!vm_find_extent(bundle, addresses[vm_first_lane(&bundle->active) & steps[0]], op->space, &extent) ||
+      !extent.is_writable || extent.space == PTX_SPACE_LOCAL || extent.size < size)
+    return false;
+  VM_FOR_EACH_BIT(w, bundle->active.warps) {
+    const uint64_t *own = addresses + (w * VM_WARP_LANES & steps[0]);
+    VM_FOR_EACH_BIT(l, bundle->active.lanes[w]) {
+      const uint64_t offset = own[l] - extent.start;
+      if (offset > extent.size - size || (own[l] & (size - 1)) != 0) return false;
+      hosts[w * VM_WARP_LANES + l] = (uintptr_t)extent.host + offset;
+    }
+  }
+  const char *b = vm_read(bundle, op->sources[1], &steps[1]);
+  const char *c = vm_read(bundle, op->sources[op->source_count - 1], &steps[2]);
+  const size_t width = vm_lane_bytes(op->sources[1]);
+  VM_FOR_EACH_BIT(w, bundle->active.warps) {
+    const uint32_t first = w * VM_WARP_LANES;
+    const void *values[] = {b + (first & steps[1]) * width, c + (first & steps[2]) * width};
+    vm_update_warp(op, extent.space == PTX_SPACE_SHARED, hosts + first, bundle->active.lanes[w], values,
+                   (char *)bundle->worker->scratch[0] + first * width);
+  }
+  return true;
+}
+
 const vm_op *vm_step_atomic(vm_bundle *bundle, const vm_op *op) {
   uint32_t count = (op->source_count - 1) / (op->detail != 0 ? 2 : 1);
   uint32_t size = count * vm_element_bytes(op->element);
   vm_report_row_access(bundle, op, op->sources[0], VM_ACCESS_ATOMIC, size);
   vm_request request = {
       .size = size, .alignment = size, .kind = VM_ACCESS_ATOMIC, .space = op->space};
-  for (uint32_t element = 0; element < (op->atomics != NULL ? count : 1); element++) {
+  // Several warps' updates of one word in global memory are better made as one, by the general way.
+  bool is_done = op->atomics != NULL && count == 1 && bundle->observers == NULL &&
+ vm_register_at(bundle, op->sources[0])->shape != VM_UNIFORM && update_at_once(bundle, op, size);
+  for (uint32_t element = 0; !is_done && element < (op->atomics != NULL ? count : 1); element++) {
     if (!update_element(bundle, op, request, element)) return NULL;
   }
   if (op->variant == VM_WEAK) return op + 1;

@@ -124,6 +124,10 @@ static bool bind_op(vm_image *image, const vm_code *code, uint32_t index) {
     op->results[i] = vm_ref_of(image, code, source->results[i]);
   for (uint32_t i = 0; i < op->source_count; i++)
     op->sources[i] = vm_ref_of(image, code, source->sources[i]);
+  for (uint32_t r = 0; op->kind == VM_OP_WARP && r < op->result_count; r++) {
+    for (uint32_t s = 0; s < op->source_count; s++)
+      op->rereads |= (uint8_t)((op->sources[s] == op->results[r]) << r);
+  }
   op->step = step_for(op);
   return bind_meaning(image, code, source, op);
 }

@@ -77,6 +77,7 @@ struct vm_op {
   vm_element element;
   bool is_signed;
   bool feeds_branch; // Its only result is read by the next op alone, which is a BRANCH.
+  uint8_t rereads;   // Of a WARP: a bit for each result whose row is also a source's.
   uint32_t result_count;
   uint32_t source_count;
   uint32_t target_count;

@@ -97,9 +97,7 @@ static void run_members(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_wa
 // A result goes straight to its register, unless that is a source too. Then it goes to scratch.
 static void *row_for(const vm_bundle *bundle, const vm_op *op, uint32_t result) {
   const vm_ref ref = op->results[result];
-  uint32_t uses = 0;
-  for (uint32_t i = 0; i < op->source_count; i++) uses |= op->sources[i] == ref;
-  if (uses != 0) return bundle->worker->scratch[result];
+  if ((op->rereads >> result & 1) != 0) return bundle->worker->scratch[result];
   return vm_open(bundle, vm_register_at(bundle, ref), ref, vm_must_keep(bundle, op));
 }
 
@@ -122,26 +120,28 @@ static bool all_members_are_active(const vm_bundle *bundle, const uint32_t *mask
 
 const vm_op *vm_step_warp(vm_bundle *bundle, const vm_op *op) {
   const char *rows[VM_WARP_SOURCES + 1];
-  uint32_t steps[VM_WARP_SOURCES + 1];
-  const uint32_t *masks = vm_read(bundle, op->sources[0], &steps[0]);
-  if (!all_members_are_active(bundle, masks, steps[0])) {
+  size_t pitches[VM_WARP_SOURCES + 1];
+  uint32_t mask_step = 0;
+  const uint32_t *masks = vm_read(bundle, op->sources[0], &mask_step);
+  if (!all_members_are_active(bundle, masks, mask_step)) {
     bundle->is_unsettled = true;
     return vm_park_active(bundle, op, VM_MEETING_WARP);
   }
   if (op->warp == NULL && bundle->observers == NULL) return op + 1;
 
   const uint32_t count = op->source_count;
-  for (uint32_t i = 1; i < count; i++) rows[i] = vm_read(bundle, op->sources[i], &steps[i]);
+  for (uint32_t i = 1, step = 0; i < count; i++) {
+    rows[i] = vm_read(bundle, op->sources[i], &step);
+    pitches[i] = (VM_WARP_LANES & step) * vm_lane_bytes(op->sources[i]);
+  }
   void *to[VM_WARP_RESULTS] = {0};
   for (uint32_t i = 0; i < op->result_count; i++) to[i] = row_for(bundle, op, i);
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
     const uint32_t first = w * VM_WARP_LANES;
     vm_warp operands;
-    for (uint32_t i = 1; i < count; i++) {
-      operands.sources[i - 1] = rows[i] + (first & steps[i]) * vm_lane_bytes(op->sources[i]);
-    }
+    for (uint32_t i = 1; i < count; i++) operands.sources[i - 1] = rows[i] + w * pitches[i];
     for (uint32_t rest = bundle->active.lanes[w]; rest != 0; rest &= ~operands.members) {
-      operands.member_mask = masks[(first & steps[0]) + __builtin_ctz(rest)];
+      operands.member_mask = masks[(first & mask_step) + __builtin_ctz(rest)];
       operands.members = operands.member_mask & rest;
       run_members(bundle, op, w, &operands, to);
       if (bundle->worker->stopped) return NULL;

@@ -51,7 +51,10 @@ ptxvm_library(
         "meanings.h",
         "native.h",
     ],
-    copts = ["-fno-strict-aliasing"],
+    copts = [
+        "-fno-strict-aliasing",
+        "-ftree-vectorize",
+    ],
     visibility = [
         "//tests:__subpackages__",
         "//tools:__pkg__",

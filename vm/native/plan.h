@@ -43,6 +43,7 @@ typedef struct vm_stop {
   uint32_t block;
   bool is_final;         // It never comes back.
   bool is_plain_barrier; // __syncthreads()
+  uint32_t sources_in_rows; // So many of its first are still there from the stop before.
   uint64_t *saved;       // The registers that are needed, and have changed since the last stop.
   uint64_t *passing;     // Those that the running lanes need afterwards, the results apart.
 } vm_stop;

@@ -33,16 +33,22 @@ static void to_row(vm_native_state *state, uint32_t warp, uint32_t lanes, vm_val
   vm_ref ref = bundle->root->code->rows[vm_number_of(value)];
   char *row = vm_open(bundle, vm_register_in(bundle, bundle->root, ref), ref, true);
   row += warp % VM_BUNDLE_WARPS * VM_WARP_LANES * vm_lane_bytes(ref);
-  if (is_plain_vector(&plan->facts, value, lanes) && !has_any_nan) {
+  if (is_plain_vector(&plan->facts, value, lanes)) {
     vm_copy_lanes(row, slots + slot->vector, ref);
+    uint32_t *words = (uint32_t *)row;
+    for (uint32_t l = 0; has_any_nan && l < VM_WARP_LANES; l++)
+      words[l] = float_canonical(FORMAT_F32, words[l]);
     return;
   }
   uint64_t bits[VM_WARP_LANES];
   vm_expand_parts(&plan->facts, value, (const uint64_t *)(slots + slot->scalars),
                   slots + slot->vector, bits);
-  VM_FOR_EACH_BIT(l, lanes) {
-    vm_put_lane(row, ref, l,
-                has_any_nan ? float_canonical(FORMAT_F32, (uint32_t)bits[l]) : bits[l]);
+  for (uint32_t l = 0; has_any_nan && l < VM_WARP_LANES; l++)
+    bits[l] = float_canonical(FORMAT_F32, (uint32_t)bits[l]);
+  if (lanes == UINT32_MAX) {
+    for (uint32_t l = 0; l < VM_WARP_LANES; l++) vm_put_lane(row, ref, l, bits[l]);
+  } else {
+    VM_FOR_EACH_BIT(l, lanes) { vm_put_lane(row, ref, l, bits[l]); }
   }
 }
 
@@ -60,6 +66,12 @@ static void to_slot(vm_native_state *state, uint32_t warp, vm_value value) {
   const vm_slot *slot = &state->plan->slots[vm_number_of(value)];
   char *slots = vm_slots_of(state, warp);
   vm_ref ref = bundle->root->code->rows[vm_number_of(value)];
+  vm_register *reg = vm_register_in(bundle, bundle->root, ref);
+  if (is_plain_vector(a, value, state->lanes[warp]) && reg->shape == VM_VARYING) {
+    const char *row = vm_row_of(reg, ref);
+    vm_copy_lanes(slots + slot->vector, row + warp % VM_BUNDLE_WARPS * VM_WARP_LANES * vm_lane_bytes(ref), ref);
+    return;
+  }
   VM_FOR_EACH_BIT(l, state->lanes[warp]) {
     uint64_t bits =
         vm_get_in(bundle, bundle->root, ref, warp % VM_BUNDLE_WARPS * VM_WARP_LANES + l);
@@ -126,7 +138,7 @@ static void report_stops(vm_native_state *state, vm_bundle *bundle, uint32_t war
     const vm_ir_op *source = &state->plan->facts.function->ops[stop->op];
     const vm_op *op = vm_bound_op(bundle, stop->op);
     const vm_mask mask = vm_warp_mask(w, state->lanes[warp]);
-    for (uint32_t s = 0; s < source->source_count; s++)
+    for (uint32_t s = stop->sources_in_rows; s < source->source_count; s++)
       to_row(state, warp, state->lanes[warp], source->sources[s]);
     bool yields = op->kind == VM_OP_LOOP;
     vm_park(bundle, &mask, bundle->root, yields ? op->targets[0] : op,

@@ -51,36 +51,36 @@ static void serve_handler(vm_native_state *state, uint32_t index, uint32_t warp,
 
 // ---- Accesses ----
 
+static void expand_runs(const vm_analysis *a, vm_pattern p, const uint64_t *scalars, uint64_t *lanes) {
+  const uint64_t step = (uint64_t)(p.scale != 0 ? p.stride / p.scale : p.stride);
+  for (uint32_t run = 0; run < a->runs; run++, lanes += a->run_lanes) {
+    for (uint32_t l = 0; l < a->run_lanes; l++) {
+      lanes[l] = scalars[run] + (p.scale == 0 ? step * l
+                        : (uint64_t)((int64_t)p.scale * (int32_t)(scalars[a->runs + run] + step * l)));
+    }
+  }
+}
+
 void vm_expand_parts(const vm_analysis *a, vm_value value, const uint64_t *scalars,
                      const void *vector, uint64_t lanes[VM_WARP_LANES]) {
-  vm_pattern p = vm_pattern_of(a, value);
-  const uint64_t width = vm_is_wide(value) ? UINT64_MAX : UINT32_MAX;
-  uint32_t run_shift = (uint32_t)__builtin_ctz(a->run_lanes);
-  int64_t step = p.scale != 0 ? p.stride / p.scale : p.stride;
-  for (uint32_t lane = 0; lane < VM_WARP_LANES; lane++) {
-    uint32_t run = lane >> run_shift;
-    uint64_t along = (uint64_t)step * (lane & (a->run_lanes - 1));
-    uint64_t bits = p.value;
-    switch (p.kind) {
-    case VM_PATTERN_UNIFORM: bits = scalars[0]; break;
-    case VM_PATTERN_LINEAR:
-      bits =
-          scalars[run] +
-          (p.scale == 0 ? along
-                        : (uint64_t)((int64_t)p.scale * (int32_t)(scalars[a->runs + run] + along)));
-      break;
-    case VM_PATTERN_INDEXED:
-      bits = scalars[0] + (uint64_t)((int64_t)p.scale * ((const int32_t *)vector)[lane]);
-      break;
-    case VM_PATTERN_VARYING:
-      bits = vm_is_predicate(a->function, value) ? *(const uint32_t *)vector >> lane & 1
-             : vm_is_wide(value)                 ? ((const uint64_t *)vector)[lane]
-                                                 : ((const uint32_t *)vector)[lane];
-      break;
-    default: break;
-    }
-    lanes[lane] = bits & width;
+#define EACH_LANE(bits) for (uint32_t l = 0; l < VM_WARP_LANES; l++) lanes[l] = (bits)
+  const vm_pattern p = vm_pattern_of(a, value);
+  if (p.kind <= VM_PATTERN_UNIFORM) {
+    const uint64_t bits = p.kind == VM_PATTERN_UNIFORM ? scalars[0] : p.value;
+    EACH_LANE(bits);
+  } else if (p.kind == VM_PATTERN_LINEAR) {
+    expand_runs(a, p, scalars, lanes);
+  } else if (p.kind == VM_PATTERN_INDEXED) {
+    EACH_LANE(scalars[0] + (uint64_t)((int64_t)p.scale * ((const int32_t *)vector)[l]));
+  } else if (vm_is_predicate(a->function, value)) {
+    EACH_LANE(*(const uint32_t *)vector >> l & 1);
+  } else if (vm_is_wide(value)) {
+    EACH_LANE(((const uint64_t *)vector)[l]);
+  } else {
+    EACH_LANE(((const uint32_t *)vector)[l]);
   }
+  if (!vm_is_wide(value)) EACH_LANE((uint32_t)lanes[l]);
+#undef EACH_LANE
 }
 
 static vm_request request_of(const vm_native_state *state, uint32_t index, uint64_t address) {
@@ -250,16 +250,17 @@ static void serve_warp(vm_native_state *state, uint32_t index, uint32_t warp, ui
   if (has_failed(state)) return;
   vm_bundle *bundle = vm_bundle_of(state, warp);
   const vm_op *op = vm_bound_op(bundle, index);
-  char *operand = operand_at(state, 0);
-  vm_warp operands;
-  for (uint32_t i = 0; i < op->result_count; i++, operand += VM_OPERAND_BYTES)
-    operands.results[i] = operand;
-  for (uint32_t i = 1; i < op->source_count; i++)
-    operands.sources[i - 1] = operand + i * VM_OPERAND_BYTES;
-  operands.members = lanes;
-  operands.member_mask = *(const uint32_t *)operand;
+  vm_warp *operands = &state->warp_operands[op->result_count];
+  const char *mask = operand_at(state, op->result_count);
+  if (operands->sources[0] == NULL) {
+    for (uint32_t i = 0; i < op->result_count; i++) operands->results[i] = operand_at(state, i);
+    for (uint32_t i = 1; i <= VM_WARP_SOURCES && op->result_count + i <= state->plan->most_operands; i++)
+      operands->sources[i - 1] = operand_at(state, op->result_count + i);
+  }
+  operands->members = lanes;
+  operands->member_mask = *(const uint32_t *)mask;
   bundle->frame = bundle->root;
-  vm_run_warp_handler(bundle, op, warp % VM_BUNDLE_WARPS, &operands);
+  vm_run_warp_handler(bundle, op, warp % VM_BUNDLE_WARPS, operands);
 }
 
 void vm_finish_atomics(vm_native_state *state) {

@@ -109,6 +109,7 @@ struct vm_native_state {
   uint32_t pauses; // Of that warp, since it last started.
   vm_noted_fault fault;
   vm_waiting_atomics atomics;
+  vm_warp warp_operands[VM_WARP_RESULTS + 1]; // By an op's count of results, once it has been met.
 };
 
 static inline size_t vm_site_offset(uint32_t site) {

@@ -43,8 +43,9 @@ static void load_tiles(const vm_warp *warp) {
   char *rows[VM_WARP_LANES];
   const unsigned count = warp->instruction->modifiers->matrix_count;
   if (!find_rows(warp, count, rows, false)) return;
+  const bool is_transposed = transposes(warp);
   for (size_t i = 0; i < count; i++)
-    tensor_gather(warp->results[i], (const char *const *)rows + i * TILE_LINES, transposes(warp));
+    tensor_gather(warp->results[i], (const char *const *)rows + i * TILE_LINES, is_transposed);
 }
 
 static void store_tiles(const vm_warp *warp) {
@@ -72,21 +73,36 @@ typedef struct {
   const uint32_t *strides; // NULL where the instruction has none.
 } transfer;
 
-static transfer transfer_of(const vm_warp *warp) {
-  const ptx_instruction *instruction = warp->instruction;
+// What is decoded beforehand.
+typedef union {
+  struct {
+    uint8_t bits, lines, length, run, stack, runs, registers;
+    bool is_store : 1, along_lines : 1, has_stride : 1;
+  };
+  uint64_t detail;
+} decoded;
+
+static decoded decode(const ptx_instruction *instruction) {
   ptx_opcode opcode = instruction->opcode;
   matrix_role role = opcode == PTX_OP_WMMA_LOAD_A   ? MATRIX_A
                      : opcode == PTX_OP_WMMA_LOAD_B ? MATRIX_B
                                                     : MATRIX_C;
-  transfer move = {.layout = fragment_of(instruction, role, instruction->type),
-                   .is_store = opcode == PTX_OP_WMMA_STORE_D};
-  bool column_major = instruction->modifiers->layouts[0] == PTX_LAYOUT_COL;
-  move.along_lines = column_major == move.layout.lines_are_columns;
-  move.registers = operand_registers(&instruction->operands[move.is_store ? 1 : 0]);
-  move.piece_elements = move.along_lines && move.layout.bits < 32 ? move.layout.run : 1;
-  if (instruction->operand_count > 2)
-    move.strides = warp->sources[move.is_store ? 1 + move.registers : 1];
-  return move;
+  const fragment layout = fragment_of(instruction, role, instruction->type);
+  const bool is_store = opcode == PTX_OP_WMMA_STORE_D;
+  const bool column_major = instruction->modifiers->layouts[0] == PTX_LAYOUT_COL;
+  return (decoded){{(uint8_t)layout.bits, (uint8_t)layout.lines, (uint8_t)layout.length,
+                    (uint8_t)layout.run, (uint8_t)layout.stack, (uint8_t)layout.runs,
+                    (uint8_t)operand_registers(&instruction->operands[is_store]), is_store,
+                    column_major == layout.lines_are_columns, instruction->operand_count > 2}};
+}
+
+VM_INLINE transfer transfer_of(const vm_warp *warp, decoded d) {
+  return (transfer){.layout = {.bits = d.bits, .lines = d.lines, .length = d.length, .run = d.run, .stack = d.stack, .runs = d.runs},
+                    .is_store = d.is_store,
+                    .along_lines = d.along_lines,
+                    .registers = d.registers,
+                    .piece_elements = d.along_lines && d.bits < 32 ? d.run : 1,
+                    .strides = d.has_stride ? warp->sources[d.is_store ? 1 + d.registers : 1] : NULL};
 }
 
 static uint64_t load_bits(const void *memory, unsigned bits) {
@@ -130,13 +146,10 @@ static bool move_piece(const vm_warp *warp, const transfer *move, unsigned lane,
 // Whether a whole warp agrees on the address and the stride.
 static bool is_uniform(const vm_warp *warp, const uint32_t *strides) {
   const uint64_t *addresses = warp->sources[0];
-  uint64_t differences = ~warp->members;
-  for (unsigned lane = 0; lane < VM_WARP_LANES; lane++)
-    differences |= addresses[lane] ^ addresses[0];
-  uint32_t others = 0;
-  for (unsigned lane = 0; strides != NULL && lane < VM_WARP_LANES; lane++)
-    others |= strides[lane] ^ strides[0];
-  return (differences | others) == 0;
+  const size_t others = VM_WARP_LANES - 1;
+  return warp->members == UINT32_MAX &&
+         memcmp(addresses, addresses + 1, others * sizeof *addresses) == 0 &&
+         (strides == NULL || memcmp(strides, strides + 1, others * sizeof *strides) == 0);
 }
 
 // Eight rows of memory, `pitch` apart, that make one register.
@@ -144,6 +157,7 @@ VM_INLINE void move_tile(const vm_warp *warp, const transfer *move, unsigned reg
                          size_t pitch) {
   const char *rows[TILE_LINES];
   if (!move->is_store) {
+#pragma GCC unroll 8
     for (size_t row = 0; row < TILE_LINES; row++) rows[row] = memory + row * pitch;
     tensor_gather(warp->results[reg], rows, !move->along_lines);
     return;
@@ -186,7 +200,7 @@ VM_INLINE void move_block(const vm_warp *warp, const transfer *move, unsigned ru
   }
 }
 
-static bool move_blocks(const vm_warp *warp, const transfer *move) {
+VM_INLINE bool move_blocks(const vm_warp *warp, const transfer *move) {
   const fragment *layout = &move->layout;
   const uint64_t address = *(const uint64_t *)warp->sources[0];
   const unsigned across = move->along_lines ? layout->length : layout->lines;
@@ -218,7 +232,7 @@ static bool move_blocks(const vm_warp *warp, const transfer *move) {
 }
 
 static void move_fragment(const vm_warp *warp) {
-  transfer move = transfer_of(warp);
+  const transfer move = transfer_of(warp, (decoded){.detail = warp->detail});
   if (move_blocks(warp, &move)) return;
   const fragment *layout = &move.layout;
   unsigned elements = move.registers * (layout->bits < 32 ? 32 / layout->bits : 1);
@@ -233,7 +247,24 @@ static void move_fragment(const vm_warp *warp) {
   }
 }
 
-static vm_warp_function *function_for(const ptx_instruction *instruction) {
+// Nearly every load in a loop is of 16 by 16 halves, so that gets code of its own.
+static void load_square(const vm_warp *warp) {
+  decoded d = {.detail = warp->detail};
+  d.bits = d.lines = d.length = 16;
+  d.run = 2;
+  d.is_store = false;
+  const transfer move = transfer_of(warp, d);
+  if (!move_blocks(warp, &move)) move_fragment(warp);
+}
+
+static vm_warp_function *bind_fragment(const ptx_instruction *instruction, uint64_t *detail) {
+  const decoded d = decode(instruction);
+  *detail = d.detail;
+  bool is_square = d.bits == 16 && d.lines == 16 && d.length == 16 && d.run == 2;
+  return is_square && !d.is_store ? load_square : move_fragment;
+}
+
+static vm_warp_function *function_for(const ptx_instruction *instruction, uint64_t *detail) {
   bool is_tile = instruction->type == PTX_TYPE_B16 && instruction->modifiers->shape.n == TILE_LINES;
   switch (instruction->opcode) {
   case PTX_OP_LDMATRIX: return is_tile ? load_tiles : NULL;
@@ -242,12 +273,12 @@ static vm_warp_function *function_for(const ptx_instruction *instruction) {
   case PTX_OP_WMMA_LOAD_A:
   case PTX_OP_WMMA_LOAD_B:
   case PTX_OP_WMMA_LOAD_C:
-  case PTX_OP_WMMA_STORE_D: return move_fragment;
+  case PTX_OP_WMMA_STORE_D: return bind_fragment(instruction, detail);
   default: return NULL;
   }
 }
 
 bool ops_bind_matrix_move(const ptx_instruction *instruction, vm_binding *binding) {
-  binding->warp = function_for(instruction);
+  binding->warp = function_for(instruction, &binding->detail);
   return binding->warp != NULL;
 }

@@ -79,10 +79,8 @@ static void expand_rows(const vm_warp *warp, plan shape, operands *o) {
   o->product.gaps = o->gaps;
 }
 
-VM_INLINE void gather(const vm_warp *warp, operands *o) {
-  const plan shape = {.detail = warp->detail};
+VM_INLINE void gather_as(const vm_warp *warp, plan shape, unsigned c_tiles, unsigned d_tiles, operands *o) {
   const ptx_modifiers *modifiers = warp->instruction->modifiers;
-  const ptx_type c_type = modifiers->types[modifiers->type_count - 1];
   o->product =
       (tensor_product){.a_type = shape.row_type,
                        .b_type = shape.column_type,
@@ -97,13 +95,14 @@ VM_INLINE void gather(const vm_warp *warp, operands *o) {
                        .b = o->b,
                        .c = o->c,
                        .d = o->d};
-  const unsigned c_tiles = c_type == PTX_TYPE_F16 ? 1 : 2;
-  const unsigned d_tiles = warp->instruction->type == PTX_TYPE_F16 ? 1 : 2;
+#pragma GCC unroll 2
   for (unsigned group = 0, block = 0; group < shape.row_groups; group++) {
+#pragma GCC unroll 2
     for (unsigned step = 0; step < shape.steps; step++) {
       o->a[group * shape.steps + step] =
           warp->sources[shape.rows + stacked(shape, group, shape.steps, step)];
     }
+#pragma GCC unroll 2
     for (unsigned column = 0; column < shape.column_groups; column++, block++) {
       unsigned at = stacked(shape, group, shape.column_groups, column);
       for (unsigned i = 0; i < c_tiles; i++)
@@ -117,11 +116,31 @@ VM_INLINE void gather(const vm_warp *warp, operands *o) {
   if (warp->instruction->opcode == PTX_OP_MMA_SP) expand_rows(warp, shape, o);
 }
 
+static void gather(const vm_warp *warp, operands *o) {
+  const ptx_modifiers *modifiers = warp->instruction->modifiers;
+  const ptx_type c_type = modifiers->types[modifiers->type_count - 1];
+  gather_as(warp, (plan){.detail = warp->detail}, c_type == PTX_TYPE_F16 ? 1 : 2,
+            warp->instruction->type == PTX_TYPE_F16 ? 1 : 2, o);
+}
+
 static void multiply(const vm_warp *warp) {
   operands o;
   gather(warp, &o);
   tensor_multiply(&o.product);
 }
+
+// 16 rows, two steps and sums of 32 bits are so usual that they get code of their own.
+VM_INLINE void multiply_usual(const vm_warp *warp, uint8_t column_groups) {
+  plan shape = {.detail = warp->detail};
+  shape.row_groups = shape.steps = 2;
+  shape.column_groups = column_groups;
+  operands o;
+  gather_as(warp, shape, 2, 2, &o);
+  tensor_multiply(&o.product);
+}
+
+static void multiply_by_8(const vm_warp *warp) { multiply_usual(warp, 1); }
+static void multiply_by_16(const vm_warp *warp) { multiply_usual(warp, 2); }
 
 // ---- Forms that take more than one step of the tensor core, or conversions ----
 
@@ -318,7 +337,10 @@ static vm_warp_function *function_for(const ptx_instruction *instruction) {
   bool has_parts = type == PTX_TYPE_E4M3 || type == PTX_TYPE_E5M2 ||
                    (type == PTX_TYPE_TF32 && instruction->opcode == PTX_OP_WMMA_MMA) ||
                    instruction->type != modifiers->types[modifiers->type_count - 1];
-  return has_parts ? multiply_in_parts : multiply;
+  if (has_parts) return multiply_in_parts;
+  const plan shape = plan_of(instruction);
+  if (shape.row_groups != 2 || shape.steps != 2 || instruction->type == PTX_TYPE_F16) return multiply;
+  return shape.column_groups == 1 ? multiply_by_8 : multiply_by_16;
 }
 
 bool ops_bind_matrix_multiply(const ptx_instruction *instruction, vm_binding *binding) {
