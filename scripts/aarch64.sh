@@ -21,7 +21,7 @@ fetch_arm_packages() {
 }
 
 need_sysroot() {
-  local packages=("${library_packages[@]}" libc6-dev libcriterion-dev python3) file
+  local packages=("${library_packages[@]}" libc6-dev libcriterion-dev libllvm15 python3) file
   [[ -f $sysroot/packages.txt && $(<"$sysroot/packages.txt") == "${packages[*]}" ]] && return
   say "unpacking the arm64 packages of ${packages[*]} in $sysroot"
   rm -rf "$sysroot"
@@ -61,7 +61,7 @@ test_aarch64() {
   # Bazel takes the cross tools for the host's, which works because the build runs nothing it makes.
   bazel build --config=aarch64 "--repo_env=CC=$sysroot/cross/gcc" \
     "--repo_env=PATH=/usr/aarch64-linux-gnu/bin:/usr/bin:/bin" \
-    //:installed //tests/vm/ops:ops_test //tests/support:qemu_exec.so
+    //:installed //tests/vm/ops:ops_test //tests/vm/native:native_test //tests/support:qemu_exec.so
   cd "$root" || exit
   # The default processor has pointer authentication, which is very slow to emulate.
   export QEMU_LD_PREFIX=$sysroot QEMU_CPU=neoverse-n1 PYTHONHOME=$sysroot/usr
