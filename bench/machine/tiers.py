@@ -69,12 +69,37 @@ def second() -> None:
             print(f"  {case.name:12}{cold * 1e3:8.1f} ms{warm * 1e3:8.2f} ms")
 
 
+def side_by_side(case: Case, count: int) -> float:
+    """The time for a launch where so many processes, of one thread each, share the work."""
+    context = multiprocessing.get_context("fork")
+    ready, times = context.Barrier(count), context.SimpleQueue()
+
+    def work(machine: Machine, case: Case) -> float:
+        machine.launch(case)
+        ready.wait()
+        times.put(best_time(machine, case, 4))
+        return float(best_time(machine, case, 2))  # The others are still timing.
+
+    settings = {"VM_TIER": "native", "VM_THREADS": "1"}
+    processes = [context.Process(target=measure, args=(work, case, settings)) for _ in range(count)]
+    for process in processes:
+        process.start()
+    rate = sum(1 / times.get() for _ in processes)
+    for process in processes:
+        process.join()
+    return float(1 / rate)
+
+
 def cores() -> None:
     count = len(os.sched_getaffinity(0))
-    print(f"One core, {count} cores, and the gain:")
+    print(f"One core, {count} cores, the gain, and that of {count} separate processes:")
+    gains = []
     for case in CASES:
         one, many = (apart(steady, case, VM_TIER="native", VM_THREADS=str(n)) for n in (1, count))
-        print(f"  {case.name:12}{one * 1e3:8.2f} ms{many * 1e3:8.2f} ms{one / many:8.1f}")
+        gains.append((one / many, one / side_by_side(case, count)))
+        times = f"{one * 1e3:8.2f} ms{many * 1e3:8.2f} ms"
+        print(f"  {case.name:12}{times}{gains[-1][0]:8.1f}{gains[-1][1]:8.1f}")
+    print("  mean", *(f"{statistics.geometric_mean(c):.1f}" for c in zip(*gains, strict=True)))
 
 
 if __name__ == "__main__":

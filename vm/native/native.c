@@ -101,14 +101,10 @@ static void free_entries(void *list) {
   give_lock();
 }
 
-// The tensor cores' work is the same code in both tiers, and the interpreter reaches it sooner.
+// A wgmma and its copies are the same code in both tiers, and the interpreter reaches them sooner.
 static bool has_products(const vm_ir_function *entry_function) {
   for (uint32_t i = 0; i < entry_function->op_count; i++) {
-    const ptx_instruction *instruction = entry_function->ops[i].instruction;
-    ptx_opcode opcode = instruction != NULL ? instruction->opcode : PTX_OP_RET;
-    if (opcode == PTX_OP_MMA || opcode == PTX_OP_MMA_SP || opcode == PTX_OP_WMMA_MMA ||
-        opcode == PTX_OP_WGMMA_MMA_ASYNC)
-      return true;
+    if (entry_function->ops[i].kind == VM_OP_PRODUCT) return true;
   }
   return false;
 }
