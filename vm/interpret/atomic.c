@@ -72,16 +72,38 @@ static uint64_t lane_of(const void *row, bool wide, uint32_t lane) {
   return wide ? ((const uint64_t *)row)[lane] : ((const uint32_t *)row)[lane];
 }
 
+// A processor may hold a load back until it knows where every earlier store goes, so this loads a
+// few addresses together.
+static void count_in_shared(const uint64_t *addresses, uint32_t lanes, const uint32_t *values,
+                            uint32_t *olds) {
+  enum { TOGETHER = 8 };
+  if (lanes != UINT32_MAX) {
+    VM_FOR_EACH_BIT(l, lanes) {
+      uint32_t *counter = vm_host_pointer(addresses[l]);
+      olds[l] = *counter;
+      *counter += values[l];
+    }
+    return;
+  }
+  for (size_t first = 0; first < VM_WARP_LANES; first += TOGETHER) {
+    uint32_t *counters[TOGETHER];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < TOGETHER; i++) counters[i] = vm_host_pointer(addresses[first + i]);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < TOGETHER; i++) {
+      const uint32_t old = *counters[i];
+      *counters[i] = old + values[first + i];
+      olds[first + i] = old;
+    }
+  }
+}
+
 void vm_update_warp(const vm_op *op, bool is_shared, const uint64_t *addresses, uint32_t lanes,
                     const void *const values[2], void *olds) {
   ptx_type type = op->instruction->type;
   if (is_shared && op->instruction->modifiers->combine == PTX_COMBINE_ADD &&
       (type == PTX_TYPE_U32 || type == PTX_TYPE_S32)) {
-    VM_FOR_EACH_BIT(l, lanes) {
-      uint32_t *counter = vm_host_pointer(addresses[l]);
-      uint32_t old = ((uint32_t *)olds)[l] = *counter;
-      *counter = old + ((const uint32_t *)values[0])[l];
-    }
+    count_in_shared(addresses, lanes, values[0], olds);
     return;
   }
   bool wide = op->element == VM_ELEMENT_64;

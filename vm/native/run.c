@@ -113,7 +113,6 @@ static uint32_t run(vm_native_state *state, uint32_t from, uint32_t warps) {
   }
   state->paused_warp = VM_BLOCK_WARPS;
   uint32_t stop = state->compiled->code(state, from, warps);
-  if (state->atomics.count > 0) vm_finish_atomics(state);
   if (UNLIKELY(state->fault.order != 0)) vm_raise_noted_fault(state);
   return stop;
 }
@@ -180,6 +179,7 @@ static void run_fresh(vm_native_state *state) {
         (31 - (uint32_t)__builtin_clz(earlier != 0 ? earlier : warps)) / VM_BUNDLE_WARPS;
     if (stop == 0) warps = 0;
     from = stop != UINT32_MAX ? stop : common_stop(state, &warps);
+    if (state->atomics.count > 0 && (warps != 0 || !worker->goes_straight_on)) vm_finish_atomics(state);
   } while (state->plan->stops[from].is_plain_barrier);
   for (uint32_t i = 0; i < worker->grid->bundle_count; i++) block->bundles[i]->path_count = 0;
   for (uint32_t i = 0; i < worker->grid->bundle_count; i++) {
@@ -198,6 +198,7 @@ static void resume(vm_native_state *state, vm_bundle *bundle, uint32_t warps) {
   }
   state->locals[first / VM_BUNDLE_WARPS] = bundle->local; // A call may have moved it.
   run(state, from, warps << first);
+  vm_finish_atomics(state);
   if (!bundle->worker->stopped) report_stops(state, bundle, warps);
 }
 

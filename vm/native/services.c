@@ -265,20 +265,23 @@ static void serve_warp(vm_native_state *state, uint32_t index, uint32_t warp, ui
 
 void vm_finish_atomics(vm_native_state *state) {
   vm_waiting_atomics *waiting = &state->atomics;
-  const void *values[] = {waiting->values, waiting->values};
-  uint64_t olds[VM_WARP_LANES];
-  vm_update_warp(waiting->op, false, waiting->addresses,
-                 (uint32_t)((UINT64_C(1) << waiting->count) - 1), values, olds);
+  for (uint32_t first = 0; first < waiting->count; first += VM_WARP_LANES) {
+    const char *row = (const char *)waiting->values + first * vm_lane_bytes(waiting->op->sources[1]);
+    const uint64_t count = min_u64(waiting->count - first, VM_WARP_LANES);
+    uint64_t olds[VM_WARP_LANES];
+    vm_update_warp(waiting->op, false, waiting->addresses + first,
+                   (uint32_t)((UINT64_C(1) << count) - 1), (const void *[]){row, row}, olds);
+  }
   waiting->count = 0;
 }
 
-// A reduction ends with one lane of each warp adding to a word that every core wants. Doing a
-// block's additions together takes that word from the other cores once.
+// A reduction ends with one lane of each warp adding to a word that every core wants. Doing many
+// additions together takes that word from the other cores once.
 static void postpone_atomic(vm_native_state *state, const vm_op *op, uint32_t lanes,
                             const void *values) {
   vm_waiting_atomics *waiting = &state->atomics;
   VM_FOR_EACH_BIT(l, lanes) {
-    if (waiting->count == VM_WARP_LANES || (waiting->count > 0 && waiting->op != op))
+    if (waiting->count == COUNT_OF(waiting->addresses) || (waiting->count > 0 && waiting->op != op))
       vm_finish_atomics(state);
     waiting->op = op;
     waiting->addresses[waiting->count] = state->addresses[l];
@@ -315,6 +318,7 @@ static void serve_atomic(vm_native_state *state, uint32_t index, uint32_t warp, 
 static void serve_pause(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
                         uint32_t fuel) {
   vm_bundle *bundle = activate(state, warp, lanes);
+  vm_finish_atomics(state);
   bool is_late = state->fault.order != 0 && order_of(state, index, warp, fuel) > state->fault.order;
   state->pauses = state->paused_warp == warp ? state->pauses + 1 : 1;
   state->paused_warp = warp;

@@ -62,12 +62,13 @@ typedef struct vm_noted_fault {
   uint64_t address;
 } vm_noted_fault;
 
-// Atomics that wait for the end of the run.
+// Atomics that wait for the end of the run; or if that ends the block, and another follows at once,
+// for the end of that.
 typedef struct vm_waiting_atomics {
   const vm_op *op;
   uint32_t count;
-  uint64_t addresses[VM_WARP_LANES];
-  uint64_t values[VM_WARP_LANES]; // A row, of the op's width.
+  uint64_t addresses[VM_BUNDLE_LANES];
+  uint64_t values[VM_BUNDLE_LANES]; // A row, of the op's width.
 } vm_waiting_atomics;
 
 struct vm_native_state {
@@ -76,6 +77,7 @@ struct vm_native_state {
   _Alignas(64) char staging[VM_WARP_LANES * VM_LARGEST_LANE];
   uint64_t addresses[VM_WARP_LANES]; // Also the vector of an address's parts.
   uint64_t bases[2 * VM_MOST_RUNS];
+  char nowhere[VM_LARGEST_LANE];
 
   // By warp.
   uint32_t stops[VM_BLOCK_WARPS];

@@ -1,9 +1,6 @@
 // Loads, stores and atomics: their registers, and the choice of a way.
 #include "vm/native/emit/access.h"
 
-// A loop that rereads a volatile word of shared memory may be waiting, so it pauses this often.
-enum { FUEL_WHILE_POLLING = 16 };
-
 void emit_access(emitter *e) {
   e->site = ll_literal(64, e->planned->site);
   if (e->op->kind == VM_OP_ATOMIC) {
@@ -16,7 +13,5 @@ void emit_access(emitter *e) {
     values[i - 1] = read_lanes(e, e->op->sources[i]);
   (e->planned->way == VM_WAY_DENSE ? emit_dense : emit_scattered)(e, values, loaded);
   for (uint32_t i = 0; i < e->op->result_count; i++) write_result(e, i, loaded[i]);
-  if (loads(e) && e->op->variant == VM_STRONG) {
-    ll_set(e->w, e->fuel, F("umin(a,b)", ll_get(e->w, e->fuel), ll_number(FUEL_WHILE_POLLING)));
-  }
+  if (loads(e)) note_poll(e);
 }

@@ -13,6 +13,11 @@ static inline uint32_t element_count(const emitter *e) {
 }
 static inline bool loads(const emitter *e) { return e->op->kind == VM_OP_LOAD; }
 
+// A loop that rereads a word of shared memory may be waiting, so it pauses every few turns.
+static inline void note_poll(emitter *e) {
+  if (e->op->variant == VM_STRONG) ll_set(e->w, e->fuel, F("umin(a,16)", ll_get(e->w, e->fuel)));
+}
+
 // ---- runs.c: moving the data. `hosts` are the addresses of the runs. ----
 
 void load_runs(emitter *e, const ll *hosts, int64_t offset, warp_value *elements);

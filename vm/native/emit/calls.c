@@ -1,4 +1,6 @@
 // Calls from native code: to the services, and to the loops that copy lanes one at a time.
+#include <string.h>
+
 #include "vm/native/emit/emitter.h"
 
 void call_service(emitter *e, vm_service_kind kind, ll lanes, bool is_rare) {
@@ -68,28 +70,87 @@ void emit_call(emitter *e, vm_service_kind kind) {
   write_operands(e);
 }
 
-void call_lane_copy(emitter *e, ll addresses, bool loads) {
+// ---- Copying lanes ----
+
+// A processor may hold a load back until it knows where every earlier store goes. So where many
+// lanes are active, a few addresses are loaded together, and idle lanes copy to or from nowhere.
+enum { LANES_TOGETHER = 8, FEW_LANES = 8 };
+
+static ll lane_address(emitter *e, ll lane, unsigned after) {
+  return ll_load(e->w, ll_integers(64, 0), F("add(a,shl(b,3))", e->state, lane),
+                 (int64_t)(offsetof(vm_native_state, addresses) + after * sizeof(uint64_t)));
+}
+
+static void copy_lane(emitter *e, ll lane, unsigned after, ll memory) {
   unsigned size = e->planned->size;
-  unsigned stride = e->planned->stride;
-  const char *name = loads ? "gather" : "scatter";
   ll_type bytes = size <= sizeof(uint64_t) ? ll_integers(8 * size, 0) : ll_integers(64, size / 8);
-  ll_declare(e->w,
-             "define internal void @$s$u.$u(i64 %state, i64 %mask) " LL_PRESERVING " {\n"
-             "start:\n%lanes = trunc i64 %mask to i32\n%staging = inttoptr i64 %state to ptr\n"
-             "%addresses = getelementptr i8, ptr %staging, i64 $u\n"
-             "%none = icmp eq i32 %lanes, 0\nbr i1 %none, label %end, label %lane\n"
-             "lane:\n%rest = phi i32 [%lanes, %start], [%next, %lane]\n"
-             "%bit = call i32 @llvm.cttz.i32(i32 %rest, i1 true)\n%l = zext i32 %bit to i64\n"
-             "%at = getelementptr ptr, ptr %addresses, i64 %l\n%memory = load ptr, ptr %at\n"
-             "%staged = getelementptr [$u x i8], ptr %staging, i64 %l\n"
-             "%bytes = load $t, ptr $s, align 1\nstore $t %bytes, ptr $s, align 1\n"
-             "%below = sub i32 %rest, 1\n%next = and i32 %rest, %below\n"
-             "%last = icmp eq i32 %next, 0\nbr i1 %last, label %end, label %lane\n"
-             "end:\nret void\n}",
-             name, size, stride, (unsigned)offsetof(vm_native_state, addresses), stride, bytes,
-             loads ? "%memory" : "%staged", bytes, loads ? "%staged" : "%memory");
-  ll_declare(e->w, "declare i32 @llvm.cttz.i32(i32, i1)");
-  ll_store(e->w, addresses, e->state, offsetof(vm_native_state, addresses));
-  ll_line(e->w, "call void @$s$u.$u($v, $v) " LL_PRESERVES, name, size, stride, e->state,
-          F("u64(ballot(a))", e->active));
+  ll staged = F("add(a,mul(add(b,c),d))", e->state, lane, ll_number(after), ll_number(e->planned->stride));
+  ll found = ll_load(e->w, bytes, e->op->kind == VM_OP_STORE ? staged : memory, 0);
+  if (e->op->kind == VM_OP_ATOMIC)
+    ll_store(e->w, F("add(a,b)", found, ll_load(e->w, bytes, staged, 0)), memory, 0);
+  ll_store(e->w, found, e->op->kind == VM_OP_STORE ? memory : staged, 0);
+}
+
+static void define_lane_copy(const emitter *caller, unsigned name) {
+  emitter inner = *caller;
+  emitter *e = &inner;
+  ll_function outer;
+  ll arguments[2];
+  ll_begin_function(e->w, &outer, arguments, COUNT_OF(arguments));
+  e->state = arguments[0];
+  ll rest = ll_variable(e->w, ll_integers(64, 0));
+  ll_label loops[] = {ll_new_label(e->w), ll_new_label(e->w)};
+  ll_label end = ll_new_label(e->w);
+  ll_label many = ll_if(e->w, F("ule(ctpop(a),b)", arguments[1], ll_number(FEW_LANES)), LL_EVEN);
+  ll_set(e->w, rest, arguments[1]);
+  ll_branch(e->w, F("eq(a,0)", arguments[1]), end, loops[0]);
+  ll_place(e->w, loops[0]);
+  ll lanes = ll_get(e->w, rest);
+  ll lane = F("cttz(a)", lanes);
+  copy_lane(e, lane, 0, lane_address(e, lane, 0));
+  ll_set(e->w, rest, lanes = F("and(a,sub(a,1))", lanes));
+  ll_branch(e->w, F("eq(a,0)", lanes), end, loops[0]);
+
+  ll_place(e->w, many);
+  ll_set(e->w, rest, ll_number(0));
+  ll_end(e->w, loops[1]);
+  lane = ll_get(e->w, rest);
+  ll addresses[LANES_TOGETHER];
+  for (unsigned i = 0; i < LANES_TOGETHER; i++) addresses[i] = lane_address(e, lane, i);
+  for (unsigned i = 0; i < LANES_TOGETHER; i++) copy_lane(e, lane, i, addresses[i]);
+  ll_set(e->w, rest, lane = F("add(a,b)", lane, ll_number(LANES_TOGETHER)));
+  ll_branch(e->w, F("eq(a,32)", lane), end, loops[1]);
+  ll_place(e->w, end);
+  ll_end_function(e->w, &outer, name, arguments, COUNT_OF(arguments));
+}
+
+void call_lane_copy(emitter *e, ll addresses) {
+  const uint32_t key[] = {e->planned->size, e->planned->stride, e->op->kind};
+  unsigned name = 0;
+  if (!find_function(e, key, sizeof key, &name)) define_lane_copy(e, name);
+  ll_store(e->w, F("select(a,b,c)", e->active, addresses, STATE_ADDRESS(nowhere)), e->state,
+           offsetof(vm_native_state, addresses));
+  ll_line(e->w, "call void @f$u($v, $v) " LL_PRESERVES, name, e->state, F("u64(ballot(a))", e->active));
+}
+
+// ---- Functions that ops share ----
+
+typedef struct shared_function {
+  const void *key;
+  size_t size;
+  unsigned name;
+  struct shared_function *next;
+} shared_function;
+
+bool find_function(emitter *e, const void *key, size_t size, unsigned *name) {
+  for (const shared_function *known = *e->functions; known != NULL; known = known->next) {
+    *name = known->name;
+    if (known->size == size && memcmp(known->key, key, size) == 0) return true;
+  }
+  *name = ll_new_label(e->w);
+  const shared_function made = {arena_dup(e->pool, key, size), size, *name, *e->functions};
+  shared_function *kept = made.key != NULL ? arena_dup(e->pool, &made, sizeof made) : NULL;
+  if (kept != NULL) *e->functions = kept;
+  e->w->body.failed |= kept == NULL;
+  return false;
 }

@@ -61,7 +61,7 @@ void emit_dense(emitter *e, const ll *values, warp_value *loaded) {
   if (!loads(e)) interleave(e, values, spans);
   uint32_t leader = e->planned->leader;
   if (leader == e->index) {
-    e->groups[leader] = arena_alloc(&e->pool, sizeof(checked_group));
+    e->groups[leader] = arena_alloc(e->pool, sizeof(checked_group));
     if (e->groups[leader] != NULL) check_group(e, &address, e->groups[leader]);
   }
   const checked_group *group = e->groups[leader];

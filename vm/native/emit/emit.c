@@ -326,30 +326,32 @@ static void put_module(const emitter *e, strbuf *module) {
 ptxvm_status vm_native_emit(const vm_native_plan *plan, vm_vectors vectors, bool is_draft,
                             strbuf *module) {
   const vm_ir_function *function = plan->facts.function;
-  emitter e = {.writer = {.vectors = vectors, .names = 3},
+  ll_writer writer = {.vectors = vectors, .names = 3};
+  arena pool = {0};
+  struct shared_function *functions = NULL;
+  emitter e = {.w = &writer, .pool = &pool, .functions = &functions,
                .is_draft = is_draft,
                .plan = plan,
                .facts = &plan->facts,
                .state = {ll_integers(64, 0), false, 1}};
-  e.w = &e.writer;
-  e.groups = arena_array(&e.pool, function->op_count, sizeof(checked_group *));
+  e.groups = arena_array(&pool, function->op_count, sizeof(checked_group *));
   flow f = {.e = &e,
-            .waiting = arena_array(&e.pool, function->block_count + 1, sizeof(ll)),
-            .labels = arena_array(&e.pool, function->block_count + 1, sizeof(ll_label)),
-            .resumes = arena_array(&e.pool, plan->stop_count, sizeof(ll_label))};
+            .waiting = arena_array(&pool, function->block_count + 1, sizeof(ll)),
+            .labels = arena_array(&pool, function->block_count + 1, sizeof(ll_label)),
+            .resumes = arena_array(&pool, plan->stop_count, sizeof(ll_label))};
   module->failed |= e.groups == NULL || f.waiting == NULL || f.labels == NULL ||
                     f.resumes == NULL || !make_registers(&e);
   if (!module->failed) {
     emit_body(&f, (ll){ll_integers(32, 0), false, 2}, (ll){ll_integers(32, 0), false, 3});
     put_module(&e, module);
   }
-  strbuf_free(&e.writer.variables);
-  strbuf_free(&e.writer.body);
-  strbuf_free(&e.writer.functions);
-  strbuf_free(&e.writer.globals);
-  arena_free(&e.pool);
+  strbuf_free(&writer.variables);
+  strbuf_free(&writer.body);
+  strbuf_free(&writer.functions);
+  strbuf_free(&writer.globals);
+  arena_free(&pool);
   TRY(strbuf_status(module));
-  return e.writer.failed ? error_set(PTXVM_ERROR_INVALID_STATE,
+  return writer.failed ? error_set(PTXVM_ERROR_INVALID_STATE,
                                      "one of the native tier's formulas is malformed")
                          : PTXVM_OK;
 }

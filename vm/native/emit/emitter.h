@@ -23,16 +23,15 @@ typedef struct checked_group {
 } checked_group;
 
 typedef struct emitter {
-  ll_writer writer;
   ll_writer *w;
-  arena pool;
+  arena *pool;
   bool is_draft;
   const vm_native_plan *plan;
   const vm_analysis *facts;
   warp_value **registers; // Of one that outlasts its block, the parts are variables.
   uint64_t *lasting;
   checked_group **groups;    // By op.
-  struct shared_form *forms; // Of scattered accesses.
+  struct shared_function **functions; // A list.
 
   ll state;
   ll warp;
@@ -114,8 +113,13 @@ ll load_operand(emitter *e, uint32_t result);
 void write_operands(emitter *e);
 void emit_call(emitter *e, vm_service_kind kind);
 
-// Copies each active lane's bytes between the host `addresses` and the staging area.
-void call_lane_copy(emitter *e, ll addresses, bool loads);
+// Copies each active lane's bytes between the host `addresses` and the staging area. An atomic adds
+// the staged integer to memory, as only one thread may, and stages what was there.
+void call_lane_copy(emitter *e, ll addresses);
+
+// Names the function that `key` describes. False the first time, when the caller is to define it,
+// with a copy of the emitter.
+bool find_function(emitter *e, const void *key, size_t size, unsigned *name);
 
 // ---- By family ----
 

@@ -86,8 +86,7 @@ void store_runs(emitter *e, const ll *spans, const ll *hosts, int64_t offset) {
   if (has_gaps || !is_everywhere(e->active)) {
     stage(e, spans);
     ll ramp = ll_ramp(e->w, warp_of(64), e->planned->stride, e->facts->run_lanes);
-    call_lane_copy(e, F("add(add(a,b),c)", spread(e, hosts), ramp, ll_number((uint64_t)offset)),
-                   false);
+    call_lane_copy(e, F("add(add(a,b),c)", spread(e, hosts), ramp, ll_number((uint64_t)offset)));
   }
   ll_end(e->w, done);
 }

@@ -1,7 +1,5 @@
 // Accesses with an address for each lane. One takes much code, so in a kernel that has many, all of
 // one form share a function.
-#include <string.h>
-
 #include "vm/native/emit/access.h"
 
 enum { MOST_IN_LINE = 96, MOST_IN_LINE_IN_DRAFTS = 8 };
@@ -88,7 +86,7 @@ static void gather(emitter *e, const scattering *s) {
   unsigned size = e->planned->size;
   bool is_small = size < sizeof(uint32_t);
   if (e->w->vectors < VM_VECTORS_AVX2 || size > sizeof(uint64_t) || (is_small && s->unit > size)) {
-    call_lane_copy(e, host_addresses(e, s), true);
+    call_lane_copy(e, host_addresses(e, s));
     return;
   }
   ll words = {0};
@@ -131,7 +129,7 @@ static void move(emitter *e, lane_addresses at, const ll *values, warp_value *lo
   }
   loads(e) ? choose_hosts(e, chosen, NULL, 0) : stage(e, spans);
   ll_label unsure = ll_if(e->w, F("all(or(a,not(b)))", s.inside, e->active), LL_LIKELY);
-  loads(e) ? gather(e, &s) : call_lane_copy(e, host_addresses(e, &s), false);
+  loads(e) ? gather(e, &s) : call_lane_copy(e, host_addresses(e, &s));
   ll_jump(e->w, end);
   ll_place(e->w, unsure);
   ll_store(e->w, at.origin, e->state, offsetof(vm_native_state, bases));
@@ -142,22 +140,6 @@ static void move(emitter *e, lane_addresses at, const ll *values, warp_value *lo
 }
 
 // ---- Shared functions. The index and the elements pass through the operands. ----
-
-// All that `move` reads of the op.
-typedef struct shared_form {
-  struct {
-    int32_t unit;
-    uint32_t size;
-    uint8_t element;
-    uint8_t home;
-    uint8_t address_bits;
-    uint8_t wide_results; // A bit for each.
-    uint16_t loads;
-    uint16_t may_be_consecutive;
-  } key;
-  unsigned name;
-  struct shared_form *next;
-} shared_form;
 
 static int64_t operand_offset(const emitter *e, uint32_t operand) {
   return (int64_t)vm_operand_offset(e->plan, operand);
@@ -193,20 +175,15 @@ static void define_form(const emitter *caller, unsigned name, ll_type index_type
 }
 
 static unsigned name_of_form(emitter *e, ll_type index_type) {
-  shared_form wanted = {.key = {e->planned->unit, e->planned->size, e->op->element,
-                                e->planned->home, (uint8_t)bits_of(e, e->op->sources[0]), 0,
-                                loads(e), may_be_consecutive(e)},
-                        .next = e->forms};
+  uint32_t wide_results = 0;
   for (uint32_t i = 0; i < e->op->result_count; i++)
-    wanted.key.wide_results |= (uint8_t)(vm_is_wide(e->op->results[i]) << i);
-  for (const shared_form *form = e->forms; form != NULL; form = form->next) {
-    if (memcmp(&form->key, &wanted.key, sizeof wanted.key) == 0) return form->name;
-  }
-  wanted.name = ll_new_label(e->w);
-  define_form(e, wanted.name, index_type);
-  e->forms = arena_dup(&e->pool, &wanted, sizeof wanted);
-  e->w->body.failed |= e->forms == NULL;
-  return wanted.name;
+    wide_results |= (uint32_t)vm_is_wide(e->op->results[i]) << i;
+  // All that `move` reads of the op.
+  const uint32_t key[] = {(uint32_t)e->planned->unit, e->planned->size, e->op->element, e->planned->home,
+                          bits_of(e, e->op->sources[0]), wide_results, loads(e), may_be_consecutive(e)};
+  unsigned name = 0;
+  if (!find_function(e, key, sizeof key, &name)) define_form(e, name, index_type);
+  return name;
 }
 
 void emit_scattered(emitter *e, const ll *values, warp_value *loaded) {
@@ -225,16 +202,41 @@ void emit_scattered(emitter *e, const ll *values, warp_value *loaded) {
   for (uint32_t i = 0; i < e->op->result_count; i++) loaded[i] = varying_value(load_operand(e, i));
 }
 
+// ---- Atomics ----
+
+// Counting in shared memory is most of all atomics, and needs no service.
+static bool counts_in_shared(const emitter *e) {
+  const ptx_instruction *instruction = e->op->instruction;
+  return e->op->space == PTX_SPACE_SHARED && instruction->modifiers->combine == PTX_COMBINE_ADD &&
+         ptx_type_kind_of(instruction->type) != PTX_KIND_FLOAT;
+}
+
+static void count(emitter *e, const scattering *s) {
+  const ll_type type = warp_of(8 * e->planned->size);
+  ll_store(e->w, ll_coerce(e->w, read_lanes(e, e->op->sources[1]), type), e->state,
+           offsetof(vm_native_state, staging));
+  call_lane_copy(e, host_addresses(e, s));
+  if (e->op->result_count == 0) return;
+  ll_store(e->w, ll_load(e->w, type, e->state, offsetof(vm_native_state, staging)), e->state,
+           operand_offset(e, 0));
+}
+
 void emit_atomic(emitter *e) {
   const scattering s = scatter_of(e, read_addresses(e));
-  store_sources(e, 1);
   ll_label unsure = ll_if(e->w, F("all(or(a,not(b)))", s.inside, e->active), LL_LIKELY);
-  ll_store(e->w, host_addresses(e, &s), e->state, offsetof(vm_native_state, addresses));
-  call_service(e, VM_SERVICE_ATOMIC, e->active, false);
+  if (counts_in_shared(e)) {
+    count(e, &s);
+  } else {
+    store_sources(e, 1);
+    ll_store(e->w, host_addresses(e, &s), e->state, offsetof(vm_native_state, addresses));
+    call_service(e, VM_SERVICE_ATOMIC, e->active, false);
+    ll_set(e->w, e->fuel, STATE_FIELD(fuel));
+  }
   ll_label done = ll_else(e->w, unsure);
   store_sources(e, 0);
   call_service(e, VM_SERVICE_STEP, e->active, true);
-  ll_end(e->w, done);
   ll_set(e->w, e->fuel, STATE_FIELD(fuel));
+  ll_end(e->w, done);
   write_operands(e);
+  if (counts_in_shared(e)) note_poll(e);
 }

@@ -42,14 +42,14 @@ static part_list parts_of(const emitter *e, warp_value *value, uint32_t number) 
 // A float in a variable stays one, which spares the processor moves between its register files.
 bool make_registers(emitter *e) {
   const vm_analysis *a = e->facts;
-  e->registers = arena_array(&e->pool, a->function->register_count, sizeof(warp_value *));
-  e->lasting = arena_array(&e->pool, a->words, sizeof *e->lasting);
+  e->registers = arena_array(e->pool, a->function->register_count, sizeof(warp_value *));
+  e->lasting = arena_array(e->pool, a->words, sizeof *e->lasting);
   if (e->registers == NULL || e->lasting == NULL) return false;
   for (uint32_t block = 0; block < a->function->block_count; block++)
     vm_set_merge(a, e->lasting, vm_set_at(a, a->live_in, block));
   for (uint32_t number = 0; number < a->function->register_count; number++) {
     if (!a->function->lifetimes[number].is_used) continue;
-    warp_value *held = e->registers[number] = arena_alloc(&e->pool, sizeof *held);
+    warp_value *held = e->registers[number] = arena_alloc(e->pool, sizeof *held);
     if (held == NULL) return false;
     held->pattern = a->patterns[number];
     held->has_any_nan = vm_set_has(e->plan->has_any_nan, number);
