@@ -42,7 +42,12 @@ def main() -> None:
     parser.add_argument("--beside", type=Path, metavar="OLDER_PREFIX")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    titles = ["older"] * bool(args.beside) + ["interpreted", "empty cache", "second run", "compiled"]
+    titles = ["older"] * bool(args.beside) + [
+        "interpreted",
+        "empty cache",
+        "second run",
+        "compiled",
+    ]
     print(f"{'ms':24}" + "".join(f"{title:>13}" for title in titles))
     for program in args.programs:
         rounds = [measure(args.prefix, args.beside, program) for _ in range(args.rounds)]

@@ -1,6 +1,6 @@
 // Criterion runs each case by executing the test again, and the native tier starts its compiler.
-// Under qemu-user those need a binfmt handler in the kernel. Preloaded into the test, this starts the
-// emulator instead.
+// Under qemu-user those need a binfmt handler in the kernel. Preloaded into the test, this starts
+// the emulator instead.
 #include <dlfcn.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -35,9 +35,11 @@ __attribute__((visibility("default"))) int execve(const char *path, char *const 
 }
 
 // The child's environment lacks the emulator's settings.
-__attribute__((visibility("default"))) int
-posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
-            const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) {
+__attribute__((visibility("default"))) int posix_spawn(pid_t *child, const char *path,
+                                                       const posix_spawn_file_actions_t *actions,
+                                                       const posix_spawnattr_t *attributes,
+                                                       char *const arguments[],
+                                                       char *const environment[]) {
   __typeof__(posix_spawn) *spawn = NULL;
   void *symbol = dlsym(RTLD_NEXT, "posix_spawn");
   memcpy(&spawn, &symbol, sizeof spawn);

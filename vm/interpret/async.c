@@ -181,7 +181,7 @@ static void finish_copies(vm_async *async, const vm_mask *lanes, uint64_t before
   for (vm_pending **link = &async->copies.first; *link != NULL && (*link)->by.id < before;) {
     vm_pending *pending = *link;
     if ((pending->by.lanes.warps & lanes->warps) != 0 &&
- (commits == NULL || vm_is_awaited(most, pending->group, left))) {
+        (commits == NULL || vm_is_awaited(most, pending->group, left))) {
       const vm_mask done = copy_lanes(pending, lanes, commits, left);
       if (done.warps != 0) report(pending, &done, VM_ASYNC_COMPLETE);
       vm_mask_remove(&pending->by.lanes, &done);

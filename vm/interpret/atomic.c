@@ -175,7 +175,8 @@ static bool update_at_once(vm_bundle *bundle, const vm_op *op, uint32_t size) {
   uint32_t steps[3];
   vm_extent extent;
   const uint64_t *addresses = vm_read(bundle, op->sources[0], &steps[0]);
-  if (!vm_find_extent(bundle, addresses[vm_first_lane(&bundle->active) & steps[0]], op->space, &extent) ||
+  if (!vm_find_extent(bundle, addresses[vm_first_lane(&bundle->active) & steps[0]], op->space,
+                      &extent) ||
       !extent.is_writable || extent.space == PTX_SPACE_LOCAL || extent.size < size)
     return false;
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
@@ -192,8 +193,8 @@ static bool update_at_once(vm_bundle *bundle, const vm_op *op, uint32_t size) {
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
     const uint32_t first = w * VM_WARP_LANES;
     const void *values[] = {b + (first & steps[1]) * width, c + (first & steps[2]) * width};
-    vm_update_warp(op, extent.space == PTX_SPACE_SHARED, hosts + first, bundle->active.lanes[w], values,
-                   (char *)bundle->worker->scratch[0] + first * width);
+    vm_update_warp(op, extent.space == PTX_SPACE_SHARED, hosts + first, bundle->active.lanes[w],
+                   values, (char *)bundle->worker->scratch[0] + first * width);
   }
   return true;
 }
@@ -206,7 +207,8 @@ const vm_op *vm_step_atomic(vm_bundle *bundle, const vm_op *op) {
       .size = size, .alignment = size, .kind = VM_ACCESS_ATOMIC, .space = op->space};
   // Several warps' updates of one word in global memory are better made as one, by the general way.
   bool is_done = op->atomics != NULL && count == 1 && bundle->observers == NULL &&
- vm_register_at(bundle, op->sources[0])->shape != VM_UNIFORM && update_at_once(bundle, op, size);
+                 vm_register_at(bundle, op->sources[0])->shape != VM_UNIFORM &&
+                 update_at_once(bundle, op, size);
   for (uint32_t element = 0; !is_done && element < (op->atomics != NULL ? count : 1); element++) {
     if (!update_element(bundle, op, request, element)) return NULL;
   }

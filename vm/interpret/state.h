@@ -219,11 +219,11 @@ typedef struct vm_worker {
   _Alignas(64) char nowhere[VM_LARGEST_ACCESS]; // Where a dropped access goes.
   vm_grid *grid;
   bool stopped;
-  uint32_t yields;   // Why lanes gave way in this turn.
-  bool has_advanced; // In this turn a barrier or an mbarrier moved, or a thread exited.
+  uint32_t yields;       // Why lanes gave way in this turn.
+  bool has_advanced;     // In this turn a barrier or an mbarrier moved, or a thread exited.
   bool goes_straight_on; // Its only block is to be followed by another in the same memory.
-  uint64_t ticks;    // The clock of an observed launch.
-  vm_extent *pinned; // In order of address.
+  uint64_t ticks;        // The clock of an observed launch.
+  vm_extent *pinned;     // In order of address.
   size_t pinned_count;
   size_t pinned_capacity;
   vm_frame **spare_frames; // A list for each function.

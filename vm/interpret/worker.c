@@ -104,7 +104,8 @@ static void run_shift(vm_worker *worker) {
   while (!worker->stopped) {
     if (s.resident == NULL) admit(&s, 1);
     if (s.resident == NULL) break;
-    worker->goes_straight_on = s.resident_count == 1 && s.next < s.end && worker->grid->cluster_blocks == 1;
+    worker->goes_straight_on =
+        s.resident_count == 1 && s.next < s.end && worker->grid->cluster_blocks == 1;
     uint32_t yields = run_round(&s);
     if (yields != 0 && vm_cluster_may_continue(worker, s.resident)) wait_for_others(&s, yields);
   }

@@ -41,11 +41,11 @@ typedef struct vm_planned_op {
 typedef struct vm_stop {
   uint32_t op;
   uint32_t block;
-  bool is_final;         // It never comes back.
-  bool is_plain_barrier; // __syncthreads()
+  bool is_final;            // It never comes back.
+  bool is_plain_barrier;    // __syncthreads()
   uint32_t sources_in_rows; // So many of its first are still there from the stop before.
-  uint64_t *saved;       // The registers that are needed, and have changed since the last stop.
-  uint64_t *passing;     // Those that the running lanes need afterwards, the results apart.
+  uint64_t *saved;          // The registers that are needed, and have changed since the last stop.
+  uint64_t *passing;        // Those that the running lanes need afterwards, the results apart.
 } vm_stop;
 
 // Where a register's scalars and vector lie among a warp's slots. A predicate's vector is one word.

@@ -69,7 +69,8 @@ static void to_slot(vm_native_state *state, uint32_t warp, vm_value value) {
   vm_register *reg = vm_register_in(bundle, bundle->root, ref);
   if (is_plain_vector(a, value, state->lanes[warp]) && reg->shape == VM_VARYING) {
     const char *row = vm_row_of(reg, ref);
-    vm_copy_lanes(slots + slot->vector, row + warp % VM_BUNDLE_WARPS * VM_WARP_LANES * vm_lane_bytes(ref), ref);
+    vm_copy_lanes(slots + slot->vector,
+                  row + warp % VM_BUNDLE_WARPS * VM_WARP_LANES * vm_lane_bytes(ref), ref);
     return;
   }
   VM_FOR_EACH_BIT(l, state->lanes[warp]) {
@@ -179,7 +180,8 @@ static void run_fresh(vm_native_state *state) {
         (31 - (uint32_t)__builtin_clz(earlier != 0 ? earlier : warps)) / VM_BUNDLE_WARPS;
     if (stop == 0) warps = 0;
     from = stop != UINT32_MAX ? stop : common_stop(state, &warps);
-    if (state->atomics.count > 0 && (warps != 0 || !worker->goes_straight_on)) vm_finish_atomics(state);
+    if (state->atomics.count > 0 && (warps != 0 || !worker->goes_straight_on))
+      vm_finish_atomics(state);
   } while (state->plan->stops[from].is_plain_barrier);
   for (uint32_t i = 0; i < worker->grid->bundle_count; i++) block->bundles[i]->path_count = 0;
   for (uint32_t i = 0; i < worker->grid->bundle_count; i++) {

@@ -51,19 +51,23 @@ static void serve_handler(vm_native_state *state, uint32_t index, uint32_t warp,
 
 // ---- Accesses ----
 
-static void expand_runs(const vm_analysis *a, vm_pattern p, const uint64_t *scalars, uint64_t *lanes) {
+static void expand_runs(const vm_analysis *a, vm_pattern p, const uint64_t *scalars,
+                        uint64_t *lanes) {
   const uint64_t step = (uint64_t)(p.scale != 0 ? p.stride / p.scale : p.stride);
   for (uint32_t run = 0; run < a->runs; run++, lanes += a->run_lanes) {
     for (uint32_t l = 0; l < a->run_lanes; l++) {
-      lanes[l] = scalars[run] + (p.scale == 0 ? step * l
-                        : (uint64_t)((int64_t)p.scale * (int32_t)(scalars[a->runs + run] + step * l)));
+      lanes[l] =
+          scalars[run] + (p.scale == 0 ? step * l
+                                       : (uint64_t)((int64_t)p.scale *
+                                                    (int32_t)(scalars[a->runs + run] + step * l)));
     }
   }
 }
 
 void vm_expand_parts(const vm_analysis *a, vm_value value, const uint64_t *scalars,
                      const void *vector, uint64_t lanes[VM_WARP_LANES]) {
-#define EACH_LANE(bits) for (uint32_t l = 0; l < VM_WARP_LANES; l++) lanes[l] = (bits)
+#define EACH_LANE(bits)                                                                            \
+  for (uint32_t l = 0; l < VM_WARP_LANES; l++) lanes[l] = (bits)
   const vm_pattern p = vm_pattern_of(a, value);
   if (p.kind <= VM_PATTERN_UNIFORM) {
     const uint64_t bits = p.kind == VM_PATTERN_UNIFORM ? scalars[0] : p.value;
@@ -254,7 +258,8 @@ static void serve_warp(vm_native_state *state, uint32_t index, uint32_t warp, ui
   const char *mask = operand_at(state, op->result_count);
   if (operands->sources[0] == NULL) {
     for (uint32_t i = 0; i < op->result_count; i++) operands->results[i] = operand_at(state, i);
-    for (uint32_t i = 1; i <= VM_WARP_SOURCES && op->result_count + i <= state->plan->most_operands; i++)
+    for (uint32_t i = 1; i <= VM_WARP_SOURCES && op->result_count + i <= state->plan->most_operands;
+         i++)
       operands->sources[i - 1] = operand_at(state, op->result_count + i);
   }
   operands->members = lanes;
@@ -266,7 +271,8 @@ static void serve_warp(vm_native_state *state, uint32_t index, uint32_t warp, ui
 void vm_finish_atomics(vm_native_state *state) {
   vm_waiting_atomics *waiting = &state->atomics;
   for (uint32_t first = 0; first < waiting->count; first += VM_WARP_LANES) {
-    const char *row = (const char *)waiting->values + first * vm_lane_bytes(waiting->op->sources[1]);
+    const char *row =
+        (const char *)waiting->values + first * vm_lane_bytes(waiting->op->sources[1]);
     const uint64_t count = min_u64(waiting->count - first, VM_WARP_LANES);
     uint64_t olds[VM_WARP_LANES];
     vm_update_warp(waiting->op, false, waiting->addresses + first,

@@ -97,12 +97,18 @@ static decoded decode(const ptx_instruction *instruction) {
 }
 
 VM_INLINE transfer transfer_of(const vm_warp *warp, decoded d) {
-  return (transfer){.layout = {.bits = d.bits, .lines = d.lines, .length = d.length, .run = d.run, .stack = d.stack, .runs = d.runs},
+  return (transfer){.layout = {.bits = d.bits,
+                               .lines = d.lines,
+                               .length = d.length,
+                               .run = d.run,
+                               .stack = d.stack,
+                               .runs = d.runs},
                     .is_store = d.is_store,
                     .along_lines = d.along_lines,
                     .registers = d.registers,
                     .piece_elements = d.along_lines && d.bits < 32 ? d.run : 1,
-                    .strides = d.has_stride ? warp->sources[d.is_store ? 1 + d.registers : 1] : NULL};
+                    .strides =
+                        d.has_stride ? warp->sources[d.is_store ? 1 + d.registers : 1] : NULL};
 }
 
 static uint64_t load_bits(const void *memory, unsigned bits) {

@@ -79,7 +79,8 @@ static void expand_rows(const vm_warp *warp, plan shape, operands *o) {
   o->product.gaps = o->gaps;
 }
 
-VM_INLINE void gather_as(const vm_warp *warp, plan shape, unsigned c_tiles, unsigned d_tiles, operands *o) {
+VM_INLINE void gather_as(const vm_warp *warp, plan shape, unsigned c_tiles, unsigned d_tiles,
+                         operands *o) {
   const ptx_modifiers *modifiers = warp->instruction->modifiers;
   o->product =
       (tensor_product){.a_type = shape.row_type,
@@ -339,7 +340,8 @@ static vm_warp_function *function_for(const ptx_instruction *instruction) {
                    instruction->type != modifiers->types[modifiers->type_count - 1];
   if (has_parts) return multiply_in_parts;
   const plan shape = plan_of(instruction);
-  if (shape.row_groups != 2 || shape.steps != 2 || instruction->type == PTX_TYPE_F16) return multiply;
+  if (shape.row_groups != 2 || shape.steps != 2 || instruction->type == PTX_TYPE_F16)
+    return multiply;
   return shape.column_groups == 1 ? multiply_by_8 : multiply_by_16;
 }
 

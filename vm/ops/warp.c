@@ -47,11 +47,13 @@ static void shuffle_index(const vm_warp *warp) { shuffle(warp, PTX_MODE_IDX); }
 // vote: whether all, any or all-or-none of the members' predicates hold, or which of them do.
 static void vote(const vm_warp *warp) {
 #define FOUR_BITS(from) 1U << (from), 2U << (from), 4U << (from), 8U << (from)
-  static const uint32_t bits[] = {FOUR_BITS(0), FOUR_BITS(4), FOUR_BITS(8), FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
+  static const uint32_t bits[] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
+                                  FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
 #undef FOUR_BITS
   const uint32_t *predicates = warp->sources[0];
   uint32_t ballot = 0;
-  for (size_t lane = 0; lane < VM_WARP_LANES; lane++) ballot |= mask_if(predicates[lane] & 1) & bits[lane];
+  for (size_t lane = 0; lane < VM_WARP_LANES; lane++)
+    ballot |= mask_if(predicates[lane] & 1) & bits[lane];
   ballot &= warp->members;
   switch (warp->instruction->modifiers->mode) {
   case PTX_MODE_ALL: broadcast(warp, 0, ballot == warp->members); break;

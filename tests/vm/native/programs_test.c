@@ -149,6 +149,10 @@ static const char *const MEMORY[] = {
     "cvt.u64.u32 D, stack; cvta.local.u64 D, D; ld.u32 R, [D+8];",
     "and.b32 T, A, 12; mov.u32 U, table; add.u32 T, T, U; ld.const.u32 R, [T];",
     "and.b32 T, A, 31; mad.wide.u32 D, T, 4, base; red.global.add.u32 [D+65536], B;",
+    "and.b32 T, A, 7; cvt.u64.u32 D, T; add.u64 D, D, base; ld.global.u8 R, [D+9];",
+    "and.b32 T, A, 7; mad.wide.u32 D, T, 2, own; st.global.u16 [D+40], B;",
+    "mad.wide.u32 D, r3, 8, base; setp.lt.u32 P, A, N; mov.u32 T, 0; @P ld.u32 T, [D+16]; mov.u32 "
+    "R, T;",
     "atom.global.max.u32 T, [base+65700], A;",
     "or.b32 T, A, 1; atom.global.add.u32 R, [own+32], T;" /* Adding 0 would look like a wait. */,
     "mov.u32 T, 0; setp.lt.u32 P, A, N; @P ld.global.u32 T, [dense]; mov.u32 R, T;",
@@ -164,6 +168,11 @@ static const char *const COLLECTIVE[] = {
     ("and.b32 T, A, 60; add.u32 T, T, tile_at; red.shared.add.u32 [T], B; bar.sync 0; "
      "ld.shared.u32 "
      "R, [tile+8]; bar.sync 0;"),
+    // Each warp has its own counters.
+    ("and.b32 T, A, 12; mad.lo.u32 T, r5, 16, T; add.u32 T, T, tile_at; or.b32 U, B, 1; "
+     "atom.shared.add.u32 R, [T], U; bar.sync 0;"),
+    ("and.b32 T, A, 56; add.u32 T, T, tile_at; mul.wide.u32 D, B, A; red.shared.add.u64 [T], D; "
+     "bar.sync 0; ld.shared.v2.u32 {U, R}, [T]; bar.sync 0;"),
     "setp.lt.u32 P, A, N; bar.red.popc.u32 R, 1, P;",
     "setp.lt.u32 P, A, N; vote.sync.any.pred P, P, -1; selp.u32 R, A, B, P;",
     "redux.sync.add.u32 R, A, -1;",

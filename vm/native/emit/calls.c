@@ -84,7 +84,8 @@ static ll lane_address(emitter *e, ll lane, unsigned after) {
 static void copy_lane(emitter *e, ll lane, unsigned after, ll memory) {
   unsigned size = e->planned->size;
   ll_type bytes = size <= sizeof(uint64_t) ? ll_integers(8 * size, 0) : ll_integers(64, size / 8);
-  ll staged = F("add(a,mul(add(b,c),d))", e->state, lane, ll_number(after), ll_number(e->planned->stride));
+  ll staged =
+      F("add(a,mul(add(b,c),d))", e->state, lane, ll_number(after), ll_number(e->planned->stride));
   ll found = ll_load(e->w, bytes, e->op->kind == VM_OP_STORE ? staged : memory, 0);
   if (e->op->kind == VM_OP_ATOMIC)
     ll_store(e->w, F("add(a,b)", found, ll_load(e->w, bytes, staged, 0)), memory, 0);
@@ -130,7 +131,8 @@ void call_lane_copy(emitter *e, ll addresses) {
   if (!find_function(e, key, sizeof key, &name)) define_lane_copy(e, name);
   ll_store(e->w, F("select(a,b,c)", e->active, addresses, STATE_ADDRESS(nowhere)), e->state,
            offsetof(vm_native_state, addresses));
-  ll_line(e->w, "call void @f$u($v, $v) " LL_PRESERVES, name, e->state, F("u64(ballot(a))", e->active));
+  ll_line(e->w, "call void @f$u($v, $v) " LL_PRESERVES, name, e->state,
+          F("u64(ballot(a))", e->active));
 }
 
 // ---- Functions that ops share ----

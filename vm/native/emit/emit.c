@@ -329,7 +329,9 @@ ptxvm_status vm_native_emit(const vm_native_plan *plan, vm_vectors vectors, bool
   ll_writer writer = {.vectors = vectors, .names = 3};
   arena pool = {0};
   struct shared_function *functions = NULL;
-  emitter e = {.w = &writer, .pool = &pool, .functions = &functions,
+  emitter e = {.w = &writer,
+               .pool = &pool,
+               .functions = &functions,
                .is_draft = is_draft,
                .plan = plan,
                .facts = &plan->facts,
@@ -352,6 +354,6 @@ ptxvm_status vm_native_emit(const vm_native_plan *plan, vm_vectors vectors, bool
   arena_free(&pool);
   TRY(strbuf_status(module));
   return writer.failed ? error_set(PTXVM_ERROR_INVALID_STATE,
-                                     "one of the native tier's formulas is malformed")
-                         : PTXVM_OK;
+                                   "one of the native tier's formulas is malformed")
+                       : PTXVM_OK;
 }

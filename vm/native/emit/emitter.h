@@ -30,7 +30,7 @@ typedef struct emitter {
   const vm_analysis *facts;
   warp_value **registers; // Of one that outlasts its block, the parts are variables.
   uint64_t *lasting;
-  checked_group **groups;    // By op.
+  checked_group **groups;             // By op.
   struct shared_function **functions; // A list.
 
   ll state;

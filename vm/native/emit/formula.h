@@ -6,7 +6,7 @@
 //   with zeros, and pass for floats of their size and back.
 // - 31, -1 and 0xFF take the type of what they meet, as does the float 3p-2, which is 3 * 2^-2.
 // - In a name, # is s or u by the signedness that the caller gives.
-// formula.c lists the functions, and idioms.c those that are made of them.
+// formula.c lists the functions, and idioms.c and special_unit.c those that are made of them.
 #ifndef VM_NATIVE_EMIT_FORMULA_H
 #define VM_NATIVE_EMIT_FORMULA_H
 
@@ -28,6 +28,10 @@ typedef struct ll_idiom {
 } ll_idiom;
 
 const ll_idiom *ll_find_idiom(const char *name);
+extern const ll_idiom ll_unit_idioms[];
+extern const size_t ll_unit_idiom_count;
+
+static inline bool has_avx512(const ll_writer *w) { return w->vectors >= VM_VECTORS_AVX512; }
 
 // The lanes of `lanes`, a vector of 32 words, that those of `index` name; and the word that each
 // lane of `index` finds at base + index * unit, where `mask` holds.

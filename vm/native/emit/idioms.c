@@ -1,13 +1,11 @@
-// The functions of formulas that LLVM lacks. Those of floats restate vm/ops/float.h and
-// special_unit.h for whole vectors, and tests hold the two to the same bits.
+// The functions of formulas that LLVM lacks. Those of floats restate vm/ops/float.h for whole
+// vectors, and tests hold the two to the same bits.
 #include <string.h>
 
 #include "vm/native/emit/formula.h"
-#include "vm/ops/special_unit.h"
+#include "vm/ops/handler.h"
 
 enum { LANES = VM_WARP_LANES, HALF = LANES / 2 };
-
-static bool has_avx512(const ll_writer *w) { return w->vectors >= VM_VECTORS_AVX512; }
 
 // Calls an intrinsic of 16 lanes on each half of those arguments that have 32.
 static ll by_halves(ll_writer *w, const char *name, const ll *arguments, unsigned count) {
@@ -39,103 +37,6 @@ ll ll_gather(ll_writer *w, ll_type element, ll base, ll index, unsigned unit, ll
       w, type, "call $t @llvm.masked.gather.$m.v32p0(<32 x ptr> $n, i32 1, $v, $t zeroinitializer)",
       type, type, pointers, mask, type);
 }
-
-// Sixteen bits of each word: a warp's fit one register, and one permute gets them there or back.
-static ll to_halves(ll_writer *w, const ll *a) {
-  if (!has_avx512(w) || a[0].type.lanes == 0) return LL(w, "u16(a)", a[0]);
-  ll_type type = ll_integers(16, LANES);
-  ll arguments[] = {ll_cast(w, ll_slice(w, a[0], 0, 1, HALF), type), ll_ramp(w, type, 2, LANES),
-                    ll_cast(w, ll_slice(w, a[0], HALF, 1, HALF), type)};
-  return ll_call(w, type, arguments, COUNT_OF(arguments), "x86.avx512.vpermi2var.hi.512");
-}
-
-static ll from_halves(ll_writer *w, const ll *a) {
-  if (!has_avx512(w) || a[0].type.lanes == 0) return LL(w, "or(u32(a),shl(u32(b),16))", a[0], a[1]);
-  int picks[2 * LANES];
-  for (int i = 0; i < 2 * LANES; i++) picks[i] = i % 2 * LANES + i / 2;
-  return ll_cast(w, ll_shuffle(w, a[0], a[1], picks, COUNT_OF(picks)), ll_integers(32, LANES));
-}
-
-// ---- The special function unit's tables ----
-
-enum { QUADRATIC_BITS = 13 };
-
-static const struct {
-  const unit_segment *segments;
-  unsigned count;
-} TABLES[] = {{UNIT_RCP, COUNT_OF(UNIT_RCP)},   {UNIT_RSQRT, COUNT_OF(UNIT_RSQRT)},
-              {UNIT_SQRT, COUNT_OF(UNIT_SQRT)}, {UNIT_EX2, COUNT_OF(UNIT_EX2)},
-              {UNIT_LG2, COUNT_OF(UNIT_LG2)},   {UNIT_SIN, COUNT_OF(UNIT_SIN)},
-              {UNIT_TANH, COUNT_OF(UNIT_TANH)}};
-
-// What can be looked up. SLOPES is the linear term above the quadratic, where the two fit. BINADE
-// is tanh's first position for a power of two, plus the bits of a fraction that it does not use.
-typedef enum column { CONSTANT, SLOPES, LINEAR, QUADRATIC, BINADE, COLUMNS } column;
-
-static unsigned padded_count(unsigned number) {
-  return (unsigned)round_up(TABLES[number].count, 2 * LANES);
-}
-
-static uint32_t table_word(unsigned number, column which, unsigned index) {
-  const unit_segment *s = &TABLES[number].segments[index % TABLES[number].count];
-  const unit_binade *b = &UNIT_TANH_BINADES[index % COUNT_OF(UNIT_TANH_BINADES)];
-  switch (which) {
-  case CONSTANT: return (uint32_t)s->constant;
-  case LINEAR: return (uint32_t)s->linear;
-  case QUADRATIC: return (uint32_t)s->quadratic;
-  case BINADE:
-    return (uint32_t)((b->first_segment << T_BITS) + FRACTION_BITS - T_BITS - b->index_bits);
-  default:
-    return (uint32_t)s->linear << QUADRATIC_BITS |
-           ((uint32_t)s->quadratic & ((1U << QUADRATIC_BITS) - 1));
-  }
-}
-
-// With AVX-512 a column is kept as two tables of halves.
-static ll declare_table(ll_writer *w, unsigned number, column which, unsigned bits) {
-  unsigned count = padded_count(number);
-  strbuf entries = {0};
-  for (unsigned i = 0; i < count * 32 / bits; i++) {
-    uint32_t word = table_word(number, which, i % count);
-    strbuf_puts(&entries, &(bits == 32 ? ",i32 " : ",i16 ")[i == 0]);
-    strbuf_append_u64(&entries, bits == 32 ? word : (uint16_t)(word >> i / count * bits));
-  }
-  unsigned name = COLUMNS * number + which;
-  ll_declare(w, "@table$u.$u = private constant\n[$u x i$u] [$s], align 64", name, bits,
-             count * 32 / bits, bits, strbuf_text(&entries));
-  w->globals.failed |= entries.failed;
-  strbuf_free(&entries);
-  return ll_define(w, ll_integers(64, 0), "ptrtoint ptr @table$u.$u to i64", name, bits);
-}
-
-// One permute serves a whole warp from 64 halves, in a small part of a gather's time.
-static ll permute_halves(ll_writer *w, ll table, unsigned first, unsigned count, ll index) {
-  if (count > 2 * LANES) {
-    ll lower = permute_halves(w, table, first, count / 2, index);
-    ll upper = permute_halves(w, table, first + count / 2, count / 2, index);
-    return LL(w, "select(and(a,b),d,c)", index, ll_number(count / 2), lower, upper);
-  }
-  ll arguments[] = {ll_load(w, index.type, table, first * sizeof(uint16_t)), index,
-                    ll_load(w, index.type, table, (first + LANES) * sizeof(uint16_t))};
-  return ll_call(w, index.type, arguments, COUNT_OF(arguments), "x86.avx512.vpermi2var.hi.512");
-}
-
-// look_up(table, column, index), the first two being literals and the last of 16 bits.
-static ll look_up(ll_writer *w, const ll *a) {
-  bool permutes = has_avx512(w) && a[2].type.lanes != 0;
-  ll table = declare_table(w, (unsigned)a[0].number, (column)a[1].number, permutes ? 16 : 32);
-  if (permutes) {
-    unsigned count = padded_count((unsigned)a[0].number);
-    return LL(w, "from_halves(a,b)", permute_halves(w, table, 0, count, a[2]),
-              permute_halves(w, table, count, count, a[2]));
-  }
-  ll index = LL(w, "u32(a)", a[2]);
-  if (index.type.lanes == 0)
-    return ll_load(w, index.type, LL(w, "add(a,shl(b,2))", table, index), 0);
-  return ll_gather(w, index.type, table, index, sizeof(uint32_t), ll_literal(1, true));
-}
-
-// ---- Others ----
 
 static ll canonical(ll_writer *w, const ll *a) {
   return LL(w, "select(funo(a,a),b,a)", a[0], ll_gpu_nan(w));
@@ -183,14 +84,6 @@ static ll ballot(ll_writer *w, const ll *a) {
   if (a[0].type.lanes == 0) return ll_resize(w, a[0], LANES, true);
   return ll_cast(w, a[0], ll_integers(LANES, 0));
 }
-
-// Sets k to the value of a table at position p in units of 2^-26, and m to the next 15 bits.
-#define IN_FULL(table, bias)                                                                       \
-  "h=to_halves(ushr(p,9));i=ushr(h,8);l=look_up(" #table ",2,i);q=look_up(" #table ",3,i);"        \
-  "s=unit_square(and(h,255),and(to_halves(p),511));"                                               \
-  "x=add(add(mul(l,and(p,511))," #bias "),mul(q,shl(and(s,127),2)));"                              \
-  "y=add(add(mul(l,and(ushr(p,9),255)),mul(q,ushr(s,7))),sshr(x,9));"                              \
-  "k=add(look_up(" #table ",0,i),sshr(y,6));m=or(shl(and(y,63),9),and(x,511));"
 
 static const ll_idiom IDIOMS[] = {
     {"ballot", NULL, ballot},
@@ -252,84 +145,16 @@ static const ll_idiom IDIOMS[] = {
     {"from_f16", "f16_to_f32(u16(a))", NULL},
     {"to_f16", "select(funo(a,a),0x7FFF,u32(f16(a)))", NULL},
     {"to_bf16", "select(funo(a,a),0x7FFF,ushr(add(add(a,0x7FFF),and(ushr(a,16),1)),16))", NULL},
-
-    {"to_halves", NULL, to_halves},
-    {"from_halves", NULL, from_halves},
-    {"look_up", NULL, look_up},
-    {"partial", "select(and(a,c),ushr(b,d),0)", NULL},
-    // Of the bits from 9 up, and those below, as halves.
-    {"unit_square",
-     "x=add(add(partial(a,b,2,8),partial(a,b,4,7)),add(partial(a,b,8,6),partial(a,b,16,5)));"
-     "y=add(add(partial(a,b,32,4),partial(a,b,64,3)),add(partial(a,b,128,2),ushr(mul(a,a),1)));"
-     "from_halves(add(x,y),xor(a,a))",
-     NULL},
-    // Table a at position b with bias c, in units of 2^-26, rounded down.
-    {"unit_interpolate",
-     "h=to_halves(ushr(b,9));i=ushr(h,8);s=look_up(a,1,i);l=sshr(s,13);q=sshr(shl(s,19),17);"
-     "x=add(add(mul(l,and(b,511)),c),mul(q,unit_square(and(h,255),and(to_halves(b),511))));"
-     "add(look_up(a,0,i),sshr(add(mul(l,and(ushr(b,9),255)),sshr(x,9)),6))",
-     NULL},
-    {"below_one", "add(ushr(a,2),0x3E800000)", NULL}, // Such a value from 1/2 to 1, as a float.
-    {"exponent", "sub(and(a,0x7F800000),0x3F800000)", NULL},
-    {"root_exponent", "and(sshr(exponent(a),1),0xFF800000)", NULL},
-    {"root_position", "and(sub(a,0x3F800000),0xFFFFFF)", NULL},
-    {"unit_rcp",
-     "f=and(a,0x7FFFFF);y=sub(select(f,below_one(unit_interpolate(0,shl(f,1),8092)),1p0),exponent("
-     "a));"
-     "select(ule(sub(fabs(a),0x800000),0x7E000000),copysign(y,a),-1)",
-     NULL},
-    {"if_positive", "select(ult(sub(a,0x800000),0x7F000000),b,-1)", NULL}, // And normal.
-    {"unit_rsqrt",
-     "p=root_position(a);"
-     "if_positive(a,sub(select(p,below_one(unit_interpolate(1,p,32766)),1p0),root_exponent(a)))",
-     NULL},
-    {"unit_sqrt",
-     "p=root_position(a);y=select(p,add(ushr(unit_interpolate(2,p,32766),3),0x3F000000),1p0);"
-     "select(a,if_positive(a,add(y,root_exponent(a))),0)",
-     NULL},
-    {"unit_ex2",
-     "x=f_to_s32(fmul(a,1p23));x=sub(x,and(slt(x,0),ne(and(x,0x7FFFFF),0)));"
-     "y=add(below_one(unit_interpolate(3,and(x,0x7FFFFF),24456)),add(and(x,0xFF800000),0x800000));"
-     "select(folt(a,1p7),select(folt(a,-126p0),0,y),fadd(a,0x7F800000))",
-     NULL},
-    // The whole number a plus b times c, which is under 1, truncated to f32.
-    {"sum_down", "x=s_to_f32(a);y=fmul(s_to_f32(b),c);s=fadd(x,y);sub(s,fogt(fsub(s,x),y))", NULL},
-    {"from_full", "fmul(sum_down(ushr(a,3),or(shl(and(a,7),15),b),1p-18),1p-23)", NULL},
-    {"unit_lg2",
-     "p=and(a,0x7FFFFF);" IN_FULL(4, 6696) "w=add(sshr(exponent(a),7),ushr(k,10));n=sshr(w,31);"
-                                           "f=xor(or(shl(and(k,1023),10),ushr(m,5)),ushr(n,12));"
-                                           "y=or(fmul(sum_down(xor(w,n),f,1p-20),1p-16),shl(n,31));"
-                                           "if_positive(a,select(eq(a,0x3F800000),0,y))",
-     NULL},
-    // The sine of |a| radians and b quarters of a turn. The constant is 1 / 2 pi.
-    {"unit_wave",
-     "r=fabs(a);t=fmul(r,0x3E22F983);t=sub(t,folt(fma(r,0x3E22F983,fneg(t)),0));"
-     "z=add(f_to_s32(fmul(fsub(t,trunc(t)),1p25)),shl(b,23));p=and(xor(z,sshr(shl(z,8),31)),"
-     "0x7FFFFF);" IN_FULL(5,
-                          0) "select(folt(r,0x7F800000),or(from_full(k,m),shl(ushr(z,24),31)),-1)",
-     NULL},
-    {"unit_tanh",
-     "r=fabs(a);w=look_up(6,4,to_halves(umin(sub(ushr(r,23),119),10)));"
-     "p=add(ushr(and(a,0x7FFFFF),and(w,7)),and(w,-8));" IN_FULL(
-         6, 0) "select(foge(r,1p-8),copysign(select(folt(r,1p3),from_full(k,m),1p0),a),a)",
-     NULL},
-    // For f64 the unit works on the upper word. This is its result a, less exponent b, as an f64.
-    {"as_upper_word", "shl(u64(sub(add(ushr(a,3),0x38000000),and(b,0xFFF00000))),32)", NULL},
-    {"unit_rcp_f64",
-     "h=and(u32(ushr(a,32)),0x7FFFFFFF);"
-     "y=as_upper_word(unit_rcp(or(shl(and(h,0xFFFFF),3),0x3F800000)),sub(h,0x3FF00000));"
-     "select(ult(sub(h,0x100000),0x7FC00000),copysign(y,a),-1)",
-     NULL},
-    {"unit_rsqrt_f64",
-     "h=u32(ushr(a,32));e=sub(h,0x3FF00000);"
-     "y=as_upper_word(unit_rsqrt(add(shl(and(e,0x1FFFFF),3),0x3F800000)),sshr(e,1));"
-     "select(ult(sub(h,0x100000),0x7FE00000),y,-1)",
-     NULL},
 };
 
-const ll_idiom *ll_find_idiom(const char *name) {
-  for (const ll_idiom *idiom = IDIOMS; idiom < IDIOMS + COUNT_OF(IDIOMS); idiom++) {
+static const ll_idiom *find_among(const ll_idiom *idioms, size_t count, const char *name) {
+  for (const ll_idiom *idiom = idioms; idiom < idioms + count; idiom++) {
     if (idiom->name[0] == name[0] && strcmp(idiom->name, name) == 0) return idiom;
   }
   return NULL;
+}
+
+const ll_idiom *ll_find_idiom(const char *name) {
+  const ll_idiom *idiom = find_among(IDIOMS, COUNT_OF(IDIOMS), name);
+  return idiom != NULL ? idiom : find_among(ll_unit_idioms, ll_unit_idiom_count, name);
 }

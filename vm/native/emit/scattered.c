@@ -179,8 +179,9 @@ static unsigned name_of_form(emitter *e, ll_type index_type) {
   for (uint32_t i = 0; i < e->op->result_count; i++)
     wide_results |= (uint32_t)vm_is_wide(e->op->results[i]) << i;
   // All that `move` reads of the op.
-  const uint32_t key[] = {(uint32_t)e->planned->unit, e->planned->size, e->op->element, e->planned->home,
-                          bits_of(e, e->op->sources[0]), wide_results, loads(e), may_be_consecutive(e)};
+  const uint32_t key[] = {
+      (uint32_t)e->planned->unit,    e->planned->size, e->op->element, e->planned->home,
+      bits_of(e, e->op->sources[0]), wide_results,     loads(e),       may_be_consecutive(e)};
   unsigned name = 0;
   if (!find_function(e, key, sizeof key, &name)) define_form(e, name, index_type);
   return name;
