@@ -31,6 +31,15 @@ static const vm_ir_op *last_of(const vm_analysis *a, uint32_t block) {
   return &a->function->ops[a->function->blocks[block].end - 1];
 }
 
+uint32_t vm_outermost_loop(const vm_ir_function *function, uint32_t op) {
+  uint32_t header = VM_NO_BLOCK;
+  for (const vm_ir_op *end = function->ops + op; end < function->ops + function->op_count; end++) {
+    if (end->kind == VM_OP_LOOP && function->blocks[end->targets[0]].first <= op)
+      header = end->targets[0];
+  }
+  return header;
+}
+
 // Notes that lanes may go from `source` to wait at `target`. Returns whether that is news.
 static bool note_wait(vm_analysis *a, uint32_t source, uint32_t target) {
   uint32_t from = source + 1;

@@ -81,6 +81,9 @@ static inline uint32_t vm_threads_of(const vm_analysis *a) {
   return a->shape[0] * a->shape[1] * a->shape[2];
 }
 
+// The first block of the outermost loop around an op, or VM_NO_BLOCK.
+uint32_t vm_outermost_loop(const vm_ir_function *function, uint32_t op);
+
 // Fills in the rest of an analysis that has its `ir`, `shape` and `has_clusters`, from `pool`.
 ptxvm_status vm_analyse(vm_analysis *a, arena *pool);
 

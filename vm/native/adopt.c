@@ -56,13 +56,10 @@ static uint32_t lanes_at(const standing *s, uint32_t block) {
   return lanes;
 }
 
-// Whether code that counts on all 32 lanes can be reached from the block.
-static bool leads_to_whole_blocks(const vm_native_plan *plan, uint32_t from) {
+// Whether code that counts on all 32 lanes can be reached from the stop.
+static bool leads_to_whole_blocks(const vm_native_plan *plan, const vm_stop *stop) {
   const vm_ir_function *function = plan->facts.function;
-  for (uint32_t block = from; block < function->block_count; block++) {
-    const vm_ir_op *last = &function->ops[function->blocks[block].end - 1];
-    if (last->kind == VM_OP_LOOP && last->targets[0] < from) from = last->targets[0];
-  }
+  const uint32_t from = (uint32_t)min_u64(stop->block, vm_outermost_loop(function, stop->op));
   for (uint32_t block = from; block < function->block_count; block++) {
     if (vm_is_whole(plan, block) && function->ops[function->blocks[block].first].kind != VM_OP_EXIT)
       return true;
@@ -85,7 +82,7 @@ static bool hide_lanes(standing *s, char *slots) {
         (path->op->kind != VM_OP_EXIT || path->state > VM_DEFERRED))
       return false;
   }
-  return known == UINT32_MAX || !leads_to_whole_blocks(s->plan, running);
+  return known == UINT32_MAX || !leads_to_whole_blocks(s->plan, &s->plan->stops[s->stop]);
 }
 
 // Guesses the parts of a value from the lanes that need it.

@@ -110,13 +110,17 @@ static void remember(vm_native_state *state, uint32_t index, const vm_extent *ex
                        extent->space == PTX_SPACE_SHARED};
 }
 
-// The interpreter runs a bundle's warps in step, so it would come to faults in this order.
+// The interpreter runs a bundle's warps in step, so it would come to faults in this order: by
+// their places, and within one nest of loops by turns first.
 static uint64_t order_of(const vm_native_state *state, uint32_t index, uint32_t warp,
                          uint32_t fuel) {
   uint64_t turns = (uint64_t)(state->paused_warp == warp ? state->pauses : 0) * VM_NATIVE_FUEL +
                    VM_NATIVE_FUEL - fuel;
   uint32_t bundle = (warp / VM_BUNDLE_WARPS - state->first_bundle) % VM_BLOCK_BUNDLES;
-  return (uint64_t)bundle << 60 | turns << 20 | index;
+  const vm_ir_function *function = state->plan->facts.function;
+  uint32_t loop = vm_outermost_loop(function, index);
+  uint64_t place = loop != VM_NO_BLOCK ? (uint64_t)function->blocks[loop].first << 28 | min_u64(turns, (1 << 28) - 1) : (uint64_t)index << 28;
+  return (uint64_t)bundle << 60 | place << 16 | index;
 }
 
 // From here on every access to a site asks, and no store is made.
