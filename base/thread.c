@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <signal.h>
 
-#include "base/clock.h"
 #include "base/macros.h"
 
 enum { STACK_BYTES = 16 << 20 }; // NVRTC recurses deeply on templates.
@@ -39,16 +38,6 @@ void thread_fill(thread_group *group, size_t count, const char *name, void *(*ru
 
 void thread_join_all(thread_group *group) {
   while (group->count > 0) pthread_join(group->threads[--group->count], NULL);
-}
-
-void thread_linger(pthread_mutex_t *lock, const _Atomic uint32_t *word, bool is, uint32_t value) {
-  enum { LINGER_NS = 300000 };
-  pthread_mutex_unlock(lock);
-  const uint64_t end = clock_now_ns() + LINGER_NS;
-  for (; clock_now_ns() < end; sched_yield()) {
-    if ((*word == value) == is && pthread_mutex_trylock(lock) == 0) return;
-  }
-  pthread_mutex_lock(lock);
 }
 
 size_t thread_processor_count(void) {

@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 enum { THREAD_GROUP_MOST = 256 };
 
@@ -26,11 +25,6 @@ void thread_fill(thread_group *group, size_t count, const char *name, void *(*ru
 
 // Waits for every thread to return, and empties the group.
 void thread_join_all(thread_group *group);
-
-// Waking a core takes about 0.1 ms in a virtual machine. So before a thread that expects more work
-// sleeps, it can stay awake for a little longer than that, giving way to any other. It lets go of
-// the lock until whether `word` is `value` becomes `is`, or that time is up.
-void thread_linger(pthread_mutex_t *lock, const _Atomic uint32_t *word, bool is, uint32_t value);
 
 // How many processors this thread may run on; at least 1.
 size_t thread_processor_count(void);

@@ -64,13 +64,15 @@ test_aarch64() {
     //:installed //tests/vm/ops:ops_test //tests/vm/native:native_test //tests/support:qemu_exec.so
   cd "$root" || exit
   # The default processor has pointer authentication, which is very slow to emulate.
-  export QEMU_LD_PREFIX=$sysroot QEMU_CPU=neoverse-n1 PYTHONHOME=$sysroot/usr
+  export PTXVM_VM_TIER=interpret QEMU_LD_PREFIX=$sysroot QEMU_CPU=neoverse-n1 PYTHONHOME=$sysroot/usr
   {
     echo "-E LD_PRELOAD=$built/tests/support/qemu_exec.so $built/tests/vm/ops/ops_test -j1"
+    echo "-E LD_PRELOAD=$built/tests/support/qemu_exec.so -E PTXVM_TEST_CASES=4" \
+      "$built/tests/vm/native/native_test -j1 --filter '@(adoption/*|programs/*bits)'"
     for suite in forms kernels driver; do
       echo "'$sysroot/usr/bin/python3' tests/conformance/replay.py $suite --exact --timeout 300" \
         "--lib $built/vm/libcuda/libcuda.so.1"
     done
   } | xargs -L 1 -P "$(nproc)" qemu-aarch64 2>&1 | tee build/aarch64.log
-  grep -q 'Synthesis: Tested: [1-9]' build/aarch64.log || die "no test of vm/ops ran"
+  (($(grep -c 'Synthesis: Tested: [1-9]' build/aarch64.log) == 2)) || die "a suite of tests did not run"
 }

@@ -1,11 +1,18 @@
 // Helpers start on first use, take no signals, and start afresh in the child of a fork.
 #include "vm/interpret/pool.h"
 
+#include <sched.h>
+
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "vm/interpret/launch.h"
+
+// Waking a core takes about 0.1 ms in a virtual machine, which is much of a short launch. So a
+// thread that has nothing to do stays awake for this long, though it gives way to any other.
+enum { LINGER_NS = 300000 };
 
 typedef struct job {
   void (*work)(void *);
@@ -35,6 +42,14 @@ uint32_t vm_pool_width(void) {
   return (uint32_t)min_u64(width, THREAD_GROUP_MOST);
 }
 
+// Lets go of the lock until whether `word` is `value` becomes `is`, or it has lingered enough.
+static void linger_until(const _Atomic uint32_t *word, bool is, uint32_t value) {
+  pthread_mutex_unlock(&pool.lock);
+  const uint64_t end = clock_now_ns() + LINGER_NS;
+  while ((*word == value) != is && clock_now_ns() < end) sched_yield();
+  pthread_mutex_lock(&pool.lock);
+}
+
 static void *help(void *unused) {
   (void)unused;
   bool has_worked = false;
@@ -42,7 +57,7 @@ static void *help(void *unused) {
   while (!pool.is_stopping) {
     job *taken = pool.jobs;
     if (taken == NULL && has_worked) {
-      thread_linger(&pool.lock, &pool.posts, false, pool.posts);
+      linger_until(&pool.posts, false, pool.posts);
     } else if (taken == NULL) {
       pthread_cond_wait(&pool.posted, &pool.lock);
     }
@@ -98,7 +113,7 @@ static void withdraw(job *posted) {
     *link = posted->next;
     break;
   }
-  if (posted->working != 0) thread_linger(&pool.lock, &posted->working, true, 0);
+  if (posted->working != 0) linger_until(&posted->working, true, 0);
   while (posted->working != 0) pthread_cond_wait(&pool.finished, &pool.lock);
   pthread_mutex_unlock(&pool.lock);
 }

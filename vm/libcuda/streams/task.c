@@ -16,7 +16,6 @@ static struct {
   thread_group group;
   size_t free; // Not running a task.
   bool stopping;
-  _Atomic uint32_t calls; // How often they have been wanted.
   pthread_cond_t wanted;
 } runners = {.wanted = PTHREAD_COND_INITIALIZER};
 
@@ -157,7 +156,6 @@ static void wake_runners(size_t taken) {
   if (ready_count <= taken) return;
   size_t wanted = ready_count - taken;
   while (runners.free < wanted && runners.group.count < MOST_RUNNERS && add_runner()) continue;
-  runners.calls++;
   for (size_t i = 0; i < min_u64(wanted, runners.free); i++) pthread_cond_signal(&runners.wanted);
   if (runners.group.count == 0) vmd_announce_progress();
 }
@@ -173,7 +171,6 @@ static void *serve(void *unused) {
     wake_runners(1);
     run(ready);
     runners.free++;
-    if (ready == NULL) thread_linger(&vmd_mutex, &runners.calls, false, runners.calls);
   }
   vmd_unlock();
   return unused;
