@@ -10,6 +10,7 @@
 
 // LLVM takes about a second for every thousand ops.
 enum { MOST_OPS = 20000, MOST_BLOCKS = 4000, MOST_SAVED = 60000 };
+_Static_assert(MOST_OPS < 1 << 15, "the order of a fault has 15 bits for an op");
 
 enum { LOCAL_PIECE = 16, MOST_ELEMENTS_APART = 4, OPEN_GROUPS = 16 };
 

@@ -112,7 +112,6 @@ static uint32_t run(vm_native_state *state, uint32_t from, uint32_t warps) {
     state->runs_left = VM_NATIVE_FUEL;
     state->first_fuel = 1;
   }
-  state->paused_warp = VM_BLOCK_WARPS;
   uint32_t stop = state->compiled->code(state, from, warps);
   if (UNLIKELY(state->fault.order != 0)) vm_raise_noted_fault(state);
   return stop;

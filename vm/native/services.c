@@ -113,14 +113,12 @@ static void remember(vm_native_state *state, uint32_t index, const vm_extent *ex
 // The interpreter runs a bundle's warps in step, so it would come to faults in this order: by
 // their places, and within one nest of loops by turns first.
 static uint64_t order_of(const vm_native_state *state, uint32_t index, uint32_t warp,
-                         uint32_t fuel) {
-  uint64_t turns = (uint64_t)(state->paused_warp == warp ? state->pauses : 0) * VM_NATIVE_FUEL +
-                   VM_NATIVE_FUEL - fuel;
+                         uint32_t turns) {
   uint32_t bundle = (warp / VM_BUNDLE_WARPS - state->first_bundle) % VM_BLOCK_BUNDLES;
   const vm_ir_function *function = state->plan->facts.function;
   uint32_t loop = vm_outermost_loop(function, index);
-  uint64_t place = loop != VM_NO_BLOCK ? (uint64_t)function->blocks[loop].first << 28 | min_u64(turns, (1 << 28) - 1) : (uint64_t)index << 28;
-  return (uint64_t)bundle << 60 | place << 16 | index;
+  uint64_t place = loop != VM_NO_BLOCK ? function->blocks[loop].first : index;
+  return (uint64_t)bundle << 62 | place << 47 | (uint64_t)turns << 15 | index;
 }
 
 // From here on every access to a site asks, and no store is made.
@@ -162,7 +160,7 @@ static void find_addresses(const vm_native_state *state, uint32_t index,
 
 // Finds each lane's memory. False, with the fault noted, if one has none.
 static bool reach_lanes(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
-                        uint32_t fuel, char *memory[VM_WARP_LANES]) {
+                        uint32_t turns, char *memory[VM_WARP_LANES]) {
   const vm_ir_op *op = &state->plan->facts.function->ops[index];
   vm_bundle *bundle = vm_bundle_of(state, warp);
   bool wide = vm_is_wide(op->sources[0]);
@@ -177,7 +175,7 @@ static bool reach_lanes(vm_native_state *state, uint32_t index, uint32_t warp, u
     request.address = window + (wide ? addresses[l] : (uint32_t)addresses[l]);
     memory[l] = vm_reach(bundle, NULL, thread % VM_BUNDLE_LANES, &request, &extent);
     if (memory[l] != NULL) continue;
-    note_fault(state, (vm_noted_fault){order_of(state, index, warp, fuel), index, thread,
+    note_fault(state, (vm_noted_fault){order_of(state, index, warp, turns), index, thread,
                                        request.address});
     return false;
   }
@@ -194,11 +192,11 @@ static void copy_whole(char *to, const char *from, uint32_t size) {
 }
 
 static void serve_access(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
-                         uint32_t fuel) {
+                         uint32_t turns) {
   const vm_planned_op *planned = &state->plan->ops[index];
   bool loads = state->plan->facts.function->ops[index].kind == VM_OP_LOAD;
   char *memory[VM_WARP_LANES];
-  if (lanes == 0 || !reach_lanes(state, index, warp, lanes, fuel, memory) ||
+  if (lanes == 0 || !reach_lanes(state, index, warp, lanes, turns, memory) ||
       (!loads && has_failed(state)))
     return;
   const vm_analysis *a = &state->plan->facts;
@@ -212,9 +210,9 @@ static void serve_access(vm_native_state *state, uint32_t index, uint32_t warp, 
 }
 
 static void serve_check(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
-                        uint32_t fuel) {
+                        uint32_t turns) {
   char *memory[VM_WARP_LANES];
-  while (index != 0 && lanes != 0 && reach_lanes(state, index, warp, lanes, fuel, memory)) {
+  while (index != 0 && lanes != 0 && reach_lanes(state, index, warp, lanes, turns, memory)) {
     index = state->plan->ops[index].next;
   }
 }
@@ -326,12 +324,11 @@ static void serve_atomic(vm_native_state *state, uint32_t index, uint32_t warp, 
 }
 
 static void serve_pause(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
-                        uint32_t fuel) {
+                        uint32_t turns) {
   vm_bundle *bundle = activate(state, warp, lanes);
   vm_finish_atomics(state);
-  bool is_late = state->fault.order != 0 && order_of(state, index, warp, fuel) > state->fault.order;
-  state->pauses = state->paused_warp == warp ? state->pauses + 1 : 1;
-  state->paused_warp = warp;
+  bool is_late =
+      state->fault.order != 0 && order_of(state, index, warp, turns) > state->fault.order;
   state->first_fuel = VM_NATIVE_FUEL;
   bundle->pace.fuel = bundle->pace.polls != 0 ? bundle->pace.fuel - 1 : 0;
   if (bundle->pace.fuel == 0) bundle->tier->look_in(bundle->worker->grid);

@@ -28,6 +28,7 @@ typedef struct vm_variant_code {
 } vm_variant_code;
 
 // What native code calls, for an op and the lanes of one warp. `fuel` counts loops down to a pause.
+// From ACCESS on, the services are given the turns that the running loops have made instead.
 typedef void vm_service(vm_native_state *state, uint32_t op, uint32_t warp, uint32_t lanes,
                         uint32_t fuel);
 
@@ -107,8 +108,6 @@ struct vm_native_state {
   bool is_fresh;
   uint32_t first_bundle; // The one that the interpreter would run first.
   uint32_t runs_left;    // Until a loop must pause, though barriers cut it short.
-  uint32_t paused_warp;
-  uint32_t pauses; // Of that warp, since it last started.
   vm_noted_fault fault;
   vm_waiting_atomics atomics;
   vm_warp warp_operands[VM_WARP_RESULTS + 1]; // By an op's count of results, once it has been met.

@@ -5,7 +5,7 @@
 
 void call_service(emitter *e, vm_service_kind kind, ll lanes, bool is_rare) {
   ll mask = lanes.type.bits == 1 ? F("ballot(a)", lanes) : lanes;
-  ll fuel = ll_get(e->w, e->fuel);
+  ll fuel = ll_get(e->w, kind >= VM_SERVICE_ACCESS ? e->turns : e->fuel);
   size_t offset = offsetof(vm_native_state, services) + kind * sizeof(vm_service *);
   if (!is_rare) {
     ll service = ll_pointer(e->w, ll_load(e->w, ll_integers(64, 0), e->state, (int64_t)offset), 0);

@@ -9,6 +9,7 @@ typedef struct flow {
   emitter *e;
   ll *waiting;       // By block: a variable with the lanes that have come to it.
   ll_label *labels;  // By block.
+  uint32_t *nests;   // By block: the first of the outermost loop around it, or VM_NO_BLOCK.
   ll_label *resumes; // By stop.
 } flow;
 
@@ -127,6 +128,9 @@ static void clear_the_dead(emitter *e, uint32_t header) {
 static void emit_loop(const flow *f) {
   emitter *e = f->e;
   uint32_t header = e->op->targets[0];
+  ll_set(
+      e->w, e->turns,
+      F(header == f->nests[e->block] ? "add(or(a,0xFFFF),1)" : "add(a,1)", ll_get(e->w, e->turns)));
   ll fuel = F("sub(a,1)", ll_get(e->w, e->fuel));
   ll_set(e->w, e->fuel, fuel);
   ll_label onward = ll_if(e->w, F("eq(a,0)", fuel), LL_RARE);
@@ -240,6 +244,7 @@ static void emit_block(const flow *f) {
     ll_branch(e->w, F("any(a)", e->mask), body, label_of(f, e->facts->next_waiting[e->block]));
     ll_place(e->w, body);
   }
+  if (f->nests[e->block] == VM_NO_BLOCK) ll_set(e->w, e->turns, ll_number(0));
   for (e->index = block->first; e->index < block->end; e->index++) {
     e->op = &e->facts->function->ops[e->index];
     e->planned = &e->plan->ops[e->index];
@@ -256,6 +261,7 @@ static void start_warp(const flow *f, ll from) {
   emitter *e = f->e;
   e->slots = slots_of_warp(e);
   ll_set(e->w, e->fuel, STATE_FIELD(first_fuel));
+  ll_set(e->w, e->turns, ll_number(0));
   VM_FOR_EACH_MEMBER(number, e->facts, e->lasting) clear_register(e, number);
   for (uint32_t block = 0; block < e->facts->function->block_count; block++)
     ll_set(e->w, f->waiting[block], ll_number(0));
@@ -270,6 +276,15 @@ static void start_warp(const flow *f, ll from) {
   ll_jump(e->w, f->labels[0]);
 }
 
+static void find_nests(const flow *f) {
+  const vm_ir_function *function = f->e->facts->function;
+  for (uint32_t block = function->block_count, first = VM_NO_BLOCK; block-- > 0;) {
+    const vm_ir_op *last = &function->ops[function->blocks[block].end - 1];
+    if (first > block) first = last->kind == VM_OP_LOOP ? last->targets[0] : VM_NO_BLOCK;
+    f->nests[block] = first;
+  }
+}
+
 static void emit_body(const flow *f, ll from, ll warps) {
   emitter *e = f->e;
   uint32_t block_count = e->facts->function->block_count;
@@ -278,7 +293,9 @@ static void emit_body(const flow *f, ll from, ll warps) {
     f->labels[block] = ll_new_label(e->w);
   }
   for (uint32_t stop = 0; stop < e->plan->stop_count; stop++) f->resumes[stop] = ll_new_label(e->w);
+  find_nests(f);
   e->fuel = ll_variable(e->w, ll_integers(32, 0));
+  e->turns = ll_variable(e->w, ll_integers(32, 0));
   e->next_warp = ll_new_label(e->w);
   ll rest = ll_variable(e->w, warps.type);
   ll_set(e->w, rest, warps);
@@ -340,8 +357,9 @@ ptxvm_status vm_native_emit(const vm_native_plan *plan, vm_vectors vectors, bool
   flow f = {.e = &e,
             .waiting = arena_array(&pool, function->block_count + 1, sizeof(ll)),
             .labels = arena_array(&pool, function->block_count + 1, sizeof(ll_label)),
+            .nests = arena_array(&pool, function->block_count, sizeof(uint32_t)),
             .resumes = arena_array(&pool, plan->stop_count, sizeof(ll_label))};
-  module->failed |= e.groups == NULL || f.waiting == NULL || f.labels == NULL ||
+  module->failed |= e.groups == NULL || f.waiting == NULL || f.labels == NULL || f.nests == NULL ||
                     f.resumes == NULL || !make_registers(&e);
   if (!module->failed) {
     emit_body(&f, (ll){ll_integers(32, 0), false, 2}, (ll){ll_integers(32, 0), false, 3});

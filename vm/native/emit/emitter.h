@@ -37,6 +37,7 @@ typedef struct emitter {
   ll warp;
   ll slots;
   ll fuel;         // A variable.
+  ll turns;        // Another: of the outermost loop that is running, above 16 bits of inner ones.
   ll stop_bits[2]; // Variables: the bits that are set in any warp's stop, and in all.
   ll_label next_warp;
 

@@ -150,7 +150,7 @@ static ll_type stored_type(const emitter *e) {
 }
 
 static void define_form(const emitter *caller, unsigned name, ll_type index_type) {
-  enum { STATE, OP_AND_SITE, WARP, LANES, FUEL, ORIGIN, ARGUMENTS };
+  enum { STATE, OP_AND_SITE, WARP, LANES, TURNS, ORIGIN, ARGUMENTS };
   emitter inner = *caller;
   emitter *e = &inner;
   ll_function outer;
@@ -162,7 +162,7 @@ static void define_form(const emitter *caller, unsigned name, ll_type index_type
   e->warp = F("u32(a)", arguments[WARP]);
   e->slots = slots_of_warp(e);
   e->active = ll_cast(e->w, F("u32(a)", arguments[LANES]), warp_of(1));
-  ll_set(e->w, e->fuel = ll_variable(e->w, ll_integers(32, 0)), arguments[FUEL]);
+  ll_set(e->w, e->turns = ll_variable(e->w, ll_integers(32, 0)), arguments[TURNS]);
   ll values[MOST_ELEMENTS] = {0};
   warp_value loaded[MOST_ELEMENTS] = {0};
   for (uint32_t i = 0; !loads(e) && i < element_count(e); i++)
@@ -199,7 +199,7 @@ void emit_scattered(emitter *e, const ll *values, warp_value *loaded) {
   ll_store(e->w, at.index, e->state, operand_offset(e, element_count(e)));
   ll_line(e->w, "call void @f$u($v, $v, $v, $v, $v, $v) " LL_PRESERVES, name, e->state,
           ll_literal(64, (uint64_t)e->planned->site << 32 | e->index), F("u64(a)", e->warp),
-          F("u64(ballot(a))", e->active), F("u64(a)", ll_get(e->w, e->fuel)), at.origin);
+          F("u64(ballot(a))", e->active), F("u64(a)", ll_get(e->w, e->turns)), at.origin);
   for (uint32_t i = 0; i < e->op->result_count; i++) loaded[i] = varying_value(load_operand(e, i));
 }
 
