@@ -51,29 +51,26 @@ static void serve_handler(vm_native_state *state, uint32_t index, uint32_t warp,
 
 // ---- Accesses ----
 
-static void expand_runs(const vm_analysis *a, vm_pattern p, const uint64_t *scalars,
-                        uint64_t *lanes) {
-  const uint64_t step = (uint64_t)(p.scale != 0 ? p.stride / p.scale : p.stride);
-  for (uint32_t run = 0; run < a->runs; run++, lanes += a->run_lanes) {
-    for (uint32_t l = 0; l < a->run_lanes; l++) {
-      lanes[l] =
-          scalars[run] + (p.scale == 0 ? step * l
-                                       : (uint64_t)((int64_t)p.scale *
-                                                    (int32_t)(scalars[a->runs + run] + step * l)));
-    }
-  }
+static uint64_t lane_of_runs(const vm_analysis *a, vm_pattern p, const uint64_t *scalars,
+                             uint64_t step, uint32_t lane) {
+  const uint32_t run = lane >> __builtin_ctz(a->run_lanes);
+  const uint64_t along = step * (lane & (a->run_lanes - 1));
+  if (p.scale == 0) return scalars[run] + along;
+  return scalars[run] + (uint64_t)((int64_t)p.scale * (int32_t)(scalars[a->runs + run] + along));
 }
 
 void vm_expand_parts(const vm_analysis *a, vm_value value, const uint64_t *scalars,
                      const void *vector, uint64_t lanes[VM_WARP_LANES]) {
 #define EACH_LANE(bits)                                                                            \
-  for (uint32_t l = 0; l < VM_WARP_LANES; l++) lanes[l] = (bits)
+  for (uint32_t l = 0; l < VM_WARP_LANES; l++) lanes[l] = (width & (bits))
   const vm_pattern p = vm_pattern_of(a, value);
+  const uint64_t width = vm_is_wide(value) ? UINT64_MAX : UINT32_MAX;
   if (p.kind <= VM_PATTERN_UNIFORM) {
     const uint64_t bits = p.kind == VM_PATTERN_UNIFORM ? scalars[0] : p.value;
     EACH_LANE(bits);
   } else if (p.kind == VM_PATTERN_LINEAR) {
-    expand_runs(a, p, scalars, lanes);
+    const uint64_t step = (uint64_t)(p.scale != 0 ? p.stride / p.scale : p.stride);
+    EACH_LANE(lane_of_runs(a, p, scalars, step, l));
   } else if (p.kind == VM_PATTERN_INDEXED) {
     EACH_LANE(scalars[0] + (uint64_t)((int64_t)p.scale * ((const int32_t *)vector)[l]));
   } else if (vm_is_predicate(a->function, value)) {
@@ -83,7 +80,6 @@ void vm_expand_parts(const vm_analysis *a, vm_value value, const uint64_t *scala
   } else {
     EACH_LANE(((const uint32_t *)vector)[l]);
   }
-  if (!vm_is_wide(value)) EACH_LANE((uint32_t)lanes[l]);
 #undef EACH_LANE
 }
 

@@ -151,8 +151,7 @@ static const char *const MEMORY[] = {
     "and.b32 T, A, 31; mad.wide.u32 D, T, 4, base; red.global.add.u32 [D+65536], B;",
     "and.b32 T, A, 7; cvt.u64.u32 D, T; add.u64 D, D, base; ld.global.u8 R, [D+9];",
     "and.b32 T, A, 7; mad.wide.u32 D, T, 2, own; st.global.u16 [D+40], B;",
-    "mad.wide.u32 D, r3, 8, base; setp.lt.u32 P, A, N; mov.u32 T, 0; @P ld.u32 T, [D+16]; mov.u32 "
-    "R, T;",
+    "mad.wide.u32 D, r3, 8, base; setp.lt.u32 P, A, N; mov.u32 R, 0; @P ld.u32 R, [D+16];",
     "atom.global.max.u32 T, [base+65700], A;",
     "or.b32 T, A, 1; atom.global.add.u32 R, [own+32], T;" /* Adding 0 would look like a wait. */,
     "mov.u32 T, 0; setp.lt.u32 P, A, N; @P ld.global.u32 T, [dense]; mov.u32 R, T;",
