@@ -15,19 +15,21 @@ extern "C" __global__ void churn(unsigned *out, int rounds) {
 """
 THREADS = 4096
 
-# Launches `churn` until the cache has native code, or its time is up.
+# Launches `churn` until the cache has held so many native codes, or its time is up.
 UNTIL_COMPILED = """
 import os, pathlib, runpy, sys, time
 cu = runpy.run_path(sys.argv[1])["Driver"](sys.argv[2])
 cu.open()
 module = cu.new("cuModuleLoadData", pathlib.Path("churn.ptx").read_bytes())
 churn, out = cu.new("cuModuleGetFunction", module, b"churn"), cu.upload(bytes(4 * 4096))
-outputs, end = set(), time.time() + 300
+outputs, codes, end = set(), set(), time.time() + 300
 def launch():
     assert cu.launch(churn, [16], [256], [out, 1000]) == 0
     outputs.add(cu.download(out, 4 * 4096))
-while not list(pathlib.Path("cache/images").glob("?" * 32)) and time.time() < end:
+while len(codes) < int(sys.argv[3]):
+    assert time.time() < end
     launch()
+    codes |= {path.read_bytes() for path in pathlib.Path("cache/images").glob("?" * 32)}
 launch()
 assert len(outputs) == 1
 try:
@@ -157,9 +159,15 @@ def test_a_kernel_that_is_too_large_is_named(ptxvm, tmp_path, tier):
     assert "kernel 'large' stays interpreted: it has over" in done.stderr
 
 
-def test_a_hot_kernel_is_compiled_unasked_and_unseen(churn, run, root, prefix, tmp_path):
+@pytest.mark.parametrize(("unrolled", "codes"), [(1, 1), (125, 2)])
+def test_a_hot_kernel_is_compiled_unasked_and_unseen(
+    tier, ptxvm, run, root, prefix, tmp_path, unrolled, codes
+):
+    """A large one gets a draft first."""
+    (tmp_path / "churn.cu").write_text(SOURCE.replace("  for", f"#pragma unroll {unrolled}\n  for"))
+    ptxvm("compile", "churn.cu", "--arch", "sm_90", "-o", "churn.ptx")
     library = prefix / "lib/ptxvm/libcuda.so.1"
     command = (sys.executable, "-c", UNTIL_COMPILED, root / "tests/conformance/replay.py", library)
-    done = run(*command, env={"PTXVM_CACHE_DIR": "cache"})
+    done = run(*command, codes, env={"PTXVM_CACHE_DIR": "cache"})
     assert (done.stdout, done.stderr) == ("no child\n", "")
     assert len(entries(tmp_path)) == 1
