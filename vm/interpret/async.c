@@ -30,6 +30,7 @@ void vm_report_stage(const vm_issuer *by, const vm_mask *lanes, vm_async_event e
 }
 
 static void report(const vm_pending *pending, const vm_mask *lanes, vm_async_stage stage) {
+  if (pending->by.bundle->observers == NULL) return;
   const vm_async_event event = {.stage = stage,
                                 .kind = pending->kind,
                                 .mbarrier = pending->mbarrier,

@@ -134,11 +134,22 @@ void vm_expect_arrivals(const vm_pending *pending) {
   *bits = pack(m);
 }
 
+// Where the running lanes are of one warp, as the native tier's are, it looks at them all.
+static bool is_alike(const vm_bundle *bundle, vm_ref ref) {
+  const uint32_t warps = bundle->active.warps;
+  if (vm_register_at(bundle, ref)->shape == VM_UNIFORM) return true;
+  if ((warps & (warps - 1)) != 0) return false;
+  uint32_t step = 0;
+  const size_t size = vm_lane_bytes(ref);
+  const char *row = vm_read(bundle, ref, &step);
+  row += (size_t)__builtin_ctz(warps) * VM_WARP_LANES * size;
+  return memcmp(row, row + size, (VM_WARP_LANES - 1) * size) == 0;
+}
+
 // Whether one lane's test can stand for all.
 static bool tests_alike(const vm_bundle *bundle, const vm_op *op) {
   return op->variant >= VM_MBARRIER_TEST_TOKEN && bundle->observers == NULL &&
-         vm_register_at(bundle, op->sources[0])->shape == VM_UNIFORM &&
-         vm_register_at(bundle, op->sources[1])->shape == VM_UNIFORM;
+         is_alike(bundle, op->sources[0]) && is_alike(bundle, op->sources[1]);
 }
 
 const vm_op *vm_step_mbarrier(vm_bundle *bundle, const vm_op *op) {
@@ -146,9 +157,13 @@ const vm_op *vm_step_mbarrier(vm_bundle *bundle, const vm_op *op) {
   vm_request request = {
       .size = sizeof(uint64_t), .alignment = sizeof(uint64_t), .kind = VM_ACCESS_ATOMIC};
   const bool is_uniform = tests_alike(bundle, op);
+  const char *memory = NULL;
   VM_FOR_EACH_LANE(lane, &bundle->active) {
-    request.address = vm_get(bundle, op->sources[0], lane);
-    const char *memory = vm_reach_later(bundle, op, lane, request, &extent);
+    const uint64_t address = vm_get(bundle, op->sources[0], lane);
+    if (memory == NULL || address != request.address) {
+      request.address = address;
+      memory = vm_reach_later(bundle, op, lane, request, &extent);
+    }
     if (bundle->worker->stopped) return NULL;
     if (memory == NULL || extent.space != PTX_SPACE_SHARED) {
       return vm_raise(bundle, op, lane, VM_FAULT_INVALID_ADDRESS_SPACE,
