@@ -24,7 +24,7 @@ typedef struct product {
   struct product *next;
   vm_issuer by;
   uint32_t groups[VM_WARPGROUP_WARPS];
-  uint32_t shares; // Of claims.
+  uint32_t shares;      // Of claims.
   uint64_t last_reader; // The id of the latest product that needs its sums; at least its own.
 } product;
 
