@@ -131,6 +131,9 @@
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='16384' id='41bf80f3'>
       <subrange length='2048' type-id='f0981eeb' id='e5323efb'/>
     </array-type-def>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='256' id='16dc656a'>
+      <subrange length='32' type-id='f0981eeb' id='ae5bde82'/>
+    </array-type-def>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='4096' id='9b924fd5'>
       <subrange length='512' type-id='f0981eeb' id='c11630dd'/>
     </array-type-def>
@@ -261,6 +264,7 @@
       <enumerator name='PTXVM_TUNE_FAULTED' value='3'/>
       <enumerator name='PTXVM_TUNE_TIMED_OUT' value='4'/>
       <enumerator name='PTXVM_TUNE_WRONG_RESULT' value='5'/>
+      <enumerator name='PTXVM_TUNE_CHECK_FAILED' value='6'/>
     </enum-decl>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='512' id='e9d3a943'>
@@ -1167,7 +1171,7 @@
         <var-decl name='from_cache' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='ptxvm_kernel_profile' size-in-bits='512' is-struct='yes' visibility='default' id='b0d8d908'>
+    <class-decl name='ptxvm_kernel_profile' size-in-bits='768' is-struct='yes' visibility='default' id='b0d8d908'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='name' type-id='80f4b756' visibility='default'/>
       </data-member>
@@ -1191,6 +1195,18 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
         <var-decl name='findings' type-id='13956559' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='estimated_seconds' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='limiter' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='estimate' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='registers' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='ptxvm_launch_options' size-in-bits='512' is-struct='yes' visibility='default' id='fc539989'>
@@ -1493,7 +1509,7 @@
         <var-decl name='label' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='ptxvm_tune_options' size-in-bits='1344' is-struct='yes' visibility='default' id='02915080'>
+    <class-decl name='ptxvm_tune_options' size-in-bits='1408' is-struct='yes' visibility='default' id='02915080'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -1557,6 +1573,9 @@
       <data-member access='public' layout-offset-in-bits='1280'>
         <var-decl name='rank' type-id='491e4997' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='1344'>
+        <var-decl name='check' type-id='c894953d' visibility='default'/>
+      </data-member>
     </class-decl>
     <class-decl name='ptxvm_tune_output' size-in-bits='192' is-struct='yes' visibility='default' id='f901df27'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -1589,7 +1608,7 @@
         <var-decl name='finished' type-id='8ff7b274' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='ptxvm_tune_variant' size-in-bits='16960' is-struct='yes' visibility='default' id='d1e207ef'>
+    <class-decl name='ptxvm_tune_variant' size-in-bits='17408' is-struct='yes' visibility='default' id='d1e207ef'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -1622,6 +1641,15 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='16928'>
         <var-decl name='is_reference' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='16960'>
+        <var-decl name='estimated_seconds' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='17024'>
+        <var-decl name='limiter' type-id='16dc656a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='17280'>
+        <var-decl name='suggested_tolerance' type-id='0234a4a1' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
