@@ -7,7 +7,7 @@
 triton=triton==3.9.0
 
 frameworks=(
-  cuda-bindings==13.5.1 cuda-core==1.3.1 cupy-cuda13x==14.2.0 kernel-tuner==1.5.0
+  cuda-bindings==13.5.1 cuda-core==1.3.1 cupy-cuda13x==14.3.0 kernel-tuner==1.5.0
   numba-cuda==0.30.4 numba==0.68.1 'numpy<2.5' pytest==9.2.0 tinygrad==0.14.0 "$triton"
 )
 
