@@ -12,7 +12,8 @@ static rt_stream *next_stream(const rt_context *context, uint64_t *bits) {
     rt_stream *stream = resource_pin(HANDLE_STREAM, *bits);
     if (!stream) continue;
     if (stream->base.context == context) resource_retain(&(found = stream)->base);
-    resource_unpin(&stream->base);
+    // Its creator may not have noted its slot yet, which resource_unpin reads.
+    handle_unpin(resource_table(HANDLE_STREAM), *bits);
   }
   error_unhold();
   return found;
