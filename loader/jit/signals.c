@@ -12,7 +12,10 @@ static sighandler_t leave_alone(int number, sighandler_t handler) {
   return SIG_DFL;
 }
 
-static uintptr_t dynamic_value(const struct link_map *library, int64_t tag) {
+// The loader fills a link map under a lock that ThreadSanitizer cannot see.
+#define READS_LINK_MAP __attribute__((no_sanitize("thread")))
+
+READS_LINK_MAP static uintptr_t dynamic_value(const struct link_map *library, int64_t tag) {
   const ElfW(Dyn) *entry = library->l_ld;
   while (entry->d_tag != DT_NULL && entry->d_tag != tag) entry++;
   return entry->d_tag == tag ? entry->d_un.d_val : 0;
@@ -20,7 +23,7 @@ static uintptr_t dynamic_value(const struct link_map *library, int64_t tag) {
 
 // The word through which the library calls a function of another, or NULL. The loader has made the
 // dynamic section's addresses absolute.
-static uintptr_t *find_import(const struct link_map *library, const char *name) {
+READS_LINK_MAP static uintptr_t *find_import(const struct link_map *library, const char *name) {
   const ElfW(Rela) *imports = (const ElfW(Rela) *)dynamic_value(library, DT_JMPREL);
   const ElfW(Sym) *symbols = (const ElfW(Sym) *)dynamic_value(library, DT_SYMTAB);
   const char *names = (const char *)dynamic_value(library, DT_STRTAB);
