@@ -86,13 +86,13 @@ static void after_fork_in_child(void) {
   pthread_mutex_unlock(&pool.lock);
 }
 
-static void watch_forks(void) {
+// The driver holds its own lock when it stops the pool. Registering first makes a fork take this
+// one last too.
+__attribute__((constructor(101))) static void watch_forks(void) {
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 static void post(job *posted) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_forks);
   uint32_t wanted = posted->wanted;
   pthread_mutex_lock(&pool.lock);
   thread_fill(&pool.helpers, wanted, "ptxvm-worker", help, NULL); // Fewer only make it slower.
