@@ -75,6 +75,8 @@ Test(host, launches_from_many_threads_at_once) {
 Test(host, launches_in_the_child_of_a_fork) {
 #if defined(__SANITIZE_THREAD__)
   cr_skip_test("ThreadSanitizer cannot start threads after a fork");
+#elif defined(__SANITIZE_ADDRESS__)
+  cr_skip_test("AddressSanitizer's allocator stays locked in the child if a worker was inside it");
 #endif
   machine m;
   REQUIRE_OK(machine_open(&m, caller, callee));
