@@ -42,4 +42,21 @@ void vm_store_whole(char *memory, const void *value, uint32_t size);
 
 void vm_unpin_all(vm_worker *worker);
 
+// A plan's offsets have 32 bits, so of a huge extent it takes the part around one address. These
+// give how much lies before that part, and its bounds for accesses of `size`.
+#define VM_LARGEST_PLAN (UINT64_C(1) << 31)
+
+static inline uint64_t vm_skipped_before(const vm_extent *extent, uint64_t address) {
+  const uint64_t half = VM_LARGEST_PLAN / 2;
+  const uint64_t skipped = (address - extent->start) / half * half;
+  return skipped - min_u64(skipped, half);
+}
+
+static inline vm_bounds vm_bounds_from(const vm_extent *extent, uint64_t skipped, uint32_t size) {
+  return (vm_bounds){.start = extent->start + skipped,
+                     .last =
+                         (uint32_t)min_u64(extent->size - skipped - size, 3 * VM_LARGEST_PLAN / 2),
+                     .misalignment = size - 1};
+}
+
 #endif

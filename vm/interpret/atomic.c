@@ -1,18 +1,21 @@
 // Atomics. One host thread runs a whole cluster, so only global memory needs the
 // processor's atomic instructions.
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "vm/interpret/async.h"
 #include "vm/interpret/paths.h"
 #include "vm/interpret/registers.h"
+#include "vm/ops/float_format.h"
 
 enum { QUAD_BYTES = 16 };
 
 static uint64_t load_word(const char *memory, uint32_t size) {
   switch (size) {
-  case 2: return __atomic_load_n((const uint16_t *)memory, __ATOMIC_RELAXED);
-  case 4: return __atomic_load_n((const uint32_t *)memory, __ATOMIC_RELAXED);
-  default: return __atomic_load_n((const uint64_t *)memory, __ATOMIC_RELAXED);
+  case 2: return __atomic_load_n((const uint16_t *)memory, __ATOMIC_ACQUIRE);
+  case 4: return __atomic_load_n((const uint32_t *)memory, __ATOMIC_ACQUIRE);
+  default: return __atomic_load_n((const uint64_t *)memory, __ATOMIC_ACQUIRE);
   }
 }
 
@@ -42,20 +45,68 @@ typedef struct batch {
   uint8_t lanes[VM_BUNDLE_LANES];
 } batch;
 
-VM_INLINE void apply(const vm_op *op, batch *updates) {
-  uint32_t size = vm_element_bytes(op->element);
-  uint64_t bits = UINT64_MAX >> (64 - 8 * size);
-  vm_atomic_function *update = op->atomics[updates->is_shared];
-  uint64_t old = 0;
-  uint64_t value = 0;
-  do {
-    value = old = load_word(updates->memory, size);
-    for (uint32_t i = 0; i < updates->count; i++) {
-      updates->olds[i] = value;
-      value = update(value, updates->operands[i][0], updates->operands[i][1]) & bits;
+static bool adds(const vm_op *op, ptx_type type) {
+  return op->instruction->modifiers->combine == PTX_COMBINE_ADD && op->instruction->type == type;
+}
+
+static bool counts(const vm_op *op) { return adds(op, PTX_TYPE_U32) || adds(op, PTX_TYPE_S32); }
+
+// The processor's own addition cannot fail, however many cores want the word.
+VM_INLINE void count_in_global(batch *updates, bool wide) {
+  uint64_t total = 0;
+  for (uint32_t i = 0; i < updates->count; i++) total += updates->operands[i][0];
+  uint64_t value = wide ? __sync_fetch_and_add((uint64_t *)updates->memory, total)
+                        : __sync_fetch_and_add((uint32_t *)updates->memory, (uint32_t)total);
+  for (uint32_t i = 0; i < updates->count; i++) {
+    updates->olds[i] = value;
+    value += updates->operands[i][0];
+  }
+}
+
+// The sooner this is over, the less likely it is that another core has changed the word. Among
+// normal numbers the sum is the processor's.
+VM_INLINE uint64_t add_floats(vm_atomic_function *update, batch *updates, uint64_t old) {
+  float sum = f32_from_bits((uint32_t)old);
+  for (uint32_t i = 0; i < updates->count; i++) {
+    const float term = f32_from_bits((uint32_t)updates->operands[i][0]);
+    updates->olds[i] = f32_bits(sum);
+    if (UNLIKELY(
+            !(fabsf(sum) >= FLT_MIN && fabsf(term) >= FLT_MIN && fabsf(sum + term) >= FLT_MIN))) {
+      sum = f32_from_bits((uint32_t)update(f32_bits(sum), f32_bits(term), 0));
+    } else {
+      sum += term;
     }
-  } while (!updates->is_shared && !exchange(updates->memory, size, old, value));
-  if (updates->is_shared) store_word(updates->memory, size, value);
+  }
+  return f32_bits(sum);
+}
+
+VM_INLINE uint64_t combine(const vm_op *op, batch *updates, uint64_t value) {
+  vm_atomic_function *update = op->atomics[updates->is_shared];
+  if (adds(op, PTX_TYPE_F32)) return add_floats(update, updates, value);
+  const uint64_t bits = UINT64_MAX >> (64 - 8 * vm_element_bytes(op->element));
+  for (uint32_t i = 0; i < updates->count; i++) {
+    updates->olds[i] = value;
+    value = update(value, updates->operands[i][0], updates->operands[i][1]) & bits;
+  }
+  return value;
+}
+
+VM_INLINE void apply(const vm_op *op, batch *updates) {
+  const uint32_t size = vm_element_bytes(op->element);
+  if (updates->is_shared) {
+    store_word(updates->memory, size, combine(op, updates, load_word(updates->memory, size)));
+  } else if (counts(op) || adds(op, PTX_TYPE_U64)) {
+    count_in_global(updates, op->element == VM_ELEMENT_64);
+  } else {
+    // One that changes nothing and orders nothing, as most maxima do, is only a load.
+    const bool orders = op->instruction->modifiers->order > PTX_ORDER_RELAXED;
+    uint64_t old = 0;
+    uint64_t value = 0;
+    do {
+      old = load_word(updates->memory, size);
+      value = combine(op, updates, old);
+    } while ((value != old || orders) && !exchange(updates->memory, size, old, value));
+  }
 }
 
 VM_INLINE void flush(const vm_bundle *bundle, const vm_op *op, batch *updates, uint32_t element) {
@@ -100,9 +151,7 @@ static void count_in_shared(const uint64_t *addresses, uint32_t lanes, const uin
 
 void vm_update_warp(const vm_op *op, bool is_shared, const uint64_t *addresses, uint32_t lanes,
                     const void *const values[2], void *olds) {
-  ptx_type type = op->instruction->type;
-  if (is_shared && op->instruction->modifiers->combine == PTX_COMBINE_ADD &&
-      (type == PTX_TYPE_U32 || type == PTX_TYPE_S32)) {
+  if (is_shared && counts(op)) {
     count_in_shared(addresses, lanes, values[0], olds);
     return;
   }
@@ -122,6 +171,20 @@ void vm_update_warp(const vm_op *op, bool is_shared, const uint64_t *addresses, 
     apply(op, &updates);
     for (uint32_t i = 0; i < updates.count; i++)
       vm_put_lane(olds, op->sources[1], updates.lanes[i], updates.olds[i]);
+  }
+}
+
+void vm_update_all(const vm_op *op, const uint64_t *addresses, const void *values, uint32_t count) {
+  const bool wide = op->element == VM_ELEMENT_64;
+  batch updates;
+  updates.is_shared = false;
+  for (uint32_t i = 0; i < count;) {
+    const uint64_t address = addresses[i];
+    updates.memory = vm_host_pointer(address);
+    for (updates.count = 0; i < count && addresses[i] == address; i++, updates.count++)
+      updates.operands[updates.count][0] = updates.operands[updates.count][1] =
+          lane_of(values, wide, i);
+    apply(op, &updates);
   }
 }
 
@@ -171,30 +234,28 @@ static bool update_element(vm_bundle *bundle, const vm_op *op, vm_request reques
 // Nearly always the lanes all reach one extent with one element each. False, with nothing done, if
 // they do not.
 static bool update_at_once(vm_bundle *bundle, const vm_op *op, uint32_t size) {
-  uint64_t hosts[VM_BUNDLE_LANES];
   uint32_t steps[3];
   vm_extent extent;
+  vm_plan *plan = &bundle->worker->plan;
   const uint64_t *addresses = vm_read(bundle, op->sources[0], &steps[0]);
-  if (!vm_find_extent(bundle, addresses[vm_first_lane(&bundle->active) & steps[0]], op->space,
-                      &extent) ||
-      !extent.is_writable || extent.space == PTX_SPACE_LOCAL || extent.size < size)
+  const uint64_t leading = addresses[vm_first_lane(&bundle->active)];
+  if (!vm_find_extent(bundle, leading, op->space, &extent) || !extent.is_writable ||
+      extent.space == PTX_SPACE_LOCAL || extent.size < size || extent.start % size != 0)
     return false;
-  VM_FOR_EACH_BIT(w, bundle->active.warps) {
-    const uint64_t *own = addresses + (w * VM_WARP_LANES & steps[0]);
-    VM_FOR_EACH_BIT(l, bundle->active.lanes[w]) {
-      const uint64_t offset = own[l] - extent.start;
-      if (offset > extent.size - size || (own[l] & (size - 1)) != 0) return false;
-      hosts[w * VM_WARP_LANES + l] = (uintptr_t)extent.host + offset;
-    }
-  }
+  const uint64_t skipped = vm_skipped_before(&extent, leading);
+  const vm_bounds bounds = vm_bounds_from(&extent, skipped, size);
+  if (!bundle->rows->locate[true](plan, addresses, &bounds, &bundle->active)) return false;
   const char *b = vm_read(bundle, op->sources[1], &steps[1]);
   const char *c = vm_read(bundle, op->sources[op->source_count - 1], &steps[2]);
   const size_t width = vm_lane_bytes(op->sources[1]);
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
     const uint32_t first = w * VM_WARP_LANES;
     const void *values[] = {b + (first & steps[1]) * width, c + (first & steps[2]) * width};
-    vm_update_warp(op, extent.space == PTX_SPACE_SHARED, hosts + first, bundle->active.lanes[w],
-                   values, (char *)bundle->worker->scratch[0] + first * width);
+    uint64_t hosts[VM_WARP_LANES];
+    for (size_t l = 0; l < VM_WARP_LANES; l++)
+      hosts[l] = (uintptr_t)extent.host + skipped + plan->offsets[first + l];
+    vm_update_warp(op, extent.space == PTX_SPACE_SHARED, hosts, bundle->active.lanes[w], values,
+                   (char *)bundle->worker->scratch[0] + first * width);
   }
   return true;
 }

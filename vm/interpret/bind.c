@@ -51,6 +51,10 @@ static bool bind_targets(vm_image *image, const vm_code *code, const vm_ir_op *s
   return op->targets != NULL;
 }
 
+static vm_lane_function *best_of(const vm_lane_handler *handler) {
+  return vm_fast_target_usable() ? handler->fast : handler->portable;
+}
+
 static void bind_handler(const vm_ir_op *source, vm_op *op) {
   vm_binding binding = {.lanes = vm_plain_handler(source), .detail = op->detail};
   if (binding.lanes == NULL && op->instruction->opcode != PTX_OP_BAR_WARP_SYNC) {
@@ -59,8 +63,9 @@ static void bind_handler(const vm_ir_op *source, vm_op *op) {
   op->detail = binding.detail;
   if (binding.lanes == NULL) {
     op->warp = binding.warp;
+    op->warps = binding.warps != NULL ? best_of(binding.warps) : NULL;
   } else {
-    op->lanes = vm_fast_target_usable() ? binding.lanes->fast : binding.lanes->portable;
+    op->lanes = best_of(binding.lanes);
   }
 }
 

@@ -67,6 +67,7 @@ struct vm_op {
     vm_atomic_function *const *atomics; // For global memory, then shared; NULL for 128 bits.
     const vm_op **targets;
   };
+  vm_lane_function *warps; // Of a WARP, or NULL: `warp` for several warps at once.
   // Sets of registers, each folded onto 64 bits. A write may spoil the lanes that are not running,
   // which is faster, unless it meets what is live where one of them stands.
   uint64_t writes;

@@ -9,7 +9,6 @@
 #include "vm/ir/linked.h"
 
 enum { LARGEST_PIECE = 16, LARGEST_VECTOR = 64 };
-#define LARGEST_PLAN (UINT64_C(1) << 31)
 
 typedef struct transfer {
   vm_bundle *bundle;
@@ -137,7 +136,7 @@ VM_INLINE outcome plan_form(const transfer *t, const vm_register *reg, vm_plan *
   uint64_t least = generic_address(t, span.least);
   vm_extent extent;
   if (((least | form.slopes[0] | form.slopes[1] | form.slopes[2]) & (t->size - 1)) != 0 ||
-      span.width >= LARGEST_PLAN || !find_extent(t, least, &extent) ||
+      span.width >= VM_LARGEST_PLAN || !find_extent(t, least, &extent) ||
       least - extent.start + span.width > extent.size - t->size) {
     return UNPLANNED;
   }
@@ -169,13 +168,9 @@ static outcome plan_row(const transfer *t, vm_plan *plan) {
   if (step == 0 || !find_extent(t, first, &extent) || extent.start % t->size != 0) return UNPLANNED;
   if (extent.space == PTX_SPACE_LOCAL && t->size > VM_LOCAL_PIECE) return UNPLANNED;
 
-  // Offsets have 32 bits, so of a huge allocation take the part around the first lane.
-  uint64_t skipped = (first - extent.start) / (LARGEST_PLAN / 2) * (LARGEST_PLAN / 2);
-  skipped -= min_u64(skipped, LARGEST_PLAN / 2);
-  vm_bounds bounds = {.start = extent.start + skipped - t->window - t->op->detail,
-                      .last =
-                          (uint32_t)min_u64(extent.size - skipped - t->size, 3 * LARGEST_PLAN / 2),
-                      .misalignment = t->size - 1};
+  const uint64_t skipped = vm_skipped_before(&extent, first);
+  vm_bounds bounds = vm_bounds_from(&extent, skipped, t->size);
+  bounds.start -= t->window + t->op->detail;
   if (!bundle->rows->locate[vm_is_wide(t->op->sources[0])](plan, row, &bounds, &bundle->active)) {
     return UNPLANNED;
   }
@@ -286,7 +281,7 @@ VM_INLINE bool plan_simple(vm_bundle *bundle, const vm_op *op, bool is_shared, b
     plan->host = bundle->block->shared + offset;
   } else {
     const vm_extent *extent = vm_find_region(bundle->worker, least);
-    if (extent == NULL || (stores && !extent->is_writable) || span.width >= LARGEST_PLAN ||
+    if (extent == NULL || (stores && !extent->is_writable) || span.width >= VM_LARGEST_PLAN ||
         least - extent->start + span.width + size > extent->size) {
       return false;
     }

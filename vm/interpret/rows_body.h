@@ -13,15 +13,9 @@
 #define ROW_HELPER ROW_TARGET __attribute__((no_sanitize("thread"))) VM_INLINE
 #define EACH_LANE(lane) VM_INDEPENDENT for (size_t(lane) = 0; (lane) < VM_WARP_LANES; (lane)++)
 
-static const uint32_t lane_bits[VM_WARP_LANES] = {
-    1U << 0,  1U << 1,  1U << 2,  1U << 3,  1U << 4,  1U << 5,  1U << 6,  1U << 7,
-    1U << 8,  1U << 9,  1U << 10, 1U << 11, 1U << 12, 1U << 13, 1U << 14, 1U << 15,
-    1U << 16, 1U << 17, 1U << 18, 1U << 19, 1U << 20, 1U << 21, 1U << 22, 1U << 23,
-    1U << 24, 1U << 25, 1U << 26, 1U << 27, 1U << 28, 1U << 29, 1U << 30, 1U << 31};
-
 // All ones if the lane is among `lanes`.
 ROW_HELPER uint32_t chosen(uint32_t lanes, size_t lane) {
-  return -(uint32_t)((lanes & lane_bits[lane]) != 0);
+  return -(uint32_t)((lanes & vm_lane_bits[lane]) != 0);
 }
 
 ROW_FUNCTION void splat_32(void *splat, uint64_t value) {
@@ -116,7 +110,7 @@ ROW_HELPER uint32_t ballot(const uint32_t *row) {
   return (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(bytes, 7));
 #else
   uint32_t bits = 0;
-  EACH_LANE(l) { bits |= -(row[l] & 1) & lane_bits[l]; }
+  EACH_LANE(l) { bits |= -(row[l] & 1) & vm_lane_bits[l]; }
   return bits;
 #endif
 }

@@ -1,4 +1,5 @@
 // Special registers, and the other values that depend on where a thread runs.
+#include <string.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -92,11 +93,6 @@ static inline uint32_t special_of_lane(const vm_bundle *bundle, ptx_special spec
   }
 }
 
-static uint32_t lane_value(const vm_bundle *bundle, const vm_op *op, uint32_t warp, uint32_t lane) {
-  if (op->kind == VM_OP_ACTIVE_MASK) return bundle->active.lanes[warp];
-  return special_of_lane(bundle, op->variant, warp, lane);
-}
-
 static bool differs_by_lane(ptx_special special) {
   return special == PTX_SPECIAL_LANEID || special == PTX_SPECIAL_WARPID ||
          (special >= PTX_SPECIAL_LANEMASK_EQ && special <= PTX_SPECIAL_LANEMASK_GT);
@@ -116,12 +112,21 @@ void vm_probe_special(const vm_probe *probe, ptx_special special, uint32_t compo
   }
 }
 
+// Each such value depends on the lane alone, or on the warp alone.
 static const vm_op *write_by_lane(vm_bundle *bundle, const vm_op *op) {
-  void *values = bundle->worker->scratch[0];
-  VM_FOR_EACH_BIT(w, bundle->active.warps) {
-    for (uint32_t l = 0; l < VM_WARP_LANES; l++) {
-      vm_put_lane(values, op->results[0], w * VM_WARP_LANES + l, lane_value(bundle, op, w, l));
+  const vm_ref ref = op->results[0];
+  const size_t pitch = VM_WARP_LANES * vm_lane_bytes(ref);
+  char *values = (char *)bundle->worker->scratch[0];
+  if (op->kind == VM_OP_ACTIVE_MASK || op->variant == PTX_SPECIAL_WARPID) {
+    VM_FOR_EACH_BIT(w, bundle->active.warps) {
+      bundle->rows->splat[vm_is_wide(ref)](values + w * pitch, op->kind == VM_OP_ACTIVE_MASK
+                                                                   ? bundle->active.lanes[w]
+                                                                   : bundle->first_warp + w);
     }
+  } else {
+    for (uint32_t l = 0; l < VM_WARP_LANES; l++)
+      vm_put_lane(values, ref, l, special_of_lane(bundle, op->variant, 0, l));
+    VM_FOR_EACH_BIT(w, bundle->active.warps & ~1U) { memcpy(values + w * pitch, values, pitch); }
   }
   vm_write_row(bundle, op, 0, values);
   return op + 1;

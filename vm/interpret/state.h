@@ -257,6 +257,9 @@ static inline const vm_op *vm_next_unless_stopped(const vm_bundle *bundle, const
 void vm_update_warp(const vm_op *op, bool is_shared, const uint64_t *addresses, uint32_t lanes,
                     const void *const values[2], void *olds);
 
+// The same in global memory, for up to a bundle's count of updates with one operand and no result.
+void vm_update_all(const vm_op *op, const uint64_t *addresses, const void *values, uint32_t count);
+
 // ---- calls.c ----
 
 vm_frame *vm_take_frame(vm_worker *worker, const vm_code *code); // NULL after a fault.

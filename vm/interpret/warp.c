@@ -118,7 +118,39 @@ static bool all_members_are_active(const vm_bundle *bundle, const uint32_t *mask
   return true;
 }
 
-const vm_op *vm_step_warp(vm_bundle *bundle, const vm_op *op) {
+// The usual case: one member mask names the running lanes of every warp.
+static bool members_are_the_active(const vm_bundle *bundle, const vm_op *op) {
+  const vm_register *mask = vm_register_at(bundle, op->sources[0]);
+  if (mask->shape != VM_UNIFORM) return false;
+  if ((uint32_t)mask->form.base == UINT32_MAX) return !bundle->is_ragged;
+  VM_FOR_EACH_BIT(w, bundle->active.warps) {
+    if ((mask->form.base & bundle->live.lanes[w]) != bundle->active.lanes[w]) return false;
+  }
+  return true;
+}
+
+static void run_together(vm_bundle *bundle, const vm_op *op) {
+  vm_rows rows;
+  for (uint32_t i = 1; i < op->source_count; i++)
+    rows.sources[i - 1] = vm_read(bundle, op->sources[i], &rows.steps[i - 1]);
+  rows.warps = bundle->active.warps;
+  rows.lanes = bundle->active.lanes;
+  rows.detail = op->detail;
+  rows.results[1] = NULL;
+  const bool keep = vm_must_keep(bundle, op);
+  const bool blends = keep && bundle->is_ragged;
+  for (uint32_t i = 0; i < op->result_count; i++) {
+    const vm_ref ref = op->results[i];
+    rows.results[i] = blends ? bundle->worker->scratch[i]
+                             : vm_open(bundle, vm_register_at(bundle, ref), ref, keep);
+  }
+  op->warps(&rows);
+  for (uint32_t i = 0; blends && i < op->result_count; i++)
+    vm_write_row(bundle, op, i, rows.results[i]);
+}
+
+// For any member masks, a warp at a time.
+static __attribute__((noinline)) const vm_op *run_apart(vm_bundle *bundle, const vm_op *op) {
   const char *rows[VM_WARP_SOURCES + 1];
   size_t pitches[VM_WARP_SOURCES + 1];
   uint32_t mask_step = 0;
@@ -150,6 +182,13 @@ const vm_op *vm_step_warp(vm_bundle *bundle, const vm_op *op) {
   for (uint32_t i = 0; i < op->result_count; i++) {
     if (to[i] == bundle->worker->scratch[i]) vm_write_row(bundle, op, i, to[i]);
   }
+  return op + 1;
+}
+
+const vm_op *vm_step_warp(vm_bundle *bundle, const vm_op *op) {
+  if (op->warps == NULL || bundle->observers != NULL || !members_are_the_active(bundle, op))
+    return run_apart(bundle, op);
+  run_together(bundle, op);
   return op + 1;
 }
 

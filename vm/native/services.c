@@ -268,14 +268,8 @@ static void serve_warp(vm_native_state *state, uint32_t index, uint32_t warp, ui
 
 void vm_finish_atomics(vm_native_state *state) {
   vm_waiting_atomics *waiting = &state->atomics;
-  for (uint32_t first = 0; first < waiting->count; first += VM_WARP_LANES) {
-    const char *row =
-        (const char *)waiting->values + first * vm_lane_bytes(waiting->op->sources[1]);
-    const uint64_t count = min_u64(waiting->count - first, VM_WARP_LANES);
-    uint64_t olds[VM_WARP_LANES];
-    vm_update_warp(waiting->op, false, waiting->addresses + first,
-                   (uint32_t)((UINT64_C(1) << count) - 1), (const void *[]){row, row}, olds);
-  }
+  if (waiting->count > 0)
+    vm_update_all(waiting->op, waiting->addresses, waiting->values, waiting->count);
   waiting->count = 0;
 }
 

@@ -1,5 +1,5 @@
 // Counting, finding, extracting and permuting bits.
-#include "vm/ops/ops.h"
+#include "vm/ops/float.h"
 
 VM_INLINE uint32_t count_ones(uint32_t x) {
   x -= x >> 1 & 0x55555555;
@@ -26,12 +26,27 @@ static uint32_t significant_bits(uint64_t x) {
   return x == 0 ? 0 : 64 - (uint32_t)__builtin_clzll(x);
 }
 
-static uint32_t find_top_bit(vm_lane at) {
-  ops_form form = form_at(at);
-  wide_int value = source_integer(at, 0, form.type);
-  uint32_t length = significant_bits((uint64_t)(value < 0 ? ~value : value));
-  if (length == 0) return UINT32_MAX;
-  return form.flags & PTX_FLAG_SHIFTAMT ? ptx_type_bits(form.type) - length : length - 1;
+// The same from a float's exponent, which vectorises. Nothing rounds up, since the top bit is left
+// with no neighbour.
+VM_INLINE uint32_t significant_bits_32(uint32_t x) {
+  const int32_t half = (int32_t)((x & ~(x >> 1)) >> 1);
+  return select_bits(mask_if(x < 2), x, (f32_bits((float)half) >> 23) - 125);
+}
+
+// What bfind gives for a value that, less its sign, has `length` of its `bits`.
+VM_INLINE uint32_t top_bit(vm_lane at, uint32_t length, uint32_t bits) {
+  return select_bits(flag_mask(at, PTX_FLAG_SHIFTAMT), bits - length, length - 1) |
+         mask_if(length == 0);
+}
+
+VM_INLINE uint32_t find_top_bit_32(vm_lane at) {
+  uint32_t sign = mask_if(form_at(at).type == PTX_TYPE_S32) & mask_if(vm_s32(at, 0) < 0);
+  return top_bit(at, significant_bits_32(vm_u32(at, 0) ^ sign), 32);
+}
+
+static uint32_t find_top_bit_64(vm_lane at) {
+  bool is_negative = form_at(at).type == PTX_TYPE_S64 && vm_s64(at, 0) < 0;
+  return top_bit(at, significant_bits(is_negative ? ~vm_u64(at, 0) : vm_u64(at, 0)), 64);
 }
 
 static uint32_t find_nth_set(uint32_t mask, uint32_t base, int64_t offset) {
@@ -123,9 +138,10 @@ VM_VECTOR_HANDLER(popc_64, vm_set_u32(at, 0,
                                           count_ones((uint32_t)(vm_u64(at, 0) >> 32))));
 VM_VECTOR_HANDLER(brev_32, vm_set_u32(at, 0, reverse_32(vm_u32(at, 0))));
 VM_SCALAR_HANDLER(brev_64, vm_set_u64(at, 0, reverse_64(vm_u64(at, 0))));
-VM_SCALAR_HANDLER(clz_32, vm_set_u32(at, 0, 32 - significant_bits(vm_u32(at, 0))));
+VM_VECTOR_HANDLER(clz_32, vm_set_u32(at, 0, 32 - significant_bits_32(vm_u32(at, 0))));
 VM_SCALAR_HANDLER(clz_64, vm_set_u32(at, 0, 64 - significant_bits(vm_u64(at, 0))));
-VM_SCALAR_HANDLER(bfind, vm_set_u32(at, 0, find_top_bit(at)));
+VM_VECTOR_HANDLER(bfind_32, vm_set_u32(at, 0, find_top_bit_32(at)));
+VM_SCALAR_HANDLER(bfind_64, vm_set_u32(at, 0, find_top_bit_64(at)));
 VM_SCALAR_HANDLER(fns,
                   vm_set_u32(at, 0, find_nth_set(vm_u32(at, 0), vm_u32(at, 1), vm_s32(at, 2))));
 VM_VECTOR_HANDLER(bfe_32, vm_set_u32(at, 0, extract_32(at)));
@@ -150,7 +166,8 @@ static const ops_entry HANDLERS[] = {
     {PTX_OP_BREV, PTX_MODE_NONE, ANY_64, &brev_64},
     {PTX_OP_CLZ, PTX_MODE_NONE, ANY_32, &clz_32}, // How many zeros lead
     {PTX_OP_CLZ, PTX_MODE_NONE, ANY_64, &clz_64},
-    {PTX_OP_BFIND, PTX_MODE_NONE, ANY_32 | ANY_64, &bfind}, // The top bit that is not the sign
+    {PTX_OP_BFIND, PTX_MODE_NONE, ANY_32, &bfind_32}, // The top bit that is not the sign
+    {PTX_OP_BFIND, PTX_MODE_NONE, ANY_64, &bfind_64},
     {PTX_OP_FNS, PTX_MODE_NONE, ANY_32, &fns},    // The c-th set bit of a, counting from bit b
     {PTX_OP_BFE, PTX_MODE_NONE, ANY_32, &bfe_32}, // c bits of a, from bit b
     {PTX_OP_BFE, PTX_MODE_NONE, ANY_64, &bfe_64},

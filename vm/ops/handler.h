@@ -53,6 +53,13 @@ enum {
 #define VM_INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
 #endif
 
+// A loop that reads these vectorises where one that shifts may not.
+static const uint32_t vm_lane_bits[VM_WARP_LANES] = {
+    1U << 0,  1U << 1,  1U << 2,  1U << 3,  1U << 4,  1U << 5,  1U << 6,  1U << 7,
+    1U << 8,  1U << 9,  1U << 10, 1U << 11, 1U << 12, 1U << 13, 1U << 14, 1U << 15,
+    1U << 16, 1U << 17, 1U << 18, 1U << 19, 1U << 20, 1U << 21, 1U << 22, 1U << 23,
+    1U << 24, 1U << 25, 1U << 26, 1U << 27, 1U << 28, 1U << 29, 1U << 30, 1U << 31};
+
 // ---- Instructions that treat each lane by itself ----
 
 // The operands of several warps. Where there is one result, it may be the same row as a source.
@@ -168,6 +175,9 @@ bool vm_fast_target_usable(void);
 typedef struct vm_binding {
   const vm_lane_handler *lanes;
   vm_warp_function *warp;
+  // With `warp`, perhaps the same for several warps, whose `lanes` are their members. A result that
+  // is not wanted is NULL, and any may be the same row as a source.
+  const vm_lane_handler *warps;
   uint64_t detail; // Anything that the handler wants decoded beforehand.
 } vm_binding;
 
