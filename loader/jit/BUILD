@@ -4,6 +4,7 @@ _STORE = [
     "digest",
     "disk_cache",
     "record",
+    "run_times",
 ]
 
 # The disk cache, in which the machine keeps its native code too.

@@ -23,7 +23,6 @@
 #include "base/settings.h"
 #include "base/text.h"
 
-#define IMAGES "/images"
 #define DEFAULT_LIMIT_BYTES ((uint64_t)1 << 30)
 #define MOST_ENTRY_BYTES ((size_t)1 << 30)
 
@@ -48,8 +47,8 @@ bool jit_cache_path(const char *suffix, char path[PATH_MAX]) {
 }
 
 static bool entry_path(const jit_digest_name *name, char path[PATH_MAX]) {
-  char suffix[sizeof IMAGES + sizeof name->text];
-  snprintf(suffix, sizeof suffix, IMAGES "/%s", name->text);
+  char suffix[sizeof JIT_IMAGES + sizeof name->text];
+  snprintf(suffix, sizeof suffix, JIT_IMAGES "/%s", name->text);
   return jit_cache_path(suffix, path);
 }
 
@@ -60,6 +59,11 @@ static ptxvm_status read_limit(uint64_t *limit) {
   if (!text) return PTXVM_OK;
   return error_set(PTXVM_ERROR_INVALID_ARGUMENT,
                    "PTXVM_CACHE_LIMIT is '%s', which is not a size such as 200M or 2G", text);
+}
+
+bool jit_disk_cache_could_hold(uint64_t bytes) {
+  uint64_t limit = 0;
+  return read_limit(&limit) == PTXVM_OK && bytes <= limit;
 }
 
 // ---- Listing ----
@@ -109,7 +113,7 @@ static int newest_first(const void *left, const void *right) {
 static ptxvm_status list_entries(listing *list) {
   char path[PATH_MAX];
   *list = (listing){0};
-  if (!jit_cache_path(IMAGES, path)) return PTXVM_OK;
+  if (!jit_cache_path(JIT_IMAGES, path)) return PTXVM_OK;
   DIR *folder = opendir(path);
   if (!folder) return errno == ENOENT ? PTXVM_OK : error_from_errno(errno, "cannot list %s", path);
   ptxvm_status status = PTXVM_OK;
@@ -159,7 +163,7 @@ static uint64_t add_to_tally(int tally, uint64_t blocks) {
 
 static void account_for(uint64_t bytes, uint64_t limit) {
   char path[PATH_MAX];
-  if (!jit_cache_path(IMAGES "/tally", path)) return;
+  if (!jit_cache_path(JIT_IMAGES "/tally", path)) return;
   int tally = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
   uint64_t blocks = tally >= 0 ? add_to_tally(tally, ceil_div(bytes, BLOCK_BYTES)) : 0;
   bool is_over = blocks > limit / BLOCK_BYTES;
@@ -203,7 +207,7 @@ static ptxvm_status write_entry(const char *path, const jit_record *record) {
   if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode)) remove(path);
   ptxvm_status status = file_write(path, record->bytes, record->size);
   char folder[PATH_MAX];
-  if (status != PTXVM_ERROR_NOT_FOUND || !jit_cache_path(IMAGES, folder)) return status;
+  if (status != PTXVM_ERROR_NOT_FOUND || !jit_cache_path(JIT_IMAGES, folder)) return status;
   TRY(file_make_folders(folder));
   return file_write(path, record->bytes, record->size);
 }
@@ -225,7 +229,8 @@ ptxvm_status jit_disk_cache_clear(void) {
   uint64_t blocks = 0;
   TRY(evict(0, &blocks));
   char path[PATH_MAX];
-  if (jit_cache_path(IMAGES "/tally", path)) unlink(path);
+  if (jit_cache_path(JIT_IMAGES "/tally", path)) unlink(path);
+  if (jit_cache_path(JIT_RUN_TIMES, path)) unlink(path);
   return PTXVM_OK;
 }
 

@@ -62,12 +62,12 @@ def churn(ptxvm, tmp_path, tier):
     (tmp_path / "churn.cu").write_text(SOURCE)
     ptxvm("compile", "churn.cu", "--arch", "sm_90", "-o", "churn.ptx")
 
-    def run(block=256, **settings):
+    def run(block=256, rounds=5, **settings):
         env = {"PTXVM_CACHE_DIR": "cache", "PTXVM_VM_TIER": "native", **settings}
         shape = ("--grid", THREADS // block, "--block", block)
-        arguments = (f"out=out.npy:u32:{THREADS}", 5)
+        arguments = (f"out=out.npy:u32:{THREADS}", rounds)
         done = ptxvm("run", "churn.ptx", "--device", "vm", *shape, *arguments, env=env)
-        assert (np.load(tmp_path / "out.npy") == churned(5)).all()
+        assert (np.load(tmp_path / "out.npy") == churned(rounds)).all()
         return done.stderr
 
     return run
@@ -111,6 +111,29 @@ def test_native_code_is_cached_for_each_shape_and_processor(churn, ptxvm, tmp_pa
 
 def test_the_interpreter_and_a_short_run_compile_nothing(churn, tmp_path):
     churn(PTXVM_VM_TIER="interpret")
+    churn(PTXVM_VM_TIER="auto")
+    assert not entries(tmp_path)
+
+
+@pytest.mark.parametrize("between", ["nothing", "clear", "damage", "no room"])
+def test_earlier_runs_get_a_kernel_compiled_in_a_short_one(churn, ptxvm, tmp_path, between):
+    limit = {"PTXVM_CACHE_LIMIT": "0"} if between == "no room" else {}
+    churn(rounds=100_000, PTXVM_VM_TIER="auto", PTXVM_LLVM="/nowhere", **limit)
+    times = tmp_path / "cache/images/times"
+    if between == "clear":
+        ptxvm("cache", "clear", env={"PTXVM_CACHE_DIR": "cache"})
+    if between == "damage":
+        times.write_bytes(times.read_bytes()[:-1] + b"\x01")
+    assert not entries(tmp_path)
+    churn(PTXVM_VM_TIER="auto")
+    assert len(entries(tmp_path)) == (between == "nothing")
+
+
+def test_a_wait_for_llvm_that_brought_nothing_is_not_repeated(churn, run, tmp_path):
+    churn(rounds=100_000, PTXVM_VM_TIER="auto", PTXVM_LLVM="/nowhere")
+    (tmp_path / "llvm.c").write_text("int nothing;")
+    run("cc", "-shared", "-fPIC", "llvm.c", "-o", "libLLVM.so")
+    churn(PTXVM_VM_TIER="auto", PTXVM_LLVM=tmp_path / "libLLVM.so")
     churn(PTXVM_VM_TIER="auto")
     assert not entries(tmp_path)
 

@@ -1,7 +1,8 @@
 // Decides when a kernel is compiled. Once it has been interpreted for a moment, LLVM starts on
 // processor time that nothing else wants. If it gets none, and the kernel goes on to run for
 // several times what compiling it takes, LLVM starts again as an equal. A large kernel gets a draft
-// first, and then the same happens again.
+// first, and then the same happens again. A program that ends before LLVM does would never gain, so
+// the cache adds up a kernel's runs, and once they are long enough the next one waits for LLVM.
 #include "vm/native/native.h"
 
 #include <stdio.h>
@@ -11,6 +12,7 @@
 #include "base/hash.h"
 #include "base/settings.h"
 #include "base/thread.h"
+#include "loader/jit/run_times.h"
 #include "vm/interpret/tier.h"
 #include "vm/native/variant.h"
 
@@ -21,6 +23,10 @@ enum { HOT = 150000000, HOT_PER_OP = 500000, HOT_PER_DRAFTED_OP = 100000 };
 // Starting LLVM takes the program a few milliseconds, so each start must first be earned by this
 // much interpreting, of any kernels.
 enum { EARNED = 50000000, EARNED_PER_OP = 25000 };
+// In nanoseconds of earlier runs: a quarter of what LLVM takes. A draft has less to gain.
+enum { OVERDUE = 8000000, OVERDUE_PER_OP = 75000, DRAFT_PATIENCE = 4 };
+// What a wait that brought no code must be made up by.
+#define DEBT_NS INT64_C(120000000000)
 enum { BETWEEN_LOOKS = 250000, MOST_SHAPES = 16, WAIT_MILLISECONDS = 5, LEAST_DRAFTED_OPS = 250 };
 
 // Of its next code. Until it is READY or REFUSED, it may have a draft.
@@ -30,6 +36,7 @@ typedef struct entry {
   vm_variant variant;
   _Atomic(stage) stage;
   uint64_t spent_ns;
+  uint64_t unrecorded_ns;      // Of that, what the cache has yet to be told.
   _Atomic uint64_t counted_ns; // Up to when a running launch has been added to that.
   bool has_products;
   bool wants_draft;
@@ -73,7 +80,9 @@ static void move_on(entry *e, ptxvm_status status, stage next) {
 static void finish(entry *e) {
   ptxvm_status status = vm_variant_finish(&e->variant);
   e->wants_draft = false;
-  e->spent_ns = 0;
+  e->spent_ns = e->unrecorded_ns = 0;
+  if (status == PTXVM_OK && jit_run_time_of(e->variant.key) != 0)
+    jit_run_time_set(e->variant.key, 0);
   move_on(e, status, e->variant.job_is_draft ? COLD_YET : READY);
 }
 
@@ -141,10 +150,15 @@ static void compile(entry *e, bool is_urgent, bool is_draft) {
 static void warm_up(entry *e, uint64_t now) {
   uint64_t passed = now - min_u64(now, e->counted_ns);
   e->spent_ns += passed;
+  e->unrecorded_ns += passed;
   earned_ns += passed;
   e->counted_ns = now;
   uint64_t ops = e->variant.ir->entry->op_count;
   size_t jobs = collect();
+  if (e->unrecorded_ns >= max_u64(WARM, e->spent_ns / 8)) {
+    jit_run_time_set(e->variant.key, jit_run_time_of(e->variant.key) + (int64_t)e->unrecorded_ns);
+    e->unrecorded_ns = 0;
+  }
   if (e->stage > IDLY_COMPILING || e->spent_ns < WARM + ops * WARM_PER_OP) return;
   uint64_t price = EARNED + ops * EARNED_PER_OP;
   uint64_t hot = HOT + ops * (e->wants_draft ? HOT_PER_DRAFTED_OP : HOT_PER_OP);
@@ -157,12 +171,38 @@ static void warm_up(entry *e, uint64_t now) {
   }
 }
 
+// The wait does not count towards the launch's time-out.
+static void await_job(entry *e, vm_grid *grid) {
+  const atomic_bool *cancel = grid->launch->cancel;
+  const uint64_t start = clock_now_ns();
+  while (e->stage == COMPILING && (cancel == NULL || !atomic_load(cancel))) {
+    const vm_job job = e->variant.job;
+    give_lock();
+    vm_job_has_ended(&job, WAIT_MILLISECONDS);
+    take_lock();
+    collect();
+  }
+  if (grid->deadline_ns != 0) grid->deadline_ns += clock_now_ns() - start;
+}
+
+// At a kernel's first launch.
+static void heed_earlier_runs(entry *e, vm_grid *grid) {
+  const uint64_t overdue = OVERDUE + e->variant.ir->entry->op_count * (uint64_t)OVERDUE_PER_OP;
+  if (jit_run_time_of(e->variant.key) < (int64_t)overdue * (has_code(e) ? DRAFT_PATIENCE : 1))
+    return;
+  compile(e, true, false);
+  if (e->stage == COMPILING) jit_run_time_set(e->variant.key, -DEBT_NS);
+  await_job(e, grid);
+}
+
 static void begin_lazily(vm_grid *grid) {
   error_hold();
   take_lock();
   if (processors == 0) processors = thread_processor_count();
   entry *e = entry_for(grid, MOST_SHAPES);
   collect();
+  if (e != NULL && e->stage == COLD_YET && e->counted_ns == 0 && !e->has_products)
+    heed_earlier_runs(e, grid);
   if (e != NULL && e->stage < READY) e->counted_ns = clock_now_ns();
   grid->tier_state =
       e != NULL && (e->stage != REFUSED || has_code(e)) && !e->has_products ? e : NULL;
@@ -177,26 +217,14 @@ static void tell_refusal(const vm_grid *grid, const char *reason) {
   if (grid->launch->remark != NULL) grid->launch->remark(remark);
 }
 
-static void await_job(entry *e, const atomic_bool *cancel) {
-  while (e->stage == COMPILING && (cancel == NULL || !atomic_load(cancel))) {
-    const vm_job job = e->variant.job;
-    give_lock();
-    vm_job_has_ended(&job, WAIT_MILLISECONDS);
-    take_lock();
-    collect();
-  }
-}
-
 static void begin_with_code(vm_grid *grid, bool is_draft) {
   take_lock();
   entry *e = entry_for(grid, SIZE_MAX);
-  uint64_t start = clock_now_ns();
-  if (e != NULL) await_job(e, grid->launch->cancel);
+  if (e != NULL) await_job(e, grid);
   if (e != NULL && e->stage <= IDLY_COMPILING && !(is_draft && has_code(e))) {
     compile(e, true, is_draft);
-    await_job(e, grid->launch->cancel);
+    await_job(e, grid);
   }
-  if (grid->deadline_ns != 0) grid->deadline_ns += clock_now_ns() - start;
   if (e != NULL) e->counted_ns = clock_now_ns();
   grid->tier_state = e != NULL && has_code(e) ? e : NULL;
   bool is_refused = e == NULL || (!has_code(e) && !is_compiling(e));
