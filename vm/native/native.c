@@ -22,7 +22,7 @@ enum { WARM = 4000000, WARM_PER_OP = 10000 };
 enum { HOT = 150000000, HOT_PER_OP = 500000, HOT_PER_DRAFTED_OP = 100000 };
 // Starting LLVM takes the program a few milliseconds, so each start must first be earned by this
 // much interpreting, of any kernels.
-enum { EARNED = 50000000, EARNED_PER_OP = 25000 };
+enum { EARNED = 80000000, EARNED_PER_OP = 40000 };
 // In nanoseconds of earlier runs: a quarter of what LLVM takes. A draft has less to gain.
 enum { OVERDUE = 8000000, OVERDUE_PER_OP = 75000, DRAFT_PATIENCE = 4 };
 // What a wait that brought no code must be made up by.
