@@ -2,6 +2,7 @@
 #include "vm/device/memory.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
@@ -9,6 +10,7 @@
 #include "base/settings.h"
 #include "vm/device/addresses.h"
 #include "vm/device/pin.h"
+#include "vm/device/spare_pages.h"
 #include "vm/device/tree.h"
 #include "vm/observe/observer.h"
 
@@ -27,6 +29,7 @@ typedef struct entry {
   vm_range range; // Without a reserve if the addresses are the pages' own.
   atomic_uint users;
   bool retires_addresses; // So that a use after free finds nothing there.
+  bool is_remapped;
 } entry;
 
 struct vm_memory {
@@ -36,6 +39,7 @@ struct vm_memory {
   uint64_t used[MAX_DEVICES];
   const vm_observer *observer;
   vm_addresses addresses;
+  vm_spare_pages spare;
   bool is_open;
   vm_memory *host;
 };
@@ -134,6 +138,7 @@ void vm_memory_destroy(vm_memory *memory) {
     vm_memory_unpin(&first->region);
   }
   vm_addresses_free(&memory->addresses);
+  vm_spare_pages_free(&memory->spare);
   pthread_mutex_destroy(&memory->lock);
   mem_free(memory);
 }
@@ -145,14 +150,43 @@ static bool take_addresses(vm_memory *memory, vm_range *range, bool alone) {
   return taken;
 }
 
+static bool hides(const vm_memory *memory, const vm_region *region) {
+  return !memory->is_open && !vm_region_is_hosts_too(region);
+}
+
+// A heap is mostly never touched, and clearing it would make all of it real.
+static bool may_reuse_pages(const vm_memory *memory, const vm_region *region) {
+  return hides(memory, region) && region->kind != VM_REGION_HEAP;
+}
+
+static bool reuse_pages(vm_memory *memory, vm_region *region, const vm_range *range) {
+  if (!may_reuse_pages(memory, region)) return false;
+  pthread_mutex_lock(&memory->lock);
+  region->bytes = vm_spare_pages_take(&memory->spare, range->size);
+  pthread_mutex_unlock(&memory->lock);
+  if (region->bytes == NULL) return false;
+  region->address = range->address;
+  memset(region->bytes, 0, vm_region_reach(region));
+  return true;
+}
+
+static bool keep_pages(vm_memory *memory, const vm_region *region, const vm_range *range) {
+  if (!may_reuse_pages(memory, region)) return false;
+  pthread_mutex_lock(&memory->lock);
+  bool is_kept = vm_spare_pages_keep(&memory->spare, region->bytes, range->size);
+  pthread_mutex_unlock(&memory->lock);
+  return is_kept;
+}
+
 // Gives a region its addresses and its pages. What the host may touch has the pages at the
 // addresses; and a second time elsewhere, for the machine, if an observer is to guard the first.
 static bool map_pages(vm_memory *memory, vm_region *region, vm_range *range) {
   const int access = PROT_READ | PROT_WRITE;
   const vm_observer *observer = memory->observer;
-  bool is_hidden = !memory->is_open && !vm_region_is_hosts_too(region);
+  bool is_hidden = hides(memory, region);
   bool is_twice = vm_region_is_hosts_too(region) && observer != NULL && observer->guards_host;
   if ((is_hidden || observer != NULL) && !take_addresses(memory, range, !is_hidden)) return false;
+  if (reuse_pages(memory, region, range)) return true;
 
   void *place = is_hidden || is_twice ? NULL : vm_host_pointer(range->address);
   int flags = MAP_ANONYMOUS | (is_twice ? MAP_SHARED : MAP_PRIVATE) | (place ? MAP_FIXED : 0);
@@ -167,14 +201,17 @@ static bool map_pages(vm_memory *memory, vm_region *region, vm_range *range) {
                              vm_host_pointer(range->address)) != MAP_FAILED;
 }
 
-static void unmap_pages(vm_memory *memory, const vm_region *region, const vm_range *range,
-                        bool retire) {
-  if (region->bytes != NULL && region->bytes != vm_host_pointer(range->address)) {
+static void unmap_pages(const entry *gone) {
+  vm_memory *memory = gone->memory;
+  const vm_region *region = &gone->region;
+  const vm_range *range = &gone->range;
+  if (region->bytes != NULL && region->bytes != vm_host_pointer(range->address) &&
+      (gone->is_remapped || !keep_pages(memory, region, range))) {
     munmap(region->bytes, range->size);
   }
   if (range->reserve == NULL) return;
   pthread_mutex_lock(&memory->lock);
-  vm_addresses_give(&memory->addresses, range, retire);
+  vm_addresses_give(&memory->addresses, range, gone->retires_addresses);
   pthread_mutex_unlock(&memory->lock);
 }
 
@@ -185,7 +222,8 @@ ptxvm_status vm_memory_allocate(vm_memory *memory, vm_region *region) {
   ptxvm_status status = map_pages(memory, region, &range)
                             ? insert(memory, region, range)
                             : error_set(PTXVM_ERROR_OUT_OF_MEMORY, "out of device memory");
-  if (status != PTXVM_OK) unmap_pages(memory, region, &range, false);
+  if (status != PTXVM_OK)
+    unmap_pages(&(entry){.region = *region, .memory = memory, .range = range});
   return status;
 }
 
@@ -217,6 +255,12 @@ bool vm_memory_release(vm_memory *memory, uint64_t address) {
   return true;
 }
 
+void vm_memory_note_remapping(vm_memory *memory, uint64_t address) {
+  pthread_mutex_lock(&memory->lock);
+  at_or_below(memory, address)->is_remapped = true;
+  pthread_mutex_unlock(&memory->lock);
+}
+
 vm_region *vm_memory_pin(vm_memory *memory, uint64_t address) {
   pthread_mutex_lock(&memory->lock);
   entry *found = at_or_below(memory, address);
@@ -230,9 +274,7 @@ vm_region *vm_memory_pin(vm_memory *memory, uint64_t address) {
 void vm_memory_unpin(vm_region *region) {
   entry *unpinned = (entry *)region;
   if (atomic_fetch_sub(&unpinned->users, 1) != 1) return;
-  if (region->kind != VM_REGION_REGISTERED) {
-    unmap_pages(unpinned->memory, region, &unpinned->range, unpinned->retires_addresses);
-  }
+  if (region->kind != VM_REGION_REGISTERED) unmap_pages(unpinned);
   mem_free(unpinned);
 }
 

@@ -77,6 +77,9 @@ ptxvm_status vm_memory_register(vm_memory *memory, vm_region *region);
 // allocation outlive any running launch that has used them.
 bool vm_memory_release(vm_memory *memory, uint64_t address);
 
+// Call this before mapping other pages over a region's, or a later region may be given them.
+void vm_memory_note_remapping(vm_memory *memory, uint64_t address);
+
 // Copies the region that holds `address`; false if none does.
 bool vm_memory_find(vm_memory *memory, uint64_t address, vm_region *region);
 

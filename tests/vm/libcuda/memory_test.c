@@ -1,4 +1,6 @@
 // Every kind of memory, and copies and fills of it.
+#include "base/file.h"
+#include "base/mem.h"
 #include "tests/vm/libcuda/fixture.h"
 
 TestSuite(memory, .init = open_device, .timeout = 60);
@@ -35,6 +37,38 @@ Test(memory, allocation_and_its_mistakes) {
   INVALID(cuMemFree(address + 4));
   OK(cuMemFree(address));
   INVALID(cuMemFree(address));
+}
+
+Test(memory, pages_that_are_used_again_start_as_zeros) {
+  static uint8_t got[60000];
+  static const uint8_t zeros[sizeof got];
+  static const size_t sizes[] = {sizeof got, 100, sizeof got - 1, sizeof got};
+  for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+    CUdeviceptr address;
+    OK(cuMemAlloc(&address, sizes[i]));
+    OK(cuMemcpyDtoH(got, address, sizes[i]));
+    cr_assert_arr_eq(got, zeros, sizes[i]);
+    OK(cuMemsetD8(address, 0xFF, sizes[i]));
+    OK(cuMemFree(address));
+  }
+}
+
+static bool maps_a_shared_file(void) {
+  char *maps = NULL;
+  cr_assert_eq(file_read("/proc/self/maps", SIZE_MAX / 2, &maps, NULL), PTXVM_OK);
+  const bool does = strstr(maps, "memfd:ptxvm") != NULL;
+  mem_free(maps);
+  return does;
+}
+
+Test(memory, pages_that_another_process_may_have_are_not_used_again) {
+  CUdeviceptr address;
+  CUipcMemHandle handle;
+  OK(cuMemAlloc(&address, 4096));
+  OK(cuIpcGetMemHandle(&handle, address));
+  cr_assert(maps_a_shared_file());
+  OK(cuMemFree(address));
+  cr_assert_not(maps_a_shared_file());
 }
 
 Test(memory, a_yes_or_no_about_a_pointer_fills_four_bytes) {

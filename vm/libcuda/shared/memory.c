@@ -34,6 +34,7 @@ static CUresult share(vmd_allocation *allocation, vmd_share_kind kind) {
   const size_t size = round_up(region->size, (uint64_t)sysconf(_SC_PAGESIZE));
   const int file = vmd_shared_file_new(size);
   if (file < 0) return CUDA_ERROR_OUT_OF_MEMORY;
+  vm_memory_note_remapping(vmd.memory, region->address);
   if (!move_into(file, region, size)) {
     close(file);
     return CUDA_ERROR_OUT_OF_MEMORY;
@@ -58,6 +59,7 @@ CUresult vmd_allocation_import(const vmd_share *share, vmd_context *context, CUd
   const vm_region region = {
       .kind = VM_REGION_DEVICE, .size = share->size, .device = (uint32_t)device};
   CHECK(vmd_allocate(context, region, allocation));
+  vm_memory_note_remapping(vmd.memory, (*allocation)->region.address);
   if (vmd_share_map(share, (*allocation)->region.bytes) == NULL) {
     vmd_retire(*allocation);
     return CUDA_ERROR_INVALID_VALUE;
