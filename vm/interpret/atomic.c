@@ -1,6 +1,5 @@
 // Atomics. One host thread runs a whole cluster, so only global memory needs the
 // processor's atomic instructions.
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -35,44 +34,58 @@ static bool exchange(char *memory, uint32_t size, uint64_t old, uint64_t value) 
   }
 }
 
-// Updates of one element, applied in order as a single exchange. `olds` gets what each saw.
-typedef struct batch {
-  char *memory;
+// How an op updates one kind of memory.
+typedef struct rule {
+  vm_atomic_function *update;
+  uint32_t size;
   bool is_shared;
-  uint32_t count;
-  uint64_t operands[VM_BUNDLE_LANES][2];
-  uint64_t olds[VM_BUNDLE_LANES];
-  uint8_t lanes[VM_BUNDLE_LANES];
-} batch;
+  bool counts; // It adds integers.
+  bool adds_floats;
+  bool orders;
+} rule;
 
-static bool adds(const vm_op *op, ptx_type type) {
-  return op->instruction->modifiers->combine == PTX_COMBINE_ADD && op->instruction->type == type;
+VM_INLINE rule rule_of(const vm_op *op, bool is_shared) {
+  const ptx_modifiers *modifiers = op->instruction->modifiers;
+  const ptx_type type =
+      modifiers->combine == PTX_COMBINE_ADD ? op->instruction->type : PTX_TYPE_B32;
+  return (rule){.update = op->atomics[is_shared],
+                .size = vm_element_bytes(op->element),
+                .is_shared = is_shared,
+                .counts = type == PTX_TYPE_U32 || type == PTX_TYPE_S32 || type == PTX_TYPE_U64,
+                .adds_floats = type == PTX_TYPE_F32,
+                .orders = modifiers->order > PTX_ORDER_RELAXED};
 }
 
-static bool counts(const vm_op *op) { return adds(op, PTX_TYPE_U32) || adds(op, PTX_TYPE_S32); }
+typedef struct update {
+  uint64_t b, c;
+  uint64_t old; // What it saw.
+} update;
 
 // The processor's own addition cannot fail, however many cores want the word.
-VM_INLINE void count_in_global(batch *updates, bool wide) {
+VM_INLINE void count_in_global(rule r, char *memory, update *updates, uint32_t count) {
   uint64_t total = 0;
-  for (uint32_t i = 0; i < updates->count; i++) total += updates->operands[i][0];
-  uint64_t value = wide ? __sync_fetch_and_add((uint64_t *)updates->memory, total)
-                        : __sync_fetch_and_add((uint32_t *)updates->memory, (uint32_t)total);
-  for (uint32_t i = 0; i < updates->count; i++) {
-    updates->olds[i] = value;
-    value += updates->operands[i][0];
+  for (uint32_t i = 0; i < count; i++) total += updates[i].b;
+  uint64_t value = r.size == sizeof(uint64_t)
+                       ? __sync_fetch_and_add((uint64_t *)memory, total)
+                       : __sync_fetch_and_add((uint32_t *)memory, (uint32_t)total);
+  for (uint32_t i = 0; i < count; i++) {
+    updates[i].old = value;
+    value += updates[i].b;
   }
 }
 
-// The sooner this is over, the less likely it is that another core has changed the word. Among
-// normal numbers the sum is the processor's.
-VM_INLINE uint64_t add_floats(vm_atomic_function *update, batch *updates, uint64_t old) {
+VM_INLINE bool is_subnormal(float value) { return (f32_bits(value) << 1) - 1 < 0x00FFFFFF; }
+
+// The sooner this is over, the less likely it is that another core has changed the word. But for
+// subnormals and NaNs, the sum is the processor's.
+VM_INLINE uint64_t add_floats(rule r, uint64_t old, update *updates, uint32_t count) {
   float sum = f32_from_bits((uint32_t)old);
-  for (uint32_t i = 0; i < updates->count; i++) {
-    const float term = f32_from_bits((uint32_t)updates->operands[i][0]);
-    updates->olds[i] = f32_bits(sum);
-    if (UNLIKELY(
-            !(fabsf(sum) >= FLT_MIN && fabsf(term) >= FLT_MIN && fabsf(sum + term) >= FLT_MIN))) {
-      sum = f32_from_bits((uint32_t)update(f32_bits(sum), f32_bits(term), 0));
+  for (uint32_t i = 0; i < count; i++) {
+    const float term = f32_from_bits((uint32_t)updates[i].b);
+    updates[i].old = f32_bits(sum);
+    if (UNLIKELY(is_subnormal(sum) || is_subnormal(term) || is_subnormal(sum + term) ||
+                 isnan(sum + term))) {
+      sum = f32_from_bits((uint32_t)r.update(f32_bits(sum), f32_bits(term), 0));
     } else {
       sum += term;
     }
@@ -80,59 +93,117 @@ VM_INLINE uint64_t add_floats(vm_atomic_function *update, batch *updates, uint64
   return f32_bits(sum);
 }
 
-VM_INLINE uint64_t combine(const vm_op *op, batch *updates, uint64_t value) {
-  vm_atomic_function *update = op->atomics[updates->is_shared];
-  if (adds(op, PTX_TYPE_F32)) return add_floats(update, updates, value);
-  const uint64_t bits = UINT64_MAX >> (64 - 8 * vm_element_bytes(op->element));
-  for (uint32_t i = 0; i < updates->count; i++) {
-    updates->olds[i] = value;
-    value = update(value, updates->operands[i][0], updates->operands[i][1]) & bits;
+VM_INLINE uint64_t combine(rule r, uint64_t value, update *updates, uint32_t count) {
+  if (r.adds_floats) return add_floats(r, value, updates, count);
+  for (uint32_t i = 0; i < count; i++) {
+    updates[i].old = value;
+    value = r.update(value, updates[i].b, updates[i].c) & UINT64_MAX >> (64 - 8 * r.size);
   }
   return value;
 }
 
-VM_INLINE void apply(const vm_op *op, batch *updates) {
-  const uint32_t size = vm_element_bytes(op->element);
-  if (updates->is_shared) {
-    store_word(updates->memory, size, combine(op, updates, load_word(updates->memory, size)));
-  } else if (counts(op) || adds(op, PTX_TYPE_U64)) {
-    count_in_global(updates, op->element == VM_ELEMENT_64);
+// Makes some updates of one element in order, as a single exchange.
+VM_INLINE void apply(rule r, char *memory, update *updates, uint32_t count) {
+  if (r.is_shared) {
+    store_word(memory, r.size, combine(r, load_word(memory, r.size), updates, count));
+  } else if (r.counts) {
+    count_in_global(r, memory, updates, count);
   } else {
     // One that changes nothing and orders nothing, as most maxima do, is only a load.
-    const bool orders = op->instruction->modifiers->order > PTX_ORDER_RELAXED;
     uint64_t old = 0;
     uint64_t value = 0;
     do {
-      old = load_word(updates->memory, size);
-      value = combine(op, updates, old);
-    } while ((value != old || orders) && !exchange(updates->memory, size, old, value));
+      old = load_word(memory, r.size);
+      value = combine(r, old, updates, count);
+    } while ((value != old || r.orders) && !exchange(memory, r.size, old, value));
   }
 }
 
-VM_INLINE void flush(const vm_bundle *bundle, const vm_op *op, batch *updates, uint32_t element) {
-  if (updates->count == 0) return;
-  apply(op, updates);
-  for (uint32_t i = 0; element < op->result_count && i < updates->count; i++) {
-    vm_put_lane(bundle->worker->scratch[element], op->results[element], updates->lanes[i],
-                updates->olds[i]);
+// A locked instruction costs much the same for four words as for one.
+enum { QUAD_WORDS = QUAD_BYTES / sizeof(uint32_t) };
+
+#if defined(__x86_64__)
+__attribute__((target("cx16")))
+#endif
+__attribute__((no_sanitize("thread"))) static void
+apply_to_four(rule r, char *memory, update *updates) {
+  __extension__ typedef unsigned __int128 quad;
+  quad old = 0;
+  quad value = 0;
+  r.size = sizeof(uint32_t);
+  do {
+    old = value = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < QUAD_WORDS; i++) {
+      const uint64_t word = load_word(memory + i * r.size, r.size);
+      old |= (quad)word << 32 * i;
+      value |= (quad)combine(r, word, updates + i, 1) << 32 * i;
+    }
+  } while ((value != old || r.orders) && !__sync_bool_compare_and_swap((quad *)memory, old, value));
+}
+
+VM_INLINE bool starts_four(rule r, const uint64_t *addresses, uint32_t count) {
+  return !r.is_shared && r.size == sizeof(uint32_t) && count >= QUAD_WORDS &&
+         ((addresses[0] % QUAD_BYTES) | (addresses[1] - addresses[0] - 4) |
+          (addresses[2] - addresses[0] - 8) | (addresses[3] - addresses[0] - 12)) == 0;
+}
+
+// Makes each update at its own address. Neighbours that reach one element do so together.
+VM_INLINE void apply_each(rule r, const uint64_t *addresses, update *updates, uint32_t count) {
+  for (uint32_t i = 0; !r.is_shared && i < count; i++)
+    __builtin_prefetch(vm_host_pointer(addresses[i])); // Locked updates would miss one at a time.
+  for (uint32_t first = 0, end = 1; first < count; first = end++) {
+    char *memory = vm_host_pointer(addresses[first]);
+    if (starts_four(r, addresses + first, count - first)) {
+      apply_to_four(r, memory, updates + first);
+      end = first + QUAD_WORDS;
+    } else if (end == count || addresses[end] != addresses[first]) {
+      apply(r, memory, updates + first, 1);
+    } else {
+      while (end < count && addresses[end] == addresses[first]) end++;
+      apply(r, memory, updates + first, end - first);
+    }
   }
-  updates->count = 0;
+}
+
+// The updates that some of a bundle's lanes have for one element.
+typedef struct batch {
+  char *memory;
+  bool is_shared;
+  uint32_t count;
+  update updates[VM_BUNDLE_LANES];
+  uint8_t lanes[VM_BUNDLE_LANES];
+} batch;
+
+static void flush(const vm_bundle *bundle, const vm_op *op, batch *waiting, uint32_t element) {
+  if (waiting->count == 0) return;
+  apply(rule_of(op, waiting->is_shared), waiting->memory, waiting->updates, waiting->count);
+  for (uint32_t i = 0; element < op->result_count && i < waiting->count; i++) {
+    vm_put_lane(bundle->worker->scratch[element], op->results[element], waiting->lanes[i],
+                waiting->updates[i].old);
+  }
+  waiting->count = 0;
 }
 
 static uint64_t lane_of(const void *row, bool wide, uint32_t lane) {
   return wide ? ((const uint64_t *)row)[lane] : ((const uint32_t *)row)[lane];
 }
 
+VM_INLINE uint32_t sum_of(rule r, uint32_t old, uint32_t value) {
+  return r.counts ? old + value : (uint32_t)add_floats(r, old, &(update){.b = value}, 1);
+}
+
 // A processor may hold a load back until it knows where every earlier store goes, so this loads a
 // few addresses together.
-static void count_in_shared(const uint64_t *addresses, uint32_t lanes, const uint32_t *values,
-                            uint32_t *olds) {
+VM_INLINE void add_in_shared(rule r, const uint64_t *addresses, uint32_t lanes,
+                             const uint32_t *values, uint32_t *olds) {
   enum { TOGETHER = 8 };
   if (lanes != UINT32_MAX) {
     VM_FOR_EACH_BIT(l, lanes) {
       uint32_t *counter = vm_host_pointer(addresses[l]);
-      olds[l] = *counter;
-      *counter += values[l];
+      const uint32_t old = *counter;
+      *counter = sum_of(r, old, values[l]);
+      olds[l] = old;
     }
     return;
   }
@@ -143,49 +214,53 @@ static void count_in_shared(const uint64_t *addresses, uint32_t lanes, const uin
 #pragma GCC unroll 8
     for (size_t i = 0; i < TOGETHER; i++) {
       const uint32_t old = *counters[i];
-      *counters[i] = old + values[first + i];
+      *counters[i] = sum_of(r, old, values[first + i]);
       olds[first + i] = old;
     }
   }
 }
 
+VM_INLINE void update_lanes(rule r, const uint64_t *addresses, uint32_t lanes,
+                            const void *const values[2], void *olds) {
+  const bool wide = r.size == sizeof(uint64_t);
+  const vm_ref width = wide ? VM_VALUE_WIDE : 0;
+  const void *const b = values[0];
+  const void *const c = values[1];
+  uint64_t packed[VM_WARP_LANES];
+  uint8_t order[VM_WARP_LANES];
+  update updates[VM_WARP_LANES];
+  uint32_t count = 0;
+  VM_FOR_EACH_BIT(l, lanes) {
+    packed[count] = addresses[l];
+    order[count] = (uint8_t)l;
+    updates[count].b = lane_of(b, wide, l);
+    updates[count++].c = lane_of(c, wide, l);
+  }
+  apply_each(r, packed, updates, count);
+  for (uint32_t i = 0; i < count; i++) vm_put_lane(olds, width, order[i], updates[i].old);
+}
+
 void vm_update_warp(const vm_op *op, bool is_shared, const uint64_t *addresses, uint32_t lanes,
                     const void *const values[2], void *olds) {
-  if (is_shared && counts(op)) {
-    count_in_shared(addresses, lanes, values[0], olds);
-    return;
-  }
-  bool wide = op->element == VM_ELEMENT_64;
-  batch updates;
-  updates.is_shared = is_shared;
-  while (lanes != 0) {
-    uint64_t address = addresses[__builtin_ctz(lanes)];
-    updates.memory = vm_host_pointer(address);
-    for (updates.count = 0; lanes != 0 && addresses[__builtin_ctz(lanes)] == address;
-         lanes &= lanes - 1) {
-      uint32_t lane = (uint32_t)__builtin_ctz(lanes);
-      updates.operands[updates.count][0] = lane_of(values[0], wide, lane);
-      updates.operands[updates.count][1] = lane_of(values[1], wide, lane);
-      updates.lanes[updates.count++] = (uint8_t)lane;
-    }
-    apply(op, &updates);
-    for (uint32_t i = 0; i < updates.count; i++)
-      vm_put_lane(olds, op->sources[1], updates.lanes[i], updates.olds[i]);
+  rule r = rule_of(op, is_shared);
+  if (r.size != sizeof(uint32_t)) {
+    update_lanes(r, addresses, lanes, values, olds);
+  } else if (is_shared && r.counts) {
+    add_in_shared((rule){.counts = true}, addresses, lanes, values[0], olds);
+  } else if (is_shared && r.adds_floats) {
+    add_in_shared((rule){.update = r.update}, addresses, lanes, values[0], olds);
+  } else {
+    r.size = sizeof(uint32_t); // For a loop that knows it.
+    update_lanes(r, addresses, lanes, values, olds);
   }
 }
 
 void vm_update_all(const vm_op *op, const uint64_t *addresses, const void *values, uint32_t count) {
-  const bool wide = op->element == VM_ELEMENT_64;
-  batch updates;
-  updates.is_shared = false;
-  for (uint32_t i = 0; i < count;) {
-    const uint64_t address = addresses[i];
-    updates.memory = vm_host_pointer(address);
-    for (updates.count = 0; i < count && addresses[i] == address; i++, updates.count++)
-      updates.operands[updates.count][0] = updates.operands[updates.count][1] =
-          lane_of(values, wide, i);
-    apply(op, &updates);
-  }
+  const rule r = rule_of(op, false);
+  update updates[VM_BUNDLE_LANES];
+  for (uint32_t i = 0; i < count; i++)
+    updates[i].b = updates[i].c = lane_of(values, r.size == sizeof(uint64_t), i);
+  apply_each(r, addresses, updates, count);
 }
 
 // Only 128-bit atomics need exclude each other, since a location is not used at two sizes at once.
@@ -208,26 +283,31 @@ static void update_quad(const vm_bundle *bundle, const vm_op *op, uint32_t lane,
 static bool update_element(vm_bundle *bundle, const vm_op *op, vm_request request,
                            uint32_t element) {
   vm_extent extent = {0};
-  batch updates;
-  updates.count = 0;
+  batch waiting;
+  waiting.count = 0;
+  char *reached = NULL;
   VM_FOR_EACH_LANE(lane, &bundle->active) {
-    request.address = vm_get(bundle, op->sources[0], lane);
-    char *memory = vm_reach(bundle, op, lane, &request, &extent);
-    if (memory == NULL) return false;
+    const uint64_t address = vm_get(bundle, op->sources[0], lane);
+    if (reached == NULL || address != request.address || bundle->observers != NULL) {
+      request.address = address;
+      reached = vm_reach(bundle, op, lane, &request, &extent);
+    }
+    if (reached == NULL) return false;
+    char *memory = reached;
     if (op->atomics == NULL) {
       update_quad(bundle, op, lane, memory);
       continue;
     }
     memory += element * vm_element_bytes(op->element);
-    if (updates.count > 0 && memory != updates.memory) flush(bundle, op, &updates, element);
-    updates.memory = memory;
-    updates.is_shared = extent.space == PTX_SPACE_SHARED;
-    uint64_t *operands = updates.operands[updates.count];
-    operands[0] = vm_get(bundle, op->sources[1 + element], lane);
-    operands[1] = op->detail != 0 ? vm_get(bundle, op->sources[2], lane) : 0;
-    updates.lanes[updates.count++] = (uint8_t)lane;
+    if (waiting.count > 0 && memory != waiting.memory) flush(bundle, op, &waiting, element);
+    waiting.memory = memory;
+    waiting.is_shared = extent.space == PTX_SPACE_SHARED;
+    update *next = &waiting.updates[waiting.count];
+    next->b = vm_get(bundle, op->sources[1 + element], lane);
+    next->c = op->detail != 0 ? vm_get(bundle, op->sources[2], lane) : 0;
+    waiting.lanes[waiting.count++] = (uint8_t)lane;
   }
-  flush(bundle, op, &updates, element);
+  flush(bundle, op, &waiting, element);
   return true;
 }
 

@@ -17,9 +17,11 @@ static void give_reduction(vm_bundle *bundle, const vm_mask *released, const vm_
     if (path->op->variant == VM_BARRIER_ALL) value = barrier->true_votes == barrier->votes;
     if (path->op->variant == VM_BARRIER_ANY) value = barrier->true_votes != 0;
     const vm_mask lanes = vm_mask_common(&path->mask, released);
-    VM_FOR_EACH_LANE(lane, &lanes) {
-      vm_put_in(bundle, path->frame, path->op->results[0], lane, value);
-    }
+    const vm_ref ref = path->op->results[0];
+    void *values = bundle->worker->scratch[0];
+    bundle->rows->fill[false](values, &(vm_form){.base = value}, bundle->geometry, lanes.warps);
+    bundle->rows->blend[false](vm_open(bundle, vm_register_in(bundle, path->frame, ref), ref, true),
+                               values, &lanes);
   }
 }
 
@@ -45,12 +47,23 @@ static void report_arrival(const vm_bundle *bundle, const vm_op *op, uint32_t id
                  (vm_sync_event){.kind = VM_SYNC_BARRIER_ARRIVE, .id = id, .count = count});
 }
 
-// __syncthreads() by whole warps.
+static void count_votes(const vm_bundle *bundle, const vm_op *op, vm_barrier *barrier) {
+  vm_mask sides[2];
+  vm_split_active(bundle, op->sources[2], sides);
+  VM_FOR_EACH_BIT(w, bundle->active.warps) {
+    barrier->votes += (uint32_t)__builtin_popcount(bundle->active.lanes[w]);
+    barrier->true_votes += (uint32_t)__builtin_popcount(sides[true].lanes[w]);
+  }
+}
+
+// __syncthreads(), or one of those that also count, by whole warps.
 static const vm_op *synchronise(vm_bundle *bundle, const vm_op *op, uint32_t id) {
   vm_block *block = bundle->block;
   uint32_t warps = bundle->active.warps << bundle->first_warp;
   report_arrival(bundle, op, id, 0);
-  if (warps == block->live_warps && block->busy_barriers == 0) {
+  if (op->result_count > 0) {
+    count_votes(bundle, op, &block->barriers[id]);
+  } else if (warps == block->live_warps && block->busy_barriers == 0) {
     vm_report_block_sync(bundle->worker->grid, block, VM_SYNC_BARRIER_COMPLETE, id);
     return op + 1;
   }
@@ -65,7 +78,7 @@ static const vm_op *synchronise(vm_bundle *bundle, const vm_op *op, uint32_t id)
 const vm_op *vm_step_barrier(vm_bundle *bundle, const vm_op *op) {
   const vm_register *id = vm_register_at(bundle, op->sources[0]);
   const vm_register *count = vm_register_at(bundle, op->sources[1]);
-  if (op->variant == VM_BARRIER_SYNC && !bundle->is_ragged && id->shape == VM_UNIFORM &&
+  if (op->variant != VM_BARRIER_ARRIVE && !bundle->is_ragged && id->shape == VM_UNIFORM &&
       (uint32_t)id->form.base < VM_BARRIERS && count->shape == VM_UNIFORM &&
       count->form.base == 0) {
     return synchronise(bundle, op, (uint32_t)id->form.base);

@@ -79,18 +79,17 @@ static uint64_t uniform_value(const vm_bundle *bundle, ptx_special special, uint
   }
 }
 
-static inline uint32_t special_of_lane(const vm_bundle *bundle, ptx_special special, uint32_t warp,
-                                       uint32_t lane) {
-  uint32_t own = 1U << lane;
-  switch (special) {
-  case PTX_SPECIAL_LANEID: return lane;
-  case PTX_SPECIAL_WARPID: return bundle->first_warp + warp;
-  case PTX_SPECIAL_LANEMASK_EQ: return own;
-  case PTX_SPECIAL_LANEMASK_LT: return own - 1;
-  case PTX_SPECIAL_LANEMASK_LE: return own | (own - 1);
-  case PTX_SPECIAL_LANEMASK_GE: return ~(own - 1);
-  default: return ~(own | (own - 1));
-  }
+// It has no branches, so that a loop over the lanes vectorises.
+VM_INLINE uint32_t special_of_lane(ptx_special special, uint32_t lane) {
+  const uint32_t own = vm_lane_bits[lane];
+  const bool has_lower =
+      (special == PTX_SPECIAL_LANEMASK_LT) | (special == PTX_SPECIAL_LANEMASK_LE);
+  const bool has_higher =
+      (special == PTX_SPECIAL_LANEMASK_GT) | (special == PTX_SPECIAL_LANEMASK_GE);
+  const bool has_own = (special == PTX_SPECIAL_LANEMASK_EQ) | (special == PTX_SPECIAL_LANEMASK_LE) |
+                       (special == PTX_SPECIAL_LANEMASK_GE);
+  return (lane & -(uint32_t)(special == PTX_SPECIAL_LANEID)) | ((own - 1) & -(uint32_t)has_lower) |
+         (own & -(uint32_t)has_own) | (-own << 1 & -(uint32_t)has_higher);
 }
 
 static bool differs_by_lane(ptx_special special) {
@@ -105,7 +104,8 @@ void vm_probe_special(const vm_probe *probe, ptx_special special, uint32_t compo
     for (uint32_t i = 0; i < count; i++) values[i] = bundle->geometry->tids[component][first + i];
   } else if (differs_by_lane(special)) {
     for (uint32_t i = 0, lane = first; i < count; i++, lane++)
-      values[i] = special_of_lane(bundle, special, lane / VM_WARP_LANES, lane % VM_WARP_LANES);
+      values[i] = special == PTX_SPECIAL_WARPID ? bundle->first_warp + lane / VM_WARP_LANES
+                                                : special_of_lane(special, lane % VM_WARP_LANES);
   } else {
     uint64_t value = uniform_value(bundle, special, component);
     for (uint32_t i = 0; i < count; i++) values[i] = value;
@@ -124,9 +124,13 @@ static const vm_op *write_by_lane(vm_bundle *bundle, const vm_op *op) {
                                                                    : bundle->first_warp + w);
     }
   } else {
-    for (uint32_t l = 0; l < VM_WARP_LANES; l++)
-      vm_put_lane(values, ref, l, special_of_lane(bundle, op->variant, 0, l));
-    VM_FOR_EACH_BIT(w, bundle->active.warps & ~1U) { memcpy(values + w * pitch, values, pitch); }
+    uint32_t lanes[VM_WARP_LANES];
+    for (uint32_t l = 0; l < VM_WARP_LANES; l++) lanes[l] = special_of_lane(op->variant, l);
+    VM_FOR_EACH_BIT(w, bundle->active.warps) {
+      if (!vm_is_wide(ref)) memcpy(values + w * pitch, lanes, sizeof lanes);
+      for (uint32_t l = 0; vm_is_wide(ref) && l < VM_WARP_LANES; l++)
+        vm_put_lane(values + w * pitch, ref, l, lanes[l]);
+    }
   }
   vm_write_row(bundle, op, 0, values);
   return op + 1;

@@ -1,5 +1,7 @@
 // Operations in which the lanes of a warp work together. Usually all the members run the op at
 // once. Otherwise each waits where it is, until the rest have reached an op of the same form.
+#include <string.h>
+
 #include "vm/interpret/address.h"
 #include "vm/interpret/events.h"
 #include "vm/interpret/paths.h"
@@ -101,17 +103,39 @@ static void *row_for(const vm_bundle *bundle, const vm_op *op, uint32_t result) 
   return vm_open(bundle, vm_register_at(bundle, ref), ref, vm_must_keep(bundle, op));
 }
 
-// Whether each active lane is in its own member mask, with all the other members active and agreed.
-static bool all_members_are_active(const vm_bundle *bundle, const uint32_t *masks, uint32_t step) {
+static uint32_t lanes_equal_to(const uint32_t *row, uint32_t value) {
+  uint32_t lanes = 0;
+  for (size_t l = 0; l < VM_WARP_LANES; l++)
+    lanes |= -(uint32_t)(row[l] == value) & vm_lane_bits[l];
+  return lanes;
+}
+
+// The sets of lanes that work together. Each warp's first is in the first mask, and so on.
+typedef struct groups {
+  uint32_t count;
+  vm_mask masks[VM_WARP_LANES];
+} groups;
+
+// False unless each active lane is in its own member mask, with all the other members active and
+// agreed.
+static bool find_groups(const vm_bundle *bundle, const uint32_t *masks, uint32_t step,
+                        groups *found) {
+  found->count = 0;
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
     const uint32_t *row = masks + (w * VM_WARP_LANES & step);
-    for (uint32_t rest = bundle->active.lanes[w]; rest != 0;) {
-      uint32_t mask = row[__builtin_ctz(rest)];
-      uint32_t members = mask & bundle->live.lanes[w];
-      if ((members & ~rest) != 0 || (members & rest & -rest) == 0) return false;
-      VM_FOR_EACH_BIT(l, members & step) {
-        if (row[l] != mask) return false;
-      }
+    // A warp that is like the one before needs no second look.
+    const bool agree = step == 0 || (w != 0 && (bundle->active.warps >> (w - 1) & 1) != 0 &&
+                                     bundle->active.lanes[w] == bundle->active.lanes[w - 1] &&
+                                     memcmp(row, row - VM_WARP_LANES, sizeof vm_lane_bits) == 0);
+    for (uint32_t rest = bundle->active.lanes[w], index = 0; rest != 0; index++) {
+      const uint32_t mask = row[__builtin_ctz(rest)];
+      const uint32_t members = mask & bundle->live.lanes[w];
+      if ((members & ~rest) != 0 || (members & rest & -rest) == 0 ||
+          (!agree && (members & ~lanes_equal_to(row, mask)) != 0))
+        return false;
+      if (index == found->count) found->masks[found->count++] = (vm_mask){0};
+      found->masks[index].lanes[w] = members;
+      found->masks[index].warps |= 1U << w;
       rest &= ~members;
     }
   }
@@ -129,38 +153,32 @@ static bool members_are_the_active(const vm_bundle *bundle, const vm_op *op) {
   return true;
 }
 
-static void run_together(vm_bundle *bundle, const vm_op *op) {
+// `members` are the active lanes, or if `is_part` some of them.
+VM_INLINE void run_together(vm_bundle *bundle, const vm_op *op, const vm_mask *members,
+                            bool is_part) {
   vm_rows rows;
   for (uint32_t i = 1; i < op->source_count; i++)
     rows.sources[i - 1] = vm_read(bundle, op->sources[i], &rows.steps[i - 1]);
-  rows.warps = bundle->active.warps;
-  rows.lanes = bundle->active.lanes;
+  rows.warps = members->warps;
+  rows.lanes = members->lanes;
   rows.detail = op->detail;
   rows.results[1] = NULL;
-  const bool keep = vm_must_keep(bundle, op);
-  const bool blends = keep && bundle->is_ragged;
+  const bool keep = is_part || vm_must_keep(bundle, op);
+  const bool blends = is_part || (keep && bundle->is_ragged);
+  void *to[VM_LANE_RESULTS];
   for (uint32_t i = 0; i < op->result_count; i++) {
-    const vm_ref ref = op->results[i];
-    rows.results[i] = blends ? bundle->worker->scratch[i]
-                             : vm_open(bundle, vm_register_at(bundle, ref), ref, keep);
+    to[i] = vm_open(bundle, vm_register_at(bundle, op->results[i]), op->results[i], keep);
+    rows.results[i] = blends ? bundle->worker->scratch[i] : to[i];
   }
   op->warps(&rows);
   for (uint32_t i = 0; blends && i < op->result_count; i++)
-    vm_write_row(bundle, op, i, rows.results[i]);
+    bundle->rows->blend[vm_is_wide(op->results[i])](to[i], rows.results[i], members);
 }
 
-// For any member masks, a warp at a time.
-static __attribute__((noinline)) const vm_op *run_apart(vm_bundle *bundle, const vm_op *op) {
+static const vm_op *run_by_warp(vm_bundle *bundle, const vm_op *op, const uint32_t *masks,
+                                uint32_t mask_step) {
   const char *rows[VM_WARP_SOURCES + 1];
   size_t pitches[VM_WARP_SOURCES + 1];
-  uint32_t mask_step = 0;
-  const uint32_t *masks = vm_read(bundle, op->sources[0], &mask_step);
-  if (!all_members_are_active(bundle, masks, mask_step)) {
-    bundle->is_unsettled = true;
-    return vm_park_active(bundle, op, VM_MEETING_WARP);
-  }
-  if (op->warp == NULL && bundle->observers == NULL) return op + 1;
-
   const uint32_t count = op->source_count;
   for (uint32_t i = 1, step = 0; i < count; i++) {
     rows[i] = vm_read(bundle, op->sources[i], &step);
@@ -185,10 +203,29 @@ static __attribute__((noinline)) const vm_op *run_apart(vm_bundle *bundle, const
   return op + 1;
 }
 
+static __attribute__((noinline)) const vm_op *run_groups(vm_bundle *bundle, const vm_op *op) {
+  uint32_t step = 0;
+  const uint32_t *masks = vm_read(bundle, op->sources[0], &step);
+  groups all;
+  if (!find_groups(bundle, masks, step, &all)) {
+    bundle->is_unsettled = true;
+    return vm_park_active(bundle, op, VM_MEETING_WARP);
+  }
+  if (op->warp == NULL && bundle->observers == NULL) return op + 1;
+  if (op->warps == NULL || bundle->observers != NULL) return run_by_warp(bundle, op, masks, step);
+  // What a shuffle gives a lane does not depend on its fellows.
+  if (all.count == 1 || op->instruction->opcode == PTX_OP_SHFL) {
+    run_together(bundle, op, &bundle->active, false);
+  } else {
+    for (uint32_t i = 0; i < all.count; i++) run_together(bundle, op, &all.masks[i], true);
+  }
+  return op + 1;
+}
+
 const vm_op *vm_step_warp(vm_bundle *bundle, const vm_op *op) {
   if (op->warps == NULL || bundle->observers != NULL || !members_are_the_active(bundle, op))
-    return run_apart(bundle, op);
-  run_together(bundle, op);
+    return run_groups(bundle, op);
+  run_together(bundle, op, &bundle->active, false);
   return op + 1;
 }
 

@@ -159,14 +159,14 @@ static vm_way plan_access(planner *p, const vm_ir_op *op, uint32_t index) {
 
 // Where its members are not just the running lanes, the interpreter takes over.
 static vm_way plan_warp(planner *p, const vm_ir_op *op, uint32_t index) {
-  if (vm_pattern_of(p->facts, op->sources[0]).kind > VM_PATTERN_UNIFORM) return VM_WAY_STOP;
+  ptx_opcode opcode = op->instruction->opcode;
+  bool is_plain = opcode == PTX_OP_SHFL || opcode == PTX_OP_VOTE || opcode == PTX_OP_BAR_WARP_SYNC;
+  if (!is_plain && vm_pattern_of(p->facts, op->sources[0]).kind > VM_PATTERN_UNIFORM)
+    return VM_WAY_STOP;
   bool wants_all = is_constant(p, op->sources[0], UINT32_MAX);
   if (!wants_all || !p->is_converged) add_stop(p, index, true);
   p->is_converged |= wants_all;
-  ptx_opcode opcode = op->instruction->opcode;
-  return opcode == PTX_OP_SHFL || opcode == PTX_OP_VOTE || opcode == PTX_OP_BAR_WARP_SYNC
-             ? VM_WAY_INLINE
-             : VM_WAY_HANDLER;
+  return is_plain || opcode == PTX_OP_REDUX ? VM_WAY_INLINE : VM_WAY_HANDLER;
 }
 
 static vm_way plan_lanewise(const planner *p, const vm_ir_op *op) {

@@ -51,12 +51,20 @@ static void serve_handler(vm_native_state *state, uint32_t index, uint32_t warp,
 
 // ---- Accesses ----
 
-static uint64_t lane_of_runs(const vm_analysis *a, vm_pattern p, const uint64_t *scalars,
-                             uint64_t step, uint32_t lane) {
-  const uint32_t run = lane >> __builtin_ctz(a->run_lanes);
-  const uint64_t along = step * (lane & (a->run_lanes - 1));
-  if (p.scale == 0) return scalars[run] + along;
-  return scalars[run] + (uint64_t)((int64_t)p.scale * (int32_t)(scalars[a->runs + run] + along));
+static void expand_runs(const vm_analysis *a, vm_pattern p, const uint64_t *scalars, uint64_t width,
+                        uint64_t *lanes) {
+  const uint64_t step = (uint64_t)(p.scale != 0 ? p.stride / p.scale : p.stride);
+  const uint32_t run_lanes = a->run_lanes;
+  for (uint32_t run = 0; run < a->runs; run++, lanes += run_lanes) {
+    const uint64_t base = scalars[run];
+    if (p.scale == 0) {
+      for (uint32_t l = 0; l < run_lanes; l++) lanes[l] = width & (base + step * l);
+      continue;
+    }
+    const uint64_t start = scalars[a->runs + run];
+    for (uint32_t l = 0; l < run_lanes; l++)
+      lanes[l] = width & (base + (uint64_t)((int64_t)p.scale * (int32_t)(start + step * l)));
+  }
 }
 
 void vm_expand_parts(const vm_analysis *a, vm_value value, const uint64_t *scalars,
@@ -69,8 +77,7 @@ void vm_expand_parts(const vm_analysis *a, vm_value value, const uint64_t *scala
     const uint64_t bits = p.kind == VM_PATTERN_UNIFORM ? scalars[0] : p.value;
     EACH_LANE(bits);
   } else if (p.kind == VM_PATTERN_LINEAR) {
-    const uint64_t step = (uint64_t)(p.scale != 0 ? p.stride / p.scale : p.stride);
-    EACH_LANE(lane_of_runs(a, p, scalars, step, l));
+    expand_runs(a, p, scalars, width, lanes);
   } else if (p.kind == VM_PATTERN_INDEXED) {
     EACH_LANE(scalars[0] + (uint64_t)((int64_t)p.scale * ((const int32_t *)vector)[l]));
   } else if (vm_is_predicate(a->function, value)) {
@@ -164,12 +171,20 @@ static bool reach_lanes(vm_native_state *state, uint32_t index, uint32_t warp, u
   uint64_t addresses[VM_WARP_LANES];
   find_addresses(state, index, addresses);
   vm_extent extent = {0};
+  uint64_t room = 0; // For the accesses that are like the last.
   vm_request request = request_of(state, index, 0);
   bundle->frame = bundle->root;
   VM_FOR_EACH_BIT(l, lanes) {
     uint32_t thread = warp * VM_WARP_LANES + l;
     request.address = window + (wide ? addresses[l] : (uint32_t)addresses[l]);
+    const uint64_t offset = request.address - extent.start;
+    if (offset < room && (request.address & (request.size - 1)) == 0) {
+      memory[l] = extent.host + offset;
+      continue;
+    }
     memory[l] = vm_reach(bundle, NULL, thread % VM_BUNDLE_LANES, &request, &extent);
+    const bool is_plain = extent.space != PTX_SPACE_LOCAL && extent.size >= request.size;
+    room = is_plain ? extent.size - request.size + 1 : 0;
     if (memory[l] != NULL) continue;
     note_fault(state, (vm_noted_fault){order_of(state, index, warp, turns), index, thread,
                                        request.address});

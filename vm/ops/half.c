@@ -24,6 +24,15 @@ VM_INLINE float fused_to_odd(float a, float b, float c) {
   return f32_from_bits(truncated | (outward < 0) | (outward > 0));
 }
 
+// The same for f16, whose products are exact in f32.
+VM_INLINE float small_fused_to_odd(float a, float b, float c) {
+  float product = a * b;
+  float sum = product + c;
+  float c_part = sum - product;
+  float outward = ((product - (sum - c_part)) + (c - c_part)) * copysignf(1, sum);
+  return f32_from_bits((f32_bits(sum) - (outward < 0)) | (outward < 0) | (outward > 0));
+}
+
 // The manual has fma on bf16 with .rn only, but NVIDIA's compiler takes the other roundings too. On
 // a pair it ignores them. On a lone bf16 it reads the bits as f16, rounds that way to f32 and then
 // to nearest, and ignores .relu.
@@ -78,7 +87,8 @@ VM_FAST_TARGET static void narrow_f16_fast(const float *from, half_bits *to) {
 #define narrow_f16_fast narrow_f16
 #endif
 
-VM_INLINE void compute_into_first(ptx_opcode opcode, float values[3][HALVES]) {
+VM_INLINE void compute_into_first(ops_form form, float values[3][HALVES]) {
+  const ptx_opcode opcode = form.opcode;
   float *a = values[0];
   const float *b = values[1];
   if (opcode == PTX_OP_ADD)
@@ -87,6 +97,8 @@ VM_INLINE void compute_into_first(ptx_opcode opcode, float values[3][HALVES]) {
     for (size_t i = 0; i < HALVES; i++) a[i] -= b[i];
   else if (opcode == PTX_OP_MUL)
     for (size_t i = 0; i < HALVES; i++) a[i] *= b[i];
+  else if (ANY_F16 >> form.type & 1)
+    for (size_t i = 0; i < HALVES; i++) a[i] = small_fused_to_odd(a[i], b[i], values[2][i]);
   else
     for (size_t i = 0; i < HALVES; i++) a[i] = fused_to_odd(a[i], b[i], values[2][i]);
 }
@@ -123,7 +135,7 @@ VM_INLINE void run_warps(const vm_rows *rows, void widen(const half_bits *, floa
       widen(sources[i], values[i]);
       if (form.flags & PTX_FLAG_FTZ) flush_all(values[i]);
     }
-    compute_into_first(form.opcode, values);
+    compute_into_first(form, values);
     if (form.flags & PTX_FLAG_FTZ) flush_all(values[0]);
     if (form.flags & (PTX_FLAG_SAT | PTX_FLAG_RELU))
       clamp_all(values[0], form.flags & PTX_FLAG_SAT);

@@ -174,13 +174,26 @@ static const char *const COLLECTIVE[] = {
      "bar.sync 0; ld.shared.v2.u32 {U, R}, [T]; bar.sync 0;"),
     "setp.lt.u32 P, A, N; bar.red.popc.u32 R, 1, P;",
     "setp.lt.u32 P, A, N; vote.sync.any.pred P, P, -1; selp.u32 R, A, B, P;",
+    "setp.lt.u32 P, A, N; bar.red.or.pred P, 0, !P; selp.u32 R, A, B, P;",
     "redux.sync.add.u32 R, A, -1;",
+    "redux.sync.min.s32 T, A, -1; redux.sync.max.s32 U, B, -1; sub.u32 R, T, U;",
+    "redux.sync.min.u32 T, A, -1; redux.sync.max.u32 U, B, -1; sub.u32 R, T, U;",
+    "redux.sync.and.b32 T, A, -1; redux.sync.or.b32 U, B, -1; redux.sync.xor.b32 R, T, -1; add.u32 "
+    "R, R, U;",
+    // Each lane has a mask of its own: of its tile, or of the lanes that are like it.
+    "and.b32 T, r2, 24; shl.b32 T, 255, T; setp.lt.u32 P, A, N; vote.sync.ballot.b32 R, P, T;",
+    ("and.b32 T, A, 3; match.any.sync.b32 T, T, -1; setp.lt.u32 P, B, N; vote.sync.uni.pred P, P, "
+     "T; "
+     "bar.warp.sync T; redux.sync.add.u32 U, B, T; selp.u32 R, U, T, P;"),
 };
 
 static const char *const SHUFFLES[] = {
     "shfl.sync.down.b32 R, A, N, 31, -1;",
     "shfl.sync.idx.b32 R, A, B, 31, -1;",
     "shfl.sync.idx.b32 R, A, 3, 31, -1;",
+    "and.b32 T, r2, 28; shl.b32 T, 15, T; shfl.sync.bfly.b32 R, A, 2, 0x1C1F, T;",
+    "and.b32 T, B, 1; match.any.sync.b32 T, T, -1; bfind.u32 U, T; shfl.sync.idx.b32 R, A, U, 31, "
+    "T;",
     "shfl.sync.up.b32 T|P, A, 2, 0x1000, -1; selp.u32 R, T, B, P;",
 };
 

@@ -205,9 +205,7 @@ static void emit_op(const flow *f) {
     e->active = F("and(a,b)", e->mask, e->guard);
   }
   if (e->op->kind == VM_OP_WARP && e->planned->way != VM_WAY_STOP && e->planned->stop != 0) {
-    // The mask may name lanes that have exited, but must name all that run and none that wait.
-    stop_if(f, F("m=ballot(b);ne(and(a,or(m,c)),m)", read_lanes(e, e->op->sources[0]), e->mask,
-                 hidden_lanes(f, false)));
+    stop_if(f, lacks_members(e, hidden_lanes(f, false)));
   }
   switch (e->planned->way) {
   case VM_WAY_INLINE: emit_inline(f); break;

@@ -127,6 +127,7 @@ bool find_function(emitter *e, const void *key, size_t size, unsigned *name);
 void emit_lanewise(emitter *e); // compute.c
 void emit_special(emitter *e);
 void emit_warp_op(emitter *e);
-void emit_access(emitter *e); // access.c
+ll lacks_members(emitter *e, ll hidden); // Whether a WARP op must wait, or its masks disagree.
+void emit_access(emitter *e);            // access.c
 
 #endif
