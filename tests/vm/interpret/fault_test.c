@@ -38,6 +38,14 @@ static const struct {
     {KERNEL("bar.sync 0, 256;"), VM_FAULT_DEADLOCK, "a barrier that can never"},
     {KERNEL("setp.eq.u32 p0, t, 3; @p0 bar.warp.sync -1; bar.sync 0;"), VM_FAULT_DEADLOCK,
      "member mask"},
+    // Lanes 0 and 1 name each other, but lane 1 also names lane 2, which goes on alone.
+    {KERNEL("mov.u32 r0, %lanemask_eq; setp.lt.u32 p0, t, 2; @p0 mad.lo.u32 r0, t, 4, 3; "
+            "bar.warp.sync r0; bar.sync 0;"),
+     VM_FAULT_DEADLOCK, "member mask"},
+    // Lane 0 names lane 1, which names only itself.
+    {KERNEL("mov.u32 r0, %lanemask_eq; setp.eq.u32 p0, t, 0; @p0 mov.u32 r0, 3; "
+            "bar.warp.sync r0; bar.sync 0;"),
+     VM_FAULT_DEADLOCK, "member mask"},
     {KERNEL(".shared .b64 m; mbarrier.init.shared.b64 [m], 1; wait: "
             "mbarrier.try_wait.parity.shared.b64 p0, [m], 0; @!p0 bra wait;"),
      VM_FAULT_DEADLOCK, "an mbarrier"},

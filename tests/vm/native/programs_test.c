@@ -249,7 +249,10 @@ static void say_block(writer *w, unsigned statements, unsigned depth, bool is_co
       say(w, pick(w, 2) ? "and.b32 T, A, 15; setp.eq.u32 P, T, 9; @P ret;"
                         : "and.b32 T, A, 15; setp.eq.u32 P, T, 9; @P bra end;");
     } else {
-      say(w, ONE_OF(w, ARITHMETIC));
+      // While some warps wait for a call, the rest run ahead and may be the first to fault.
+      const char *line = ONE_OF(w, ARITHMETIC);
+      bool parts_warps = w->may_fault && !is_converged && strncmp(line, "call", 4) == 0;
+      say(w, parts_warps ? ARITHMETIC[0] : line);
     }
     if (pick(w, 2))
       strbuf_printf(&w->text, "mad.lo.u32 sum, sum, 31, r%u;\n", w->visible[w->count - 1]);
