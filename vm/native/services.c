@@ -168,7 +168,7 @@ static bool reach_lanes(vm_native_state *state, uint32_t index, uint32_t warp, u
   vm_bundle *bundle = vm_bundle_of(state, warp);
   bool wide = vm_is_wide(op->sources[0]);
   uint64_t window = wide ? 0 : vm_window_of_space(bundle->worker->grid->program, op->space);
-  uint64_t addresses[VM_WARP_LANES];
+  uint64_t addresses[VM_WARP_LANES] = {0};
   find_addresses(state, index, addresses);
   vm_extent extent = {0};
   uint64_t room = 0; // For the accesses that are like the last.

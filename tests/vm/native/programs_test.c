@@ -178,8 +178,9 @@ static const char *const COLLECTIVE[] = {
     "redux.sync.add.u32 R, A, -1;",
     "redux.sync.min.s32 T, A, -1; redux.sync.max.s32 U, B, -1; sub.u32 R, T, U;",
     "redux.sync.min.u32 T, A, -1; redux.sync.max.u32 U, B, -1; sub.u32 R, T, U;",
-    "redux.sync.and.b32 T, A, -1; redux.sync.or.b32 U, B, -1; redux.sync.xor.b32 R, T, -1; add.u32 "
-    "R, R, U;",
+    ("redux.sync.and.b32 T, A, -1; redux.sync.or.b32 U, B, -1; redux.sync.xor.b32 R, T, -1; "
+     "add.u32 "
+     "R, R, U;"),
     // Each lane has a mask of its own: of its tile, or of the lanes that are like it.
     "and.b32 T, r2, 24; shl.b32 T, 255, T; setp.lt.u32 P, A, N; vote.sync.ballot.b32 R, P, T;",
     ("and.b32 T, A, 3; match.any.sync.b32 T, T, -1; setp.lt.u32 P, B, N; vote.sync.uni.pred P, P, "
@@ -192,8 +193,8 @@ static const char *const SHUFFLES[] = {
     "shfl.sync.idx.b32 R, A, B, 31, -1;",
     "shfl.sync.idx.b32 R, A, 3, 31, -1;",
     "and.b32 T, r2, 28; shl.b32 T, 15, T; shfl.sync.bfly.b32 R, A, 2, 0x1C1F, T;",
-    "and.b32 T, B, 1; match.any.sync.b32 T, T, -1; bfind.u32 U, T; shfl.sync.idx.b32 R, A, U, 31, "
-    "T;",
+    ("and.b32 T, B, 1; match.any.sync.b32 T, T, -1; bfind.u32 U, T; shfl.sync.idx.b32 R, A, U, 31, "
+     "T;"),
     "shfl.sync.up.b32 T|P, A, 2, 0x1000, -1; selp.u32 R, T, B, P;",
 };
 
@@ -251,8 +252,8 @@ static void say_block(writer *w, unsigned statements, unsigned depth, bool is_co
     } else {
       // While some warps wait for a call, the rest run ahead and may be the first to fault.
       const char *line = ONE_OF(w, ARITHMETIC);
-      bool parts_warps = w->may_fault && !is_converged && strncmp(line, "call", 4) == 0;
-      say(w, parts_warps ? ARITHMETIC[0] : line);
+      bool parts_warps = strstr(line, "nested") || (!is_converged && strstr(line, "framed"));
+      say(w, w->may_fault && parts_warps ? ARITHMETIC[0] : line);
     }
     if (pick(w, 2))
       strbuf_printf(&w->text, "mad.lo.u32 sum, sum, 31, r%u;\n", w->visible[w->count - 1]);
