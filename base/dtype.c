@@ -50,6 +50,11 @@ ptxvm_dtype dtype_with(dtype_kind kind, size_t size) {
   return PTXVM_DTYPE_NONE;
 }
 
+ptxvm_dtype dtype_real_part(ptxvm_dtype dtype) {
+  if (dtype_kind_of(dtype) != DTYPE_KIND_COMPLEX) return dtype;
+  return dtype_with(DTYPE_KIND_FLOAT, ptxvm_dtype_size(dtype) / 2);
+}
+
 ptxvm_dtype dtype_from_name(const char *name) {
   for (size_t i = 0; i < COUNT_OF(types); i++) {
     const dtype_facts *type = &types[i];

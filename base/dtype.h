@@ -21,6 +21,9 @@ dtype_kind dtype_kind_of(ptxvm_dtype dtype);
 // The type of this kind and size (f16, not bf16), or PTXVM_DTYPE_NONE.
 ptxvm_dtype dtype_with(dtype_kind kind, size_t size);
 
+// The type of a complex number's parts; any other type itself.
+ptxvm_dtype dtype_real_part(ptxvm_dtype dtype);
+
 // The type named "f32", "float32" or, for signed integers, "s32" as in PTX; else PTXVM_DTYPE_NONE.
 ptxvm_dtype dtype_from_name(const char *name);
 

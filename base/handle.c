@@ -43,6 +43,12 @@ static ptxvm_status add_free_slot(handle_table *table) {
 }
 
 ptxvm_status handle_create(handle_table *table, void *object, uint64_t *bits) {
+  struct handle_slot *slot = NULL;
+  return handle_create_noting(table, object, bits, &slot);
+}
+
+ptxvm_status handle_create_noting(handle_table *table, void *object, uint64_t *bits,
+                                  struct handle_slot **noted) {
   pthread_mutex_lock(&table->lock);
   ptxvm_status status = table->first_free ? PTXVM_OK : add_free_slot(table);
   if (status == PTXVM_OK) {
@@ -51,8 +57,9 @@ ptxvm_status handle_create(handle_table *table, void *object, uint64_t *bits) {
     uint32_t generation = generation_of(slot->state) + 1;
     table->first_free = slot->next_free;
     slot->object = object;
-    slot->state = (uint64_t)generation << 32 | HANDLE_LIVE;
+    *noted = slot;
     *bits = make_handle(table, index, generation);
+    slot->state = (uint64_t)generation << 32 | HANDLE_LIVE;
   }
   pthread_mutex_unlock(&table->lock);
   return status;

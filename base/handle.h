@@ -52,6 +52,10 @@ typedef struct handle_table {
 
 ptxvm_status handle_create(handle_table *table, void *object, uint64_t *bits);
 
+// The same, for an object that remembers its slot. Both are set before anyone can pin it.
+ptxvm_status handle_create_noting(handle_table *table, void *object, uint64_t *bits,
+                                  struct handle_slot **noted);
+
 // Pinning is inline, since a kernel launch does it for each of its handles.
 
 static inline uint32_t handle_kind_of(uint64_t bits) { return (uint32_t)bits >> HANDLE_INDEX_BITS; }

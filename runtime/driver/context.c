@@ -135,12 +135,11 @@ static ptxvm_status publish(const rt_device *device, CUcontext raw, context_orig
                           .attachment_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
                           .staging_lock = PTHREAD_MUTEX_INITIALIZER};
   handle_table *table = resource_table(HANDLE_CONTEXT);
-  ptxvm_status status = handle_create(table, context, &context->handle);
+  ptxvm_status status = handle_create_noting(table, context, &context->handle, &context->slot);
   if (status != PTXVM_OK) {
     free_context(context);
     return status;
   }
-  context->slot = handle_slot_at(table, handle_index_of(context->handle));
   *handle = context_handle(context);
   return PTXVM_OK;
 }

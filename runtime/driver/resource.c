@@ -28,12 +28,12 @@ void *resource_create(rt_context *context, const resource_type *type) {
 
 ptxvm_status resource_publish(resource *object, ptxvm_status status, uint64_t *handle) {
   handle_table *table = resource_table(object->type->kind);
-  if (status == PTXVM_OK) status = handle_create(table, object, &object->handle);
+  if (status == PTXVM_OK)
+    status = handle_create_noting(table, object, &object->handle, &object->slot);
   if (status != PTXVM_OK) {
     resource_drop(object);
     return status;
   }
-  object->slot = handle_slot_at(table, handle_index_of(object->handle));
   *handle = object->handle;
   return PTXVM_OK;
 }

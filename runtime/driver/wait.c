@@ -12,8 +12,7 @@ static rt_stream *next_stream(const rt_context *context, uint64_t *bits) {
     rt_stream *stream = resource_pin(HANDLE_STREAM, *bits);
     if (!stream) continue;
     if (stream->base.context == context) resource_retain(&(found = stream)->base);
-    // Its creator may not have noted its slot yet, which resource_unpin reads.
-    handle_unpin(resource_table(HANDLE_STREAM), *bits);
+    resource_unpin(&stream->base);
   }
   error_unhold();
   return found;

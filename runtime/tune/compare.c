@@ -20,7 +20,7 @@ typedef struct reals {
 static bool is_complex(ptxvm_dtype dtype) { return dtype_kind_of(dtype) == DTYPE_KIND_COMPLEX; }
 
 static reals reals_of(const void *bytes, ptxvm_dtype dtype) {
-  if (is_complex(dtype)) dtype = dtype_with(DTYPE_KIND_FLOAT, ptxvm_dtype_size(dtype) / 2);
+  dtype = dtype_real_part(dtype);
   return (reals){bytes, dtype, ptxvm_dtype_size(dtype)};
 }
 

@@ -6,16 +6,11 @@
 
 #include "base/dtype.h"
 
-static ptxvm_dtype real_part(ptxvm_dtype dtype) {
-  if (dtype_kind_of(dtype) != DTYPE_KIND_COMPLEX) return dtype;
-  return dtype_with(DTYPE_KIND_FLOAT, ptxvm_dtype_size(dtype) / 2);
-}
-
 void tune_errors_add(tune_errors *errors, const ptxvm_difference *difference, ptxvm_dtype dtype,
                      const void *expected, size_t bytes) {
   errors->largest_absolute = fmax(errors->largest_absolute, difference->largest_absolute);
   errors->largest_relative = fmax(errors->largest_relative, difference->largest_relative);
-  dtype = real_part(dtype);
+  dtype = dtype_real_part(dtype);
   const size_t size = ptxvm_dtype_size(dtype);
   for (size_t at = 0; at + size <= bytes && dtype_kind_of(dtype) == DTYPE_KIND_FLOAT; at += size) {
     const double value = fabs(dtype_load(dtype, (const char *)expected + at));
@@ -25,7 +20,7 @@ void tune_errors_add(tune_errors *errors, const ptxvm_difference *difference, pt
 
 // The most that a long sum in another order may be expected to differ by.
 static double rounding_limit(ptxvm_dtype dtype) {
-  switch (real_part(dtype)) {
+  switch (dtype_real_part(dtype)) {
   case PTXVM_DTYPE_F64: return 1e-9;
   case PTXVM_DTYPE_F32: return 1e-3;
   case PTXVM_DTYPE_F16: return 1e-2;

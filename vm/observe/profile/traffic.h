@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 enum { WARP_LANES = 32, SECTOR_BYTES = 32, LINE_BYTES = 128, BANKS = 32, BANK_BYTES = 4 };
+enum { LINE_SECTORS = LINE_BYTES / SECTOR_BYTES };
 
 typedef struct warp_access {
   uint64_t addresses[WARP_LANES];

@@ -5,8 +5,6 @@
 #include "vm/observe/profile/estimate/h100.h"
 #include "vm/observe/profile/estimate/plan.h"
 
-enum { LINE_SECTORS = LINE_BYTES / SECTOR_BYTES };
-
 static traffic_sum total_of(const event_counts *counts, traffic_kind load) {
   traffic_sum total = {0};
   for (const traffic_sum *each = &counts->traffic[load]; each < &counts->traffic[load] + 3; each++)

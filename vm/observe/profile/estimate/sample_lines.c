@@ -5,7 +5,7 @@
 #include "vm/observe/profile/estimate/h100.h"
 #include "vm/observe/profile/estimate/sampler.h"
 
-enum { LINE_SECTORS = LINE_BYTES / SECTOR_BYTES, MOST_HELD_USES = 1 << 12 };
+enum { MOST_HELD_USES = 1 << 12 };
 
 static void keep(block_sampler *sampler, line_uses *uses, line_use use) {
   if (mem_reserve(&uses->items, &uses->capacity, uses->count + 1, sizeof use) != PTXVM_OK) {
