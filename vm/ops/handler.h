@@ -178,6 +178,7 @@ typedef struct vm_binding {
   // With `warp`, perhaps the same for several warps, whose `lanes` are their members. A result that
   // is not wanted is NULL, and any may be the same row as a source.
   const vm_lane_handler *warps;
+  uint8_t addends; // If not 0, result i of `warp` may be the same row as this source plus i.
   uint64_t detail; // Anything that the handler wants decoded beforehand.
 } vm_binding;
 

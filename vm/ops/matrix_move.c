@@ -28,24 +28,32 @@ VM_INLINE bool find_rows(const vm_warp *warp, unsigned matrices, char *rows[VM_W
                          bool write) {
   const uint64_t *addresses = warp->sources[0];
   const vm_window window = vm_warp_window(warp, addresses[0], write);
+  const uint64_t last = window.size - TILE_LINE_BYTES;
+  uint64_t flaws = 0; // Negative if any row is not in the window, or is misaligned.
   for (unsigned lane = 0; lane < TILE_LINES * matrices; lane++) {
-    rows[lane] = within(&window, addresses[lane], TILE_LINE_BYTES, TILE_LINE_BYTES);
-    if (rows[lane] == NULL) {
-      rows[lane] =
-          vm_warp_access(warp, lane, addresses[lane], TILE_LINE_BYTES, TILE_LINE_BYTES, write);
-    }
+    const uint64_t offset = addresses[lane] - window.start;
+    flaws |= offset | (last - offset) | -(addresses[lane] % TILE_LINE_BYTES);
+    rows[lane] = (char *)((uintptr_t)window.host + offset);
+  }
+  for (unsigned lane = 0; (int64_t)(flaws | last) < 0 && lane < TILE_LINES * matrices; lane++) {
+    rows[lane] =
+        vm_warp_access(warp, lane, addresses[lane], TILE_LINE_BYTES, TILE_LINE_BYTES, write);
     if (rows[lane] == NULL) return false;
   }
   return true;
 }
 
-static void load_tiles(const vm_warp *warp) {
+VM_INLINE void load_some_tiles(const vm_warp *warp, unsigned count) {
   char *rows[VM_WARP_LANES];
-  const unsigned count = warp->instruction->modifiers->matrix_count;
   if (!find_rows(warp, count, rows, false)) return;
   const bool is_transposed = transposes(warp);
   for (size_t i = 0; i < count; i++)
     tensor_gather(warp->results[i], (const char *const *)rows + i * TILE_LINES, is_transposed);
+}
+
+static void load_tiles(const vm_warp *warp) {
+  const unsigned count = warp->instruction->modifiers->matrix_count;
+  count == 4 ? load_some_tiles(warp, 4) : load_some_tiles(warp, count);
 }
 
 static void store_tiles(const vm_warp *warp) {
@@ -150,12 +158,16 @@ static bool move_piece(const vm_warp *warp, const transfer *move, unsigned lane,
 // ---- The same a block at a time, where one check serves for the whole matrix ----
 
 // Whether a whole warp agrees on the address and the stride.
-static bool is_uniform(const vm_warp *warp, const uint32_t *strides) {
+VM_INLINE bool is_uniform(const vm_warp *warp, const uint32_t *strides) {
   const uint64_t *addresses = warp->sources[0];
-  const size_t others = VM_WARP_LANES - 1;
-  return warp->members == UINT32_MAX &&
-         memcmp(addresses, addresses + 1, others * sizeof *addresses) == 0 &&
-         (strides == NULL || memcmp(strides, strides + 1, others * sizeof *strides) == 0);
+  uint64_t differences = ~warp->members;
+  uint32_t others = 0;
+#pragma GCC unroll 16
+  for (size_t lane = 0; lane < VM_WARP_LANES; lane++) differences |= addresses[lane] ^ addresses[0];
+  if (strides == NULL) return differences == 0;
+#pragma GCC unroll 8
+  for (size_t lane = 0; lane < VM_WARP_LANES; lane++) others |= strides[lane] ^ strides[0];
+  return (differences | others) == 0;
 }
 
 // Eight rows of memory, `pitch` apart, that make one register.
@@ -199,6 +211,10 @@ VM_INLINE void move_block(const vm_warp *warp, const transfer *move, unsigned ru
   const unsigned bits = move->layout.bits;
   if (bits == 16 || (move->along_lines && bits * move->layout.run == 32)) {
     move_tile(warp, move, run, memory, pitch);
+  } else if (move->along_lines && bits == 64 && move->layout.run == 1) {
+    char *to = warp->results[run]; // Only factors have such runs, and they are never stored.
+    for (size_t row = 0; row < TILE_LINES; row++)
+      memcpy(to + row * 4 * sizeof(double), memory + row * pitch, 4 * sizeof(double));
   } else if (bits == 32) {
     move_elements(warp, move, run, memory, pitch, 32);
   } else {
@@ -253,21 +269,31 @@ static void move_fragment(const vm_warp *warp) {
   }
 }
 
-// Nearly every load in a loop is of 16 by 16 halves, so that gets code of its own.
-static void load_square(const vm_warp *warp) {
-  decoded d = {.detail = warp->detail};
-  d.bits = d.lines = d.length = 16;
-  d.run = 2;
-  d.is_store = false;
-  const transfer move = transfer_of(warp, d);
-  if (!move_blocks(warp, &move)) move_fragment(warp);
-}
+// Nearly every load in a loop is of these factors, so each gets code of its own.
+#define USUAL_FACTORS(X) X(16, 16, 16, 2) X(8, 16, 16, 4) X(32, 16, 8, 1) X(64, 8, 4, 1)
+
+#define DEFINE_LOAD(bit_count, line_count, line_length, run_length)                                \
+  static void load_factors_##bit_count(const vm_warp *warp) {                                      \
+    decoded d = {.detail = warp->detail};                                                          \
+    d.bits = bit_count;                                                                            \
+    d.lines = line_count;                                                                          \
+    d.length = line_length;                                                                        \
+    d.run = run_length;                                                                            \
+    d.is_store = false;                                                                            \
+    const transfer move = transfer_of(warp, d);                                                    \
+    if (!move_blocks(warp, &move)) move_fragment(warp);                                            \
+  }
+USUAL_FACTORS(DEFINE_LOAD)
 
 static vm_warp_function *bind_fragment(const ptx_instruction *instruction, uint64_t *detail) {
   const decoded d = decode(instruction);
   *detail = d.detail;
-  bool is_square = d.bits == 16 && d.lines == 16 && d.length == 16 && d.run == 2;
-  return is_square && !d.is_store ? load_square : move_fragment;
+#define CHOOSE_LOAD(bit_count, line_count, line_length, run_length)                                \
+  if (!d.is_store && d.bits == (bit_count) && d.lines == (line_count) &&                           \
+      d.length == (line_length) && d.run == (run_length))                                          \
+    return load_factors_##bit_count;
+  USUAL_FACTORS(CHOOSE_LOAD)
+  return move_fragment;
 }
 
 static vm_warp_function *function_for(const ptx_instruction *instruction, uint64_t *detail) {

@@ -33,7 +33,7 @@ typedef union {
   uint64_t detail;
 } plan;
 
-enum { MAX_GROUPS = 4, MAX_TILES = 8 };
+enum { MAX_TILES = 8 };
 
 static plan plan_of(const ptx_instruction *instruction) {
   const ptx_modifiers *modifiers = instruction->modifiers;
@@ -130,18 +130,20 @@ static void multiply(const vm_warp *warp) {
   tensor_multiply(&o.product);
 }
 
-// 16 rows, two steps and sums of 32 bits are so usual that they get code of their own.
-VM_INLINE void multiply_usual(const vm_warp *warp, uint8_t column_groups) {
+// 16 rows and sums of 32 bits are so usual that they get code of their own.
+VM_INLINE void multiply_usual(const vm_warp *warp, uint8_t column_groups, uint8_t steps) {
   plan shape = {.detail = warp->detail};
-  shape.row_groups = shape.steps = 2;
+  shape.row_groups = 2;
+  shape.steps = steps;
   shape.column_groups = column_groups;
   operands o;
   gather_as(warp, shape, 2, 2, &o);
   tensor_multiply(&o.product);
 }
 
-static void multiply_by_8(const vm_warp *warp) { multiply_usual(warp, 1); }
-static void multiply_by_16(const vm_warp *warp) { multiply_usual(warp, 2); }
+static void multiply_by_8(const vm_warp *warp) { multiply_usual(warp, 1, 2); }
+static void multiply_by_16(const vm_warp *warp) { multiply_usual(warp, 2, 2); }
+static void multiply_short_by_16(const vm_warp *warp) { multiply_usual(warp, 2, 1); }
 
 // ---- Forms that take more than one step of the tensor core, or conversions ----
 
@@ -168,15 +170,20 @@ static void multiply_fp8_half(const operands *o, tensor_product part, unsigned h
 }
 
 // wmma takes tf32 a tile at a time.
-static void multiply_tf32_half(tensor_product part, unsigned half) {
-  const uint32_t *a[MAX_GROUPS];
-  const uint32_t *b[MAX_GROUPS];
-  for (unsigned i = 0; i < part.row_groups; i++) a[i] = part.a[2 * i + half];
-  for (unsigned i = 0; i < part.column_groups; i++) b[i] = part.b[2 * i + half];
-  part.a = a;
-  part.b = b;
-  part.steps = 1;
-  tensor_multiply(&part);
+static void multiply_tf32_tiles(const vm_warp *warp) {
+  plan shape = {.detail = warp->detail};
+  shape.row_groups = shape.column_groups = shape.steps = 2;
+  operands o;
+  gather_as(warp, shape, 2, 2, &o);
+  o.product.steps = 1;
+  for (unsigned half = 0; half < 2; half++) {
+    const uint32_t *a[] = {o.a[half], o.a[2 + half]};
+    const uint32_t *b[] = {o.b[half], o.b[2 + half]};
+    o.product.a = a;
+    o.product.b = b;
+    tensor_multiply(&o.product);
+    o.product.c = (const uint32_t *const *)o.d;
+  }
 }
 
 // Tiles of accumulators in either width, as tiles of f32.
@@ -235,10 +242,7 @@ static void multiply_in_parts(const vm_warp *warp) {
     memcpy(sums, addends, count * sizeof *sums);
   }
   if (part.a_type == PTX_TYPE_F16) tensor_multiply(&part);
-  for (unsigned half = 0; half < 2; half++) {
-    if (is_fp8) multiply_fp8_half(&o, part, half);
-    if (part.a_type == PTX_TYPE_TF32) multiply_tf32_half(part, half);
-  }
+  for (unsigned half = 0; is_fp8 && half < 2; half++) multiply_fp8_half(&o, part, half);
   widen_sums(part.c, part.sum_type, count, values);
   for (unsigned i = 0; is_fp8 && i < count; i++) {
     for (unsigned lane = 0; lane < VM_WARP_LANES; lane++) values[i][lane] += addends[i][lane];
@@ -249,7 +253,8 @@ static void multiply_in_parts(const vm_warp *warp) {
 
 // ---- f64: a chain of fused multiply-adds, in the order of k ----
 
-VM_INLINE void chain_doubles(const vm_warp *warp) {
+// With the GPU's NaNs.
+static __attribute__((noinline)) void chain_doubles(const vm_warp *warp) {
   const plan shape = {.detail = warp->detail};
   const unsigned steps = shape.steps / 2U; // A register holds 32 bytes of each line.
   const double *const *sources = (const double *const *)warp->sources;
@@ -266,15 +271,51 @@ VM_INLINE void chain_doubles(const vm_warp *warp) {
   }
 }
 
-VM_FAST_TARGET static void chain_doubles_fast(const vm_warp *warp) { chain_doubles(warp); }
-
-static void multiply_doubles(const vm_warp *warp) {
-  set_host_rounding(warp->instruction->modifiers->rounding);
-  if (vm_fast_target_usable()) {
-    chain_doubles_fast(warp);
-  } else {
-    chain_doubles(warp);
+// The four lanes that hold a row make a vector. Hosts differ in their NaNs, so any is done again.
+VM_INLINE void chain_quads(const vm_warp *warp) {
+  typedef double quad __attribute__((vector_size(4 * sizeof(double)), may_alias, aligned(8)));
+  const plan shape = {.detail = warp->detail};
+  const unsigned steps = shape.steps / 2U;
+  quad check = {0};
+  for (unsigned step = 0; step < steps; step++) {
+    const double *b = warp->sources[shape.columns + step];
+    quad columns[2][4];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++)
+      columns[i / 4][i % 4] = (quad){b[i], b[8 + i], b[16 + i], b[24 + i]};
+    for (unsigned group = 0; group < shape.row_groups; group++) {
+      const double *a = warp->sources[stacked(shape, group, steps, step)];
+      quad *const d[] = {warp->results[2 * group], warp->results[2 * group + 1]};
+      const void *const *addends = warp->sources + shape.addends + 2 * group;
+      const quad *const c[] = {step == 0 ? addends[0] : d[0], step == 0 ? addends[1] : d[1]};
+#pragma GCC unroll 8
+      for (size_t row = 0; row < TILE_LINES; row++) {
+        quad sums[] = {c[0][row], c[1][row]};
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 8; i++) {
+          const double x = a[4 * row + i / 2];
+          const quad y = columns[i % 2][i / 2];
+          const quad z = sums[i % 2];
+          sums[i % 2] = (quad){fma(x, y[0], z[0]), fma(x, y[1], z[1]), fma(x, y[2], z[2]),
+                               fma(x, y[3], z[3])};
+        }
+        d[0][row] = sums[0];
+        d[1][row] = sums[1];
+        check += sums[0] + sums[1];
+      }
+    }
   }
+  if (isnan(check[0] + check[1] + check[2] + check[3])) chain_doubles(warp);
+}
+
+static __attribute__((noinline)) void multiply_doubles(const vm_warp *warp) { chain_quads(warp); }
+VM_FAST_TARGET static __attribute__((noinline)) void multiply_doubles_fast(const vm_warp *warp) {
+  chain_quads(warp);
+}
+
+static void multiply_rounded_doubles(const vm_warp *warp) {
+  set_host_rounding(warp->instruction->modifiers->rounding);
+  (vm_fast_target_usable() ? multiply_doubles_fast : multiply_doubles)(warp);
   set_host_rounding(PTX_ROUND_RN);
 }
 
@@ -333,15 +374,19 @@ static bool is_of_sm_90(const ptx_modifiers *modifiers) {
 static vm_warp_function *function_for(const ptx_instruction *instruction) {
   const ptx_modifiers *modifiers = instruction->modifiers;
   ptx_type type = factor_type(modifiers, MATRIX_A);
-  if (type == PTX_TYPE_F64) return multiply_doubles;
+  if (type == PTX_TYPE_F64) {
+    if (modifiers->rounding > PTX_ROUND_RN) return multiply_rounded_doubles;
+    return vm_fast_target_usable() ? multiply_doubles_fast : multiply_doubles;
+  }
   if (type == PTX_TYPE_F16 && modifiers->shape.k == 4) return multiply_quads;
+  if (type == PTX_TYPE_TF32 && instruction->opcode == PTX_OP_WMMA_MMA) return multiply_tf32_tiles;
   bool has_parts = type == PTX_TYPE_E4M3 || type == PTX_TYPE_E5M2 ||
-                   (type == PTX_TYPE_TF32 && instruction->opcode == PTX_OP_WMMA_MMA) ||
                    instruction->type != modifiers->types[modifiers->type_count - 1];
   if (has_parts) return multiply_in_parts;
   const plan shape = plan_of(instruction);
-  if (shape.row_groups != 2 || shape.steps != 2 || instruction->type == PTX_TYPE_F16)
-    return multiply;
+  if (shape.row_groups != 2 || instruction->type == PTX_TYPE_F16) return multiply;
+  if (shape.steps == 1 && shape.column_groups == 2) return multiply_short_by_16;
+  if (shape.steps != 2) return multiply;
   return shape.column_groups == 1 ? multiply_by_8 : multiply_by_16;
 }
 
@@ -349,5 +394,9 @@ bool ops_bind_matrix_multiply(const ptx_instruction *instruction, vm_binding *bi
   if (!is_of_sm_90(instruction->modifiers)) return false;
   binding->detail = plan_of(instruction).detail;
   binding->warp = function_for(instruction);
+  const ptx_modifiers *modifiers = instruction->modifiers;
+  if (instruction->type != PTX_TYPE_F64 && binding->warp != multiply_quads &&
+      instruction->type == modifiers->types[modifiers->type_count - 1])
+    binding->addends = plan_of(instruction).addends;
   return true;
 }

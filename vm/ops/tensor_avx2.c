@@ -15,6 +15,10 @@ PRIMITIVE halves greater_halves(halves a, halves b) {
   return (halves)_mm256_max_epi16((__m256i)a, (__m256i)b);
 }
 
+PRIMITIVE ints dot_pairs(halves a, halves b) {
+  return (ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
+
 PRIMITIVE bool any_negative(ints x) { return _mm256_movemask_ps((__m256)x) != 0; }
 
 PRIMITIVE words repeat_quad(const void *four_words) {

@@ -15,6 +15,10 @@ PRIMITIVE halves greater_halves(halves a, halves b) {
   return (halves)_mm512_max_epi16((__m512i)a, (__m512i)b);
 }
 
+PRIMITIVE ints dot_pairs(halves a, halves b) {
+  return (ints)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+}
+
 PRIMITIVE bool any_negative(ints x) { return _mm512_movepi32_mask((__m512i)x) != 0; }
 
 PRIMITIVE words repeat_quad(const void *four_words) {

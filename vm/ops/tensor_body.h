@@ -1,5 +1,5 @@
 // The tensor cores in vectors, whose lanes are those of the accumulator's tiles. Products of
-// factors are exact in f32, and so are sums of products of small integers. The few sums whose
+// factors are exact in f32, and integers go two to a word. The few sums whose
 // exponents leave f32's range go to tensor_careful_sum. Each build includes this once.
 #include "vm/ops/tensor_vectors.h"
 
@@ -18,7 +18,7 @@ PRIMITIVE floats to_floats(ints x) { return __builtin_convertvector(x, floats); 
 
 // ---- Factors ----
 
-// The low 13 bits of a tf32 are ignored.
+// The low 13 bits of a tf32 are ignored. Integers give that element of each half of the word.
 PRIMITIVE floats widen(words x, unsigned element, ptx_type type) {
   switch (type) {
   case PTX_TYPE_F16: return from_f16(x >> 16 * element);
@@ -31,10 +31,11 @@ PRIMITIVE floats widen(words x, unsigned element, ptx_type type) {
     return from_f16(magnitude << 7 | x >> (8 * element + 7) << 15 | nan) * 256;
   }
   default: {
-    unsigned bits = ptx_type_bits(type);
-    words high = x << (32 - bits - bits * element);
-    return to_floats(type_is_signed(type) ? (ints)high >> (32 - bits)
-                                          : (ints)(high >> (32 - bits)));
+    unsigned bits = type == PTX_TYPE_S8 || type == PTX_TYPE_U8 ? 8 : 4;
+    words low = x >> bits * element & ((1U << bits) - 1) * 0x10001;
+    halves sign =
+        (halves){0} + (int16_t)((type == PTX_TYPE_S8 || type == PTX_TYPE_S4) << (bits - 1));
+    return (floats)(((halves)low ^ sign) - sign);
   }
   }
 }
@@ -140,44 +141,66 @@ PRIMITIVE void find_tops(const tensor_block *block, size_t lane, halves tops[PAI
   }
 }
 
-// `total` counts units of the last kept bit below `top`.
+// `total` counts units of the last kept bit below `top`, which is in place as an f32's exponent.
 PRIMITIVE words rounded(ints total, ints top, const tensor_product *product, bool is_f16) {
   floats sum = truncated(total);
-  words bits = (words)(sum * (floats)((top - kept_bits(product)) << 23));
+  words bits = (words)(sum * (floats)((words)top - ((unsigned)kept_bits(product) << 23)));
   if (!is_f16) return bits & (product->is_coarse ? ~0U << 10 : ~0U);
   words half = to_f16((floats)(bits | ((words)(to_ints(sum) != total) & 1)));
   return half & (words)(half != 0x8000);
 }
 
+// One block's sums on their way.
+typedef struct {
+  floats addends[2][PAIR];
+  ints product_tops[2][PAIR];
+  ints wraps[2][PAIR]; // Negative where the total has overflowed.
+  words sums[2][PAIR];
+} progress;
+
+PRIMITIVE ints least_quick_top(bool is_f16) {
+  return all(is_f16 ? least_top(PTX_TYPE_F16) : LEAST_QUICK_TOP);
+}
+
 // It takes copies, so that the compiler may keep what it knows of the originals.
-TARGET COLD __attribute__((noinline)) static void redo_carefully(tensor_product product,
-                                                                 tensor_block block, size_t lane,
-                                                                 size_t odd, const void *inputs,
-                                                                 uint32_t *sums) {
-  const int32_t(*vectors)[LANES] = inputs; // Which lanes, their accumulators, and their tops.
-  for (unsigned i = 0; i < LANES; i++) {
-    if (vectors[0][i] == 0) continue;
-    sums[i] = tensor_careful_sum(&product, &block, (unsigned)lane + i, (unsigned)odd,
-                                 f32_from_bits((uint32_t)vectors[1][i]), vectors[2][i]);
+TARGET __attribute__((noinline)) static void
+redo_carefully(tensor_product product, tensor_block block, size_t lane, progress *p) {
+  const bool is_f16 = product.sum_type == PTX_TYPE_F16;
+  FOR_EACH_SUM(v, odd) {
+    const floats addends = p->addends[odd][v];
+    const ints top =
+        greater(p->product_tops[odd][v], exponents_of(addends, is_f16 ? LEAST_F16_EXPONENT : 1));
+    ints fails = p->wraps[odd][v] | (MOST_QUICK_TOP - top);
+    if (!is_f16) fails |= (top - LEAST_QUICK_TOP) & (EXPONENT_OF_ZERO / 4 - top);
+    for (unsigned i = 0; any_negative(fails) && i < LANES; i++) {
+      if (fails[i] >= 0) continue;
+      p->sums[odd][v][i] = tensor_careful_sum(&product, &block, (unsigned)(lane + v * LANES) + i,
+                                              (unsigned)odd, addends[i], top[i]);
+    }
   }
 }
 
 PRIMITIVE void add_floats(const tensor_product *product, tensor_block block, size_t lane,
                           const uint32_t *const *c, uint32_t *const *d, bool is_f16) {
-  const int32_t least = is_f16 ? least_top(PTX_TYPE_F16) : LEAST_QUICK_TOP;
   halves pairs[PAIR];
-  floats addends[2][PAIR];
+  progress p;
   floats scales[2][PAIR];
   ints tops[2][PAIR];
   ints totals[2][PAIR];
+  ints doubts = all(0); // Negative where the quick way may fail.
   find_tops(&block, lane, pairs);
   FOR_EACH_SUM(v, odd) {
     words raw = c != NULL ? load(c[is_f16 ? 0 : odd] + lane + v * LANES) : (words){0};
-    addends[odd][v] = is_f16 ? from_f16(raw >> 16 * odd) : (floats)raw;
-    ints own = exponents_of(addends[odd][v], is_f16 ? LEAST_F16_EXPONENT : 1);
-    tops[odd][v] = greater((ints)((words)pairs[v] << 16 * !odd) >> 16, own);
-    ints scale = 2 * BIAS + kept_bits(product) - greater(tops[odd][v], all(least));
-    scales[odd][v] = (floats)((words)scale << 23);
+    p.addends[odd][v] = is_f16 ? from_f16(raw >> 16 * odd) : (floats)raw;
+    p.product_tops[odd][v] = (ints)((words)pairs[v] << 16 * !odd) >> 16;
+    ints top =
+        greater(p.product_tops[odd][v], is_f16 ? exponents_of(p.addends[odd][v], LEAST_F16_EXPONENT)
+                                               : (ints)(raw << 1 >> 24));
+    doubts |= MOST_QUICK_TOP - top;
+    if (!is_f16) doubts |= top - LEAST_QUICK_TOP;
+    tops[odd][v] = (ints)((words)greater(top, least_quick_top(is_f16)) << 23);
+    scales[odd][v] =
+        (floats)(((2U * BIAS + (unsigned)kept_bits(product)) << 23) - (words)tops[odd][v]);
     totals[odd][v] = all(0);
   }
 #pragma GCC unroll 4
@@ -187,41 +210,40 @@ PRIMITIVE void add_floats(const tensor_product *product, tensor_block block, siz
       totals[odd][v] = (ints)((words)totals[odd][v] + (words)to_ints(aligned));
     }
   }
-  words sums[2][PAIR];
+  const bool may_wrap = block.terms > 8 && !product->is_coarse;
   FOR_EACH_SUM(v, odd) {
-    ints top = tops[odd][v];
-    ints addend = to_ints(addends[odd][v] * scales[odd][v]);
+    ints addend = to_ints(p.addends[odd][v] * scales[odd][v]);
     ints total = (ints)((words)totals[odd][v] + (words)addend);
-    sums[odd][v] = rounded(total, greater(top, all(least)) & 255, product, is_f16);
-    // Each of these is negative where the quick way fails.
-    ints fails = ((total ^ addend) & (total ^ totals[odd][v])) | (MOST_QUICK_TOP - top);
-    if (!is_f16) fails |= (top - LEAST_QUICK_TOP) & (EXPONENT_OF_ZERO / 4 - top);
-    if (LIKELY(!any_negative(fails))) continue;
-    const ints inputs[] = {fails < 0, (ints)addends[odd][v], top};
-    uint32_t redone[LANES];
-    store(redone, sums[odd][v]);
-    redo_carefully(*product, block, lane + v * LANES, odd, inputs, redone);
-    sums[odd][v] = load(redone);
+    p.sums[odd][v] = rounded(total, tops[odd][v], product, is_f16);
+    p.wraps[odd][v] = (total ^ addend) & (total ^ totals[odd][v]) & -(int32_t)may_wrap;
+    doubts |= p.wraps[odd][v];
+  }
+  if (UNLIKELY(any_negative(doubts))) {
+    progress redone = p;
+    redo_carefully(*product, block, lane, &redone);
+    FOR_EACH_SUM(v, odd) { p.sums[odd][v] = redone.sums[odd][v]; }
   }
   FOR_EACH_SUM(v, odd) {
-    if (!is_f16) store(d[odd] + lane + v * LANES, sums[odd][v]);
-    if (is_f16 && odd) store(d[0] + lane + v * LANES, sums[0][v] | sums[1][v] << 16);
+    if (!is_f16) store(d[odd] + lane + v * LANES, p.sums[odd][v]);
+    if (is_f16 && odd) store(d[0] + lane + v * LANES, p.sums[0][v] | p.sums[1][v] << 16);
   }
 }
 
 // The products are summed first, so .satfinite sees only the total.
 PRIMITIVE void add_integers(const tensor_product *product, tensor_block block, size_t lane,
                             const uint32_t *const *c, uint32_t *const *d) {
-  floats totals[2][PAIR] = {0};
-  for (size_t t = 0; t < block.terms; t += 2) {
+  ints totals[2][PAIR] = {0};
+#pragma GCC unroll 4
+  for (size_t t = 0; t < block.terms; t++) {
     FOR_EACH_SUM(v, odd) {
-      totals[odd][v] += products(&block, t, lane + v * LANES, odd) +
-                        products(&block, t + 1, lane + v * LANES, odd);
+      totals[odd][v] +=
+          dot_pairs((halves)load(&block.rows->values[t][lane + v * LANES]),
+                    (halves)repeat_quad(block.columns->values[odd][block.first_term + t]));
     }
   }
   FOR_EACH_SUM(v, odd) {
     ints addend = c != NULL ? (ints)load(c[odd] + lane + v * LANES) : all(0);
-    ints total = to_ints(totals[odd][v]);
+    ints total = totals[odd][v];
     ints sum = (ints)((words)addend + (words)total);
     if (product->saturates)
       sum = blend(((sum ^ addend) & (sum ^ total)) >> 31, addend >> 31 ^ INT32_MAX, sum);
@@ -274,28 +296,49 @@ PRIMITIVE void multiply(const tensor_product *product, tensor_rows *rows, tensor
   }
 }
 
-// Nearly all the work is of this form, so it gets code of its own.
-PRIMITIVE void multiply_halves(tensor_product product, ptx_type type, tensor_rows *rows,
-                               tensor_columns *columns) {
-  product.a_type = product.b_type = type;
-  product.sum_type = PTX_TYPE_F32;
-  product.steps = product.element_count = 2;
-  product.first_element = 0;
-  product.is_coarse = false;
-  multiply(&product, rows, columns);
+// Nearly all the work is of a few forms, so each gets code of its own: X(name, the factors' type or
+// NONE for any, sum_type, steps, element_count, is_coarse).
+// clang-format off
+#define USUAL_FORMS(X) \
+  X(f16, F16, F32, 2, 2, false) X(bf16, BF16, F32, 2, 2, false) X(f16_sums, F16, F16, 2, 2, false) \
+  X(tf32, TF32, F32, 2, 1, false) X(tf32_tile, TF32, F32, 1, 1, false) \
+  X(fp8, NONE, F32, 2, 4, true) X(fp8_half, NONE, F32, 2, 2, false) \
+  X(bytes, NONE, S32, 2, 4, false) X(bytes_tile, NONE, S32, 1, 4, false)
+// clang-format on
+
+PRIMITIVE void multiply_any(tensor_product product) {
+  tensor_rows rows;
+  tensor_columns columns;
+  if (product.sum_type == PTX_TYPE_S32) product.element_count /= 2;
+  multiply(&product, &rows, &columns);
+}
+
+#define DEFINE_FORM(name, type, sum, step_count, elements, coarse)                                 \
+  TARGET __attribute__((noinline)) static void multiply_##name(const tensor_product *given) {      \
+    tensor_product product = *given;                                                               \
+    if (PTX_TYPE_##type != PTX_TYPE_NONE) product.a_type = product.b_type = PTX_TYPE_##type;       \
+    if (PTX_TYPE_##type != PTX_TYPE_NONE) product.first_element = 0;                               \
+    product.sum_type = PTX_TYPE_##sum;                                                             \
+    product.steps = step_count;                                                                    \
+    product.element_count = elements;                                                              \
+    product.is_coarse = coarse;                                                                    \
+    multiply_any(product);                                                                         \
+  }
+USUAL_FORMS(DEFINE_FORM)
+
+TARGET __attribute__((noinline)) static void multiply_rare(const tensor_product *product) {
+  product->a_type == PTX_TYPE_B1 ? count_bits(product) : multiply_any(*product);
 }
 
 TARGET void MULTIPLY(const tensor_product *product) {
-  tensor_rows rows;
-  tensor_columns columns;
-  const bool is_usual = product->sum_type == PTX_TYPE_F32 && product->steps == 2;
-  if (is_usual && product->a_type == PTX_TYPE_F16) {
-    multiply_halves(*product, PTX_TYPE_F16, &rows, &columns);
-  } else if (is_usual && product->a_type == PTX_TYPE_BF16) {
-    multiply_halves(*product, PTX_TYPE_BF16, &rows, &columns);
-  } else if (product->a_type == PTX_TYPE_B1) {
-    count_bits(product);
-  } else {
-    multiply(product, &rows, &columns);
+#define CHOOSE_FORM(name, type, sum, step_count, elements, coarse)                                 \
+  if ((PTX_TYPE_##type == PTX_TYPE_NONE || product->a_type == PTX_TYPE_##type) &&                  \
+      product->sum_type == PTX_TYPE_##sum && product->steps == (step_count) &&                     \
+      product->element_count == (elements) &&                                                      \
+      (product->is_coarse == (coarse) || PTX_TYPE_##sum == PTX_TYPE_S32)) {                        \
+    multiply_##name(product);                                                                      \
+    return;                                                                                        \
   }
+  USUAL_FORMS(CHOOSE_FORM)
+  multiply_rare(product);
 }

@@ -20,6 +20,11 @@ PRIMITIVE halves greater_halves(halves a, halves b) {
   return a;
 }
 
+PRIMITIVE ints dot_pairs(halves a, halves b) {
+  return ((ints)((words)a << 16) >> 16) * ((ints)((words)b << 16) >> 16) +
+         ((ints)a >> 16) * ((ints)b >> 16);
+}
+
 PRIMITIVE bool any_negative(ints x) { return (x[0] | x[1] | x[2] | x[3]) < 0; }
 PRIMITIVE words repeat_quad(const void *four_words) { return *(const words *)four_words; }
 PRIMITIVE words pick_in_quads(words x, unsigned index) { return (words){0} + x[index]; }

@@ -15,6 +15,7 @@ typedef VECTOR(int16_t) halves;
 
 PRIMITIVE ints greater(ints a, ints b);
 PRIMITIVE halves greater_halves(halves a, halves b);
+PRIMITIVE ints dot_pairs(halves a, halves b); // Each word sums the products of its two halves.
 PRIMITIVE bool any_negative(ints x);
 PRIMITIVE words repeat_quad(const void *four_words);
 PRIMITIVE words pick_in_quads(words x, unsigned index);
