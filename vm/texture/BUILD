@@ -10,8 +10,15 @@ ptxvm_library(
         exclude = ["texture.h"],
     ),
     hdrs = ["texture.h"],
-    copts = ["-fno-math-errno"],
-    visibility = ["//vm:__subpackages__"],
+    copts = [
+        "-fno-math-errno",
+        "-fno-trapping-math",
+        "-ftree-vectorize",
+    ],
+    visibility = [
+        "//tests/vm:__subpackages__",
+        "//vm:__subpackages__",
+    ],
     deps = [
         "//base",
         "//ptx",

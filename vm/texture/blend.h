@@ -14,6 +14,10 @@ typedef struct texel_square {
 
 enum { GUARD_BITS = 4 };
 
+VM_INLINE int32_t share_of(int32_t weight, int32_t share, bool half_goes_up) {
+  return (weight * share + WHOLE / 2 - !half_goes_up) >> FRACTION_BITS;
+}
+
 VM_INLINE uint32_t blend_integers(vm_texel_format channel, const texel_square *squares,
                                   unsigned count, unsigned c) {
   const bool is_signed = channel.kind == VM_CHANNEL_SNORM || channel.kind == VM_CHANNEL_SIGNED;

@@ -9,7 +9,7 @@
 #include "vm/texture/cube.h"
 #include "vm/texture/texel.h"
 
-enum { OUTSIDE = -1, OFFSET_BITS = 4 };
+enum { OUTSIDE = -1, OFFSET_BITS = 4, LEVEL_RANGE = 16, BASE_LEVEL = -2 * LEVEL_RANGE * WHOLE };
 
 // A place in a texture, whatever the level.
 typedef struct probe {
@@ -81,16 +81,40 @@ VM_INLINE bool aim(probe *p, const ptx_image_modifiers *how, const vm_texture_op
   return true;
 }
 
-// In 512ths of a texel. A normalised coordinate is first cut to a fixed number of bits.
+VM_INLINE int32_t fixed_level(float level, float most) {
+  return (int32_t)(tamed(level, most) * WHOLE);
+}
+
+VM_INLINE int32_t limited_level(const vm_texture *texture, int32_t level) {
+  level += texture->level_bias;
+  if (level > texture->greatest_level) level = texture->greatest_level;
+  if (level < texture->least_level) level = texture->least_level;
+  return (int32_t)clamped(level, 0, (texture->level_count - 1) * WHOLE);
+}
+
+VM_INLINE int32_t level_given(const vm_texture *texture, const ptx_image_modifiers *how,
+                              uint32_t level) {
+  if (texture->level_count == 1) return 0;
+  return limited_level(texture, how->mip == PTX_MIP_LEVEL
+                                    ? fixed_level(f32_from_bits(level), 2 * LEVEL_RANGE)
+                                    : BASE_LEVEL);
+}
+
+// A normalised coordinate is cut to so many bits of fraction.
+VM_INLINE unsigned coordinate_bits(const probe *p, const vm_texture_level *level) {
+  int32_t longest = 0;
+  UNROLLED for (unsigned i = 0; i < axes_of(p); i++) longest =
+      level->size[i] > longest ? level->size[i] : longest;
+  return 21 + (longest > 1 << 13) + (longest > 1 << 16);
+}
+
+// In 512ths of a texel.
 VM_INLINE int64_t position_on(const probe *p, const vm_texture_level *level, unsigned axis) {
   const vm_texture *texture = p->texture;
   const int64_t offset = (int64_t)p->offset[axis] * 2 * WHOLE;
   if (!texture->is_normalized) return floor_of(p->at[axis] * 2 * WHOLE) + offset;
   const int32_t size = level->size[axis];
-  int32_t longest = size;
-  UNROLLED for (unsigned i = 0; i < axes_of(p); i++) longest =
-      level->size[i] > longest ? level->size[i] : longest;
-  const unsigned bits = 21 + (longest > 1 << 13) + (longest > 1 << 16);
+  const unsigned bits = coordinate_bits(p, level);
   const vm_address_mode mode = texture->modes[axis];
   int64_t fixed = floor_of(p->at[axis] * (1 << bits));
   fixed = mode == VM_ADDRESS_WRAP || mode == VM_ADDRESS_MIRROR

@@ -2,11 +2,7 @@
 #include "vm/texture/blend.h"
 #include "vm/texture/probe.h"
 
-enum { LEVEL_RANGE = 16, BASE_LEVEL = -2 * LEVEL_RANGE * WHOLE, GATHER_OFFSET_BITS = 6 };
-
-static int32_t fixed_level(float level, float most) {
-  return (int32_t)(tamed(level, most) * WHOLE);
-}
+enum { GATHER_OFFSET_BITS = 6 };
 
 void vm_texture_set_levels(vm_texture *texture, float bias, float least, float greatest) {
   texture->level_bias = fixed_level(bias, LEVEL_RANGE - 1.0F / WHOLE);
@@ -60,10 +56,6 @@ VM_INLINE bool read_corner(const probe *p, const vm_texture_level *level, const 
   }
   read_texel(p, level, x, y, z, texel);
   return true;
-}
-
-VM_INLINE int32_t share_of(int32_t weight, int32_t share, bool half_goes_up) {
-  return (weight * share + WHOLE / 2 - !half_goes_up) >> FRACTION_BITS;
 }
 
 // A weight is divided across, and then each part down.
@@ -120,13 +112,6 @@ VM_INLINE texel_square *read_level(const probe *p, const vm_texture_level *level
     if (part != 0) read_square(p, level, &around, around.index[2][side], part, square++);
   }
   return square;
-}
-
-VM_INLINE int32_t limited_level(const vm_texture *texture, int32_t level) {
-  level += texture->level_bias;
-  if (level > texture->greatest_level) level = texture->greatest_level;
-  if (level < texture->least_level) level = texture->least_level;
-  return (int32_t)clamped(level, 0, (texture->level_count - 1) * WHOLE);
 }
 
 VM_INLINE void filter_inline(const probe *p, int32_t level, uint32_t result[4]) {
@@ -196,14 +181,6 @@ static void sample_by_gradients(const probe *p, const ptx_image_modifiers *how,
   } else {
     filter(p, limited_level(texture, gradient_level(slopes, texture->levels[0].size)), result);
   }
-}
-
-VM_INLINE int32_t level_given(const vm_texture *texture, const ptx_image_modifiers *how,
-                              uint32_t level) {
-  if (texture->level_count == 1) return 0;
-  return limited_level(texture, how->mip == PTX_MIP_LEVEL
-                                    ? fixed_level(f32_from_bits(level), 2 * LEVEL_RANGE)
-                                    : BASE_LEVEL);
 }
 
 static void sample_any(const vm_texture *texture, const ptx_image_modifiers *how,

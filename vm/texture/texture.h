@@ -125,6 +125,23 @@ vm_sampler vm_texture_fetch;  // tex with coordinates that are integers,
 vm_sampler vm_texture_gather; // tld4,
 vm_sampler vm_texture_query;  // and txq or suq, in the first word.
 
+// One warp's tex, on a texture all of whose bytes can be read.
+typedef struct vm_texture_warp {
+  const uint32_t
+      *operands[sizeof(vm_texture_operands) / sizeof(uint32_t)]; // 32 lanes of each word.
+  uint32_t *results[4];
+  uint32_t lanes; // Those that matter.
+  bool fetches;   // Its coordinates are integers.
+  const char *bytes;
+} vm_texture_warp;
+
+// Gives what a vm_sampler would in each lane. False, with the results spoilt, if it leaves the warp
+// to one.
+typedef bool vm_warp_sampler(const vm_texture *texture, const ptx_image_modifiers *how,
+                             const vm_texture_warp *warp);
+// The best for vectors of at most this width. From 256 on it needs VM_FAST_TARGET.
+vm_warp_sampler *vm_texture_warp_sampler(unsigned vector_bits);
+
 // Where `size` bytes of a surface lie, for coordinates whose x counts bytes. False if nowhere.
 bool vm_surface_locate(const vm_texture *surface, const ptx_image_modifiers *how, int64_t x,
                        const vm_texture_operands *operands, uint32_t size, uint64_t *offset);
