@@ -28,6 +28,8 @@ ptxvm_library(
 filegroup(
     name = "native_inputs",
     srcs = [
+        "interpret/allocate.c",
+        "interpret/code.h",
         "interpret/state.h",
         "ir/analysis.c",
         "ir/ir.h",

@@ -61,8 +61,11 @@ static void scan(allocator *a, uint32_t *starting, uint32_t *ending) {
   for (uint32_t number = 0; number < ir->register_count; number++) {
     const vm_lifetime *life = &ir->lifetimes[number];
     if (!life->is_used) continue;
-    a->tenants[number] = (tenant){starting[life->start], ending[life->end], 0};
-    starting[life->start] = ending[life->end] = number + 1;
+    // A warp's handler cannot write over its sources, so its results do not inherit their rows.
+    const uint32_t start =
+        ir->ops[life->start / 2].kind == VM_OP_WARP ? life->start & ~1U : life->start;
+    a->tenants[number] = (tenant){starting[start], ending[life->end], 0};
+    starting[start] = ending[life->end] = number + 1;
   }
   for (uint32_t time = 0; time < 2 * ir->op_count; time++) {
     for (uint32_t l = starting[time]; l != 0; l = a->tenants[l - 1].next_starting)

@@ -9,8 +9,8 @@
 // Past this, the oldest operation of a queue completes unasked.
 enum { MOST_QUEUED_BYTES = 4 << 20 };
 
-vm_async *vm_async_of(vm_bundle *bundle) {
-  if (bundle->async == NULL) bundle->async = mem_calloc(1, sizeof *bundle->async);
+vm_async *vm_create_async(vm_bundle *bundle) {
+  bundle->async = mem_calloc(1, sizeof *bundle->async);
   if (bundle->async == NULL) vm_raise_out_of_memory(bundle->worker);
   return bundle->async;
 }
@@ -29,38 +29,37 @@ void vm_report_stage(const vm_issuer *by, const vm_mask *lanes, vm_async_event e
   by->bundle->frame = running;
 }
 
-static void report(const vm_pending *pending, const vm_mask *lanes, vm_async_stage stage) {
+static void report(const vm_pending *pending, vm_async_stage stage) {
   if (pending->by.bundle->observers == NULL) return;
   const vm_async_event event = {.stage = stage,
                                 .kind = pending->kind,
                                 .mbarrier = pending->mbarrier,
                                 .bytes = pending->bytes};
-  vm_report_stage(&pending->by, lanes, event, pending->owner);
+  vm_report_stage(&pending->by, &pending->by.lanes, event, pending->owner);
 }
 
-void vm_announce(const vm_pending *pending) { report(pending, &pending->by.lanes, VM_ASYNC_ISSUE); }
+void vm_announce(const vm_pending *pending) { report(pending, VM_ASYNC_ISSUE); }
 
 vm_pending *vm_pending_new(vm_bundle *bundle, const vm_op *op, const vm_mask *lanes,
                            vm_async_kind kind, size_t pieces) {
-  const vm_async *async = vm_async_of(bundle);
-  const size_t size = sizeof(vm_pending) + pieces * sizeof(vm_piece);
-  vm_pending *pending = async != NULL ? mem_alloc(size) : NULL;
-  if (pending == NULL) {
+  vm_async *async = vm_async_of(bundle);
+  if (async == NULL) return NULL;
+  const size_t size = sizeof(vm_pending) + max_u64(pieces, 1) * sizeof(vm_piece);
+  vm_pending *pending = pieces <= 1 ? async->spare : NULL;
+  if (pending != NULL) async->spare = pending->next;
+  if (pending == NULL && (pending = mem_alloc(size)) == NULL) {
     vm_raise_out_of_memory(bundle->worker);
     return NULL;
   }
-  *pending = (vm_pending){.by = vm_issuer_now(bundle, op, lanes),
-                          .kind = kind,
-                          .weight = size,
-                          .first_lane = vm_first_lane(lanes)};
+  static const vm_pending blank; // Compilers clear this many bytes more slowly than they copy them.
+  memcpy(pending, &blank, sizeof blank);
+  pending->by = vm_issuer_now(bundle, op, lanes);
+  pending->kind = kind;
+  pending->weight = size;
+  pending->is_small = pieces <= 1;
+  pending->first_lane = vm_first_lane(lanes);
   pending->group = async->commits[kind][pending->first_lane];
   return pending;
-}
-
-char *vm_reach_later(vm_bundle *bundle, const vm_op *op, uint32_t lane, vm_request request,
-                     vm_extent *extent) {
-  char *memory = bundle->worker->stopped ? NULL : vm_reach(bundle, op, lane, &request, extent);
-  return memory == bundle->worker->nowhere ? NULL : memory;
 }
 
 bool vm_attach_mbarrier(vm_pending *pending, uint64_t address, uint64_t beside) {
@@ -69,7 +68,7 @@ bool vm_attach_mbarrier(vm_pending *pending, uint64_t address, uint64_t beside) 
   bool is_beside_shared =
       (beside - VM_SHARED_WINDOW) >> VM_RANK_SHIFT < bundle->worker->grid->cluster_blocks;
   if (is_beside_shared) address = (beside & ~offsets) | (address & offsets);
-  vm_extent extent = {0};
+  vm_extent extent = vm_own_shared(bundle);
   const vm_request request = {address, sizeof(uint64_t), sizeof(uint64_t), VM_ACCESS_ATOMIC,
                               PTX_SPACE_GENERIC};
   const char *memory =
@@ -129,38 +128,38 @@ static void move_piece(const vm_pending *pending, const vm_piece *piece, char *s
   }
 }
 
-// Returns the lanes that were done. `commits` is NULL for all of them, whatever their groups.
-static vm_mask copy_lanes(const vm_pending *pending, const vm_mask *lanes, const uint32_t *commits,
-                          uint64_t left) {
-  const uint32_t size = (uint32_t)pending->by.op->detail;
-  vm_mask done = {0};
-  VM_FOR_EACH_BIT(w, lanes->warps & pending->by.lanes.warps) {
-    uint32_t chosen = 0;
-    VM_FOR_EACH_BIT(l, lanes->lanes[w] & pending->by.lanes.lanes[w]) {
-      const uint32_t lane = w * VM_WARP_LANES + l;
-      const vm_piece *piece = &pending->pieces[lane - pending->first_lane];
-      if (commits != NULL && !vm_is_awaited(commits[lane], piece->group, left)) continue;
-      chosen |= 1U << l;
-      if (piece->near == NULL) continue;
-      if (piece->size == VM_TENSOR_UNIT) {
-        memmove(piece->near, piece->far, VM_TENSOR_UNIT);
-        continue;
-      }
-      if (piece->size > 0) memmove(piece->near, piece->far, piece->size);
-      memset(piece->near + piece->size, 0, size - piece->size);
-    }
-    done.lanes[w] = chosen;
-    done.warps |= (uint32_t)(chosen != 0) << w;
+// Most pieces are whole units that go unchanged to shared memory.
+static bool load_plainly(const vm_pending *pending, const vm_piece *piece) {
+  const char *far = piece->far;
+  char *shared = pending->swizzle != 0 ? pending->shared : piece->near;
+  const unsigned swizzle = pending->swizzle;
+  const uint32_t size = piece->size;
+  if (pending->stores || pending->rounds_tf32 || piece->near == NULL || far == NULL ||
+      ((uintptr_t)piece->near | size) % VM_TENSOR_UNIT != 0) {
+    return false;
   }
-  return done;
+  if (swizzle == 0 && size > VM_TENSOR_UNIT) {
+    memmove(piece->near, far, size);
+    return true;
+  }
+  const uint32_t start = (uint32_t)(piece->near - shared);
+  for (uint32_t at = 0; at < size; at += VM_TENSOR_UNIT)
+    memmove(shared + vm_tensor_swizzled(start + at, swizzle), far + at, VM_TENSOR_UNIT);
+  return true;
 }
 
 // ---- Queues ----
 
 static void release(vm_pending *pending) {
-  pending->by.bundle->block->cluster->pending--;
-  mem_free(pending->staged);
-  mem_free(pending);
+  vm_bundle *bundle = pending->by.bundle;
+  bundle->block->cluster->pending--;
+  if (pending->staged != NULL) mem_free(pending->staged);
+  if (pending->is_small) {
+    pending->next = bundle->async->spare;
+    bundle->async->spare = pending;
+  } else {
+    mem_free(pending);
+  }
 }
 
 static vm_pending *take(vm_queue *queue, vm_pending **link) {
@@ -171,38 +170,15 @@ static vm_pending *take(vm_queue *queue, vm_pending **link) {
   return pending;
 }
 
-// Completes those of some lanes' cp.async that are older than `before`, and awaited.
-static void finish_copies(vm_async *async, const vm_mask *lanes, uint64_t before,
-                          const uint32_t *commits, uint64_t left) {
-  uint32_t most = 0;
-  VM_FOR_EACH_BIT(w, commits != NULL ? lanes->warps : 0) {
-    const uint32_t *own = commits + (size_t)w * VM_WARP_LANES;
-    for (size_t l = 0; l < VM_WARP_LANES; l++) most = own[l] > most ? own[l] : most;
-  }
-  for (vm_pending **link = &async->copies.first; *link != NULL && (*link)->by.id < before;) {
-    vm_pending *pending = *link;
-    if ((pending->by.lanes.warps & lanes->warps) != 0 &&
-        (commits == NULL || vm_is_awaited(most, pending->group, left))) {
-      const vm_mask done = copy_lanes(pending, lanes, commits, left);
-      if (done.warps != 0) report(pending, &done, VM_ASYNC_COMPLETE);
-      vm_mask_remove(&pending->by.lanes, &done);
-    }
-    if (pending->by.lanes.warps == 0) {
-      release(take(&async->copies, link));
-    } else {
-      link = &pending->next;
-    }
-  }
-}
-
 static void complete(vm_queue *queue, vm_pending **link) {
   vm_pending *pending = take(queue, link);
   const vm_mask *lanes = &pending->by.lanes;
-  if (pending->kind == VM_ASYNC_COPY) copy_lanes(pending, lanes, NULL, 0);
   if (pending->kind == VM_ASYNC_ARRIVAL)
-    finish_copies(pending->by.bundle->async, lanes, pending->by.id, NULL, 0);
-  for (uint32_t i = 0; i < pending->count; i++) move_piece(pending, &pending->pieces[i], NULL);
-  report(pending, lanes, VM_ASYNC_COMPLETE);
+    vm_finish_copies(pending->by.bundle, lanes, pending->by.id);
+  for (const vm_piece *piece = pending->pieces; piece < pending->pieces + pending->count; piece++) {
+    if (!load_plainly(pending, piece)) move_piece(pending, piece, NULL);
+  }
+  report(pending, VM_ASYNC_COMPLETE);
   if (pending->owner != NULL) vm_signal_mbarrier(pending);
   release(pending);
 }
@@ -212,9 +188,8 @@ static void limit(vm_queue *queue) {
 }
 
 void vm_enqueue(vm_pending *pending) {
-  vm_async *async = pending->by.bundle->async;
-  vm_queue *queue = pending->kind == VM_ASYNC_COPY ? &async->copies : &async->stores;
-  if (pending->owner != NULL) queue = &pending->owner->signals;
+  vm_queue *queue =
+      pending->owner != NULL ? &pending->owner->signals : &pending->by.bundle->async->stores;
   *(queue->first != NULL ? queue->end : &queue->first) = pending;
   queue->end = &pending->next;
   queue->weight += pending->weight;
@@ -240,7 +215,7 @@ static void empty_all(const vm_grid *grid, vm_cluster *cluster, bool completes) 
     for (uint32_t i = 0; i < grid->bundle_count; i++) {
       vm_async *async = block->bundles[i]->async;
       if (async == NULL) continue;
-      empty(&async->copies, completes);
+      vm_empty_copies(block->bundles[i], completes);
       empty(&async->stores, completes);
       if (!completes) vm_forget_products(async);
     }
@@ -253,25 +228,39 @@ void vm_complete_copies(const vm_grid *grid, vm_cluster *cluster) {
 }
 
 void vm_forget_async(const vm_grid *grid, vm_cluster *cluster) {
-  if (cluster->issued != 0) empty_all(grid, cluster, false);
+  if (cluster->issued != 0 || cluster->pending != 0) empty_all(grid, cluster, false);
   cluster->issued = 0;
 }
 
 void vm_free_async(vm_bundle *bundle) {
-  if (bundle->async != NULL) vm_free_products(bundle->async);
-  mem_free(bundle->async);
+  vm_async *async = bundle->async;
+  if (async == NULL) return;
+  vm_free_products(async);
+  vm_free_copies(async);
+  while (async->spare != NULL) {
+    vm_pending *pending = async->spare;
+    async->spare = pending->next;
+    mem_free(pending);
+  }
+  mem_free(async);
 }
 
 // ---- Groups ----
 
-const vm_op *vm_step_commit(vm_bundle *bundle, const vm_op *op) {
+bool vm_warp_commit(vm_bundle *bundle, const vm_op *op, uint32_t warp, const vm_warp *operands) {
   vm_async *async = vm_async_of(bundle);
-  if (async == NULL) return NULL;
-  VM_FOR_EACH_BIT(w, bundle->active.warps) {
-    uint32_t *commits = async->commits[op->variant] + (size_t)w * VM_WARP_LANES;
-    const uint32_t lanes = bundle->active.lanes[w];
-    for (uint32_t l = 0; l < VM_WARP_LANES; l++) commits[l] += lanes >> l & 1;
+  if (async == NULL) return true;
+  uint32_t *commits = async->commits[op->variant] + (size_t)warp * VM_WARP_LANES;
+  if (operands->members == UINT32_MAX) {
+    for (size_t l = 0; l < VM_WARP_LANES; l++) commits[l]++;
+  } else {
+    VM_FOR_EACH_BIT(l, operands->members) { commits[l]++; }
   }
+  return true;
+}
+
+const vm_op *vm_step_commit(vm_bundle *bundle, const vm_op *op) {
+  if (vm_step_by_warp(bundle, op, vm_warp_commit) == NULL) return NULL;
   vm_report_async(bundle, op, &bundle->active,
                   (vm_async_event){.stage = VM_ASYNC_COMMIT, .kind = op->variant}, NULL);
   return op + 1;
@@ -310,11 +299,9 @@ static void wait_for_stores(const vm_bundle *bundle, const vm_op *op, bool reads
 }
 
 const vm_op *vm_step_wait(vm_bundle *bundle, const vm_op *op) {
-  vm_async *async = vm_async_of(bundle);
-  if (async == NULL) return NULL;
+  if (vm_async_of(bundle) == NULL) return NULL;
   const bool reads_only = op->instruction->modifiers->async.reads_only;
-  if (op->variant == VM_ASYNC_COPY)
-    finish_copies(async, &bundle->active, UINT64_MAX, async->commits[VM_ASYNC_COPY], op->detail);
+  if (op->variant == VM_ASYNC_COPY) vm_step_by_warp(bundle, op, vm_warp_wait_for_copies);
   if (op->variant == VM_ASYNC_BULK) wait_for_stores(bundle, op, reads_only);
   if (op->variant == VM_ASYNC_MATRIX) vm_wait_for_products(bundle, op);
   const vm_async_event event = {.stage = VM_ASYNC_WAIT,

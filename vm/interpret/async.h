@@ -5,6 +5,7 @@
 #define VM_INTERPRET_ASYNC_H
 
 #include "vm/interpret/address.h"
+#include "vm/interpret/by_warp.h"
 #include "vm/interpret/events.h"
 
 // Some bytes of a copy. An end that is NULL was dropped by an observer that survives faults.
@@ -12,7 +13,6 @@ typedef struct vm_piece {
   char *near; // Where a load writes or a store reads, before any swizzle.
   char *far;  // A load fills the piece if it is NULL.
   uint32_t size;
-  uint32_t group; // Of a COPY's lane.
 } vm_piece;
 
 // Who issued an operation.
@@ -20,16 +20,16 @@ typedef struct vm_issuer {
   vm_bundle *bundle;
   vm_frame *frame; // Only its code is still meaningful.
   const vm_op *op;
-  vm_mask lanes; // Those that have yet to complete.
+  vm_mask lanes;
   uint64_t id;
 } vm_issuer;
 
+// Any operation but a cp.async or a wgmma.
 typedef struct vm_pending {
   struct vm_pending *next;
   vm_issuer by;
   vm_async_kind kind;
-  uint32_t
-      group; // How many its thread had committed before it; for a COPY, no more than any lane's.
+  uint32_t group;  // How many its thread had committed before it.
   vm_block *owner; // Of the mbarrier to signal, or NULL.
   uint32_t mbarrier;
   uint32_t bytes;
@@ -38,28 +38,42 @@ typedef struct vm_pending {
   bool rounds_tf32;
   uint8_t swizzle;
   uint16_t fill;
-  uint16_t skipped;   // A bit for each byte in 16 that a store leaves alone.
-  const char *shared; // What the swizzle counts from.
+  uint16_t skipped; // A bit for each byte in 16 that a store leaves alone.
+  char *shared;     // What the swizzle counts from.
   vm_atomic_function *reduction;
   uint32_t element_bytes;
   char *staged;                      // The source of a store, once it has been read.
   _Alignas(uint64_t) char value[16]; // That of a STORE.
 
-  size_t weight;       // The host memory that it holds.
-  uint32_t first_lane; // A COPY has a piece for each lane from this one on.
+  size_t weight; // The host memory that it holds.
+  uint32_t first_lane;
+  bool is_small; // It has room for one piece, and will be used again.
   uint32_t count;
   vm_piece pieces[];
 } vm_pending;
 
+// One warp's cp.async operations, oldest first.
+typedef struct vm_copies {
+  struct vm_copy *first;
+  struct vm_copy **end;
+  uint32_t count;
+} vm_copies;
+
 // What a bundle keeps once it has used an asynchronous instruction.
 typedef struct vm_async {
   uint32_t commits[VM_ASYNC_MATRIX + 1][VM_BUNDLE_LANES]; // By kind.
-  vm_queue copies;
+  vm_copies copies[VM_BUNDLE_WARPS];
+  struct vm_copy *spare_copies;
   vm_queue stores;
+  vm_pending *spare;
   struct vm_warpgroup *warpgroups;
 } vm_async;
 
-vm_async *vm_async_of(vm_bundle *bundle); // NULL after a fault.
+// NULL after a fault.
+vm_async *vm_create_async(vm_bundle *bundle);
+static inline vm_async *vm_async_of(vm_bundle *bundle) {
+  return bundle->async != NULL ? bundle->async : vm_create_async(bundle);
+}
 
 // Whether a thread that has committed `commits` groups waits for `group`, leaving `left` pending.
 static inline bool vm_is_awaited(uint32_t commits, uint32_t group, uint64_t left) {
@@ -80,8 +94,28 @@ void vm_announce(const vm_pending *pending);
 void vm_enqueue(vm_pending *pending);
 
 // As vm_reach, but NULL for a dropped access too: see whether the worker has stopped.
-char *vm_reach_later(vm_bundle *bundle, const vm_op *op, uint32_t lane, vm_request request,
-                     vm_extent *extent);
+VM_INLINE char *vm_reach_later(vm_bundle *bundle, const vm_op *op, uint32_t lane,
+                               vm_request request, vm_extent *extent) {
+  if (bundle->worker->stopped) return NULL;
+  const uint64_t offset = request.address - extent->start;
+  if (offset < extent->size && request.size <= extent->size - offset && extent->is_writable &&
+      extent->space != PTX_SPACE_LOCAL && (request.address & (request.alignment - 1)) == 0) {
+    return extent->host + offset;
+  }
+  char *memory = vm_reach(bundle, op, lane, &request, extent);
+  return memory == bundle->worker->nowhere ? NULL : memory;
+}
+
+// The bundle's own shared memory, where most addresses lead.
+static inline vm_extent vm_own_shared(const vm_bundle *bundle) {
+  vm_block *block = bundle->block;
+  return (vm_extent){VM_SHARED_WINDOW + ((uint64_t)block->rank << VM_RANK_SHIFT),
+                     bundle->worker->grid->shared_bytes,
+                     block->shared,
+                     PTX_SPACE_SHARED,
+                     true,
+                     {.block = block}};
+}
 
 // Gives the operation the mbarrier at `address`'s offset in the block that has `beside`, as the GPU
 // does. False after a fault.
@@ -94,6 +128,13 @@ bool vm_complete_next(vm_block *owner, uint32_t mbarrier);
 void vm_complete_copies(const vm_grid *grid, vm_cluster *cluster);
 void vm_forget_async(const vm_grid *grid, vm_cluster *cluster);
 void vm_free_async(vm_bundle *bundle);
+
+// ---- copies.c ----
+
+// Completes the lanes' cp.async that were issued before the operation `id`.
+void vm_finish_copies(vm_bundle *bundle, const vm_mask *lanes, uint64_t id);
+void vm_empty_copies(vm_bundle *bundle, bool completes);
+void vm_free_copies(vm_async *async);
 
 // ---- mbarrier.c ----
 

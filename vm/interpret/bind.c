@@ -61,6 +61,12 @@ static void bind_handler(const vm_ir_op *source, vm_op *op) {
     vm_ops_bind(op->instruction, &binding);
   }
   op->detail = binding.detail;
+  for (uint32_t r = 0; op->kind == VM_OP_WARP && r < op->result_count; r++) {
+    for (uint32_t s = 0; s < op->source_count; s++) {
+      const bool is_addend = binding.addends != 0 && s == 1 + binding.addends + r;
+      op->rereads |= (uint8_t)((op->sources[s] == op->results[r] && !is_addend) << r);
+    }
+  }
   if (binding.lanes == NULL) {
     op->warp = binding.warp;
     op->warps = binding.warps != NULL ? best_of(binding.warps) : NULL;
@@ -107,6 +113,7 @@ static bool bind_op(vm_image *image, const vm_code *code, uint32_t index) {
                   .source_count = 1,
                   .detail = source->guard_negated,
                   .live = op->live,
+                  .inlined_local_bytes = source->inlined_local_bytes,
                   .instruction = source->instruction};
     op++;
   }
@@ -124,15 +131,12 @@ static bool bind_op(vm_image *image, const vm_code *code, uint32_t index) {
                 .result_count = source->result_count,
                 .source_count = source->source_count,
                 .target_count = source->target_count,
+                .inlined_local_bytes = source->inlined_local_bytes,
                 .instruction = source->instruction};
   for (uint32_t i = 0; i < op->result_count; i++)
     op->results[i] = vm_ref_of(image, code, source->results[i]);
   for (uint32_t i = 0; i < op->source_count; i++)
     op->sources[i] = vm_ref_of(image, code, source->sources[i]);
-  for (uint32_t r = 0; op->kind == VM_OP_WARP && r < op->result_count; r++) {
-    for (uint32_t s = 0; s < op->source_count; s++)
-      op->rereads |= (uint8_t)((op->sources[s] == op->results[r]) << r);
-  }
   op->step = step_for(op);
   return bind_meaning(image, code, source, op);
 }

@@ -10,10 +10,13 @@
 // The GPU takes only these bits of a bulk copy's size.
 enum { BULK_SIZE_BITS = 0xFFFF0 };
 
+enum { CACHE_LINE = 64 };
+
 // One lane's instruction.
 typedef struct order {
   vm_bundle *bundle;
   const vm_op *op;
+  const vm_warp *operands;
   uint32_t lane;
   vm_mask lanes; // It, and any others that it stands for.
   uint64_t near; // The shared memory that a load writes, or that a store reads.
@@ -24,14 +27,14 @@ typedef struct order {
 
   bool is_repeat; // For a later block of a multicast, which reads nothing anew.
   vm_pending *pending;
-  vm_extent extent; // Of the far side.
+  vm_extent extents[2]; // Of the far side, and of the near.
   char *near_memory;
   uint64_t unreported; // A run of shared bytes that the observers have yet to hear of.
   uint32_t unreported_size;
 } order;
 
 static uint64_t source_of(const order *o, unsigned index) {
-  return vm_get(o->bundle, o->op->sources[index], o->lane);
+  return vm_source_lane(o->op, o->operands, index, o->lane % VM_WARP_LANES);
 }
 
 static vm_access_kind kind_of(const order *o, bool is_near) {
@@ -52,15 +55,17 @@ static char *reach_side(order *o, bool is_near, uint64_t address, uint64_t size,
                         uint32_t alignment) {
   const vm_request request = {address, (uint32_t)min_u64(size, UINT32_MAX), alignment,
                               kind_of(o, is_near), PTX_SPACE_GENERIC};
-  return vm_reach_later(o->bundle, o->op, o->lane, request, is_near ? &(vm_extent){0} : &o->extent);
+  return vm_reach_later(o->bundle, o->op, o->lane, request, &o->extents[is_near]);
 }
 
 static void plan_bulk(order *o) {
-  report_side(o, o->stores, o->stores ? o->near : o->far, o->size);
-  report_side(o, !o->stores, o->stores ? o->far : o->near, o->size);
+  if (o->bundle->observers != NULL) {
+    report_side(o, o->stores, o->stores ? o->near : o->far, o->size);
+    report_side(o, !o->stores, o->stores ? o->far : o->near, o->size);
+  }
   char *far = reach_side(o, false, o->far, o->size, VM_TENSOR_UNIT);
   char *near = reach_side(o, true, o->near, o->size, VM_TENSOR_UNIT);
-  o->pending->pieces[o->pending->count++] = (vm_piece){near, far, o->size, 0};
+  o->pending->pieces[o->pending->count++] = (vm_piece){near, far, o->size};
 }
 
 // ---- Tensors ----
@@ -109,8 +114,10 @@ static void report_tensor_side(order *o, bool is_near) {
 static bool add_piece(void *user, vm_tensor_piece piece) {
   order *o = user;
   char *far = piece.is_outside ? NULL : reach_side(o, false, piece.address, piece.size, 1);
+  for (uint32_t at = 0; far != NULL && at < piece.size; at += CACHE_LINE)
+    __builtin_prefetch(far + at, 0, 2);
   o->pending->pieces[o->pending->count++] =
-      (vm_piece){o->near_memory != NULL ? o->near_memory + piece.offset : NULL, far, piece.size, 0};
+      (vm_piece){o->near_memory != NULL ? o->near_memory + piece.offset : NULL, far, piece.size};
   return !o->bundle->worker->stopped;
 }
 
@@ -130,7 +137,7 @@ static void plan_tensor(order *o) {
   o->pending->rounds_tf32 = vm_tensor_element(map) == PTX_TYPE_TF32;
   vm_tensor_walk(o->tensor, add_piece, o);
   // The GPU reads the tensor's start in place of what is outside it.
-  if (!o->stores && o->extent.size == 0) reach_side(o, false, map->address, 1, 1);
+  if (!o->stores && o->extents[false].size == 0) reach_side(o, false, map->address, 1, 1);
 }
 
 // ---- Both kinds ----
@@ -185,7 +192,8 @@ static bool issue_to_all(order *o, size_t pieces) {
 static bool is_alike(const order *o, uint32_t lane) {
   const vm_async *async = o->bundle->async;
   for (uint32_t i = 0; i < o->op->source_count; i++) {
-    if (vm_get(o->bundle, o->op->sources[i], lane) != source_of(o, i)) return false;
+    if (vm_source_lane(o->op, o->operands, i, lane % VM_WARP_LANES) != source_of(o, i))
+      return false;
   }
   return async == NULL ||
          async->commits[VM_ASYNC_BULK][lane] == async->commits[VM_ASYNC_BULK][o->lane];
@@ -193,30 +201,34 @@ static bool is_alike(const order *o, uint32_t lane) {
 
 // Takes the first lane of `rest`. CUTLASS has a whole warp make the same store, so one lane stands
 // for those after it that only repeat it.
-static order take_order(vm_bundle *bundle, const vm_op *op, vm_mask *rest) {
-  const ptx_modifiers *modifiers = op->instruction->modifiers;
-  const uint32_t lane = vm_first_lane(rest);
-  order o = {bundle, op, lane, vm_lane_mask(lane),
-             .stores = modifiers->source_space == PTX_SPACE_SHARED};
-  o.near = source_of(&o, o.stores ? VM_BULK_FROM : VM_BULK_TO);
-  o.far = source_of(&o, o.stores ? VM_BULK_TO : VM_BULK_FROM);
+static void take_order(order *o, uint32_t warp, uint32_t *rest) {
+  const ptx_modifiers *modifiers = o->op->instruction->modifiers;
+  uint32_t lanes = *rest & -*rest;
+  o->lane = warp * VM_WARP_LANES + (uint32_t)__builtin_ctz(lanes);
+  o->stores = modifiers->source_space == PTX_SPACE_SHARED;
+  o->near = source_of(o, o->stores ? VM_BULK_FROM : VM_BULK_TO);
+  o->far = source_of(o, o->stores ? VM_BULK_TO : VM_BULK_FROM);
+  o->is_repeat = false;
   if (modifiers->space == PTX_SPACE_GLOBAL && modifiers->combine == PTX_COMBINE_NONE) {
-    const uint32_t warp = lane / VM_WARP_LANES;
-    VM_FOR_EACH_BIT(l, rest->lanes[warp]) {
-      if (is_alike(&o, warp * VM_WARP_LANES + l)) o.lanes.lanes[warp] |= 1U << l;
-    }
+    VM_FOR_EACH_BIT(l, *rest) { lanes |= (uint32_t)is_alike(o, warp * VM_WARP_LANES + l) << l; }
   }
-  vm_mask_remove(rest, &o.lanes);
-  return o;
+  o->lanes.lanes[warp] = lanes;
+  o->lanes.warps = 1U << warp;
+  *rest &= ~lanes;
+}
+
+bool vm_warp_bulk_copy(vm_bundle *bundle, const vm_op *op, uint32_t warp, const vm_warp *operands) {
+  order o = {bundle, op, .operands = operands};
+  for (uint32_t rest = operands->members; rest != 0;) {
+    take_order(&o, warp, &rest);
+    o.size = source_of(&o, VM_BULK_NUMBERS) & BULK_SIZE_BITS;
+    if (o.size != 0 && !issue_to_all(&o, 1)) break;
+  }
+  return true;
 }
 
 const vm_op *vm_step_bulk_copy(vm_bundle *bundle, const vm_op *op) {
-  for (vm_mask rest = bundle->active; rest.warps != 0;) {
-    order o = take_order(bundle, op, &rest);
-    o.size = source_of(&o, VM_BULK_NUMBERS) & BULK_SIZE_BITS;
-    if (o.size != 0 && !issue_to_all(&o, 1)) return NULL;
-  }
-  return op + 1;
+  return vm_step_by_warp(bundle, op, vm_warp_bulk_copy);
 }
 
 // NULL after a fault. A map cannot be dropped, since the copy's bytes would never come.
@@ -269,26 +281,32 @@ static bool read_tensor_copy(const order *o, vm_tensor_copy *copy) {
   return !o->bundle->worker->stopped;
 }
 
-const vm_op *vm_step_tensor_copy(vm_bundle *bundle, const vm_op *op) {
-  for (vm_mask rest = bundle->active; rest.warps != 0;) {
+bool vm_warp_tensor_copy(vm_bundle *bundle, const vm_op *op, uint32_t warp,
+                         const vm_warp *operands) {
+  for (uint32_t rest = operands->members; rest != 0;) {
     vm_tensor_copy copy;
-    order o = take_order(bundle, op, &rest);
-    if (!read_tensor_copy(&o, &copy)) return NULL;
+    order o = {bundle, op, .operands = operands};
+    take_order(&o, warp, &rest);
+    if (!read_tensor_copy(&o, &copy)) break;
     if (op->instruction->opcode == PTX_OP_CP_ASYNC_BULK_PREFETCH_TENSOR) continue;
     const vm_tensor_size size = vm_tensor_copy_size(&copy);
     if (size.extent > bundle->worker->grid->shared_bytes) {
-      return vm_raise(bundle, op, o.lane, VM_FAULT_ILLEGAL_ADDRESS,
-                      "illegal address: the box takes %" PRIu64
-                      " bytes, more than shared memory has",
-                      size.extent);
+      vm_raise(bundle, op, o.lane, VM_FAULT_ILLEGAL_ADDRESS,
+               "illegal address: the box takes %" PRIu64 " bytes, more than shared memory has",
+               size.extent);
+      break;
     }
     size_t pieces = 0;
     vm_tensor_walk(&copy, count_piece, &pieces);
     o.tensor = &copy;
     o.size = (uint32_t)size.bytes;
-    if (!issue_to_all(&o, pieces)) return NULL;
+    if (!issue_to_all(&o, pieces)) break;
   }
-  return op + 1;
+  return true;
+}
+
+const vm_op *vm_step_tensor_copy(vm_bundle *bundle, const vm_op *op) {
+  return vm_step_by_warp(bundle, op, vm_warp_tensor_copy);
 }
 
 const vm_op *vm_step_edit_map(vm_bundle *bundle, const vm_op *op) {

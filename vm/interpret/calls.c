@@ -156,6 +156,11 @@ const vm_op *vm_step_exit(vm_bundle *bundle, const vm_op *op) {
   return NULL;
 }
 
+const vm_op *vm_step_frame(vm_bundle *bundle, const vm_op *op) {
+  vm_enter_frame(bundle, bundle->frame, op);
+  return op + 1;
+}
+
 // Each thread has its own top of stack. The frame ends above the highest that any has reached.
 const vm_op *vm_step_alloca(vm_bundle *bundle, const vm_op *op) {
   vm_frame *frame = bundle->frame;

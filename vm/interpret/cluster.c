@@ -47,6 +47,7 @@ static uint32_t shared_slack(const vm_grid *grid) {
 
 static bool create_block(vm_worker *worker, vm_block *block) {
   const vm_grid *grid = worker->grid;
+  const vm_ir_function *kernel = grid->image->entry->ir;
   char *room = mem_aligned_alloc(CACHE_LINE, grid->shared_bytes + 2 * shared_slack(grid));
   if (room == NULL) return false;
   block->shared = room + shared_slack(grid);
@@ -55,7 +56,8 @@ static bool create_block(vm_worker *worker, vm_block *block) {
     vm_bundle *bundle = block->bundles[i] = create_bundle(worker, block, i);
     if (bundle == NULL) return false;
     bundle->root = vm_take_frame(worker, grid->image->entry);
-    if (bundle->root == NULL || !vm_reserve_local(bundle, grid->image->entry->ir->local_bytes))
+    if (bundle->root == NULL ||
+        !vm_reserve_local(bundle, kernel->local_bytes + kernel->inlined_local_bytes))
       return false;
   }
   return true;

@@ -82,6 +82,7 @@ struct vm_op {
   uint32_t result_count;
   uint32_t source_count;
   uint32_t target_count;
+  uint32_t inlined_local_bytes;
   const ptx_instruction *instruction;
 };
 

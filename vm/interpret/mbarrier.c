@@ -70,7 +70,6 @@ static bool has_passed(const visit *v, uint64_t value) {
     return true;
   }
   vm_note_poll(v->bundle, VM_POLLS_MBARRIER, (uintptr_t)bits_of(v), 0);
-  vm_mask_add(&v->bundle->pace.pollers, &v->bundle->active);
   return false;
 }
 
@@ -110,17 +109,37 @@ static uint64_t act(const visit *v, uint64_t value) {
   return before;
 }
 
+// Whether `count` actions of one amount come to the same as one of their sum: the phase cannot end
+// before the last.
+static bool add_up(const visit *v, uint32_t count, uint64_t amount) {
+  const uint32_t pending = unpack(*bits_of(v)).pending;
+  if (v->bundle->observers != NULL || pending == 0) return false;
+  return v->action == VM_MBARRIER_EXPECT_BYTES ||
+         (v->action == VM_MBARRIER_ARRIVE && (uint64_t)count * (uint32_t)amount <= pending);
+}
+
 void vm_signal_mbarrier(const vm_pending *pending) {
   const vm_issuer *by = &pending->by;
   const bool arrives = pending->kind == VM_ASYNC_ARRIVAL;
+  visit v = {by->bundle,
+             by->op,
+             0,
+             arrives ? VM_MBARRIER_ARRIVE : VM_MBARRIER_COMPLETE_BYTES,
+             pending->owner,
+             pending->mbarrier,
+             by->id};
   vm_frame *running = by->bundle->frame;
   by->bundle->frame = by->frame;
-  VM_FOR_EACH_LANE(lane, &by->lanes) {
-    const visit v = {by->bundle,     by->op,
-                     lane,           arrives ? VM_MBARRIER_ARRIVE : VM_MBARRIER_COMPLETE_BYTES,
-                     pending->owner, pending->mbarrier,
-                     by->id};
-    advance(&v, arrives ? 1 : pending->bytes);
+  VM_FOR_EACH_BIT(w, by->lanes.warps) {
+    const uint32_t count = arrives ? (uint32_t)__builtin_popcount(by->lanes.lanes[w]) : 0;
+    if (arrives && add_up(&v, count, 1)) {
+      advance(&v, count);
+      continue;
+    }
+    VM_FOR_EACH_BIT(l, by->lanes.lanes[w]) {
+      v.lane = w * VM_WARP_LANES + l;
+      advance(&v, arrives ? 1 : pending->bytes);
+    }
   }
   by->bundle->frame = running;
 }
@@ -134,49 +153,83 @@ void vm_expect_arrivals(const vm_pending *pending) {
   *bits = pack(m);
 }
 
-// Where the running lanes are of one warp, as the native tier's are, it looks at them all.
-static bool is_alike(const vm_bundle *bundle, vm_ref ref) {
-  const uint32_t warps = bundle->active.warps;
-  if (vm_register_at(bundle, ref)->shape == VM_UNIFORM) return true;
-  if ((warps & (warps - 1)) != 0) return false;
-  uint32_t step = 0;
-  const size_t size = vm_lane_bytes(ref);
-  const char *row = vm_read(bundle, ref, &step);
-  row += (size_t)__builtin_ctz(warps) * VM_WARP_LANES * size;
-  return memcmp(row, row + size, (VM_WARP_LANES - 1) * size) == 0;
+// Sets the visit's mbarrier. False after a fault.
+static bool find_mbarrier(visit *v, uint64_t address) {
+  vm_extent extent = vm_own_shared(v->bundle);
+  const vm_request request = {address, sizeof(uint64_t), sizeof(uint64_t), VM_ACCESS_ATOMIC,
+                              PTX_SPACE_GENERIC};
+  const char *memory = vm_reach_later(v->bundle, v->op, v->lane, request, &extent);
+  if (v->bundle->worker->stopped) return false;
+  if (memory == NULL || extent.space != PTX_SPACE_SHARED) {
+    vm_raise(v->bundle, v->op, v->lane, VM_FAULT_INVALID_ADDRESS_SPACE,
+             "an mbarrier must be in shared memory");
+    return false;
+  }
+  v->owner = extent.block;
+  v->offset = (uint32_t)(memory - extent.host);
+  return true;
 }
 
-// Whether one lane's test can stand for all.
-static bool tests_alike(const vm_bundle *bundle, const vm_op *op) {
-  return op->variant >= VM_MBARRIER_TEST_TOKEN && bundle->observers == NULL &&
-         is_alike(bundle, op->sources[0]) && is_alike(bundle, op->sources[1]);
+static void note_pollers(const visit *v, uint32_t warp, uint32_t lanes) {
+  v->bundle->pace.pollers.lanes[warp] |= lanes;
+  v->bundle->pace.pollers.warps |= 1U << warp;
+}
+
+// Lets the first lane act for all, which name one mbarrier. False if it cannot.
+static bool act_together(const visit *v, const vm_warp *operands) {
+  const vm_op *op = v->op;
+  const uint64_t differences = vm_disagreement(op, operands, 1);
+  const uint64_t value = vm_source_lane(op, operands, 1, v->lane % VM_WARP_LANES);
+  if (v->action >= VM_MBARRIER_TEST_TOKEN) {
+    if ((differences >> (v->action == VM_MBARRIER_TEST_TOKEN ? PHASE_SHIFT : 0) & 1) != 0)
+      return false;
+    const uint32_t passed = has_passed(v, value);
+    if (!passed) note_pollers(v, v->lane / VM_WARP_LANES, operands->members);
+    for (size_t l = 0; l < VM_WARP_LANES; l++) ((uint32_t *)operands->results[0])[l] = passed;
+    return true;
+  }
+  const uint32_t count = (uint32_t)__builtin_popcount(operands->members);
+  if (differences != 0 || !add_up(v, count, value)) return false;
+  uint64_t token = *bits_of(v);
+  if (op->result_count > 0 && vm_is_wide(op->results[0])) { // A narrow one is a sink.
+    uint64_t *tokens = operands->results[0];
+    for (uint32_t l = 0, lanes = operands->members; l < VM_WARP_LANES; l++, lanes >>= 1) {
+      tokens[l] = token;
+      token -= (uint32_t)value & -(lanes & 1);
+    }
+  }
+  advance(v, count * (uint32_t)value);
+  return true;
+}
+
+bool vm_warp_mbarrier(vm_bundle *bundle, const vm_op *op, uint32_t warp, const vm_warp *operands) {
+  const bool is_one = vm_disagreement(op, operands, 0) == 0;
+  visit v = {bundle, op, .action = op->variant};
+  VM_FOR_EACH_BIT(l, operands->members) {
+    const bool is_first = v.owner == NULL;
+    v.lane = warp * VM_WARP_LANES + l;
+    if ((is_first || !is_one) && !find_mbarrier(&v, vm_source_lane(op, operands, 0, l))) break;
+    if (is_first && is_one && bundle->observers == NULL && act_together(&v, operands)) break;
+    const uint64_t result = act(&v, vm_source_lane(op, operands, 1, l));
+    if (v.action >= VM_MBARRIER_TEST_TOKEN && result == 0)
+      note_pollers(&v, warp, operands->members);
+    if (op->result_count > 0) vm_put_lane(operands->results[0], op->results[0], l, result);
+  }
+  return true;
 }
 
 const vm_op *vm_step_mbarrier(vm_bundle *bundle, const vm_op *op) {
-  vm_extent extent = {0};
-  vm_request request = {
-      .size = sizeof(uint64_t), .alignment = sizeof(uint64_t), .kind = VM_ACCESS_ATOMIC};
-  const bool is_uniform = tests_alike(bundle, op);
-  const char *memory = NULL;
-  VM_FOR_EACH_LANE(lane, &bundle->active) {
-    const uint64_t address = vm_get(bundle, op->sources[0], lane);
-    if (memory == NULL || address != request.address) {
-      request.address = address;
-      memory = vm_reach_later(bundle, op, lane, request, &extent);
-    }
-    if (bundle->worker->stopped) return NULL;
-    if (memory == NULL || extent.space != PTX_SPACE_SHARED) {
-      return vm_raise(bundle, op, lane, VM_FAULT_INVALID_ADDRESS_SPACE,
-                      "an mbarrier must be in shared memory");
-    }
-    const visit v = {bundle, op, lane, op->variant, extent.block, (uint32_t)(memory - extent.host),
-                     0};
-    uint64_t result = act(&v, vm_get(bundle, op->sources[1], lane));
-    if (is_uniform) {
-      vm_write_uniform(bundle, op, 0, result);
-      break;
-    }
-    if (op->result_count > 0) vm_put(bundle, op->results[0], lane, result);
+  const vm_register *address = vm_register_at(bundle, op->sources[0]);
+  const vm_register *value = vm_register_at(bundle, op->sources[1]);
+  if (op->variant < VM_MBARRIER_TEST_TOKEN || bundle->observers != NULL ||
+      address->shape != VM_UNIFORM || value->shape != VM_UNIFORM) {
+    return vm_step_by_warp(bundle, op, vm_warp_mbarrier);
   }
+  // One test serves the whole bundle.
+  visit v = {bundle, op, vm_first_lane(&bundle->active), .action = op->variant};
+  if (!find_mbarrier(&v, vm_get(bundle, op->sources[0], v.lane))) return NULL;
+  const bool passed = has_passed(&v, vm_get(bundle, op->sources[1], v.lane));
+  if (!passed) vm_mask_add(&bundle->pace.pollers, &bundle->active);
+  vm_write_uniform(bundle, op, 0, passed);
   return op + 1;
 }

@@ -85,7 +85,7 @@ static const vm_op *choose(vm_bundle *bundle) {
   vm_frame *frame = best->frame;
   vm_mask mask = best->mask;
   remove_path(bundle, (uint32_t)(best - bundle->paths));
-  bundle->frame = frame;
+  vm_enter_frame(bundle, frame, op);
   bundle->bases[0] = (char *)(frame + 1);
   bundle->preserved = 0;
   bundle->next_stop = frame->code->ops + frame->code->op_count;

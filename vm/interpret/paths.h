@@ -8,6 +8,15 @@
 
 void vm_set_active(vm_bundle *bundle, const vm_mask *mask);
 
+// Makes the frame the running one. Its paths may be in different copies of functions, so its local
+// memory ends where it does for `op`.
+static inline void vm_enter_frame(vm_bundle *bundle, vm_frame *frame, const vm_op *op) {
+  const vm_ir_function *function = frame->code->ir;
+  bundle->frame = frame;
+  if (function->inlined_local_bytes != 0)
+    frame->local_end = function->local_bytes + op->inlined_local_bytes;
+}
+
 // Sets lanes aside, merging them with any like path. Returns NULL, for a step to return.
 const vm_op *vm_park(vm_bundle *bundle, const vm_mask *mask, vm_frame *frame, const vm_op *op,
                      vm_path_state state);

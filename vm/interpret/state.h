@@ -226,7 +226,8 @@ typedef struct vm_worker {
   vm_extent *pinned;     // In order of address.
   size_t pinned_count;
   size_t pinned_capacity;
-  vm_frame **spare_frames; // A list for each function.
+  struct vm_known_texture *textures; // NULL until it is needed.
+  vm_frame **spare_frames;           // A list for each function.
   vm_frame *made_frames;
 } vm_worker;
 

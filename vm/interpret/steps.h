@@ -22,6 +22,7 @@
   X(SPECIAL, special)                                                                              \
   X(PARAMETER, parameter)                                                                          \
   X(LOCAL_ADDRESS, local_address)                                                                  \
+  X(FRAME, frame)                                                                                  \
   X(SHARED_ADDRESS, shared_address)                                                                \
   X(ACTIVE_MASK, active_mask)                                                                      \
   X(LOAD, load)                                                                                    \

@@ -1,8 +1,10 @@
 // Texture instructions: finds each lane's object, and lets the texture unit read its memory.
 #include <string.h>
 
+#include "base/mem.h"
 #include "vm/device/textures.h"
 #include "vm/interpret/address.h"
+#include "vm/interpret/by_warp.h"
 #include "vm/interpret/events.h"
 #include "vm/interpret/image.h"
 #include "vm/ops/float_format.h"
@@ -136,6 +138,58 @@ static void sample_lanes(vm_bundle *bundle, const vm_op *op, const vm_texture *t
   if (bundle->observers != NULL) report_reads(&careful);
 }
 
+// ---- A warp at a time ----
+
+enum { KNOWN_TEXTURES = 16 };
+
+// A worker looks each object up once, as the table has a lock.
+typedef struct vm_known_texture {
+  uint32_t handle;
+  const char *bytes; // NULL if there is none here.
+  vm_warp_sampler *sampler;
+  vm_texture texture;
+} known_texture;
+
+// NULL unless the handle names a texture that can be read with no further check.
+static const known_texture *recall_texture(vm_bundle *bundle, uint32_t handle) {
+  vm_worker *worker = bundle->worker;
+  if (worker->textures == NULL)
+    worker->textures = mem_calloc(KNOWN_TEXTURES, sizeof(known_texture));
+  if (worker->textures == NULL) return NULL;
+  known_texture *known = &worker->textures[handle % KNOWN_TEXTURES];
+  if (known->bytes == NULL || known->handle != handle) {
+    vm_textures_get(worker->grid->launch->textures, handle, &known->texture);
+    known->handle = handle;
+    known->bytes = whole_texture(bundle, &known->texture);
+    known->sampler = vm_texture_warp_sampler(vm_fast_target_usable() ? 512 : 128);
+  }
+  return known->bytes != NULL ? known : NULL;
+}
+
+bool vm_warp_texture(vm_bundle *bundle, const vm_op *op, uint32_t warp, const vm_warp *operands) {
+  static const uint32_t zeros[VM_WARP_LANES];
+  const ptx_instruction *instruction = op->instruction;
+  const uint32_t first = (uint32_t)__builtin_ctz(operands->members);
+  (void)warp;
+  if (instruction->type == PTX_TYPE_F16 || op->result_count != 4 ||
+      vm_disagreement(op, operands, 0) != 0)
+    return false;
+  const known_texture *known =
+      recall_texture(bundle, (uint32_t)vm_source_lane(op, operands, 0, first));
+  if (known == NULL) return false;
+  vm_texture_warp rows;
+  rows.lanes = operands->members;
+  rows.fetches = instruction->modifiers->types[1] == PTX_TYPE_S32;
+  rows.bytes = known->bytes;
+  for (size_t i = 0; i < COUNT_OF(rows.results); i++) rows.results[i] = operands->results[i];
+  for (size_t i = 0; i < COUNT_OF(rows.operands); i++) rows.operands[i] = zeros;
+  const void *const *source = operands->sources;
+  VM_FOR_EACH_BIT(word, (uint32_t)op->detail) { rows.operands[word] = *++source; }
+  return known->sampler(&known->texture, &instruction->modifiers->image, &rows);
+}
+
 const vm_op *vm_step_texture(vm_bundle *bundle, const vm_op *op) {
-  return vm_step_image(bundle, op, sample_lanes);
+  const bool is_plain = bundle->observers == NULL && op->instruction->opcode == PTX_OP_TEX;
+  const vm_op *next = is_plain ? vm_step_by_warp(bundle, op, vm_warp_texture) : op;
+  return next != op ? next : vm_step_image(bundle, op, sample_lanes);
 }

@@ -183,6 +183,13 @@ static void copy_owed(warpgroup *group, const claim *c, lane_set lanes, uint32_t
   }
 }
 
+static bool is_on_one_row(const claim *c, lane_set lanes) {
+  bool is = c->lanes == lanes && c->on[0] != NULL;
+  for (uint32_t w = 1; w < VM_WARPGROUP_WARPS; w++)
+    is &= c->on[w] == NULL || (c->on[w] == c->on[0] && c->rows[w] == c->rows[0]);
+  return is;
+}
+
 static void pay(const vm_bundle *bundle, uint32_t index, claim *c, lane_set lanes) {
   warpgroup *group = &bundle->async->warpgroups[index];
   if (c == NULL || (c->lanes & lanes) == 0) return;
@@ -325,13 +332,6 @@ static void read_register(const vm_bundle *bundle, vm_ref ref, uint32_t index, u
   }
 }
 
-static bool is_on_one_row(const claim *c, lane_set lanes) {
-  bool is = c->lanes == lanes && c->on[0] != NULL;
-  for (uint32_t w = 1; w < VM_WARPGROUP_WARPS; w++)
-    is &= c->on[w] == NULL || (c->on[w] == c->on[0] && c->rows[w] == c->rows[0]);
-  return is;
-}
-
 static void claim_accumulators(const vm_bundle *bundle, const vm_op *op, uint32_t index,
                                product *p) {
   warpgroup *group = &bundle->async->warpgroups[index];
@@ -343,7 +343,8 @@ static void claim_accumulators(const vm_bundle *bundle, const vm_op *op, uint32_
     const claim *old = is_register ? claim_of(bundle, group, d->elements[i].index) : NULL;
     if (old != NULL && old->on[first_warp] == p) old = NULL; // The register is named twice.
     p->addends[i] = p->sums[i];
-    if (p->accumulates && old != NULL && is_on_one_row(old, lanes)) {
+    const bool is_chained = old != NULL && is_on_one_row(old, lanes);
+    if (p->accumulates && is_chained) {
       p->addends[i] = old->on[0]->sums[old->rows[0]];
       old->on[0]->last_reader = p->by.id;
     } else if (p->accumulates) {
@@ -353,6 +354,13 @@ static void claim_accumulators(const vm_bundle *bundle, const vm_op *op, uint32_
     if (!is_register) continue;
     claim *c = open_claim(bundle, group, d->elements[i].index, op->sources[i]);
     c->lanes = lanes;
+    if (is_chained && lanes == ~(lane_set)0) { // The usual case of what follows.
+      c->on[0]->shares -= VM_WARPGROUP_WARPS;
+      p->shares += VM_WARPGROUP_WARPS;
+      for (uint32_t w = 0; w < VM_WARPGROUP_WARPS; w++) c->on[w] = p;
+      memset(c->rows, (int)i, sizeof c->rows);
+      continue;
+    }
     for (uint32_t w = 0; w < VM_WARPGROUP_WARPS; w++)
       set_share(c, w, of_warp(lanes, w) != 0 ? p : NULL, i);
   }

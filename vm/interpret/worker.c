@@ -150,5 +150,6 @@ void vm_work(void *grid) {
     mem_aligned_free(frame);
   }
   mem_free(worker.spare_frames);
+  mem_free(worker.textures);
   vm_unpin_all(&worker);
 }

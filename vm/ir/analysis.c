@@ -117,7 +117,7 @@ static void find_runs(vm_analysis *a) {
 ptxvm_status vm_analyse(vm_analysis *a, arena *pool) {
   const vm_ir_function *function = a->function = a->ir->entry;
   find_runs(a);
-  a->has_stack = function->local_bytes > 0;
+  a->has_stack = function->local_bytes + function->inlined_local_bytes > 0;
   for (uint32_t i = 0; i < function->op_count; i++)
     a->has_stack |= function->ops[i].kind == VM_OP_ALLOCA;
   a->words = (uint32_t)ceil_div(function->register_count, 64);

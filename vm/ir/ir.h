@@ -52,6 +52,7 @@ typedef enum __attribute__((packed)) vm_op_kind {
   VM_OP_SPECIAL,        // r0 = component `detail` of special register `variant`
   VM_OP_PARAMETER,      // r0 = the kernel's parameter at offset `detail`
   VM_OP_LOCAL_ADDRESS,  // r0 = the frame's start + detail
+  VM_OP_FRAME,          // Enters or leaves the local memory of a function's copy.
   VM_OP_SHARED_ADDRESS, // r0 = the block's start + detail
   VM_OP_ACTIVE_MASK,    // r0 = the warp's running lanes
   VM_OP_LOAD,           // r.. = [s0 + detail] in `space`
@@ -197,6 +198,7 @@ typedef struct vm_ir_op {
   uint32_t result_count;
   uint32_t source_count;
   uint32_t target_count;
+  uint32_t inlined_local_bytes; // What the copies that it is in add to the function's local memory.
   vm_value *results;
   vm_value *sources;
   uint32_t *targets; // Blocks.
@@ -250,6 +252,7 @@ typedef struct vm_ir_function {
   uint32_t number;       // Among the kernel's functions.
   uint32_t first_serial; // Of its instructions, among all of the kernel's.
   uint32_t local_bytes;
+  uint32_t inlined_local_bytes; // The most of any op's.
   uint32_t local_alignment;
   vm_placed_variable *locals;
   uint32_t local_count;

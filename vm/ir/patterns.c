@@ -279,6 +279,15 @@ static vm_pattern of_warp(const vm_analysis *a, const vm_ir_op *op, uint32_t res
                                                                                      : VARYING;
 }
 
+// A warp's lanes make the same test at one time.
+static vm_pattern of_mbarrier(const vm_analysis *a, const vm_ir_op *op) {
+  if (op->variant < VM_MBARRIER_TEST_TOKEN) return VARYING;
+  const vm_pattern address = vm_pattern_of(a, op->sources[0]);
+  const vm_pattern phase = vm_pattern_of(a, op->sources[1]);
+  return address.kind <= VM_PATTERN_UNIFORM && phase.kind <= VM_PATTERN_UNIFORM ? uniform(0)
+                                                                                : VARYING;
+}
+
 static vm_pattern of_op(const vm_analysis *a, const vm_ir_op *op, uint32_t result) {
   if (vm_is_lanewise(op->kind)) return of_lanewise(a, op);
   bool wide = vm_is_wide(op->results[result]);
@@ -290,6 +299,7 @@ static vm_pattern of_op(const vm_analysis *a, const vm_ir_op *op, uint32_t resul
   case VM_OP_ACTIVE_MASK: return uniform(0);
   case VM_OP_LOAD: return of_load(a, op);
   case VM_OP_WARP: return of_warp(a, op, result);
+  case VM_OP_MBARRIER: return of_mbarrier(a, op);
   default: return VARYING;
   }
 }

@@ -111,7 +111,7 @@ static bool take_register(const standing *s, char *slots, uint32_t number, uint3
   const vm_analysis *a = &s->plan->facts;
   const vm_value value = vm_register_numbered(a->function, number);
   const vm_pattern p = vm_pattern_of(a, value);
-  if (p.kind == VM_PATTERN_CONSTANT || lanes == 0) return true;
+  if (p.kind == VM_PATTERN_CONSTANT || lanes == 0 || vm_is_resident(s->plan, value)) return true;
   uint64_t bits[VM_WARP_LANES] = {0};
   VM_FOR_EACH_BIT(l, lanes) {
     bits[l] = vm_get_in(s->bundle, s->bundle->root, s->bundle->root->code->rows[number],

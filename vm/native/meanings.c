@@ -319,6 +319,8 @@ static vm_meaning of_instruction(const vm_ir_op *op) {
   if (form.opcode == PTX_OP_MAD && type_is_float(form.type)) form.opcode = PTX_OP_FMA;
   if (form.combine != PTX_COMBINE_NONE) return (vm_meaning){0};
   if (form.opcode == PTX_OP_MOV) return of_packing(op);
+  if (form.rounding == PTX_ROUND_RNA && form.type == PTX_TYPE_TF32 && form.flags == 0)
+    return (vm_meaning){.formulas = {"and(select(funo(a,a),a,add(a,0x1000)),0xFFFFE000)"}};
   if (form.rounding >= PTX_ROUND_RZ && form.rounding <= PTX_ROUND_RP) return of_directed(form);
   bool compares = form.opcode == PTX_OP_SETP || form.opcode == PTX_OP_SET;
   vm_meaning m = compares ? of_comparison(op, form) : of_row(op, form);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "vm/device/windows.h"
 #include "vm/native/meanings.h"
 #include "vm/ops/float_format.h"
 
@@ -139,7 +140,16 @@ static vm_way plan_access(planner *p, const vm_ir_op *op, uint32_t index) {
   planned->low = (int64_t)op->detail;
   if (op->space == PTX_SPACE_LOCAL && (p->has_alloca || planned->size > LOCAL_PIECE))
     return VM_WAY_STEP;
-  if (op->space == PTX_SPACE_LOCAL) planned->home = VM_HOME_LOCAL;
+  // Code that is built without optimisation reaches its variables by generic addresses.
+  const vm_pattern address = vm_pattern_of(p->facts, op->sources[0]);
+  planned->may_be_local = op->space == PTX_SPACE_GENERIC && op->kind != VM_OP_ATOMIC &&
+                          p->facts->has_stack && !p->has_alloca && planned->size <= LOCAL_PIECE;
+  if (op->space == PTX_SPACE_LOCAL ||
+      (planned->may_be_local && address.kind == VM_PATTERN_CONSTANT &&
+       address.value - VM_LOCAL_WINDOW < VM_PARAMETER_ORIGIN / 2 &&
+       op->detail < VM_PARAMETER_ORIGIN / 2))
+    planned->home = VM_HOME_LOCAL;
+  planned->may_be_local &= planned->home == VM_HOME_SITE;
   if (op->space == PTX_SPACE_SHARED && !p->facts->has_clusters && op->kind != VM_OP_ATOMIC)
     planned->home = VM_HOME_SHARED;
   bool dense = is_dense(p, op, planned);
@@ -195,6 +205,7 @@ static vm_way plan_op(planner *p, const vm_ir_op *op, uint32_t index) {
   case VM_OP_LOOP:
   case VM_OP_SWITCH: add_stop(p, index, op->kind == VM_OP_SWITCH); return VM_WAY_INLINE;
   case VM_OP_ENTRY:
+  case VM_OP_FRAME:
   case VM_OP_PARAMETER:
   case VM_OP_LOCAL_ADDRESS:
   case VM_OP_SHARED_ADDRESS:
@@ -213,7 +224,10 @@ static void plan_block(planner *p) {
   memset(p->groups, 0, sizeof p->groups);
   for (uint32_t i = function->blocks[p->block].first; i < function->blocks[p->block].end; i++) {
     const vm_ir_op *op = &function->ops[i];
+    const vm_code *code = p->plan->image->entry;
+    p->plan->ops[i].bound = &code->ops[code->starts[i] + op->is_guarded];
     p->plan->ops[i].way = plan_op(p, op, i);
+    if (p->plan->ops[i].way == VM_WAY_STEP) p->plan->ops[i].warp_step = vm_warp_step_for(op);
     close_groups(p, op);
     p->plan->most_operands =
         (uint32_t)max_u64(p->plan->most_operands, op->result_count + op->source_count);
@@ -286,7 +300,7 @@ static ptxvm_status find_nans(vm_native_plan *plan) {
   uint64_t *floats = arena_array(&plan->pool, 2 * (size_t)a->words, sizeof *floats);
   if (traits == NULL || floats == NULL) return PTXVM_ERROR_OUT_OF_MEMORY;
   plan->has_any_nan = floats + a->words;
-  memset(floats, 0xFF, a->words * sizeof *floats);
+  for (uint32_t i = 0; i < a->words; i++) floats[i] = ~plan->resident[i];
   for (uint32_t i = 0; i < a->function->op_count; i++) {
     if (vm_is_lanewise(ops[i].kind)) traits[i] = (uint8_t)vm_meaning_of(&ops[i]).traits;
   }
@@ -326,6 +340,7 @@ ptxvm_status vm_native_plan_make(const vm_ir *ir, const uint32_t shape[3], bool 
   const vm_ir_function *function = ir->entry;
   *plan = (vm_native_plan){
       .facts = {.ir = ir, .shape = {shape[0], shape[1], shape[2]}, .has_clusters = has_clusters},
+      .image = atomic_load(&ir->executable),
       .stop_count = 1};
   if (function->op_count > MOST_OPS || function->block_count > MOST_BLOCKS) {
     return error_set(PTXVM_ERROR_LIMIT, "it has over %d operations or %d basic blocks", MOST_OPS,
@@ -342,6 +357,8 @@ ptxvm_status vm_native_plan_make(const vm_ir *ir, const uint32_t shape[3], bool 
       vm_threads_of(&plan->facts) % VM_WARP_LANES == 0 ? first_after_exits(&plan->facts) : 0;
   plan->fixed_shared = vm_fixed_shared(ir);
   find_last_atomic(plan);
+  TRY(vm_find_residents(plan));
+  TRY(vm_place_operands(plan));
   TRY(find_nans(plan));
   TRY(vm_plan_stops(plan));
   return check_saves(plan);

@@ -3,6 +3,7 @@
 #ifndef VM_NATIVE_PLAN_H
 #define VM_NATIVE_PLAN_H
 
+#include "vm/interpret/by_warp.h"
 #include "vm/ir/analysis.h"
 
 typedef enum __attribute__((packed)) vm_way {
@@ -21,31 +22,57 @@ typedef enum __attribute__((packed)) vm_home {
   VM_HOME_LOCAL,
 } vm_home;
 
+// Where a service finds one warp's lanes of an op's operands, and a WARP's member mask.
+typedef enum __attribute__((packed)) vm_origin {
+  VM_IN_NARROW_ROWS,
+  VM_IN_WIDE_ROWS,
+  VM_IN_OPERANDS,
+  VM_IN_CONSTANTS,
+  VM_ORIGIN_COUNT,
+} vm_origin;
+
+enum { VM_MASK_OPERAND = VM_WARP_RESULTS + VM_WARP_SOURCES };
+
+// The arrays go by the order in a vm_warp: room for every result, and then the sources.
+typedef struct vm_operand_places {
+  uint64_t elsewhere; // A bit for each but a WARP's in the narrow rows, which is the usual case.
+  uint32_t residents; // A bit for each such result.
+  uint32_t late;      // Those of them that must first be put among the operands.
+  uint32_t end;       // Of the sources.
+  vm_origin origins[VM_MASK_OPERAND + 1];
+  uint32_t offsets[VM_MASK_OPERAND + 1];
+} vm_operand_places;
+
 // Dense accesses at fixed distances from one register form a group, which is checked once.
 typedef struct vm_planned_op {
   vm_way way;
   vm_home home;
-  bool can_wait;   // An atomic with no result, after which the thread touches no memory.
-  uint32_t stop;   // Where it may stop; or 0.
-  uint32_t size;   // Of each lane's access.
-  uint32_t stride; // From one lane's bytes to the next's, if it is dense.
+  bool can_wait;     // An atomic with no result, after which the thread touches no memory.
+  bool may_be_local; // A scattered access, through a generic address.
+  uint32_t stop;     // Where it may stop; or 0.
+  uint32_t size;     // Of each lane's access.
+  uint32_t stride;   // From one lane's bytes to the next's, if it is dense.
   int32_t unit; // If it is scattered: the bytes that its 32-bit index counts; or 0 if it has none.
   uint32_t leader; // The group's first op.
   uint32_t next;   // Of the group; or 0.
   uint32_t site;   // This and the rest are the leader's.
   int64_t low;     // The least offset.
   uint32_t span;   // The bytes from there that one run, or if it is scattered one lane, may touch.
+
+  const vm_op *bound;        // The interpreter's.
+  vm_warp_step *warp_step;   // Of a STEP; or NULL.
+  vm_operand_places *places; // If it has that, or is a WARP with a handler.
 } vm_planned_op;
 
 // A place at which a warp can leave native code. Stop 0 is the kernel's start, and its end.
 typedef struct vm_stop {
   uint32_t op;
   uint32_t block;
-  bool is_final;            // It never comes back.
-  bool is_plain_barrier;    // __syncthreads()
-  uint32_t sources_in_rows; // So many of its first are still there from the stop before.
-  uint64_t *saved;          // The registers that are needed, and have changed since the last stop.
-  uint64_t *passing;        // Those that the running lanes need afterwards, the results apart.
+  bool is_final;             // It never comes back.
+  bool is_plain_barrier;     // __syncthreads()
+  uint32_t resident_sources; // So many of its op's first sources are.
+  uint64_t *saved;           // The registers that are needed, and have changed since the last stop.
+  uint64_t *passing;         // Those that the running lanes need afterwards, the results apart.
 } vm_stop;
 
 // Where a register's scalars and vector lie among a warp's slots. A predicate's vector is one word.
@@ -73,9 +100,13 @@ typedef struct vm_native_plan {
   uint32_t scattered_count; // Of loads and stores.
   uint32_t whole_until;     // Blocks before this one that nothing waits for have all 32 lanes.
   uint64_t *has_any_nan;    // Registers in which an f32 NaN need not be the GPU's yet.
-  uint32_t *recipes;        // By register: the op that computes it from thread indices alone; or 0.
-  vm_slot *slots;           // By register.
-  uint32_t *waiting_slots;  // By block: of the lanes that wait there.
+  uint64_t *resident;       // Registers that stay in the interpreter's rows: see residents.c.
+  vm_ref *resident_rows;    // Theirs, each once.
+  uint32_t resident_row_count;
+  const vm_image *image;
+  uint32_t *recipes;       // By register: the op that computes it from thread indices alone; or 0.
+  vm_slot *slots;          // By register.
+  uint32_t *waiting_slots; // By block: of the lanes that wait there.
   uint32_t warp_bytes;
   uint32_t
       fixed_shared; // The bytes of shared memory that the kernel knows of; 0 if some is dynamic.
@@ -88,6 +119,21 @@ void vm_native_plan_free(vm_native_plan *plan);
 
 uint32_t vm_fixed_shared(const vm_ir *ir);
 bool vm_callee_may_exit(const vm_ir *ir);
+
+// These set `resident`, and the ops' places.
+ptxvm_status vm_find_residents(vm_native_plan *plan);
+ptxvm_status vm_place_operands(vm_native_plan *plan);
+
+static inline bool vm_is_resident(const vm_native_plan *plan, vm_value value) {
+  return !vm_is_constant(value) && vm_set_has(plan->resident, vm_number_of(value));
+}
+
+// Of a register's row, from the start of the frame's registers.
+static inline uint32_t vm_row_offset(const vm_native_plan *plan, uint32_t number) {
+  const vm_ref ref = plan->image->entry->rows[number];
+  return (ref & -(vm_ref)VM_REF_UNIT) +
+         (uint32_t)(VM_REF_UNIT + VM_WARP_LANES * vm_lane_bytes(ref));
+}
 
 // Sets the stops' registers, and the slots.
 ptxvm_status vm_plan_stops(vm_native_plan *plan);

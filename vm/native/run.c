@@ -24,8 +24,8 @@ static bool is_plain_vector(const vm_analysis *a, vm_value value, uint32_t lanes
 }
 
 static void to_row(vm_native_state *state, uint32_t warp, uint32_t lanes, vm_value value) {
-  if (vm_is_constant(value)) return;
   const vm_native_plan *plan = state->plan;
+  if (vm_is_constant(value) || vm_is_resident(plan, value)) return;
   vm_bundle *bundle = vm_bundle_of(state, warp);
   const vm_slot *slot = &plan->slots[vm_number_of(value)];
   const char *slots = vm_slots_of(state, warp);
@@ -67,8 +67,9 @@ static void to_slot(vm_native_state *state, uint32_t warp, vm_value value) {
   char *slots = vm_slots_of(state, warp);
   vm_ref ref = bundle->root->code->rows[vm_number_of(value)];
   vm_register *reg = vm_register_in(bundle, bundle->root, ref);
-  if (is_plain_vector(a, value, state->lanes[warp]) && reg->shape == VM_VARYING) {
-    const char *row = vm_row_of(reg, ref);
+  const char *row = vm_open(bundle, reg, ref, true);
+  if (vm_is_resident(state->plan, value)) return;
+  if (is_plain_vector(a, value, state->lanes[warp])) {
     vm_copy_lanes(slots + slot->vector,
                   row + warp % VM_BUNDLE_WARPS * VM_WARP_LANES * vm_lane_bytes(ref), ref);
     return;
@@ -137,7 +138,7 @@ static void report_stops(vm_native_state *state, vm_bundle *bundle, uint32_t war
     const vm_ir_op *source = &state->plan->facts.function->ops[stop->op];
     const vm_op *op = vm_bound_op(bundle, stop->op);
     const vm_mask mask = vm_warp_mask(w, state->lanes[warp]);
-    for (uint32_t s = stop->sources_in_rows; s < source->source_count; s++)
+    for (uint32_t s = stop->resident_sources; s < source->source_count; s++)
       to_row(state, warp, state->lanes[warp], source->sources[s]);
     bool yields = op->kind == VM_OP_LOOP;
     vm_park(bundle, &mask, bundle->root, yields ? op->targets[0] : op,
@@ -232,8 +233,8 @@ void vm_native_advance(vm_bundle *bundle, const vm_op *op) {
     vm_mask_remove(&taken, &rest);
     vm_park(bundle, &rest, bundle->root, op, VM_READY);
     vm_set_active(bundle, &taken);
-    bundle->preserved |= op->live;
   }
+  bundle->preserved = UINT64_MAX;
   if (op == vm_bound_op(bundle, state->plan->stops[chosen].op) && op->step(bundle, op) == NULL)
     return;
   resume(state, bundle, warps);
@@ -271,6 +272,7 @@ static vm_native_state *create_state(vm_block *block, const vm_variant_code *com
   state->plan = plan;
   state->compiled = compiled;
   state->block = block;
+  state->worker = block->bundles[0]->worker;
   return state;
 }
 
@@ -286,6 +288,11 @@ vm_native_state *vm_native_state_for(vm_block *block, const vm_variant_code *com
 
 void vm_native_take(vm_native_state *state, vm_bundle *bundle) {
   bundle->tier = bundle->worker->grid->launch->tier;
+  for (uint32_t i = 0; i < state->plan->resident_row_count; i++) {
+    const vm_ref ref = state->plan->resident_rows[i];
+    vm_open(bundle, vm_register_in(bundle, bundle->root, ref), ref, true);
+  }
+  state->frames[bundle->first_warp / VM_BUNDLE_WARPS] = (char *)(bundle->root + 1);
   state->locals[bundle->first_warp / VM_BUNDLE_WARPS] = bundle->local;
   state->local_pitches[bundle->first_warp / VM_BUNDLE_WARPS] = bundle->local_pitch;
 }

@@ -17,11 +17,18 @@ static vm_site_memory *site_at(vm_native_state *state, uint32_t site) {
   return (vm_site_memory *)((char *)state + vm_site_offset(site));
 }
 
-// The bundle, with these lanes running in the kernel's own frame.
-static vm_bundle *activate(const vm_native_state *state, uint32_t warp, uint32_t lanes) {
+// The warp's bundle, at an op in the kernel's own frame.
+static vm_bundle *enter(const vm_native_state *state, uint32_t index, uint32_t warp) {
   vm_bundle *bundle = vm_bundle_of(state, warp);
+  vm_enter_frame(bundle, bundle->root, state->plan->ops[index].bound);
+  return bundle;
+}
+
+// The same, with these lanes running.
+static vm_bundle *activate(const vm_native_state *state, uint32_t index, uint32_t warp,
+                           uint32_t lanes) {
+  vm_bundle *bundle = enter(state, index, warp);
   const vm_mask mask = vm_warp_mask(warp % VM_BUNDLE_WARPS, lanes);
-  bundle->frame = bundle->root;
   bundle->bases[0] = (char *)(bundle->root + 1);
   bundle->preserved = UINT64_MAX;
   vm_set_active(bundle, &mask);
@@ -29,7 +36,7 @@ static vm_bundle *activate(const vm_native_state *state, uint32_t warp, uint32_t
 }
 
 static bool has_failed(const vm_native_state *state) {
-  return state->fault.order != 0 || state->block->bundles[0]->worker->stopped;
+  return state->fault.order != 0 || state->worker->stopped;
 }
 
 // A loop that has polled pauses at its next turn, even if a barrier comes first.
@@ -132,8 +139,8 @@ static void note_fault(vm_native_state *state, vm_noted_fault fault) {
 
 void vm_raise_noted_fault(vm_native_state *state) {
   const vm_noted_fault *fault = &state->fault;
-  vm_bundle *bundle =
-      activate(state, fault->thread / VM_WARP_LANES, 1U << fault->thread % VM_WARP_LANES);
+  vm_bundle *bundle = activate(state, fault->op, fault->thread / VM_WARP_LANES,
+                               1U << fault->thread % VM_WARP_LANES);
   const vm_op *op = vm_bound_op(bundle, fault->op);
   const vm_request request = request_of(state, fault->op, fault->address);
   uint32_t lane = fault->thread % VM_BUNDLE_LANES;
@@ -165,7 +172,7 @@ static void find_addresses(const vm_native_state *state, uint32_t index,
 static bool reach_lanes(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
                         uint32_t turns, char *memory[VM_WARP_LANES]) {
   const vm_ir_op *op = &state->plan->facts.function->ops[index];
-  vm_bundle *bundle = vm_bundle_of(state, warp);
+  vm_bundle *bundle = enter(state, index, warp);
   bool wide = vm_is_wide(op->sources[0]);
   uint64_t window = wide ? 0 : vm_window_of_space(bundle->worker->grid->program, op->space);
   uint64_t addresses[VM_WARP_LANES] = {0};
@@ -173,7 +180,6 @@ static bool reach_lanes(vm_native_state *state, uint32_t index, uint32_t warp, u
   vm_extent extent = {0};
   uint64_t room = 0; // For the accesses that are like the last.
   vm_request request = request_of(state, index, 0);
-  bundle->frame = bundle->root;
   VM_FOR_EACH_BIT(l, lanes) {
     uint32_t thread = warp * VM_WARP_LANES + l;
     request.address = window + (wide ? addresses[l] : (uint32_t)addresses[l]);
@@ -230,26 +236,87 @@ static void serve_check(vm_native_state *state, uint32_t index, uint32_t warp, u
 
 // ---- Through the interpreter ----
 
-static void serve_step(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
-                       uint32_t fuel) {
-  state->fuel = fuel;
-  if (lanes == 0 || has_failed(state)) return;
-  vm_bundle *bundle = activate(state, warp, lanes);
+static void copy_members(void *to, const void *from, vm_ref ref, uint32_t lanes) {
+  if (lanes == UINT32_MAX) {
+    vm_copy_lanes(to, from, ref);
+    return;
+  }
+  const vm_row_functions *rows = vm_fast_target_usable() ? &vm_fast_rows : &vm_portable_rows;
+  rows->blend[vm_is_wide(ref)](to, from, &(vm_mask){{lanes}, 1});
+}
+
+_Static_assert(offsetof(vm_warp, sources) == VM_WARP_RESULTS * sizeof(void *), "the rows adjoin");
+
+// Runs a WARP op's handler or the op's vm_warp_step, on the operands where they lie.
+VM_INLINE bool run_in_place(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
+                            bool is_warp_op) {
+  const vm_planned_op *planned = &state->plan->ops[index];
+  const vm_operand_places *places = planned->places;
+  const vm_op *op = planned->bound;
+  vm_bundle *bundle = enter(state, index, warp);
+  char *frame = state->frames[warp / VM_BUNDLE_WARPS];
+  const size_t first = (size_t)warp % VM_BUNDLE_WARPS * VM_WARP_LANES;
+  char *const origins[VM_ORIGIN_COUNT] = {frame + first * sizeof(uint32_t),
+                                          frame + first * sizeof(uint64_t), operand_at(state, 0),
+                                          bundle->bases[VM_REF_CONSTANT]};
+#define AT(i) (origins[places->origins[i]] + places->offsets[i])
+  union {
+    vm_warp warp;
+    char *rows[VM_MASK_OPERAND];
+  } operands;
+  for (size_t some = 0; is_warp_op && some < places->end; some += VM_WARP_RESULTS) {
+    for (size_t i = 0; i < VM_WARP_RESULTS; i++)
+      operands.rows[some + i] = origins[VM_IN_NARROW_ROWS] + places->offsets[some + i];
+  }
+  for (uint64_t rest = places->elsewhere; rest != 0; rest &= rest - 1)
+    operands.rows[__builtin_ctzll(rest)] = AT(__builtin_ctzll(rest));
+  const uint32_t late = lanes == UINT32_MAX ? places->late : places->residents;
+  VM_FOR_EACH_BIT(r, late) { operands.rows[r] = operand_at(state, r); }
+  operands.warp.members = lanes;
+  if (is_warp_op) {
+    operands.warp.member_mask = *(const uint32_t *)AT(VM_MASK_OPERAND);
+    vm_run_warp_handler(bundle, op, warp % VM_BUNDLE_WARPS, &operands.warp);
+  } else if (!planned->warp_step(bundle, op, warp % VM_BUNDLE_WARPS, &operands.warp)) {
+    return false;
+  }
+  VM_FOR_EACH_BIT(r, late) { copy_members(AT(r), operands.rows[r], op->results[r], lanes); }
+#undef AT
+  return true;
+}
+
+static __attribute__((noinline)) void run_step(vm_native_state *state, uint32_t index,
+                                               uint32_t warp, uint32_t lanes) {
+  const vm_ir_op *source = &state->plan->facts.function->ops[index];
+  vm_bundle *bundle = activate(state, index, warp, lanes);
   const vm_op *op = vm_bound_op(bundle, index);
   uint32_t first = warp % VM_BUNDLE_WARPS * VM_WARP_LANES;
   for (uint32_t i = 0; i < op->source_count; i++) {
     vm_ref ref = op->sources[i];
-    if ((ref & VM_REF_CONSTANT) != 0) continue;
+    if (vm_is_constant(ref) || vm_is_resident(state->plan, source->sources[i])) continue;
     char *row = vm_open(bundle, vm_register_at(bundle, ref), ref, true);
-    vm_copy_lanes(row + first * vm_lane_bytes(ref), operand_at(state, op->result_count + i), ref);
+    copy_members(row + first * vm_lane_bytes(ref), operand_at(state, op->result_count + i), ref,
+                 lanes);
   }
   op->step(bundle, op);
   for (uint32_t i = 0; i < op->result_count; i++) {
+    if (state->plan->ops[index].way == VM_WAY_STEP &&
+        vm_is_resident(state->plan, source->results[i]))
+      continue;
     uint32_t step = 0;
     const char *row = vm_read(bundle, op->results[i], &step);
     vm_copy_lanes(operand_at(state, i), row + (first & step) * vm_lane_bytes(op->results[i]),
                   op->results[i]);
   }
+}
+
+static void serve_step(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
+                       uint32_t fuel) {
+  state->fuel = fuel;
+  if (lanes == 0 || has_failed(state)) return;
+  if (state->plan->ops[index].warp_step == NULL || !run_in_place(state, index, warp, lanes, false))
+    run_step(state, index, warp, lanes);
+  vm_bundle *bundle = vm_bundle_of(state, warp);
+  const vm_op *op = state->plan->ops[index].bound;
   give_fuel(state, bundle, fuel);
   vm_extent extent;
   if (op->kind == VM_OP_ATOMIC && state->plan->ops[index].way == VM_WAY_SCATTERED &&
@@ -264,21 +331,7 @@ static void serve_step(vm_native_state *state, uint32_t index, uint32_t warp, ui
 static void serve_warp(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
                        uint32_t fuel) {
   (void)fuel;
-  if (has_failed(state)) return;
-  vm_bundle *bundle = vm_bundle_of(state, warp);
-  const vm_op *op = vm_bound_op(bundle, index);
-  vm_warp *operands = &state->warp_operands[op->result_count];
-  const char *mask = operand_at(state, op->result_count);
-  if (operands->sources[0] == NULL) {
-    for (uint32_t i = 0; i < op->result_count; i++) operands->results[i] = operand_at(state, i);
-    for (uint32_t i = 1; i <= VM_WARP_SOURCES && op->result_count + i <= state->plan->most_operands;
-         i++)
-      operands->sources[i - 1] = operand_at(state, op->result_count + i);
-  }
-  operands->members = lanes;
-  operands->member_mask = *(const uint32_t *)mask;
-  bundle->frame = bundle->root;
-  vm_run_warp_handler(bundle, op, warp % VM_BUNDLE_WARPS, operands);
+  if (!has_failed(state)) run_in_place(state, index, warp, lanes, true);
 }
 
 void vm_finish_atomics(vm_native_state *state) {
@@ -330,7 +383,7 @@ static void serve_atomic(vm_native_state *state, uint32_t index, uint32_t warp, 
 
 static void serve_pause(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
                         uint32_t turns) {
-  vm_bundle *bundle = activate(state, warp, lanes);
+  vm_bundle *bundle = activate(state, index, warp, lanes);
   vm_finish_atomics(state);
   bool is_late =
       state->fault.order != 0 && order_of(state, index, warp, turns) > state->fault.order;

@@ -33,6 +33,7 @@ typedef void vm_service(vm_native_state *state, uint32_t op, uint32_t warp, uint
                         uint32_t fuel);
 
 // "Operands" are the op's results and then its sources, each as a vector in `VM_OPERAND_BYTES`.
+// STEP and WARP find constants and resident registers in the interpreter's rows instead.
 typedef enum vm_service_kind {
   VM_SERVICE_HANDLER, // Computes the operands.
   VM_SERVICE_STEP,    // The same through the interpreter. It sets `fuel`.
@@ -87,6 +88,7 @@ struct vm_native_state {
   uint32_t yields[VM_BLOCK_WARPS]; // How often in a row it gave way with hidden lanes.
 
   // By bundle.
+  char *frames[VM_BLOCK_BUNDLES]; // Where the kernel's registers start.
   char *locals[VM_BLOCK_BUNDLES];
   uint32_t local_pitches[VM_BLOCK_BUNDLES];
 
@@ -105,12 +107,12 @@ struct vm_native_state {
   const vm_native_plan *plan;
   const vm_variant_code *compiled;
   vm_block *block;
+  vm_worker *worker;
   bool is_fresh;
   uint32_t first_bundle; // The one that the interpreter would run first.
   uint32_t runs_left;    // Until a loop must pause, though barriers cut it short.
   vm_noted_fault fault;
   vm_waiting_atomics atomics;
-  vm_warp warp_operands[VM_WARP_RESULTS + 1]; // By an op's count of results, once it has been met.
 };
 
 static inline size_t vm_site_offset(uint32_t site) {

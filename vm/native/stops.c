@@ -36,13 +36,17 @@ static void find_needs(const vm_native_plan *plan, uint32_t index, uint64_t *liv
     if (stop == NULL) continue;
     vm_set_merge(a, stop->saved, live);
     vm_set_merge(a, stop->saved, vm_set_at(a, a->kept, index));
+    for (uint32_t w = 0; w < a->words; w++) {
+      stop->saved[w] &= ~plan->resident[w];
+      stop->passing[w] &= ~plan->resident[w];
+    }
   }
 }
 
 static void place(vm_native_plan *plan, vm_value value, uint32_t *scalar_bytes) {
   const vm_analysis *a = &plan->facts;
   vm_slot *slot = &plan->slots[vm_number_of(value)];
-  if (slot->scalars != 0) return;
+  if (slot->scalars != 0 || vm_is_resident(plan, value)) return;
   vm_pattern p = vm_pattern_of(a, value);
   bool is_word = p.kind == VM_PATTERN_VARYING && vm_is_predicate(a->function, value);
   *slot = (vm_slot){*scalar_bytes, is_word ? *scalar_bytes : plan->warp_bytes};
@@ -121,23 +125,6 @@ static void find_changes(const vm_native_plan *plan, uint64_t *changed_at, uint6
   }
 }
 
-// In a chain of products each takes the accumulators of the one before.
-static void find_sources_in_rows(const vm_native_plan *plan) {
-  for (vm_stop *stop = plan->stops + 2; stop < plan->stops + plan->stop_count; stop++) {
-    const vm_ir_op *op = &plan->facts.function->ops[stop->op];
-    const vm_ir_op *before = &plan->facts.function->ops[stop[-1].op];
-    if (op->kind != VM_OP_PRODUCT || before->kind != VM_OP_PRODUCT || stop[-1].block != stop->block)
-      continue;
-    for (uint32_t s = 0; s < op->source_count && s < before->source_count; s++) {
-      const vm_value source = op->sources[s];
-      if (source != before->sources[s] || vm_is_constant(source) ||
-          vm_set_has(stop->saved, vm_number_of(source)))
-        break;
-      stop->sources_in_rows++;
-    }
-  }
-}
-
 // How many ops it takes to compute the op's result from thread indices, or more than
 // LONGEST_RECIPE.
 static uint32_t recipe_length(const vm_native_plan *plan, uint32_t index, const uint32_t *lengths) {
@@ -201,7 +188,6 @@ ptxvm_status vm_plan_stops(vm_native_plan *plan) {
   for (uint32_t block = 0; block < block_count; block++) find_needs(plan, block, spare);
   lay_out(plan);
   find_changes(plan, by_block, spare);
-  find_sources_in_rows(plan);
   arena_free(&scratch);
   return PTXVM_OK;
 }

@@ -15,9 +15,10 @@ static void put_words(strbuf *out, const uint32_t *words, size_t count) {
 }
 
 static void put_op(strbuf *out, const vm_ir_op *op) {
-  const uint32_t fields[] = {op->kind,         op->variant,      op->space,         op->element,
-                             op->is_signed,    op->is_guarded,   op->guard_negated, op->guard,
-                             op->result_count, op->source_count, op->target_count};
+  const uint32_t fields[] = {op->kind,          op->variant,      op->space,
+                             op->element,       op->is_signed,    op->is_guarded,
+                             op->guard_negated, op->guard,        op->result_count,
+                             op->source_count,  op->target_count, op->inlined_local_bytes};
   put_words(out, fields, COUNT_OF(fields));
   put_words(out, op->results, op->result_count);
   put_words(out, op->sources, op->source_count);

@@ -39,6 +39,19 @@ static const struct {
      VM_FAULT_ILLEGAL_ADDRESS, "1048560-byte load"},
     {HOPPER("cp.async.ca.shared.global [s], [out+65536], 4;"), VM_FAULT_ILLEGAL_ADDRESS,
      "4-byte load"},
+    {HOPPER("mad.wide.u32 d0, t, 1024, out; cp.async.ca.shared.global [s], [d0], 8;"),
+     VM_FAULT_ILLEGAL_ADDRESS, "thread (64,0,0)"},
+    {HOPPER(
+         "mov.u32 r0, s; mad.lo.u32 r0, t, 64, r0; cp.async.cg.shared.global [r0], [out], 16, 0;"),
+     VM_FAULT_ILLEGAL_ADDRESS, "16-byte store at shared"},
+    {HOPPER("mad.wide.u32 d0, t, 8, out; cp.async.cg.shared.global [s], [d0], 16;"),
+     VM_FAULT_MISALIGNED_ADDRESS, "thread (1,0,0)"},
+    {HOPPER("mov.u32 r0, s; mad.lo.u32 r0, t, 8, r0; ldmatrix.sync.aligned.m8n8.x4.shared.b16 "
+            "{r0, r1, r2, r3}, [r0];"),
+     VM_FAULT_MISALIGNED_ADDRESS, "thread (1,0,0)"},
+    {HOPPER("mov.u32 r0, s; mad.lo.u32 r0, t, 256, r0; ldmatrix.sync.aligned.m8n8.x4.shared.b16 "
+            "{r0, r1, r2, r3}, [r0];"),
+     VM_FAULT_ILLEGAL_ADDRESS, "16-byte load at shared"},
     {HOPPER("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {r0, r1, r2, r3}, 64, 999, 1, 1, 1, "
             "0, 0;"),
      VM_FAULT_ILLEGAL_ADDRESS, "shared memory ends"},
@@ -82,6 +95,63 @@ Test(async, a_full_queue_completes_its_oldest) {
   cr_expect_eq(m.out[0], 60000);
   cr_expect(m.out[4] > 0 && m.out[4] < 60000, "%u had completed", m.out[4]);
   machine_close(&m);
+}
+
+// Each thread copies 1, 2 and 4 to its own words, and adds up those that have come.
+Test(async, each_thread_waits_for_its_own_groups) {
+#define COPY(at) "cp.async.ca.shared.global [r0+" at "], [d0+" at "], 4;"
+  machine m;
+  run(&m,
+      HOPPER("mov.u32 r0, s; mad.lo.u32 r0, t, 16, r0; st.shared.v4.u32 [r0], {0, 0, 0, 0};"
+             "mad.wide.u32 d0, t, 16, out; add.u64 d0, d0, 4096; st.global.v4.u32 [d0], {1, 2, 4, "
+             "0};"
+             "and.b32 r1, t, 1; setp.ne.u32 p0, r1, 0; and.b32 r1, t, 2; setp.ne.u32 p1, r1, "
+             "0;" COPY("0") "cp.async.commit_group;" COPY("4") "@p0 cp.async.commit_group;" COPY(
+                 "8") "cp.async.commit_group; @p1 cp.async.wait_group 1; ld.shared.v4.u32 {r1, r2, "
+                      "r3, r4}, [r0];"
+                      "add.u32 r1, r1, r2; add.u32 r1, r1, r3; mad.wide.u32 d0, t, 4, out; "
+                      "st.global.u32 [d0], r1;"),
+      77);
+  const uint32_t wanted[] = {0, 0, 1, 3};
+  for (uint32_t t = 0; t < 77; t++) cr_assert_eq(m.out[t], wanted[t % 4], "thread %u", t);
+  machine_close(&m);
+}
+
+Test(async, a_warp_with_too_many_copies_completes_its_oldest) {
+  machine m;
+  run(&m,
+      HOPPER("st.shared.v2.u32 [s], {0, 0}; st.global.u32 [out], 5; mov.u32 r0, 0;"
+             "cp.async.ca.shared.global [s], [out], 4; again: add.u32 r0, r0, 1;"
+             "cp.async.ca.shared.global [s+8], [out], 4; setp.lt.u32 p0, r0, 2000; @p0 bra again;"
+             "cp.async.ca.shared.global [s+4], [out], 4; ld.shared.v2.u32 {r0, r1}, [s];"
+             "st.global.v2.u32 [out+8], {r0, r1};"),
+      1);
+  cr_expect_eq(m.out[2], 5);
+  cr_expect_eq(m.out[3], 0);
+  machine_close(&m);
+}
+
+// Two threads in three arrive, twice each. With 40 expected, phases end in the middle of warps.
+Test(async, each_arrival_gets_its_own_token) {
+#define ARRIVALS(count)                                                                            \
+  HOPPER("bar.sync 0; mbarrier.init.shared.b64 [m], " count "; bar.sync 0; rem.u32 r0, t, 3;"      \
+         "setp.eq.u32 p0, r0, 2; @p0 ret; mbarrier.arrive.noComplete.shared.b64 d1, [m], 2;"       \
+         "mbarrier.pending_count.b64 r1, d1; mad.wide.u32 d0, t, 4, out; st.global.u32 [d0], r1;")
+  static const struct {
+    const char *ptx;
+    uint32_t expected;
+  } cases[] = {{ARRIVALS("1000"), 1000}, {ARRIVALS("44"), 44}, {ARRIVALS("40"), 40}};
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    machine m;
+    run(&m, cases[i].ptx, 96);
+    for (uint32_t t = 0, arrived = 0; t < 96; t++) {
+      if (t % 3 == 2) continue;
+      cr_assert_eq(m.out[t], cases[i].expected - arrived % cases[i].expected, "%zu: thread %u", i,
+                   t);
+      arrived += 2;
+    }
+    machine_close(&m);
+  }
 }
 
 Test(async, a_long_chain_of_products_needs_one_wait) {

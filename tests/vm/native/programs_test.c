@@ -106,6 +106,8 @@ static const char *const ARITHMETIC[] = {
     "call (R), collatz, (A);",
     "call (R), framed, (A);",
     "call (R), nested, (A);",
+    "and.b32 T, A, 3; call (R), recursive, (T, B);",
+    "cvta.local.u64 D, slots; call (R), pointed, (D, A);",
 };
 
 // The index is kept in range, unless the program is to fault.
@@ -157,6 +159,17 @@ static const char *const MEMORY[] = {
     "mov.u32 T, 0; setp.lt.u32 P, A, N; @P ld.global.u32 T, [dense]; mov.u32 R, T;",
 };
 
+// The slot is the thread's own, and is also read too soon.
+static const char *const COPIES[] = {
+    "and.b32 T, A, 1023; mad.wide.u32 D, T, 16, base; cp.async.cg.shared.global [slot], [D], 16;",
+    ("and.b32 T, A, 1023; mad.wide.u32 D, T, 8, base; and.b32 U, B, 7; "
+     "cp.async.ca.shared.global [slot], [D], 8, U; cp.async.commit_group;"),
+    ("mad.wide.u32 D, rank, 4, base; setp.lt.u32 P, A, N; "
+     "@P cp.async.ca.shared.global [slot+4], [D], 4; cp.async.commit_group;"),
+    "cp.async.commit_group; cp.async.wait_group 1; ld.shared.u32 R, [slot+4];",
+    "cp.async.wait_group 0; ld.shared.v2.u32 {T, U}, [slot]; add.u32 R, T, U;",
+};
+
 // These need every thread of the block that has not exited.
 static const char *const COLLECTIVE[] = {
     ("st.shared.u32 [mine], A; bar.sync 0; and.b32 T, B, 2044; add.u32 T, T, tile_at; "
@@ -188,7 +201,7 @@ static const char *const COLLECTIVE[] = {
      "bar.warp.sync T; redux.sync.add.u32 U, B, T; selp.u32 R, U, T, P;"),
 };
 
-static const char *const SHUFFLES[] = {
+static const char *const OF_WHOLE_WARPS[] = {
     "shfl.sync.down.b32 R, A, N, 31, -1;",
     "shfl.sync.idx.b32 R, A, B, 31, -1;",
     "shfl.sync.idx.b32 R, A, 3, 31, -1;",
@@ -196,6 +209,12 @@ static const char *const SHUFFLES[] = {
     ("and.b32 T, B, 1; match.any.sync.b32 T, T, -1; bfind.u32 U, T; shfl.sync.idx.b32 R, A, U, 31, "
      "T;"),
     "shfl.sync.up.b32 T|P, A, 2, 0x1000, -1; selp.u32 R, T, B, P;",
+    "mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {T, R}, {A}, {B}, {B, A};",
+    ("mov.u32 T, A; mov.u32 U, B; mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {T, U}, "
+     "{A, B}, {B}, {T, U}; mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {T, U}, {U, T}, {A}, "
+     "{U, T}; xor.b32 R, T, U;"),
+    ("st.shared.u32 [mine], A; bar.sync 0; and.b32 T, B, 2032; add.u32 T, T, tile_at; "
+     "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {R, U}, [T]; bar.sync 0;"),
 };
 
 static void say_block(writer *w, unsigned statements, unsigned depth, bool is_converged);
@@ -236,7 +255,7 @@ static void say_control(writer *w, unsigned depth, bool is_converged) {
 
 static void say_block(writer *w, unsigned statements, unsigned depth, bool is_converged) {
   for (unsigned i = 0; i < statements; i++) {
-    unsigned kind = pick(w, 20);
+    unsigned kind = pick(w, 22);
     if (kind < 3 && depth < DEEPEST) {
       say_control(w, depth, is_converged);
     } else if (kind < 6) {
@@ -245,10 +264,12 @@ static void say_block(writer *w, unsigned statements, unsigned depth, bool is_co
       say(w, ONE_OF(w, MEMORY));
     } else if (kind < 11 && is_converged) {
       bool shuffles = w->has_whole_warps && pick(w, 2);
-      say(w, shuffles ? ONE_OF(w, SHUFFLES) : ONE_OF(w, COLLECTIVE));
+      say(w, shuffles ? ONE_OF(w, OF_WHOLE_WARPS) : ONE_OF(w, COLLECTIVE));
     } else if (kind == 11 && !w->has_whole_warps && pick(w, 3) == 0) {
       say(w, pick(w, 2) ? "and.b32 T, A, 15; setp.eq.u32 P, T, 9; @P ret;"
                         : "and.b32 T, A, 15; setp.eq.u32 P, T, 9; @P bra end;");
+    } else if (kind == 12 || kind == 13) {
+      say(w, ONE_OF(w, COPIES));
     } else {
       // While some warps wait for a call, the rest run ahead and may be the first to fault.
       const char *line = ONE_OF(w, ARITHMETIC);
@@ -272,8 +293,17 @@ static void say_program(writer *w, uint32_t threads) {
       ".func (.reg .b32 y) nested(.reg .b32 x) { .reg .pred p; .reg .b32 n; mov.u32 y, x;\n"
       "and.b32 n, x, 3; again: call (y), collatz, (y); setp.eq.u32 p, y, 4; @p ret;\n"
       "call (y), framed, (y); sub.s32 n, n, 1; setp.ge.s32 p, n, 0; @p bra again; }\n"
+      ".func (.reg .b32 y) recursive(.reg .b32 n, .reg .b32 x) { .reg .pred p; .local .b32 l;\n"
+      "st.local.u32 [l], x; mov.u32 y, 7; setp.eq.u32 p, n, 0; @p ret; sub.u32 y, n, 1;\n"
+      "call (y), recursive, (y, y); .reg .b32 z; ld.local.u32 z, [l]; mad.lo.u32 y, y, 3, z; }\n"
+      // As -G has it, with pointers that pass through memory.
+      ".func (.reg .b32 y) pointed(.reg .b64 at, .reg .b32 x) { .local .align 8 .b8 l[16];\n"
+      ".reg .b64 sp, q; .reg .b32 z; cvta.local.u64 sp, l; st.u64 [sp], at; st.u32 [sp+8], x;\n"
+      "call (z), framed, (x); ld.u64 q, [sp]; ld.s16 y, [q+6]; st.u8 [q+1], z; and.b32 z, x, 7;\n"
+      "mad.wide.u32 q, z, 4, q; ld.u32 z, [q]; add.u32 y, y, z; ld.u32 z, [sp+8]; st.u32 [q], z; "
+      "}\n"
       ".entry k(.param .u64 o) { .reg .pred P<2000>; .reg .b32 r<2000>, T<2000>, U<2000>, rank, "
-      "sum, stack, mine, tile_at;\n"
+      "sum, stack, mine, tile_at, slot; .shared .align 16 .b8 copied[10240];\n"
       ".reg .b64 D<2000>, E<2000>, base, own, dense; .local .align 16 .b32 slots[8]; .shared "
       ".align 16 .b32 tile[704];\n"
       "ld.param.u64 base, [o]; ld.global.u64 base, [base]; mov.u32 sum, 0; mov.u32 stack, slots;\n"
@@ -285,12 +315,19 @@ static void say_program(writer *w, uint32_t threads) {
       "mad.wide.u32 D0, r4, %u, base; add.u64 own, D0, %u; mad.wide.s32 D1, r4, 4, base; add.u64 "
       "dense, D1, %u;\n"
       "mov.u32 tile_at, tile; mad.lo.u32 mine, rank, 4, tile_at; mov.u32 T2, mine;\n"
+      "mov.u32 slot, copied; mad.lo.u32 slot, rank, 16, slot; st.shared.v2.u32 [slot], {1, 2};\n"
       "clear: st.shared.u32 [T2], 0; add.u32 T2, T2, %u; sub.u32 U2, T2, tile_at; setp.lt.u32 P0, "
       "U2, 2816; @P0 bra clear; bar.sync 0;\n",
       threads, OWN_BYTES, OWN_START, BUFFER_BYTES, 4 * threads);
   for (w->count = 0; w->count < 6; w->count++) w->visible[w->count] = w->count;
   w->names = w->count;
   say_block(w, STATEMENTS, 0, true);
+  // The registers that a matrix instruction names stay in the interpreter's rows.
+  for (unsigned i = 0; w->has_whole_warps && i < w->count; i += 1 + pick(w, 2)) {
+    strbuf_printf(&w->text,
+                  "movmatrix.sync.aligned.m8n8.trans.b16 T0, r%u; add.u32 sum, sum, T0;\n",
+                  w->visible[i]);
+  }
   strbuf_puts(&w->text, "end: st.global.u32 [own], sum; }\n");
 }
 

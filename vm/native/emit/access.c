@@ -3,6 +3,7 @@
 
 void emit_access(emitter *e) {
   e->site = ll_literal(64, e->planned->site);
+  e->local_end = ll_literal(32, e->facts->function->local_bytes + e->op->inlined_local_bytes);
   if (e->op->kind == VM_OP_ATOMIC) {
     emit_atomic(e);
     return;

@@ -1,4 +1,5 @@
 // Where an access may reach without asking, and where it is likely to go next.
+#include "vm/device/windows.h"
 #include "vm/native/emit/access.h"
 
 enum { LINE_BYTES = 64 };
@@ -25,11 +26,10 @@ bounds bounds_of(emitter *e, unsigned bits) {
                     STATE_FIELD(shared)};
   }
   if (planned->home == VM_HOME_LOCAL) {
-    uint32_t bytes = e->facts->function->local_bytes;
     ll host = F("add(a,mul(urem(b,c),d))", bundle_field(e, offsetof(vm_native_state, locals), 64),
                 e->warp, ll_number(VM_BUNDLE_WARPS), ll_number(VM_WARP_LANES * VM_LOCAL_PIECE));
-    return (bounds){ll_literal(32, 0),
-                    ll_literal(32, bytes < planned->size ? 0 : bytes - planned->size + 1), host};
+    return (bounds){ll_literal(bits, bits == 64 ? VM_LOCAL_WINDOW : 0),
+                    F("smax(sub(a,b),0)", e->local_end, ll_number(planned->size - 1)), host};
   }
   int64_t site = (int64_t)vm_site_offset(0);
   ll base = for_site(e, e->state, sizeof(vm_site_memory), &site);

@@ -28,10 +28,16 @@ void call_service(emitter *e, vm_service_kind kind, ll lanes, bool is_rare) {
           F("u64(a)", e->number), F("u64(a)", e->warp), F("u64(a)", mask), F("u64(a)", fuel));
 }
 
+// Whether the op's service finds the value by itself.
+static bool is_in_row(const emitter *e, vm_value value) {
+  const bool uses_rows = e->planned->way == VM_WAY_STEP || e->op->kind == VM_OP_WARP;
+  return uses_rows && (vm_is_constant(value) || vm_is_resident(e->plan, value));
+}
+
 void store_sources(emitter *e, uint32_t first) {
   const vm_ir_op *op = e->op;
   for (uint32_t i = first; i < op->source_count; i++) {
-    if (e->planned->way == VM_WAY_STEP && vm_is_constant(op->sources[i])) continue;
+    if (is_in_row(e, op->sources[i])) continue;
     ll lanes = ll_coerce(e->w, read_lanes(e, op->sources[i]),
                          warp_of(8 * (unsigned)vm_lane_bytes(op->sources[i])));
     ll_store(e->w, lanes, e->state, (int64_t)vm_operand_offset(e->plan, op->result_count + i));
@@ -45,6 +51,7 @@ ll load_operand(emitter *e, uint32_t result) {
 
 void write_operands(emitter *e) {
   for (uint32_t r = 0; r < e->op->result_count; r++) {
+    if (is_in_row(e, e->op->results[r])) continue;
     warp_value value = varying_value(load_operand(e, r));
     vm_pattern known = vm_pattern_of_result(e->facts, e->op, r);
     if (vm_is_lanewise(e->op->kind) && vm_is_flat(known)) {

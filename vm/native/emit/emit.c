@@ -185,7 +185,8 @@ static void emit_switch(const flow *f) {
 static void emit_inline(const flow *f) {
   emitter *e = f->e;
   switch (e->op->kind) {
-  case VM_OP_ENTRY: break;
+  case VM_OP_ENTRY:
+  case VM_OP_FRAME: break;
   case VM_OP_JUMP: go_to(f, e->op->targets[0]); break;
   case VM_OP_BRANCH: emit_branch(f); break;
   case VM_OP_LOOP: emit_loop(f); break;
@@ -258,6 +259,13 @@ static void emit_block(const flow *f) {
 static void start_warp(const flow *f, ll from) {
   emitter *e = f->e;
   e->slots = slots_of_warp(e);
+  ll frame = ll_load(e->w, ll_integers(64, 0),
+                     F("add(a,shl(udiv(b,c),3))", e->state, e->warp, ll_number(VM_BUNDLE_WARPS)),
+                     offsetof(vm_native_state, frames));
+  for (int wide = false; wide <= true; wide++) {
+    e->rows[wide] = F("add(a,mul(urem(b,c),d))", frame, e->warp, ll_number(VM_BUNDLE_WARPS),
+                      ll_number(VM_WARP_LANES * sizeof(uint32_t) << wide));
+  }
   ll_set(e->w, e->fuel, STATE_FIELD(first_fuel));
   ll_set(e->w, e->turns, ll_number(0));
   VM_FOR_EACH_MEMBER(number, e->facts, e->lasting) clear_register(e, number);

@@ -36,8 +36,9 @@ typedef struct emitter {
   ll state;
   ll warp;
   ll slots;
-  ll fuel;         // A variable.
-  ll turns;        // Another: of the outermost loop that is running, above 16 bits of inner ones.
+  ll rows[2]; // Where the warp's lanes would lie in a row at the frame's start: narrow, and wide.
+  ll fuel;    // A variable.
+  ll turns;   // Another: of the outermost loop that is running, above 16 bits of inner ones.
   ll stop_bits[2]; // Variables: the bits that are set in any warp's stop, and in all.
   ll_label next_warp;
 
@@ -46,8 +47,10 @@ typedef struct emitter {
   uint32_t index;
   const vm_ir_op *op;
   const vm_planned_op *planned;
-  ll number; // `index`, and the op's site, which in a shared function are arguments.
+  ll number; // `index`, the op's site and where its local memory ends, which in a shared function
+             // are arguments.
   ll site;
+  ll local_end;
   ll mask;   // The running lanes.
   ll guard;  // Where the op's guard holds.
   ll active; // Both.

@@ -110,6 +110,53 @@ static bool may_be_consecutive(const emitter *e) {
          (e->planned->unit == 0 || e->planned->size % (unsigned)e->planned->unit == 0);
 }
 
+// Where generic addresses all lead to local memory, this moves the data, a load's to the staging
+// area, and goes to `end`. Usually they are those of one variable.
+static void try_local(emitter *e, lane_addresses at, const ll *values, ll_label end) {
+  const vm_planned_op *planned = e->planned;
+  vm_planned_op local = *planned;
+  local.home = VM_HOME_LOCAL;
+  local.stride = VM_LOCAL_PIECE;
+  e->planned = &local;
+  const bounds within = bounds_of(e, 64);
+  ll lanes = planned->unit != 0 ? F("add(a,mul(s64(b),c))", at.origin, at.index,
+                                    ll_number((uint64_t)planned->unit))
+                                : F("add(a,b)", at.origin, at.index);
+  ll distances = F("sub(a,b)", lanes, within.start);
+  ll_label elsewhere = ll_if(
+      e->w,
+      F("all(or(and(ult(a,b),c),not(d)))", distances, within.room, is_aligned(e, lanes), e->active),
+      LL_EVEN);
+  ll offsets = F("select(a,u32(b),0)", e->active, distances);
+  ll offset = ll_extract(e->w, offsets, F("and(cttz(ballot(a)),31)", e->active));
+  ll_label apart = ll_if(e->w, F("all(or(eq(a,b),not(c)))", offsets, offset, e->active), LL_EVEN);
+  ll hosts[VM_MOST_RUNS] = {0};
+  ll spans[VM_MOST_RUNS] = {0};
+  for (uint32_t r = 0; r < e->facts->runs; r++) {
+    hosts[r] = F("add(add(a,b),c)", within.host, local_offset(e, offset),
+                 ll_number((uint64_t)r * e->facts->run_lanes * VM_LOCAL_PIECE));
+  }
+  if (loads(e)) {
+    warp_value loaded[MOST_ELEMENTS] = {0};
+    ll elements[MOST_ELEMENTS] = {0};
+    load_runs(e, hosts, 0, loaded);
+    for (uint32_t i = 0; i < element_count(e); i++) elements[i] = loaded[i].vector;
+    e->planned = planned;
+    interleave(e, elements, spans);
+    stage(e, spans);
+  } else {
+    interleave(e, values, spans);
+    store_runs(e, spans, hosts, 0);
+    e->planned = planned;
+  }
+  ll_jump(e->w, end);
+  ll_place(e->w, apart);
+  call_lane_copy(e, F("add(a,add(b,c))", within.host, local_offset(e, offsets),
+                      ll_ramp(e->w, warp_of(32), VM_LOCAL_PIECE, VM_WARP_LANES)));
+  ll_jump(e->w, end);
+  ll_place(e->w, elsewhere);
+}
+
 static void move(emitter *e, lane_addresses at, const ll *values, warp_value *loaded) {
   const scattering s = scatter_of(e, at);
   ll chosen[VM_MOST_RUNS] = {0};
@@ -132,6 +179,7 @@ static void move(emitter *e, lane_addresses at, const ll *values, warp_value *lo
   loads(e) ? gather(e, &s) : call_lane_copy(e, host_addresses(e, &s));
   ll_jump(e->w, end);
   ll_place(e->w, unsure);
+  if (e->planned->may_be_local) try_local(e, at, values, end);
   ll_store(e->w, at.origin, e->state, offsetof(vm_native_state, bases));
   ll_store(e->w, at.index, e->state, offsetof(vm_native_state, addresses));
   call_service(e, VM_SERVICE_ACCESS, e->active, true);
@@ -150,7 +198,7 @@ static ll_type stored_type(const emitter *e) {
 }
 
 static void define_form(const emitter *caller, unsigned name, ll_type index_type) {
-  enum { STATE, OP_AND_SITE, WARP, LANES, TURNS, ORIGIN, ARGUMENTS };
+  enum { STATE, OP_AND_SITE, WARP_AND_LOCAL_END, LANES, TURNS, ORIGIN, ARGUMENTS };
   emitter inner = *caller;
   emitter *e = &inner;
   ll_function outer;
@@ -159,7 +207,8 @@ static void define_form(const emitter *caller, unsigned name, ll_type index_type
   e->state = arguments[STATE];
   e->number = F("u32(a)", arguments[OP_AND_SITE]);
   e->site = F("ushr(a,32)", arguments[OP_AND_SITE]);
-  e->warp = F("u32(a)", arguments[WARP]);
+  e->warp = F("u32(a)", arguments[WARP_AND_LOCAL_END]);
+  e->local_end = F("u32(ushr(a,32))", arguments[WARP_AND_LOCAL_END]);
   e->slots = slots_of_warp(e);
   e->active = ll_cast(e->w, F("u32(a)", arguments[LANES]), warp_of(1));
   ll_set(e->w, e->turns = ll_variable(e->w, ll_integers(32, 0)), arguments[TURNS]);
@@ -181,7 +230,8 @@ static unsigned name_of_form(emitter *e, ll_type index_type) {
   // All that `move` reads of the op.
   const uint32_t key[] = {
       (uint32_t)e->planned->unit,    e->planned->size, e->op->element, e->planned->home,
-      bits_of(e, e->op->sources[0]), wide_results,     loads(e),       may_be_consecutive(e)};
+      bits_of(e, e->op->sources[0]), wide_results,     loads(e),       may_be_consecutive(e),
+      e->planned->may_be_local};
   unsigned name = 0;
   if (!find_function(e, key, sizeof key, &name)) define_form(e, name, index_type);
   return name;
@@ -198,8 +248,9 @@ void emit_scattered(emitter *e, const ll *values, warp_value *loaded) {
     ll_store(e->w, ll_coerce(e->w, values[i], stored_type(e)), e->state, operand_offset(e, i));
   ll_store(e->w, at.index, e->state, operand_offset(e, element_count(e)));
   ll_line(e->w, "call void @f$u($v, $v, $v, $v, $v, $v) " LL_PRESERVES, name, e->state,
-          ll_literal(64, (uint64_t)e->planned->site << 32 | e->index), F("u64(a)", e->warp),
-          F("u64(ballot(a))", e->active), F("u64(a)", ll_get(e->w, e->turns)), at.origin);
+          ll_literal(64, (uint64_t)e->planned->site << 32 | e->index),
+          F("or(u64(a),shl(u64(b),32))", e->warp, e->local_end), F("u64(ballot(a))", e->active),
+          F("u64(a)", ll_get(e->w, e->turns)), at.origin);
   for (uint32_t i = 0; i < e->op->result_count; i++) loaded[i] = varying_value(load_operand(e, i));
 }
 

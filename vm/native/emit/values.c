@@ -47,6 +47,7 @@ bool make_registers(emitter *e) {
   if (e->registers == NULL || e->lasting == NULL) return false;
   for (uint32_t block = 0; block < a->function->block_count; block++)
     vm_set_merge(a, e->lasting, vm_set_at(a, a->live_in, block));
+  for (uint32_t i = 0; i < a->words; i++) e->lasting[i] &= ~e->plan->resident[i];
   for (uint32_t number = 0; number < a->function->register_count; number++) {
     if (!a->function->lifetimes[number].is_used) continue;
     warp_value *held = e->registers[number] = arena_alloc(e->pool, sizeof *held);
@@ -66,6 +67,11 @@ bool make_registers(emitter *e) {
 static void put_register(emitter *e, uint32_t number, warp_value *value) {
   part_list to = parts_of(e, e->registers[number], number);
   part_list from = parts_of(e, value, number);
+  if (vm_set_has(e->plan->resident, number)) {
+    ll_store(e->w, ll_coerce(e->w, value->vector, to.types[0]), e->rows[to.types[0].bits == 64],
+             vm_row_offset(e->plan, number));
+    return;
+  }
   for (unsigned i = 0; i < to.count; i++) {
     ll part = *from.parts[i];
     if (to.types[i].bits == 1 && part.type.bits != 1) part = F("ne(a,0)", part);
@@ -92,6 +98,10 @@ warp_value read_raw(emitter *e, vm_value value) {
   if (vm_is_constant(value)) {
     return uniform_value(
         ll_load(e->w, ll_integers(64, 0), STATE_FIELD(constants), number * sizeof(uint64_t)));
+  }
+  if (vm_is_resident(e->plan, value)) {
+    return varying_value(ll_load(e->w, warp_of(bits_of(e, value)), e->rows[vm_is_wide(value)],
+                                 vm_row_offset(e->plan, number)));
   }
   warp_value held = *e->registers[number];
   part_list list = parts_of(e, &held, number);
@@ -204,6 +214,7 @@ void write_result(emitter *e, uint32_t result, warp_value value) {
 
   bool is_kept = held->pattern.kind == VM_PATTERN_VARYING &&
                  vm_set_has(vm_set_at(e->facts, e->facts->kept, e->block), number);
+  is_kept |= vm_is_resident(e->plan, target) && e->facts->next_waiting[e->block] != VM_NO_BLOCK;
   if (is_kept || vm_result_survives(e->facts->function, e->op, target)) {
     warp_value old = read_raw(e, target);
     part_list olds = parts_of(e, &old, number);
@@ -241,6 +252,7 @@ void save_register(emitter *e, uint32_t number) {
 }
 
 void restore_register(emitter *e, uint32_t number) {
+  if (vm_set_has(e->plan->resident, number)) return;
   const vm_slot *slot = &e->plan->slots[number];
   warp_value value = *e->registers[number];
   part_list list = parts_of(e, &value, number);
