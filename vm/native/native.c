@@ -38,7 +38,6 @@ typedef struct entry {
   uint64_t spent_ns;
   uint64_t unrecorded_ns;      // Of that, what the cache has yet to be told.
   _Atomic uint64_t counted_ns; // Up to when a running launch has been added to that.
-  bool has_products;
   bool wants_draft;
   char *refusal;
   struct entry *next; // Of the kernel's.
@@ -110,14 +109,6 @@ static void free_entries(void *list) {
   give_lock();
 }
 
-// A wgmma and its copies are the same code in both tiers, and the interpreter reaches them sooner.
-static bool has_products(const vm_ir_function *entry_function) {
-  for (uint32_t i = 0; i < entry_function->op_count; i++) {
-    if (entry_function->ops[i].kind == VM_OP_PRODUCT) return true;
-  }
-  return false;
-}
-
 // NULL if memory is short, or if the kernel already has `most`.
 static entry *entry_for(const vm_grid *grid, size_t most) {
   vm_attachment *attachment = grid->image->attachment;
@@ -133,7 +124,6 @@ static entry *entry_for(const vm_grid *grid, size_t most) {
   if (e == NULL) return NULL;
   e->variant = (vm_variant){
       .ir = grid->image->ir, .shape = {shape[0], shape[1], shape[2]}, .has_clusters = has_clusters};
-  e->has_products = has_products(grid->image->ir->entry);
   e->next = attachment->state;
   *attachment = (vm_attachment){e, free_entries};
   vm_variant_look_up(&e->variant);
@@ -201,11 +191,9 @@ static void begin_lazily(vm_grid *grid) {
   if (processors == 0) processors = thread_processor_count();
   entry *e = entry_for(grid, MOST_SHAPES);
   collect();
-  if (e != NULL && e->stage == COLD_YET && e->counted_ns == 0 && !e->has_products)
-    heed_earlier_runs(e, grid);
+  if (e != NULL && e->stage == COLD_YET && e->counted_ns == 0) heed_earlier_runs(e, grid);
   if (e != NULL && e->stage < READY) e->counted_ns = clock_now_ns();
-  grid->tier_state =
-      e != NULL && (e->stage != REFUSED || has_code(e)) && !e->has_products ? e : NULL;
+  grid->tier_state = e != NULL && (e->stage != REFUSED || has_code(e)) ? e : NULL;
   give_lock();
   error_unhold();
 }
