@@ -75,4 +75,7 @@ vm_step vm_step_guard;
 vm_step *vm_lanes_step_for(const vm_op *op);
 vm_step *vm_access_step_for(const vm_op *op);
 
+// vm_step_lanes for so many sources.
+vm_step vm_step_unary, vm_step_binary, vm_step_ternary;
+
 #endif
