@@ -43,6 +43,8 @@ enum {
   { PTX_OP_##op, PTX_MODE_NONE, T(F32), 0, APPROX, flags, FLOATING | (traits), formula, NULL }
 #define CVT(to, from, allows, traits, formula)                                                     \
   { PTX_OP_CVT, PTX_MODE_NONE, to, from, 0, allows, traits, formula, NULL }
+#define FLUSHING_CVT(to, from, formula)                                                            \
+  { PTX_OP_CVT, PTX_MODE_NONE, to, from, FTZ, 0, VM_ESCAPES_NANS | VM_IGNORES_FTZ, formula, NULL }
 #define DOT(op, mode, a, b, formula)                                                               \
   { PTX_OP_##op, PTX_MODE_##mode, T(a), T(b), 0, 0, 0, formula, NULL }
 #define HALF(op, types, formula) PLAIN(op, NONE, types, formula)
@@ -180,6 +182,7 @@ static const row ROWS[] = {
 
     CVT(ANY_64, WHOLE, 0, 0, "#64(a)"),
     CVT(NARROW, WHOLE, 0, 0, "u32(a)"),
+    CVT(T(BF16), T(U8) | T(S8) | ANY_16, 0, 0, "to_bf16(#_to_f32(a))"),
     CVT(T(F32), WHOLE, FTZ, 0, "#_to_f32(a)"),
     CVT(T(F64), WHOLE, 0, 0, "#_to_f64(a)"),
     CVT(T(F16), NARROW, 0, 0, "to_f16(#_to_f32(a))"),
@@ -189,15 +192,16 @@ static const row ROWS[] = {
     CVT(T(U16), T(F32), FTZ | SAT, VM_TAKES_ANY_NAN, "select(foge(a,1p16),-1,select(fogt(a,0),f_to_s32(a),0))"),
     CVT(T(U8), T(F32), FTZ | SAT, VM_TAKES_ANY_NAN, "select(foge(a,1p8),-1,select(fogt(a,0),f_to_s32(a),0))"),
     CVT(T(S32), T(F64), SAT, 0, "select(foge(a,1p31),0x7FFFFFFF,select(fogt(a,-1p31),f_to_s32(a),0x80000000))"),
-    CVT(T(S64), T(F32) | T(F64), SAT, 0,
+    CVT(T(S64), T(F32) | T(F64), FTZ | SAT, 0,
         "select(foge(a,1p63),0x7FFFFFFFFFFFFFFF,select(fogt(a,-1p63),f_to_s64(a),0x8000000000000000))"),
     CVT(T(U32), T(F64), SAT, 0, "select(foge(a,1p32),-1,select(fogt(a,0),f_to_u32(a),select(funo(a,a),0x80000000,0)))"),
-    CVT(T(U64), T(F32) | T(F64), SAT, 0,
+    CVT(T(U64), T(F32) | T(F64), FTZ | SAT, 0,
         "select(foge(a,1p64),-1,select(fogt(a,0),f_to_u64(a),select(funo(a,a),u64(0x8000000000000000),0)))"),
     CVT(T(F32), T(F32), FTZ | SAT, FLOATING, "a"),
     CVT(T(F64), T(F64), 0, VM_ESCAPES_NANS, "a"),
-    CVT(T(F64), T(F32), 0, VM_ESCAPES_NANS, "f64(a)"),
+    CVT(T(F64), T(F32), FTZ, VM_ESCAPES_NANS, "f64(a)"),
     CVT(T(F32), T(F64), 0, VM_ESCAPES_NANS, "f64_to_f32(a)"),
+    FLUSHING_CVT(T(F32), T(F64), "flush_or_escape(f64_to_f32(a))"),
     CVT(T(F32), T(F16), 0, VM_GIVES_ANY_NAN, "from_f16(a)"),
     CVT(T(F32), T(BF16), 0, 0, "shl(a,16)"),
     CVT(T(F16), T(F32), 0, VM_TAKES_ANY_NAN, "to_f16(a)"),
@@ -263,10 +267,15 @@ static vm_meaning of_packing(const vm_ir_op *op) {
 }
 
 static vm_meaning of_directed(ops_form form) {
-  for (size_t i = 0; i < COUNT_OF(DIRECTED) && form.type == PTX_TYPE_F32 && form.flags == 0; i++) {
+  if (form.type != PTX_TYPE_F32 || (form.flags & ~FTZ) != 0) return (vm_meaning){0};
+  for (size_t i = 0; i < COUNT_OF(DIRECTED); i++) {
     if (DIRECTED[i].opcode != form.opcode) continue;
-    return (vm_meaning){.formulas = {DIRECTED[i].formulas[form.rounding - PTX_ROUND_RZ]},
-                        .traits = FLOATING};
+    const char *formula = DIRECTED[i].formulas[form.rounding - PTX_ROUND_RZ];
+    if (form.flags == 0) return (vm_meaning){.formulas = {formula}, .traits = FLOATING};
+    return (vm_meaning){.formulas = {formula},
+                        .before = "flush(a)",
+                        .after = "flush_or_escape(a)",
+                        .traits = FLOATING | VM_ESCAPES_NANS};
   }
   return (vm_meaning){0};
 }
@@ -314,6 +323,16 @@ static vm_meaning of_row(const vm_ir_op *op, ops_form form) {
   return op->result_count == 1U + (m.formulas[1] != NULL) ? m : (vm_meaning){0};
 }
 
+// An f16 or a bf16 becomes the integer that the same f32 does.
+static vm_meaning of_half_to_integer(const vm_ir_op *op, ops_form form) {
+  const char *widened = form.source_type == PTX_TYPE_F16 ? "from_f16(a)" : "shl(a,16)";
+  form.source_type = PTX_TYPE_F32;
+  vm_meaning m = (form.flags & FTZ) == 0 ? of_row(op, form) : (vm_meaning){0};
+  m.before = widened;
+  m.traits &= ~(unsigned)VM_TAKES_ANY_NAN;
+  return m;
+}
+
 static vm_meaning of_instruction(const vm_ir_op *op) {
   ops_form form = ops_form_of(op->instruction);
   if (form.opcode == PTX_OP_MAD && type_is_float(form.type)) form.opcode = PTX_OP_FMA;
@@ -322,6 +341,8 @@ static vm_meaning of_instruction(const vm_ir_op *op) {
   if (form.rounding == PTX_ROUND_RNA && form.type == PTX_TYPE_TF32 && form.flags == 0)
     return (vm_meaning){.formulas = {"and(select(funo(a,a),a,add(a,0x1000)),0xFFFFE000)"}};
   if (form.rounding >= PTX_ROUND_RZ && form.rounding <= PTX_ROUND_RP) return of_directed(form);
+  if (form.opcode == PTX_OP_CVT && is_half(form.source_type) && !type_is_float(form.type))
+    return of_half_to_integer(op, form);
   bool compares = form.opcode == PTX_OP_SETP || form.opcode == PTX_OP_SET;
   vm_meaning m = compares ? of_comparison(op, form) : of_row(op, form);
   if (form.source_type == PTX_TYPE_F32 && (form.flags & FTZ) != 0 &&

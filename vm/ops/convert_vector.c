@@ -67,6 +67,16 @@ VM_INLINE int32_t clamped_s32_from_f64(double whole) {
   return (int32_t)(inside < INT32_MAX ? inside : INT32_MAX);
 }
 
+VM_INLINE uint32_t clamped_u32_from_f64(double value) {
+  double inside = value > 0 ? value : value != value ? 0x1p31 : 0;
+  return (uint32_t)(int32_t)(trunc(inside < UINT32_MAX ? inside : UINT32_MAX) - 0x1p31) ^ 1U << 31;
+}
+
+// What is under the bound would round to less than the least normal number, even with all 24 bits.
+VM_INLINE uint32_t narrowed_and_flushed(double value) {
+  return f32_bits((float)(fabs(value) < 0x1.FFFFFFp-127 ? copysign(0, value) : value));
+}
+
 VM_INLINE uint32_t join_halves(uint32_t upper, uint32_t lower) { return upper << 16 | lower; }
 
 VM_INLINE uint32_t to_fp8(float_format format, float value) {
@@ -125,6 +135,10 @@ VM_VECTOR_HANDLER(copy_32, vm_set_u32(at, 0, vm_u32(at, 0)));
 VM_VECTOR_HANDLER(f32_to_f32, set_modified_f32(at, vm_f32(at, 0)));
 VM_VECTOR_HANDLER(f32_to_f64, vm_set_f64(at, 0, (double)vm_f32(at, 0)));
 VM_VECTOR_HANDLER(f64_to_f32, vm_set_f32(at, 0, (float)vm_f64(at, 0)));
+VM_VECTOR_HANDLER(flushed_f32_to_f64,
+                  vm_set_f64(at, 0, (double)f32_from_bits(f32_result(flushed_source(at, 0)))));
+VM_VECTOR_HANDLER(f64_to_flushed_f32, vm_set_u32(at, 0, narrowed_and_flushed(vm_f64(at, 0))));
+VM_VECTOR_HANDLER(f64_rzi_u32, vm_set_u32(at, 0, clamped_u32_from_f64(vm_f64(at, 0))));
 VM_VECTOR_HANDLER(from_f16, vm_set_u32(at, 0, f32_result(f16_to_f32(vm_u32(at, 0)))));
 VM_VECTOR_HANDLER(from_bf16, vm_set_f32(at, 0, bf16_to_f32(vm_u32(at, 0))));
 VM_VECTOR_HANDLER(to_f16, vm_set_u32(at, 0, f16_from_f32(vm_f32(at, 0))));
@@ -183,6 +197,9 @@ static const conversion CONVERSIONS[] = {
     {TYPE_BIT(F64), TYPE_BIT(F64), PTX_ROUND_NONE, 0, &long_to_long},
     {TYPE_BIT(F64), TYPE_BIT(F32), PTX_ROUND_NONE, 0, &f32_to_f64},
     {TYPE_BIT(F32), TYPE_BIT(F64), PTX_ROUND_RN, 0, &f64_to_f32},
+    {TYPE_BIT(F64), TYPE_BIT(F32), PTX_ROUND_NONE, PTX_FLAG_FTZ, &flushed_f32_to_f64},
+    {TYPE_BIT(F32), TYPE_BIT(F64), PTX_ROUND_RN, PTX_FLAG_FTZ, &f64_to_flushed_f32},
+    {TYPE_BIT(U32), TYPE_BIT(F64), PTX_ROUND_RZI, PTX_FLAG_SAT, &f64_rzi_u32},
     {TYPE_BIT(F32), TYPE_BIT(F16), PTX_ROUND_NONE, PTX_FLAG_FTZ, &from_f16},
     {TYPE_BIT(F32), TYPE_BIT(BF16), PTX_ROUND_NONE, 0, &from_bf16},
     {TYPE_BIT(F16), TYPE_BIT(F32), PTX_ROUND_RN, PTX_FLAG_FTZ, &to_f16},

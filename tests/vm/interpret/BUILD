@@ -67,6 +67,7 @@ _TIERS = {
     srcs = [
         "async_test.c",
         "fault_test.c",
+        "forms_test.c",
         "frames_test.c",
         "host_test.c",
         "random_flow_test.c",

@@ -24,6 +24,8 @@ Test(float, rounding) {
 Test(float, flushing_and_saturation) {
   static const example examples[] = {
       {"add.ftz.f32 %dr0, %r0, %r1", {0x800000, 0x80000001}, {0x800000}},
+      {"cvt.rn.ftz.f32.f64 %dr0, %l0", {0xB80FFFFFEFFFFFFF}, {0x80000000}},
+      {"cvt.rn.ftz.f32.f64 %dr0, %l0", {0xB80FFFFFF0000000}, {0x80800000}},
       {"add.sat.f32 %dr0, %r0, %r1", {0x7F800000, 0xFF800000}, {0}},
       {"mul.sat.f32 %dr0, %r0, %r1", {0x40000000, 0x40000000}, {0x3F800000}},
       // Just under the least normal number: rounding reaches it, but flushing comes first.

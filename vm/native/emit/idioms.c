@@ -129,6 +129,9 @@ static const ll_idiom IDIOMS[] = {
     {"is_tiny", "folt(fabs(a),1p-126)", NULL},
     {"flush", "select(is_tiny(a),and(a,0x80000000),a)", NULL},
     {"flush_rounded", "select(folt(fabs(b),1p-125),and(a,0x80000000),a)", NULL}, // b is a doubled.
+    // Whether the least normal number is flushed depends on how it was reached. A NaN leaves that
+    // to the handler.
+    {"flush_or_escape", "select(eq(and(a,0x7FFFFFFF),0x800000),-1,flush(a))", NULL},
     {"saturate", "select(fogt(a,0),select(folt(a,1p0),a,1p0),0)", NULL},
     {"fma_down", NULL, fma_down},
     {"fma_up", "fneg(fma_down(fneg(a),b,fneg(c)))", NULL},
