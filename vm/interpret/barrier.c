@@ -13,9 +13,7 @@ static vm_mask whole_warps(const vm_bundle *bundle, uint32_t warps) {
 static void give_reduction(vm_bundle *bundle, const vm_mask *released, const vm_barrier *barrier) {
   for (vm_path *path = bundle->paths; path < bundle->paths + bundle->path_count; path++) {
     if (path->state != VM_AT_BARRIER || path->op->result_count == 0) continue;
-    uint32_t value = barrier->true_votes;
-    if (path->op->variant == VM_BARRIER_ALL) value = barrier->true_votes == barrier->votes;
-    if (path->op->variant == VM_BARRIER_ANY) value = barrier->true_votes != 0;
+    const uint32_t value = vm_barrier_result(barrier, path->op->variant);
     const vm_mask lanes = vm_mask_common(&path->mask, released);
     const vm_ref ref = path->op->results[0];
     void *values = bundle->worker->scratch[0];

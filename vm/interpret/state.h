@@ -162,6 +162,11 @@ typedef struct vm_barrier {
   uint32_t true_votes;
 } vm_barrier;
 
+static inline uint32_t vm_barrier_result(const vm_barrier *barrier, vm_barrier_action action) {
+  if (action == VM_BARRIER_ALL) return barrier->true_votes == barrier->votes;
+  return action == VM_BARRIER_ANY ? barrier->true_votes != 0 : barrier->true_votes;
+}
+
 // Asynchronous operations, oldest first. Zeros are an empty queue.
 typedef struct vm_queue {
   struct vm_pending *first;

@@ -43,8 +43,8 @@ enum {
   { PTX_OP_##op, PTX_MODE_NONE, T(F32), 0, APPROX, flags, FLOATING | (traits), formula, NULL }
 #define CVT(to, from, allows, traits, formula)                                                     \
   { PTX_OP_CVT, PTX_MODE_NONE, to, from, 0, allows, traits, formula, NULL }
-#define FLUSHING_CVT(to, from, formula)                                                            \
-  { PTX_OP_CVT, PTX_MODE_NONE, to, from, FTZ, 0, VM_ESCAPES_NANS | VM_IGNORES_FTZ, formula, NULL }
+#define FLAGGED_CVT(to, from, flag, traits, formula)                                               \
+  { PTX_OP_CVT, PTX_MODE_NONE, to, from, PTX_FLAG_##flag, 0, traits, formula, NULL }
 #define DOT(op, mode, a, b, formula)                                                               \
   { PTX_OP_##op, PTX_MODE_##mode, T(a), T(b), 0, 0, 0, formula, NULL }
 #define HALF(op, types, formula) PLAIN(op, NONE, types, formula)
@@ -201,12 +201,16 @@ static const row ROWS[] = {
     CVT(T(F64), T(F64), 0, VM_ESCAPES_NANS, "a"),
     CVT(T(F64), T(F32), FTZ, VM_ESCAPES_NANS, "f64(a)"),
     CVT(T(F32), T(F64), 0, VM_ESCAPES_NANS, "f64_to_f32(a)"),
-    FLUSHING_CVT(T(F32), T(F64), "flush_or_escape(f64_to_f32(a))"),
+    FLAGGED_CVT(T(F32), T(F64), FTZ, VM_ESCAPES_NANS | VM_IGNORES_FTZ, "flush_or_escape(f64_to_f32(a))"),
     CVT(T(F32), T(F16), 0, VM_GIVES_ANY_NAN, "from_f16(a)"),
     CVT(T(F32), T(BF16), 0, 0, "shl(a,16)"),
     CVT(T(F16), T(F32), 0, VM_TAKES_ANY_NAN, "to_f16(a)"),
     CVT(T(BF16), T(F32), 0, VM_TAKES_ANY_NAN, "to_bf16(a)"),
     CVT(T(F16X2), T(F32), 0, VM_TAKES_ANY_NAN, "or(shl(to_f16(a),16),to_f16(b))"),
+    FLAGGED_CVT(T(E4M3X2), T(F32), SATFINITE, VM_TAKES_ANY_NAN, "or(shl(to_e4m3(a),8),to_e4m3(b))"),
+    FLAGGED_CVT(T(E5M2X2), T(F32), SATFINITE, VM_TAKES_ANY_NAN, "or(shl(to_e5m2(a),8),to_e5m2(b))"),
+    CVT(T(F16X2), T(E4M3X2), 0, 0, "or(shl(e4m3_to_f16(ushr(a,8)),16),e4m3_to_f16(a))"),
+    CVT(T(F16X2), T(E5M2X2), 0, 0, "or(shl(e5m2_to_f16(ushr(a,8)),16),e5m2_to_f16(a))"),
     CVT(T(BF16X2), T(F32), 0, VM_TAKES_ANY_NAN, "or(shl(to_bf16(a),16),to_bf16(b))"),
 };
 

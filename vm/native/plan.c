@@ -235,7 +235,7 @@ static void plan_block(planner *p) {
     memset(p->groups, 0, sizeof p->groups);
     vm_stop *stop =
         add_stop(p, i, op->target_count > 0 || (op->kind == VM_OP_CALL && p->callee_may_exit));
-    if (op->kind != VM_OP_BARRIER || op->variant != VM_BARRIER_SYNC) continue;
+    if (op->kind != VM_OP_BARRIER || op->variant == VM_BARRIER_ARRIVE) continue;
     vm_pattern id = vm_pattern_of(p->facts, op->sources[0]);
     stop->is_plain_barrier =
         id.kind == VM_PATTERN_CONSTANT && id.value < 16 && is_constant(p, op->sources[1], 0);

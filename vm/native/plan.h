@@ -69,7 +69,7 @@ typedef struct vm_stop {
   uint32_t op;
   uint32_t block;
   bool is_final;             // It never comes back.
-  bool is_plain_barrier;     // __syncthreads()
+  bool is_plain_barrier;     // __syncthreads(), or one of those that also count.
   uint32_t resident_sources; // So many of its op's first sources are.
   uint64_t *saved;           // The registers that are needed, and have changed since the last stop.
   uint64_t *passing;         // Those that the running lanes need afterwards, the results apart.

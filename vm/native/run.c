@@ -163,6 +163,40 @@ static uint32_t common_stop(const vm_native_state *state, uint32_t *warps) {
   return common;
 }
 
+static uint32_t *varying_slot(vm_native_state *state, uint32_t warp, vm_value value) {
+  return (uint32_t *)(vm_slots_of(state, warp) + state->plan->slots[vm_number_of(value)].vector);
+}
+
+static bool varies_in_slots(const vm_native_plan *plan, vm_value value) {
+  return vm_pattern_of(&plan->facts, value).kind == VM_PATTERN_VARYING &&
+         !vm_is_resident(plan, value);
+}
+
+// Lets `warps`, which are all the block's, through the stop if it is a plain barrier.
+static bool pass_barrier(vm_native_state *state, const vm_stop *stop, uint32_t warps) {
+  const vm_native_plan *plan = state->plan;
+  const vm_ir_op *op = &plan->facts.function->ops[stop->op];
+  if (!stop->is_plain_barrier || op->result_count == 0) return stop->is_plain_barrier;
+  if (!varies_in_slots(plan, op->sources[2]) || !varies_in_slots(plan, op->results[0]) ||
+      !vm_is_predicate(plan->facts.function, op->sources[2]))
+    return false;
+  vm_barrier barrier = {0};
+  VM_FOR_EACH_BIT(warp, warps) {
+    const uint32_t lanes = state->lanes[warp];
+    barrier.votes += (uint32_t)__builtin_popcount(lanes);
+    barrier.true_votes +=
+        (uint32_t)__builtin_popcount(lanes & *varying_slot(state, warp, op->sources[2]));
+  }
+  const uint32_t value = vm_barrier_result(&barrier, op->variant);
+  const bool is_predicate = vm_is_predicate(plan->facts.function, op->results[0]);
+  VM_FOR_EACH_BIT(warp, warps) {
+    uint32_t *result = varying_slot(state, warp, op->results[0]);
+    if (is_predicate) *result = -value;
+    for (uint32_t l = 0; !is_predicate && l < VM_WARP_LANES; l++) result[l] = value;
+  }
+  return true;
+}
+
 // Most blocks run from start to end here, and never meet the scheduler.
 static void run_fresh(vm_native_state *state) {
   vm_block *block = state->block;
@@ -182,7 +216,7 @@ static void run_fresh(vm_native_state *state) {
     from = stop != UINT32_MAX ? stop : common_stop(state, &warps);
     if (state->atomics.count > 0 && (warps != 0 || !worker->goes_straight_on))
       vm_finish_atomics(state);
-  } while (state->plan->stops[from].is_plain_barrier);
+  } while (pass_barrier(state, &state->plan->stops[from], warps));
   for (uint32_t i = 0; i < worker->grid->bundle_count; i++) block->bundles[i]->path_count = 0;
   for (uint32_t i = 0; i < worker->grid->bundle_count; i++) {
     vm_bundle *bundle = block->bundles[i];

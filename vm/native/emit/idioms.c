@@ -147,6 +147,19 @@ static const ll_idiom IDIOMS[] = {
     {"greatest", "select(foeq(a,b),and(a,b),select(or(fogt(b,a),funo(a,a)),b,a))", NULL},
     {"from_f16", "f16_to_f32(u16(a))", NULL},
     {"to_f16", "select(funo(a,a),0x7FFF,u32(f16(a)))", NULL},
+    // a to fp8, which drops b bits, and has c as its least normal number and d as its last code.
+    {"to_fp8",
+     "m=and(a,0x7FFFFFFF);p=add(c,shl(b,23));"
+     "n=ushr(add(add(sub(m,sub(c,0x800000)),ones(sub(b,1))),and(ushr(m,b),1)),b);"
+     "select(funo(a,a),0x7F,or(select(ult(m,c),sub(fadd(m,p),p),umin(n,d)),shl(ushr(a,31),7)))",
+     NULL},
+    {"to_e4m3", "to_fp8(a,u32(20),u32(0x3C800000),u32(0x7E))", NULL},
+    {"to_e5m2", "to_fp8(a,u32(21),u32(0x38800000),u32(0x7B))", NULL},
+    {"e5m2_to_f16", "select(ugt(and(a,0x7F),0x7C),0x7FFF,shl(and(a,0xFF),8))", NULL},
+    {"e4m3_to_f16",
+     "m=and(a,0x7F);"
+     "select(eq(m,0x7F),0x7FFF,or(u32(f16(fmul(from_f16(shl(m,7)),1p8))),shl(and(a,0x80),8)))",
+     NULL},
     {"to_bf16", "select(funo(a,a),0x7FFF,ushr(add(add(a,0x7FFF),and(ushr(a,16),1)),16))", NULL},
 };
 
