@@ -167,7 +167,7 @@ void dtype_append(strbuf *out, ptxvm_dtype dtype, const void *element) {
   } else if (dtype_kind_of(dtype) == DTYPE_KIND_FLOAT) {
     append_float(out, dtype, element);
   } else if (dtype_kind_of(dtype) == DTYPE_KIND_COMPLEX) {
-    ptxvm_dtype part = dtype_with(DTYPE_KIND_FLOAT, size / 2);
+    ptxvm_dtype part = dtype_real_part(dtype);
     const char *imaginary = (const char *)element + size / 2;
     append_float(out, part, element);
     if (!signbit(dtype_load(part, imaginary))) strbuf_putc(out, '+');

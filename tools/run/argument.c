@@ -116,9 +116,7 @@ static ptxvm_status fill_random(run_array *array, uint64_t seed) {
   size_t bytes = run_array_bytes(array);
   char *data = array->data = mem_alloc(bytes);
   if (!data) return PTXVM_ERROR_OUT_OF_MEMORY;
-  ptxvm_dtype dtype = array->header.dtype;
-  if (dtype_kind_of(dtype) == DTYPE_KIND_COMPLEX)
-    dtype = dtype_with(DTYPE_KIND_FLOAT, ptxvm_dtype_size(dtype) / 2);
+  const ptxvm_dtype dtype = dtype_real_part(array->header.dtype);
   int bits = random_bits(dtype);
   double scale = dtype_kind_of(dtype) == DTYPE_KIND_FLOAT ? ldexp(1, -bits) : 1;
   size_t step = ptxvm_dtype_size(dtype);

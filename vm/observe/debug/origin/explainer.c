@@ -14,8 +14,7 @@ typedef struct explainer {
 static uint64_t address_of(const explainer *e, const vm_question *question, ptxvm_dtype *dtype) {
   const vm_argument *argument = &e->names.arguments[question->argument];
   size_t size = ptxvm_dtype_size(argument->dtype);
-  bool is_complex = dtype_kind_of(argument->dtype) == DTYPE_KIND_COMPLEX;
-  *dtype = is_complex ? dtype_with(DTYPE_KIND_FLOAT, size / 2) : argument->dtype;
+  *dtype = dtype_real_part(argument->dtype);
   return argument->address + question->element * size;
 }
 
