@@ -271,10 +271,7 @@ static void say_block(writer *w, unsigned statements, unsigned depth, bool is_co
     } else if (kind == 12 || kind == 13) {
       say(w, ONE_OF(w, COPIES));
     } else {
-      // While some warps wait for a call, the rest run ahead and may be the first to fault.
-      const char *line = ONE_OF(w, ARITHMETIC);
-      bool parts_warps = strstr(line, "nested") || (!is_converged && strstr(line, "framed"));
-      say(w, w->may_fault && parts_warps ? ARITHMETIC[0] : line);
+      say(w, ONE_OF(w, ARITHMETIC));
     }
     if (pick(w, 2))
       strbuf_printf(&w->text, "mad.lo.u32 sum, sum, 31, r%u;\n", w->visible[w->count - 1]);
@@ -331,6 +328,10 @@ static void say_program(writer *w, uint32_t threads) {
   strbuf_puts(&w->text, "end: st.global.u32 [own], sum; }\n");
 }
 
+static uint32_t warp_of(const vm_fault *fault, const uint32_t shape[3]) {
+  return (fault->thread[0] + shape[0] * (fault->thread[1] + shape[1] * fault->thread[2])) / 32;
+}
+
 static void compare_programs(uint64_t first_seed, bool may_fault) {
   static const uint32_t shapes[][3] = {{256, 1, 1}, {16, 8, 1},  {45, 1, 1}, {8, 4, 3}, {5, 7, 2},
                                        {1, 1, 1},   {64, 10, 1}, {32, 1, 1}, {16, 3, 1}};
@@ -338,6 +339,7 @@ static void compare_programs(uint64_t first_seed, bool may_fault) {
   uint64_t count = test_cases(PROGRAMS) / (may_fault ? 2 : 1);
   uint64_t *bytes = mem_alloc(SIZE);
   uint64_t faults = 0;
+  uint64_t overtaken = 0;
   for (uint64_t i = 0, seed = 1; i < SIZE / sizeof *bytes; i++) bytes[i] = random_next(&seed);
   for (uint64_t program = first_seed; program < first_seed + count; program++) {
     const uint32_t *shape = shapes[program % COUNT_OF(shapes)];
@@ -355,8 +357,12 @@ static void compare_programs(uint64_t first_seed, bool may_fault) {
                                     bytes, SIZE, both);
     faults += both[0].status != PTXVM_OK;
     cr_assert_eq(both[0].status, both[1].status, "program %" PRIu64 ":\n%s", program, w.text.data);
-    if (both[0].status != PTXVM_OK) {
-      cr_assert(may_fault, "%s\n%s", both[0].fault.message, w.text.data);
+    cr_assert(may_fault || both[0].status == PTXVM_OK, "%s\n%s", both[0].fault.message,
+              w.text.data);
+    if (both[0].status != PTXVM_OK &&
+        warp_of(&both[0].fault, shape) != warp_of(&both[1].fault, shape)) {
+      overtaken++; // While some warps wait for the interpreter, the rest run ahead.
+    } else if (both[0].status != PTXVM_OK) {
       cr_assert_str_eq(both[0].fault.message, both[1].fault.message,
                        "program %" PRIu64 ": %s\nagainst %s\n%s", program, both[0].fault.message,
                        both[1].fault.message, w.text.data);
@@ -369,6 +375,8 @@ static void compare_programs(uint64_t first_seed, bool may_fault) {
     strbuf_free(&w.text);
   }
   cr_expect(!may_fault || faults > count / 8);
+  cr_expect_leq(overtaken, (faults + 9) / 10, "%" PRIu64 " of %" PRIu64 " name another warp",
+                overtaken, faults);
   mem_free(bytes);
 }
 
