@@ -14,17 +14,20 @@ static int axis_of(int8_t signed_axis) {
 // A NaN's is less than any.
 static float length_of(float side) { return side != side ? -1 : fabsf(side); }
 
+// For numbers only, which spares a call.
+static float greater_of(float a, float b) { return a > b ? a : b; }
+
 // Scales a direction so that its longest side is about 1, as the compiler does before the unit.
 static int32_t normalize(const float direction[3], float scaled[3]) {
-  const float scale = unit_rcp(
-      fmaxf(fmaxf(length_of(direction[0]), length_of(direction[1])), length_of(direction[2])));
+  const float scale = unit_rcp(greater_of(
+      greater_of(length_of(direction[0]), length_of(direction[1])), length_of(direction[2])));
   int major = 0;
   float longest = -1;
   for (int axis = 0; axis < 3; axis++) {
     const float side = unit_is_zero(direction[axis] * scale) ? 0 : direction[axis] * scale;
     scaled[axis] = side == side ? side : 0;
     if (length_of(side) >= longest) major = axis;
-    longest = fmaxf(longest, length_of(side));
+    longest = greater_of(longest, length_of(side));
   }
   return 2 * major + (scaled[major] < 0);
 }
@@ -33,7 +36,7 @@ int32_t cube_project(const float direction[3], double place[2]) {
   float scaled[3];
   const int32_t face = normalize(direction, scaled);
   for (int i = 0; i < 2; i++) {
-    const double side = fmax(fmin(scaled[axis_of(face_axes[face][i])], 2), -2);
+    const double side = greater_of(-greater_of(-scaled[axis_of(face_axes[face][i])], -2), -2);
     place[i] = floor((face_axes[face][i] < 0 ? -side : side) * 0x1p30) * 0x1p-31 + 0.5;
   }
   return face;

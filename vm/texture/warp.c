@@ -80,9 +80,9 @@ VM_INLINE void address(vm_address_mode mode, int32_t size, int32_t *index) {
     const float inverse = 1.0F / (float)period;
     EACH_LANE(l) {
       int32_t folded = index[l] - (int32_t)floorf((float)index[l] * inverse) * period;
-      folded += folded < 0 ? period : 0; // The quotient may be out by one.
-      folded -= folded >= period ? period : 0;
-      index[l] = folded < size ? folded : period - 1 - folded;
+      folded += period & (folded >> 31); // The quotient may be out by one.
+      folded -= period & ~((folded - period) >> 31);
+      index[l] = least_of(folded, 2 * size - 1 - folded);
     }
   }
 }
@@ -307,6 +307,27 @@ VM_INLINE bool blend_values(float_format format, const footprint *f, uint32_t *r
 
 // ---- The whole ----
 
+// As `aim`, with the result in `rows`: the coordinates and layers of a texture of planes.
+static vm_texture_warp project_on_cube(const vm_texture *texture, const vm_texture_warp *warp,
+                                       uint32_t rows[3][VM_WARP_LANES]) {
+  const uint32_t last = (uint32_t)texture->levels[0].size[2] / CUBE_FACES - 1;
+  for (size_t l = 0; l < VM_WARP_LANES; l++) {
+    float direction[3];
+    double place[2];
+    for (size_t i = 0; i < 3; i++) direction[i] = f32_from_bits(warp->operands[WORD_OF(at) + i][l]);
+    rows[2][l] = (uint32_t)min_u64(warp->operands[WORD_OF(layer)][l], last) * CUBE_FACES +
+                 (uint32_t)cube_project(direction, place);
+    // No more bits than these are ever read.
+    for (size_t i = 0; i < 2; i++)
+      rows[i][l] = f32_bits((float)floor_of(place[i] * 0x1p23) * 0x1p-23F);
+  }
+  vm_texture_warp flat = *warp;
+  flat.operands[WORD_OF(at)] = rows[0];
+  flat.operands[WORD_OF(at) + 1] = rows[1];
+  flat.operands[WORD_OF(layer)] = rows[2];
+  return flat;
+}
+
 // The one level that all lanes read; or NULL.
 VM_INLINE const vm_texture_level *
 level_of(const vm_texture *texture, const ptx_image_modifiers *how, const vm_texture_warp *warp) {
@@ -328,14 +349,21 @@ VM_INLINE bool read_warp(const vm_texture *texture, const ptx_image_modifiers *h
   const bool is_line = how->geometry == PTX_GEOMETRY_1D;
   const bool blends = !fetches && (texture->blends_texels || texture->blends_levels);
   if (texture->shape != (fetches && is_line ? VM_SHAPE_BUFFER : shape_of(how->geometry)) ||
-      texture->shape == VM_SHAPE_CUBES || texture->bytes > UINT32_MAX ||
-      format.packing != VM_PACKING_PLAIN || format.kind == VM_CHANNEL_SRGB ||
-      how->geometry >= PTX_GEOMETRY_2DMS || how->mip == (fetches ? PTX_MIP_LEVEL : PTX_MIP_GRAD) ||
+      texture->is_seamless || (fetches && texture->shape == VM_SHAPE_CUBES) ||
+      texture->bytes > UINT32_MAX || format.packing != VM_PACKING_PLAIN ||
+      format.kind == VM_CHANNEL_SRGB || how->geometry >= PTX_GEOMETRY_2DMS ||
+      how->mip == (fetches ? PTX_MIP_LEVEL : PTX_MIP_GRAD) ||
       (blends && format.kind <= VM_CHANNEL_SIGNED)) {
     return false;
   }
   footprint f;
+  vm_texture_warp flat;
+  uint32_t projected[3][VM_WARP_LANES];
   f.axes = 0;
+  if (texture->shape == VM_SHAPE_CUBES) {
+    flat = project_on_cube(texture, warp, projected);
+    warp = &flat;
+  }
   const vm_texture_level *level = fetches ? texture->levels : level_of(texture, how, warp);
   if (fetches) aim_fetches(level, is_line, warp, &f);
   if (level == NULL || (!fetches && !aim_samples(texture, level, how, warp, &f))) return false;
@@ -367,8 +395,7 @@ VM_INLINE bool read_warp(const vm_texture *texture, const ptx_image_modifiers *h
 }
 
 #if defined(__x86_64__)
-__attribute__((
-    target("avx512f,avx512bw,avx512dq,avx512vl,bmi2,prefer-vector-width=512"))) static bool
+__attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi2"))) static bool
 read_with_avx512(const vm_texture *texture, const ptx_image_modifiers *how,
                  const vm_texture_warp *warp) {
   return read_warp(texture, how, warp);

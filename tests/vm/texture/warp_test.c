@@ -26,7 +26,8 @@ static const struct {
 } SHAPES[] = {
     {PTX_GEOMETRY_1D, VM_SHAPE_PLANES, 1, false}, {PTX_GEOMETRY_1D, VM_SHAPE_BUFFER, 1, false},
     {PTX_GEOMETRY_2D, VM_SHAPE_PLANES, 2, false}, {PTX_GEOMETRY_3D, VM_SHAPE_VOLUME, 3, false},
-    {PTX_GEOMETRY_A1D, VM_SHAPE_LINES, 1, true},  {PTX_GEOMETRY_A2D, VM_SHAPE_PLANES, 2, true}};
+    {PTX_GEOMETRY_A1D, VM_SHAPE_LINES, 1, true},  {PTX_GEOMETRY_A2D, VM_SHAPE_PLANES, 2, true},
+    {PTX_GEOMETRY_ACUBE, VM_SHAPE_CUBES, 3, true}};
 
 static vm_texture any_texture(uint64_t *state, size_t shape) {
   static const uint8_t formats[][2] = {
@@ -46,6 +47,10 @@ static vm_texture any_texture(uint64_t *state, size_t shape) {
   if (size[0] <= 1000 && SHAPES[shape].axes > 1) size[1] = 1 + (int32_t)pick(state, 9);
   if (size[0] <= 1000 && (SHAPES[shape].axes > 2 || SHAPES[shape].is_layered))
     size[2] = 1 + (int32_t)pick(state, 5);
+  if (texture.shape == VM_SHAPE_CUBES) {
+    size[0] = size[1] = 1 + (int32_t)pick(state, 40);
+    size[2] = 12;
+  }
   for (unsigned i = 0; i < texture.level_count; i++, size[0] = (size[0] + 1) / 2) {
     const uint32_t pitch = (uint32_t)size[0] * texture.format.bytes + 16;
     const uint64_t slice = (uint64_t)pitch * (uint32_t)size[1];
