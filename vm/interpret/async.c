@@ -9,6 +9,8 @@
 // Past this, the oldest operation of a queue completes unasked.
 enum { MOST_QUEUED_BYTES = 4 << 20 };
 
+enum { SWIZZLED_LINE = 128 }; // A swizzle moves all the units of one alike.
+
 vm_async *vm_create_async(vm_bundle *bundle) {
   bundle->async = mem_calloc(1, sizeof *bundle->async);
   if (bundle->async == NULL) vm_raise_out_of_memory(bundle->worker);
@@ -55,7 +57,6 @@ vm_pending *vm_pending_new(vm_bundle *bundle, const vm_op *op, const vm_mask *la
   memcpy(pending, &blank, sizeof blank);
   pending->by = vm_issuer_now(bundle, op, lanes);
   pending->kind = kind;
-  pending->weight = size;
   pending->is_small = pieces <= 1;
   pending->first_lane = vm_first_lane(lanes);
   pending->group = async->commits[kind][pending->first_lane];
@@ -89,7 +90,9 @@ bool vm_attach_mbarrier(vm_pending *pending, uint64_t address, uint64_t beside) 
 
 static void load_part(const vm_pending *pending, char *to, const char *from, uint32_t size) {
   if (from == NULL) {
-    for (uint32_t i = 0; i < size; i++) to[i] = (char)(pending->fill >> i % 2 * 8);
+    memset(to, 0, size);
+    for (uint32_t i = 0; pending->fill != 0 && i < size; i++)
+      to[i] = (char)(pending->fill >> i % 2 * 8);
     return;
   }
   memmove(to, from, size);
@@ -143,6 +146,13 @@ static bool load_plainly(const vm_pending *pending, const vm_piece *piece) {
     return true;
   }
   const uint32_t start = (uint32_t)(piece->near - shared);
+  if (size == SWIZZLED_LINE && start % SWIZZLED_LINE == 0) {
+    const uint32_t first = vm_tensor_swizzled(start, swizzle);
+#pragma GCC unroll 8
+    for (uint32_t at = 0; at < SWIZZLED_LINE; at += VM_TENSOR_UNIT)
+      memmove(shared + (first ^ at), far + at, VM_TENSOR_UNIT);
+    return true;
+  }
   for (uint32_t at = 0; at < size; at += VM_TENSOR_UNIT)
     memmove(shared + vm_tensor_swizzled(start + at, swizzle), far + at, VM_TENSOR_UNIT);
   return true;
@@ -192,6 +202,7 @@ void vm_enqueue(vm_pending *pending) {
       pending->owner != NULL ? &pending->owner->signals : &pending->by.bundle->async->stores;
   *(queue->first != NULL ? queue->end : &queue->first) = pending;
   queue->end = &pending->next;
+  pending->weight = sizeof *pending + pending->count * sizeof(vm_piece);
   queue->weight += pending->weight;
   pending->by.bundle->block->cluster->pending++;
   limit(queue);

@@ -45,7 +45,7 @@ typedef struct vm_pending {
   char *staged;                      // The source of a store, once it has been read.
   _Alignas(uint64_t) char value[16]; // That of a STORE.
 
-  size_t weight; // The host memory that it holds.
+  size_t weight; // The host memory that it uses.
   uint32_t first_lane;
   bool is_small; // It has room for one piece, and will be used again.
   uint32_t count;

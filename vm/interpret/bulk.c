@@ -70,12 +70,6 @@ static void plan_bulk(order *o) {
 
 // ---- Tensors ----
 
-static bool count_piece(void *user, vm_tensor_piece piece) {
-  (void)piece;
-  ++*(size_t *)user;
-  return true;
-}
-
 static bool report_far(void *user, vm_tensor_piece piece) {
   if (!piece.is_outside) report_side(user, false, piece.address, piece.size);
   return true;
@@ -296,11 +290,9 @@ bool vm_warp_tensor_copy(vm_bundle *bundle, const vm_op *op, uint32_t warp,
                size.extent);
       break;
     }
-    size_t pieces = 0;
-    vm_tensor_walk(&copy, count_piece, &pieces);
     o.tensor = &copy;
     o.size = (uint32_t)size.bytes;
-    if (!issue_to_all(&o, pieces)) break;
+    if (!issue_to_all(&o, size.most_pieces)) break;
   }
   return true;
 }

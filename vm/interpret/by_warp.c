@@ -21,12 +21,15 @@ const vm_op *vm_step_by_warp(vm_bundle *bundle, const vm_op *op, vm_warp_step *s
   const char *rows[VM_WARP_SOURCES];
   size_t pitches[VM_WARP_SOURCES];
   const uint32_t count = op->source_count;
+  uint32_t alike = 0;
   for (uint32_t i = 0, varies = 0; i < count; i++) {
     rows[i] = vm_read(bundle, op->sources[i], &varies);
     pitches[i] = (VM_WARP_LANES & varies) * vm_lane_bytes(op->sources[i]);
+    alike |= (uint32_t)(varies == 0) << i;
   }
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
     vm_warp operands;
+    operands.alike = alike;
     operands.members = bundle->active.lanes[w];
     for (uint32_t i = 0; i < count; i++) operands.sources[i] = rows[i] + w * pitches[i];
     for (uint32_t i = 0; i < op->result_count; i++) {
@@ -41,11 +44,10 @@ const vm_op *vm_step_by_warp(vm_bundle *bundle, const vm_op *op, vm_warp_step *s
   return op + 1;
 }
 
-uint64_t vm_disagreement(const vm_op *op, const vm_warp *operands, uint32_t source) {
+uint64_t vm_compare_lanes(const vm_op *op, const vm_warp *operands, uint32_t source) {
   const uint64_t first =
       vm_source_lane(op, operands, source, (uint32_t)__builtin_ctz(operands->members));
   uint64_t bits = 0;
-  if (vm_is_constant(op->sources[source])) return 0;
   if (operands->members != UINT32_MAX) {
     VM_FOR_EACH_BIT(l, operands->members) {
       bits |= vm_source_lane(op, operands, source, l) ^ first;

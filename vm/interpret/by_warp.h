@@ -26,6 +26,9 @@ static inline uint64_t vm_source_lane(const vm_op *op, const vm_warp *operands, 
 }
 
 // The bits in which the members' values of a source differ.
-uint64_t vm_disagreement(const vm_op *op, const vm_warp *operands, uint32_t source);
+uint64_t vm_compare_lanes(const vm_op *op, const vm_warp *operands, uint32_t source);
+static inline uint64_t vm_disagreement(const vm_op *op, const vm_warp *operands, uint32_t source) {
+  return (operands->alike >> source & 1) != 0 ? 0 : vm_compare_lanes(op, operands, source);
+}
 
 #endif

@@ -169,7 +169,7 @@ VM_INLINE bool plan_at_once(vm_bundle *bundle, const vm_warp *operands, vm_copy 
   const uint64_t *sources = operands->sources[1];
   const uint32_t *limits = operands->sources[2];
   uint32_t reading = copy->whole = copy->lanes;
-  if (limits[0] < size || !vm_is_constant(copy->op->sources[2])) {
+  if (limits[0] < size || (operands->alike >> 2 & 1) == 0) {
     uint32_t ragged = 0;
     uint32_t empty = 0;
     for (uint32_t l = 0; l < VM_WARP_LANES; l++) {

@@ -180,15 +180,18 @@ static const vm_op *run_by_warp(vm_bundle *bundle, const vm_op *op, const uint32
   const char *rows[VM_WARP_SOURCES + 1];
   size_t pitches[VM_WARP_SOURCES + 1];
   const uint32_t count = op->source_count;
+  uint32_t alike = 0;
   for (uint32_t i = 1, step = 0; i < count; i++) {
     rows[i] = vm_read(bundle, op->sources[i], &step);
     pitches[i] = (VM_WARP_LANES & step) * vm_lane_bytes(op->sources[i]);
+    alike |= (uint32_t)(step == 0) << (i - 1);
   }
   void *to[VM_WARP_RESULTS] = {0};
   for (uint32_t i = 0; i < op->result_count; i++) to[i] = row_for(bundle, op, i);
   VM_FOR_EACH_BIT(w, bundle->active.warps) {
     const uint32_t first = w * VM_WARP_LANES;
     vm_warp operands;
+    operands.alike = alike;
     for (uint32_t i = 1; i < count; i++) operands.sources[i - 1] = rows[i] + w * pitches[i];
     for (uint32_t rest = bundle->active.lanes[w]; rest != 0; rest &= ~operands.members) {
       operands.member_mask = masks[(first & mask_step) + __builtin_ctz(rest)];

@@ -201,6 +201,8 @@ static vm_way plan_op(planner *p, const vm_ir_op *op, uint32_t index) {
   case VM_OP_STORE:
   case VM_OP_ATOMIC: return plan_access(p, op, index);
   case VM_OP_WARP: return plan_warp(p, op, index);
+  // Warps wait for their products together, as it costs no more for four than for one.
+  case VM_OP_WAIT: return op->result_count > 0 && !op->is_guarded ? VM_WAY_STOP : VM_WAY_STEP;
   case VM_OP_SPECIAL: return is_plain_special(op->variant) ? VM_WAY_INLINE : VM_WAY_STEP;
   case VM_OP_LOOP:
   case VM_OP_SWITCH: add_stop(p, index, op->kind == VM_OP_SWITCH); return VM_WAY_INLINE;

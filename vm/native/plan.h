@@ -38,6 +38,7 @@ typedef struct vm_operand_places {
   uint64_t elsewhere; // A bit for each but a WARP's in the narrow rows, which is the usual case.
   uint32_t residents; // A bit for each such result.
   uint32_t late;      // Those of them that must first be put among the operands.
+  uint32_t alike;     // As in a vm_warp.
   uint32_t end;       // Of the sources.
   vm_origin origins[VM_MASK_OPERAND + 1];
   uint32_t offsets[VM_MASK_OPERAND + 1];

@@ -71,6 +71,9 @@ static void place(const vm_native_plan *plan, const vm_ir_op *op, uint32_t opera
     places->origins[at] = VM_IN_OPERANDS;
     places->offsets[at] = operand * VM_OPERAND_BYTES;
   }
+  if (at >= VM_WARP_RESULTS && at < VM_MASK_OPERAND &&
+      vm_pattern_of(&plan->facts, value).kind <= VM_PATTERN_UNIFORM)
+    places->alike |= 1U << (at - VM_WARP_RESULTS);
   const bool is_usual = op->kind == VM_OP_WARP && places->origins[at] == VM_IN_NARROW_ROWS;
   if (at != VM_MASK_OPERAND && !is_usual) places->elsewhere |= UINT64_C(1) << at;
 }

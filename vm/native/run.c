@@ -40,6 +40,11 @@ static void to_row(vm_native_state *state, uint32_t warp, uint32_t lanes, vm_val
       words[l] = float_canonical(FORMAT_F32, words[l]);
     return;
   }
+  if (lanes == UINT32_MAX && !has_any_nan && !vm_is_predicate(plan->facts.function, value) &&
+      vm_pattern_of(&plan->facts, value).kind == VM_PATTERN_UNIFORM) {
+    bundle->rows->splat[vm_is_wide(ref)](row, *(const uint64_t *)(slots + slot->scalars));
+    return;
+  }
   uint64_t bits[VM_WARP_LANES];
   vm_expand_parts(&plan->facts, value, (const uint64_t *)(slots + slot->scalars),
                   slots + slot->vector, bits);
@@ -66,9 +71,7 @@ static void to_slot(vm_native_state *state, uint32_t warp, vm_value value) {
   const vm_slot *slot = &state->plan->slots[vm_number_of(value)];
   char *slots = vm_slots_of(state, warp);
   vm_ref ref = bundle->root->code->rows[vm_number_of(value)];
-  vm_register *reg = vm_register_in(bundle, bundle->root, ref);
-  const char *row = vm_open(bundle, reg, ref, true);
-  if (vm_is_resident(state->plan, value)) return;
+  const char *row = vm_row_of(vm_register_in(bundle, bundle->root, ref), ref);
   if (is_plain_vector(a, value, state->lanes[warp])) {
     vm_copy_lanes(slots + slot->vector,
                   row + warp % VM_BUNDLE_WARPS * VM_WARP_LANES * vm_lane_bytes(ref), ref);
@@ -229,8 +232,11 @@ static void resume(vm_native_state *state, vm_bundle *bundle, uint32_t warps) {
   uint32_t first = bundle->first_warp;
   uint32_t from = state->stops[first + (uint32_t)__builtin_ctz(warps)];
   const vm_ir_op *op = &state->plan->facts.function->ops[state->plan->stops[from].op];
-  VM_FOR_EACH_BIT(w, warps) {
-    for (uint32_t r = 0; r < op->result_count; r++) to_slot(state, first + w, op->results[r]);
+  for (const vm_value *result = op->results; result < op->results + op->result_count; result++) {
+    const vm_ref ref = bundle->root->code->rows[vm_number_of(*result)];
+    vm_open(bundle, vm_register_in(bundle, bundle->root, ref), ref, true);
+    VM_FOR_EACH_BIT(w, vm_is_resident(state->plan, *result) ? 0 : warps)
+    to_slot(state, first + w, *result);
   }
   state->locals[first / VM_BUNDLE_WARPS] = bundle->local; // A call may have moved it.
   run(state, from, warps << first);
@@ -306,6 +312,8 @@ static vm_native_state *create_state(vm_block *block, const vm_variant_code *com
   state->plan = plan;
   state->compiled = compiled;
   state->block = block;
+  state->operands = (char *)state + vm_operand_offset(plan, 0);
+  state->has_copied_frames = plan->facts.function->inlined_local_bytes != 0;
   state->worker = block->bundles[0]->worker;
   return state;
 }

@@ -10,7 +10,7 @@
 #include "vm/native/state.h"
 
 static void *operand_at(vm_native_state *state, uint32_t operand) {
-  return (char *)state + vm_operand_offset(state->plan, operand);
+  return state->operands + (size_t)operand * VM_OPERAND_BYTES;
 }
 
 static vm_site_memory *site_at(vm_native_state *state, uint32_t site) {
@@ -20,7 +20,8 @@ static vm_site_memory *site_at(vm_native_state *state, uint32_t site) {
 // The warp's bundle, at an op in the kernel's own frame.
 static vm_bundle *enter(const vm_native_state *state, uint32_t index, uint32_t warp) {
   vm_bundle *bundle = vm_bundle_of(state, warp);
-  vm_enter_frame(bundle, bundle->root, state->plan->ops[index].bound);
+  bundle->frame = bundle->root;
+  if (state->has_copied_frames) vm_enter_frame(bundle, bundle->root, state->plan->ops[index].bound);
   return bundle;
 }
 
@@ -273,6 +274,7 @@ VM_INLINE bool run_in_place(vm_native_state *state, uint32_t index, uint32_t war
   const uint32_t late = lanes == UINT32_MAX ? places->late : places->residents;
   VM_FOR_EACH_BIT(r, late) { operands.rows[r] = operand_at(state, r); }
   operands.warp.members = lanes;
+  operands.warp.alike = places->alike;
   if (is_warp_op) {
     operands.warp.member_mask = *(const uint32_t *)AT(VM_MASK_OPERAND);
     vm_run_warp_handler(bundle, op, warp % VM_BUNDLE_WARPS, &operands.warp);

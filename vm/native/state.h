@@ -108,6 +108,8 @@ struct vm_native_state {
   const vm_variant_code *compiled;
   vm_block *block;
   vm_worker *worker;
+  char *operands;
+  bool has_copied_frames; // Of functions that have local memory.
   bool is_fresh;
   uint32_t first_bundle; // The one that the interpreter would run first.
   uint32_t runs_left;    // Until a loop must pause, though barriers cut it short.

@@ -142,6 +142,7 @@ typedef struct vm_warp {
   void *results[VM_WARP_RESULTS];
   const void *sources[VM_WARP_SOURCES];
   uint32_t members;     // The lanes that take part: those of member_mask that have not exited.
+  uint32_t alike;       // A bit for each source that is known to be the same in all lanes.
   uint32_t member_mask; // As written. All ones for matrices; the active lanes without .sync.
   uint64_t detail;      // From the binding.
   const ptx_instruction *instruction;

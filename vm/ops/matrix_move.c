@@ -158,10 +158,14 @@ static bool move_piece(const vm_warp *warp, const transfer *move, unsigned lane,
 // ---- The same a block at a time, where one check serves for the whole matrix ----
 
 // Whether a whole warp agrees on the address and the stride.
-VM_INLINE bool is_uniform(const vm_warp *warp, const uint32_t *strides) {
+VM_INLINE bool is_uniform(const vm_warp *warp, const transfer *move) {
+  const uint32_t *strides = move->strides;
+  const unsigned stride_source = move->is_store ? 1 + move->registers : 1;
   const uint64_t *addresses = warp->sources[0];
   uint64_t differences = ~warp->members;
   uint32_t others = 0;
+  const uint32_t both = 1U | (uint32_t)(strides != NULL) << stride_source;
+  if ((warp->alike & both) == both) return differences == 0;
 #pragma GCC unroll 16
   for (size_t lane = 0; lane < VM_WARP_LANES; lane++) differences |= addresses[lane] ^ addresses[0];
   if (strides == NULL) return differences == 0;
@@ -233,7 +237,7 @@ VM_INLINE bool move_blocks(const vm_warp *warp, const transfer *move) {
   const vm_window window = vm_warp_window(warp, address, move->is_store);
   char *memory =
       within(&window, address, (down - 1) * pitch + across * layout->bits / 8, piece_bits / 8);
-  if (memory == NULL || (pitch_bits & (piece_bits - 1)) != 0 || !is_uniform(warp, move->strides))
+  if (memory == NULL || (pitch_bits & (piece_bits - 1)) != 0 || !is_uniform(warp, move))
     return false;
 
   const size_t line_bytes = move->along_lines ? pitch : layout->bits / 8;

@@ -155,7 +155,7 @@ static course course_of(const vm_tensor_copy *copy) {
 vm_tensor_size vm_tensor_copy_size(const vm_tensor_copy *copy) {
   const course c = course_of(copy);
   const uint64_t row = (uint64_t)c.length * c.item_bytes;
-  return (vm_tensor_size){c.rows * row, (c.rows - 1) * c.pitch + row};
+  return (vm_tensor_size){c.rows * row, (c.rows - 1) * c.pitch + row, 3 * (uint64_t)c.rows};
 }
 
 static int64_t clamped(int64_t x, int64_t most) { return x < 0 ? 0 : x > most ? most : x; }
@@ -174,6 +174,8 @@ static bool walk_row(const vm_tensor_copy *copy, const course *c, const int64_t 
     if (index > map->last_indices[axis]) limit = 0;
     address += index * map->strides[axis - 1];
   }
+  if (from >= 0 && from + size <= (int64_t)limit)
+    return visit(user, (vm_tensor_piece){address, start, (uint32_t)size, false});
   const uint32_t first = (uint32_t)clamped(-from, size);
   const uint32_t end = (uint32_t)clamped((int64_t)limit - from, size);
   const vm_tensor_piece pieces[] = {{0, start, first, true},

@@ -88,8 +88,9 @@ typedef struct vm_tensor_copy {
 const char *vm_tensor_copy_flaw(const vm_tensor_copy *copy);
 
 typedef struct vm_tensor_size {
-  uint64_t bytes;  // That it counts on an mbarrier.
-  uint64_t extent; // In shared memory, before the swizzle.
+  uint64_t bytes;       // That it counts on an mbarrier.
+  uint64_t extent;      // In shared memory, before the swizzle.
+  uint64_t most_pieces; // Of a walk.
 } vm_tensor_size;
 
 vm_tensor_size vm_tensor_copy_size(const vm_tensor_copy *copy);

@@ -84,6 +84,7 @@ static void read_tiles(const char *shared, const uint32_t *pieces, bool transpos
                        tensor_tile *tiles) {
   for (size_t i = 0; i < count; i++) {
     const char *rows[TILE_LINES];
+#pragma GCC unroll 8
     for (size_t row = 0; row < TILE_LINES; row++) rows[row] = shared + pieces[i * TILE_LINES + row];
     tensor_gather(tiles[i], rows, transposes);
   }
@@ -118,6 +119,19 @@ static void expand_a(const vm_warpgroup_product *product, tensor_tile stored[A_T
   }
 }
 
+// The tiles of C and D, in the tensor core's order. Eight columns of sums take `width` of them.
+VM_INLINE void list_sums(const uint32_t *const *c, uint32_t (*d)[VM_WARPGROUP_LANES],
+                         size_t column_groups, size_t width, const uint32_t **restrict addends,
+                         uint32_t **restrict sums) {
+  for (size_t group = 0; group < ROW_GROUPS; group++) {
+    const size_t lane = group / 2 * VM_WARP_LANES;
+    for (size_t reg = group % 2 * width; reg < 2 * width * column_groups; reg += 2 * width) {
+      for (size_t i = 0; i < width; i++) *sums++ = d[reg + i] + lane;
+      for (size_t i = 0; c != NULL && i < width; i++) *addends++ = c[reg + i] + lane;
+    }
+  }
+}
+
 void vm_warpgroup_multiply(const vm_warpgroup_product *product, const char *shared,
                            const uint32_t *const *c, uint32_t (*d)[VM_WARPGROUP_LANES]) {
   const ptx_modifiers *modifiers = product->instruction->modifiers;
@@ -137,14 +151,8 @@ void vm_warpgroup_multiply(const vm_warpgroup_product *product, const char *shar
   for (unsigned i = 0; i < ROW_GROUPS * f.steps; i++)
     a[i] = modifiers->async.sparse ? dense[i] : stored[i];
   for (unsigned i = 0; i < b_count; i++) b[i] = columns[i];
-  const size_t width = modifiers->types[0] == PTX_TYPE_F16 ? 1 : 2;
-  for (size_t group = 0, tile = 0; group < ROW_GROUPS; group++) {
-    for (size_t i = 0; i < width * f.column_groups; i++, tile++) {
-      size_t reg = width == 1 ? 2 * i + group % 2 : i / 2 * 4 + group % 2 * 2 + i % 2;
-      if (c != NULL) addends[tile] = c[reg] + group / 2 * VM_WARP_LANES;
-      sums[tile] = d[reg] + group / 2 * VM_WARP_LANES;
-    }
-  }
+  modifiers->types[0] == PTX_TYPE_F16 ? list_sums(c, d, f.column_groups, 1, addends, sums)
+                                      : list_sums(c, d, f.column_groups, 2, addends, sums);
   const unsigned bits = ptx_type_bits(modifiers->types[1]);
   tensor_multiply(&(tensor_product){.a_type = modifiers->types[1],
                                     .b_type = modifiers->types[2],

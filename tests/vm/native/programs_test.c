@@ -209,6 +209,8 @@ static const char *const OF_WHOLE_WARPS[] = {
     ("and.b32 T, B, 1; match.any.sync.b32 T, T, -1; bfind.u32 U, T; shfl.sync.idx.b32 R, A, U, 31, "
      "T;"),
     "shfl.sync.up.b32 T|P, A, 2, 0x1000, -1; selp.u32 R, T, B, P;",
+    ("mov.b64 D, {A, B}; cvt.rn.f64.s32 E, A; mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 "
+     "{D, E}, {E}, {D}, {D, E}; xor.b64 D, D, E; mov.b64 {T, U}, D; xor.b32 R, T, U;"),
     "mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {T, R}, {A}, {B}, {B, A};",
     ("mov.u32 T, A; mov.u32 U, B; mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {T, U}, "
      "{A, B}, {B}, {T, U}; mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {T, U}, {U, T}, {A}, "
