@@ -1,4 +1,5 @@
-"""Fits the weights of runtime/kernels/permute/cost.c to the times that time_plans printed.
+"""Fits the weights of runtime/kernels/permute/cost.c to the times that time_plans printed,
+or with --tables those of permute/tables/cost.c to the times that time_tables did.
 
     ./dev bazel run //bench/arrays:time_plans -- 100 150 32 > h100.csv
     python3 bench/arrays/fit_weights.py h100.csv [h200.csv ...]
@@ -16,15 +17,15 @@ import numpy
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
-HEADER = Path(__file__).resolve().parents[2] / "runtime/kernels/permute/cost.h"
+PLANNER = Path(__file__).resolve().parents[2] / "runtime/kernels/permute"
 COST, TIME, TERMS = 1, 2, slice(3, None)
 FOLDS = 5
 
 Array: TypeAlias = NDArray[numpy.float64]
 
 
-def term_names(enumeration: str) -> list[str]:
-    body = HEADER.read_text().split(f"}} {enumeration};")[0].rsplit("{", 1)[1]
+def term_names(header: Path, enumeration: str) -> list[str]:
+    body = header.read_text().split(f"}} {enumeration};")[0].rsplit("{", 1)[1]
     return re.findall(r"^ +([A-Z_]+),", body, re.MULTILINE)[:-1]
 
 
@@ -54,13 +55,16 @@ def loss(plans: Array, costs: Array) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Fit the permute planner's weights.")
     parser.add_argument("times", type=Path, nargs="+", help="what time_plans printed")
-    permutes = read_permutes(parser.parse_args().times)
+    parser.add_argument("--tables", action="store_true", help="the times are time_tables's")
+    args = parser.parse_args()
+    header = PLANNER / ("tables/cost.h" if args.tables else "cost.h")
+    permutes = read_permutes(args.times)
     if len(permutes) < FOLDS:
         parser.error(f"the files have fewer than {FOLDS} permutes")
     weights = iter(fit(permutes))
-    for table in ("block", "order"):
+    for table in ("stream", "cached") if args.tables else ("block", "order"):
         print(f"static const double {table}_weights[{table.upper()}_TERMS] = {{")
-        for name in term_names(f"{table}_term"):
+        for name in term_names(header, f"{table}_term"):
             print(f"    [{name}] = {next(weights):.3g},")
         print("};")
 

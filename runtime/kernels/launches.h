@@ -9,7 +9,7 @@
 
 #include "base/strbuf.h"
 
-enum { LAUNCH_MOST_KERNELS = 3, LAUNCH_MOST_PLAN_BYTES = 24 << 10 };
+enum { LAUNCH_MOST_KERNELS = 4, LAUNCH_MOST_PLAN_BYTES = 24 << 10 };
 
 // Less work than this is not worth a kernel for its shape.
 enum { LAUNCH_SPECIALISED_BYTES = 64 << 10 };
@@ -21,12 +21,14 @@ typedef struct kernel_family {
   size_t header_count;
 } kernel_family;
 
+typedef struct kernel_shape {
+  uint32_t blocks, threads, shared_bytes; // A kernel with no blocks is left out.
+  uint32_t cluster;                       // In blocks, or 0.
+} kernel_shape;
+
 typedef struct kernel_launch {
   ptxvm_function functions[LAUNCH_MOST_KERNELS];
-  struct {
-    uint32_t blocks, threads, shared_bytes; // A kernel with no blocks is left out.
-    uint32_t cluster;                       // In blocks, or 0.
-  } shapes[LAUNCH_MOST_KERNELS];
+  kernel_shape shapes[LAUNCH_MOST_KERNELS];
   uint64_t scratch_bytes; // Of device memory, which the caller provides.
   uint32_t plan_bytes;
   char plan[LAUNCH_MOST_PLAN_BYTES]; // The kernels' last argument, unless it is empty.

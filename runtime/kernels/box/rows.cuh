@@ -58,17 +58,27 @@ INLINE void copy_bytes(char *to, const char *from, int first, int end) {
   for (int i = first; i < end; i++) to[i] = from[i];
 }
 
-template <int Hint> INLINE void start_copy(int place, const char *from) {
+template <int Hint> INLINE void start_copy(int place, const char *from, bool wanted = true) {
 #if __CUDA_ARCH__ >= 800
-#define COPY(how) asm volatile("cp.async." how " [%0], [%1], 16;" : : "r"(place), "l"(from))
+#define COPY(how)                                                                                  \
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async." how " [%0], [%1], 16; }"       \
+               :                                                                                   \
+               : "r"(place), "l"(from), "r"(int(wanted)))
   if (Hint == BOX_NO_HINT) COPY("cg.shared.global");
   if (Hint == BOX_FETCH_128) COPY("cg.shared.global.L2::128B");
   if (Hint == BOX_FETCH_256) COPY("cg.shared.global.L2::256B");
   if (Hint == BOX_KEEP_NEAR) COPY("ca.shared.global");
 #undef COPY
 #else
-  *reinterpret_cast<uint4 *>(in_shared(place)) = *reinterpret_cast<const uint4 *>(from);
+  if (wanted) *reinterpret_cast<uint4 *>(in_shared(place)) = *reinterpret_cast<const uint4 *>(from);
 #endif
+}
+
+INLINE void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+  __syncthreads();
 }
 
 // A general kernel's lanes take a row in several passes, which should not share sectors.
@@ -113,7 +123,7 @@ INLINE void load_rows(const Box &box, int operand) {
 
 INLINE void prefetch(const char *at) { asm volatile("prefetch.global.L2 [%0];" : : "l"(at)); }
 
-// Writing part of a sector is slow unless L2 has just been asked for the rest.
+// Direct stores write a sector in several parts, which is slow unless L2 has the rest.
 INLINE void fetch_rows(const Box &box, int operand) {
   for_each_row<1>(box, operand, [&](i64 offset, int, int lane) {
     prefetch(box.data[operand] + offset +
@@ -121,20 +131,26 @@ INLINE void fetch_rows(const Box &box, int operand) {
   });
 }
 
+// A sector that is written in part waits in L2 for the rest, and then costs as much as several
+// whole ones. An atomic completes it at once, as no load does. This one changes nothing, and
+// touches only a word that lies within the row.
 INLINE void fetch_ends(const Box &box, int operand) {
+  const int span = box.stage(operand).span, cut = box.stage(operand).cut;
+  const u32 along = cut < 0 ? 0 : 1 << box.shape().cut_axes[cut];
   for_each_row<1>(box, operand, [&](i64 offset, int, int lane) {
-    const char *end = box.data[operand] + offset + (lane ? box.stage(operand).span : 0);
-    if (lane <= 1 && reinterpret_cast<u64>(end) % SECTOR != 0) prefetch(end - lane);
+    char *row = box.data[operand] + offset;
+    const int edge = (reinterpret_cast<u64>(row) + (lane ? span : 0)) % SECTOR;
+    if (lane > 1 || edge == 0 || along & (lane ? ~box.last : box.later)) return;
+    const int word = lane ? span - edge % 4 - 4 : -edge & 3;
+    if ((lane ? edge >= 4 : edge <= SECTOR - 4) && word >= 0 && word + 4 <= span)
+      asm volatile("red.global.or.b32 [%0], 0;" : : "l"(row + word));
   });
 }
 
 INLINE void load_inputs(const Box &box) {
   EACH_OPERAND(i) if (i >= OUTPUTS) load_rows(box, i);
   EACH_OPERAND(i) if (i < OUTPUTS && box.stage(i).method == BOX_DIRECT) fetch_rows(box, i);
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-  __syncthreads();
+  finish_copies();
   EACH_OPERAND(i) if (i < OUTPUTS && box.stage(i).hint == BOX_FETCH_ENDS) fetch_ends(box, i);
 }
 
@@ -200,7 +216,7 @@ INLINE void store_rows(const Box &box, int operand) {
       copy_bytes(data + offset, in_shared(place), 0, stage.span);
     });
   const Window window(box, operand);
-  const bool ends_apart = SPECIALISED && stage.hint == BOX_FETCH_ENDS;
+  const bool ends_apart = SPECIALISED && stage.hint == BOX_FETCH_ENDS && stage.cut < 0;
   for_each_row<2>(box, operand, [&](i64 offset, int place, int lane) {
     const int phase = reinterpret_cast<u64>(data + offset) & SECTOR - 1;
     char *to = data + offset - phase;

@@ -2,20 +2,14 @@
 #include "runtime/kernels/permute/plan.h"
 
 enum {
-  MOST_BYTES = 24 << 20, // Both sides fit L2, where a sector that is written in parts is cheap.
-  MOST_SCATTERED = 640 << 10, // Elements that a thread each moves sooner than boxes do, ...
-  MOST_IN_RUNS = 1 << 21,     // ... or if they are whole vectors, and neighbours on both sides.
+  MOST_BYTES = 24 << 20,    // Both sides fit L2, where a sector that is written in parts is cheap.
+  MOST_IN_PLANES = 1 << 22, // Elements that planes move sooner than tables do, ...
+  MOST_SCATTERED = 512 << 10, // ... and that a thread each does.
   FEWEST_PLANE_BYTES = 64 << 10,
 };
 
-static int64_t total_bytes(const permute_problem *problem) {
-  return permute_element_count(problem) * problem->element_bytes;
-}
-
 bool permute_plan_elements(permute_plan *plan, const permute_problem *problem) {
-  const bool in_runs = problem->element_bytes == PERMUTE_VECTOR_BYTES &&
-                       problem->axis[0].stride[PERMUTE_SOURCE] == PERMUTE_VECTOR_BYTES;
-  if (permute_element_count(problem) > (in_runs ? MOST_IN_RUNS : MOST_SCATTERED)) return false;
+  if (permute_element_count(problem) > MOST_SCATTERED) return false;
   *plan = (permute_plan){.threads = 256};
   for (int axis = 0; axis < problem->rank; axis++) plan->tile.extent[axis] = 1;
   permute_plan_order(plan, problem, (permute_order){PERMUTE_SOURCE, 0});
@@ -38,12 +32,13 @@ bool permute_plan_planes(permute_plan *plan, const permute_problem *problem) {
   int order[PERMUTE_MAX_AXES] = {0};
   permute_axis_order(problem, PERMUTE_SOURCE, order);
   const int across = order[0], size = problem->element_bytes;
-  if (across == 0 || total_bytes(problem) > MOST_BYTES ||
-      total_bytes(problem) < FEWEST_PLANE_BYTES ||
+  if (across == 0 || permute_total_bytes(problem) > MOST_BYTES ||
+      permute_total_bytes(problem) < FEWEST_PLANE_BYTES ||
       problem->axis[across].stride[PERMUTE_SOURCE] != size ||
       problem->axis[0].stride[PERMUTE_TARGET] != size)
     return false;
   const bool in_words = is_in_words(problem, across);
+  if (!in_words && permute_element_count(problem) > MOST_IN_PLANES) return false;
   const int columns = PERMUTE_PLANE_SIDE << in_words, rows = PERMUTE_PLANE_ROWS(size) << in_words;
   *plan = (permute_plan){
       .threads = PERMUTE_PLANE_THREADS,
@@ -61,6 +56,6 @@ bool permute_plan_planes(permute_plan *plan, const permute_problem *problem) {
   }
   if (in_words) arguments->element_bytes = PERMUTE_BYTES_IN_WORDS;
   // A tile's empty places cost instructions too, of which narrow elements have few to spare.
-  const double least_fill = in_words || size >= 4 ? 0.25 : size == 2 ? 0.33 : 0.7;
+  const double least_fill = in_words || size >= 4 ? 0.25 : size == 2 ? 0.5 : 0.7;
   return (double)permute_element_count(problem) >= least_fill * plan->blocks * rows * columns;
 }

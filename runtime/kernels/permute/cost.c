@@ -37,7 +37,7 @@ static const double order_weights[ORDER_TERMS] = {
     [FAR_TARGET_SCATTER] = 0.572, [FAR_SHARED_SECTORS] = 56.6,  [FAR_HALO_BYTES] = 0.302,
 };
 
-static double weighted_sum(const double *terms, const double *weights, int count) {
+double permute_weighted_sum(const double *terms, const double *weights, int count) {
   double sum = 0;
   for (int i = 0; i < count; i++) sum += terms[i] * weights[i];
   return sum;
@@ -48,20 +48,19 @@ int permute_shared_limit(const permute_device *device, int blocks) {
   return share < device->shared_per_block ? share : device->shared_per_block;
 }
 
-int permute_resident_blocks(const permute_plan *plan, const permute_device *device) {
-  const int by_threads = device->threads_per_multiprocessor / plan->threads;
-  const int by_shared =
-      device->shared_per_multiprocessor / (plan->tile.shared_bytes + SHARED_RESERVE);
+int permute_blocks_that_fit(int threads, int shared_bytes, const permute_device *device) {
+  const int by_threads = device->threads_per_multiprocessor / threads;
+  const int by_shared = device->shared_per_multiprocessor / (shared_bytes + SHARED_RESERVE);
   const int blocks = by_threads < by_shared ? by_threads : by_shared;
   return blocks > 1 ? blocks : 1;
 }
 
-static double array_bytes(const permute_problem *problem) {
-  return (double)permute_element_count(problem) * problem->element_bytes;
+int permute_resident_blocks(const permute_plan *plan, const permute_device *device) {
+  return permute_blocks_that_fit(plan->threads, plan->tile.shared_bytes, device);
 }
 
 static double mean_tile_bytes(const permute_tile *tile, const permute_problem *problem) {
-  return array_bytes(problem) / (double)permute_tile_count(tile, problem);
+  return (double)permute_total_bytes(problem) / (double)permute_tile_count(tile, problem);
 }
 
 // The steps along each axis that the first tiles cover, up to `bytes` of them or one at least.
@@ -77,7 +76,7 @@ static window first_tiles(const permute_plan *plan, const permute_problem *probl
   }
   double tiles = bytes / mean_tile_bytes(&plan->tile, problem);
   for (unsigned i = 0; i < plan->arguments.digit_count && tiles > 1; i++) {
-    const double taken = fmin(plan->arguments.digit[i].radix, tiles);
+    const double taken = fmin(plan->arguments.digit[i].base.radix, tiles);
     box.steps[plan->digit_axis[i]] *= taken;
     tiles /= taken;
   }
@@ -162,7 +161,7 @@ void permute_block_terms(const permute_plan *plan, const permute_problem *proble
   terms[ISSUE_PER_BLOCK] = issue / blocks;
   terms[STARVATION] = fmax(0, ENOUGH_IN_FLIGHT / (blocks * bytes) - 1);
   terms[RESIDENT_KIB] = blocks * bytes / 1024;
-  const double share = device->multiprocessors * bytes / array_bytes(problem);
+  const double share = device->multiprocessors * bytes / (double)permute_total_bytes(problem);
   terms[FEW_TILES] = plan->launch_bound ? fmax(0, ENOUGH_TILES * share - 1) : share;
 }
 
@@ -192,12 +191,12 @@ double permute_block_cost(const permute_plan *plan, const permute_problem *probl
                           const permute_device *device) {
   double terms[BLOCK_TERMS];
   permute_block_terms(plan, problem, device, terms);
-  return weighted_sum(terms, plan->launch_bound ? launch_bound_weights : block_weights,
-                      BLOCK_TERMS);
+  return permute_weighted_sum(terms, plan->launch_bound ? launch_bound_weights : block_weights,
+                              BLOCK_TERMS);
 }
 
 double permute_order_cost(const permute_plan *plan, const permute_problem *problem) {
   double terms[ORDER_TERMS];
   permute_order_terms(plan, problem, terms);
-  return weighted_sum(terms, order_weights, ORDER_TERMS);
+  return permute_weighted_sum(terms, order_weights, ORDER_TERMS);
 }

@@ -53,4 +53,8 @@ int permute_resident_blocks(const permute_plan *plan, const permute_device *devi
 // The most shared memory that a block can take if `blocks` of them are to fit.
 int permute_shared_limit(const permute_device *device, int blocks);
 
+int permute_blocks_that_fit(int threads, int shared_bytes, const permute_device *device);
+
+double permute_weighted_sum(const double *terms, const double *weights, int count);
+
 #endif

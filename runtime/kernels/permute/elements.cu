@@ -15,11 +15,9 @@ extern "C" __global__ void permute_elements(byte *target, const byte *source,
   for (int i = 0; i < PERMUTE_MAX_AXES; i++) {
     if (i == arguments.digit_count) break;
     const permute_digit &digit = arguments.digit[i];
-    unsigned outer = (__umulhi(index, digit.multiplier) + index) >> digit.shift;
-    unsigned step = index - outer * digit.radix;
+    const unsigned step = take_digit(index, digit.base);
     source += step * digit.source_step;
     target += step * digit.target_step;
-    index = outer;
   }
   switch (arguments.element_bytes) {
   case 1: copy_as<unsigned char>(target, source); break;

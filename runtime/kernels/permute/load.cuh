@@ -26,34 +26,37 @@ __device__ __forceinline__ void finish_copies() {
   __syncthreads();
 }
 
-// The distance from the tile's first byte in the source to just past its last.
-template <int AXIS = 0>
-__device__ __forceinline__ offset_t source_span(const Tile &tile, const long long *stride) {
+// How far the tile goes from its first element in the source, forwards or else backwards.
+template <bool FORWARDS, int AXIS = 0>
+__device__ __forceinline__ offset_t source_reach(const Tile &tile, const long long *stride) {
   constexpr Side side = Source::side();
   if constexpr (AXIS == side.axes) {
-    return ELEMENT_BYTES;
+    return FORWARDS ? ELEMENT_BYTES : 0;
   } else {
     constexpr int extent = side.extent[AXIS], cut = side.cut[AXIS];
     int steps = extent;
     if constexpr (cut != WHOLE) steps = min(extent, tile.remaining[cut]);
-    return (steps - 1) * (offset_t)stride[AXIS] + source_span<AXIS + 1>(tile, stride);
+    const offset_t step = stride[AXIS];
+    return (steps - 1) * (step > 0 == FORWARDS ? step : 0) +
+           source_reach<FORWARDS, AXIS + 1>(tile, stride);
   }
 }
 
-// A vector may overhang a run's end where the bytes there are other elements of the source.
+// A vector may overhang a run's end as long as it stays within the array.
 __device__ __forceinline__ void load_vectors(const Tile &tile, const permute_arguments &arguments,
                                              long long origin) {
   constexpr Side side = Source::side();
   const long long *stride = arguments.source_stride;
-  const long long dense_bytes = arguments.dense_source_bytes;
+  const bool may_overhang = arguments.high > 0;
   const int available = bytes_available<Source>(tile);
   const int length = min(available, RUN_BYTES<Source>);
   constexpr bool aligned = side.alignment >= VECTOR;
   const bool overhang_head =
-      aligned || continues_a_run<Source>(tile) || (dense_bytes && origin >= VECTOR);
+      aligned || continues_a_run<Source>(tile) ||
+      (may_overhang && origin + source_reach<false>(tile, stride) - VECTOR >= arguments.low);
   const bool overhang_tail =
       (aligned && length % VECTOR == 0) || available >= length + VECTOR ||
-      (dense_bytes && origin + source_span(tile, stride) + VECTOR <= dense_bytes);
+      (may_overhang && origin + source_reach<true>(tile, stride) + VECTOR <= arguments.high);
   const int lowest = overhang_head ? -VECTOR : 0;
   const int highest = overhang_tail ? length - 1 : length - VECTOR;
 

@@ -1,12 +1,11 @@
 // Numbers a plan's tiles, and fills in the kernel's arguments.
 #include "runtime/kernels/permute/plan.h"
 
-static void set_radix(permute_digit *digit, int64_t radix) {
+permute_radix permute_make_radix(int64_t radix) {
   unsigned shift = 0;
   while ((INT64_C(1) << shift) < radix) shift++;
-  digit->radix = (unsigned)radix;
-  digit->shift = shift;
-  digit->multiplier = (unsigned)((((INT64_C(1) << shift) - radix) << 32) / radix + 1);
+  return (permute_radix){(unsigned)radix,
+                         (unsigned)((((INT64_C(1) << shift) - radix) << 32) / radix + 1), shift};
 }
 
 // Appends a digit that takes `radix` steps of `tiles_per_step` tiles along an axis.
@@ -20,7 +19,7 @@ static void add_digit(permute_plan *plan, const permute_problem *problem, int ax
   digit->target_step = steps * problem->axis[axis].stride[PERMUTE_TARGET];
   const int cut = permute_tile_cut(&plan->tile, axis);
   if (cut >= 0) digit->cut_step[cut] = (unsigned)tiles_per_step;
-  set_radix(digit, radix);
+  digit->base = permute_make_radix(radix);
   plan->arguments.index_count *= (unsigned)radix;
 }
 
@@ -77,8 +76,7 @@ void permute_plan_order(permute_plan *plan, const permute_problem *problem, perm
   }
   for (int cut = 0; cut < tile->cut_count; cut++)
     arguments->cut_extent[cut] = problem->axis[tile->cut_axis[cut]].extent;
-  if (permute_is_dense(problem, PERMUTE_SOURCE))
-    arguments->dense_source_bytes = permute_element_count(problem) * problem->element_bytes;
+  permute_readable(problem, &arguments->low, &arguments->high);
   add_digits(plan, problem, order);
   plan->blocks = arguments->index_count;
 }

@@ -68,7 +68,7 @@ static ptxvm_status launch_copy(const checked_array *out, const checked_array *i
       .key = &problem,
       .key_bytes = sizeof problem,
       .planner = permute_plan_launch,
-      .bytes = (uint64_t)(permute_element_count(&problem) * problem.element_bytes),
+      .bytes = (uint64_t)permute_total_bytes(&problem),
   };
   kernel_launch launch;
   TRY(launch_find(out->context, &request, &launch));

@@ -126,8 +126,7 @@ static void keep_if_best(void *user, permute_plan *plan) {
 static bool start_plan(permute_plan *plan, const permute_problem *problem,
                        const permute_device *device, const int extent[PERMUTE_MAX_AXES],
                        bool halo) {
-  const int64_t bytes = permute_element_count(problem) * problem->element_bytes;
-  *plan = (permute_plan){.launch_bound = bytes < LAUNCH_BOUND_BYTES};
+  *plan = (permute_plan){.launch_bound = permute_total_bytes(problem) < LAUNCH_BOUND_BYTES};
   permute_tile_init(&plan->tile, problem, extent, halo);
   if (halo && plan->tile.halo == 0) return false;
   // With one block on a multiprocessor, nothing would load while it stores.

@@ -52,6 +52,8 @@ extern const permute_order permute_orders[PERMUTE_ORDER_CHOICES];
 bool permute_plan_planes(permute_plan *plan, const permute_problem *problem);
 bool permute_plan_elements(permute_plan *plan, const permute_problem *problem);
 
+permute_radix permute_make_radix(int64_t radix);
+
 // Fills in the blocks and arguments of a plan that has its tile.
 void permute_plan_order(permute_plan *plan, const permute_problem *problem, permute_order order);
 

@@ -86,13 +86,11 @@ extern "C" __global__ void __launch_bounds__(PERMUTE_PLANE_THREADS, 5)
 #pragma unroll 1
   for (unsigned i = 0; i < arguments.digit_count; i++) {
     const permute_digit &digit = arguments.digit[i];
-    const unsigned outer = (__umulhi(index, digit.multiplier) + index) >> digit.shift;
-    const unsigned step = index - outer * digit.radix;
+    const unsigned step = take_digit(index, digit.base);
     at.source += step * digit.source_step;
     at.target += step * digit.target_step;
     at.columns -= step * digit.cut_step[0];
     at.rows -= step * digit.cut_step[1];
-    index = outer;
   }
   switch (arguments.element_bytes) {
   case PERMUTE_BYTES_IN_WORDS: return turn_words(at);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/watching.h"
+
 static void remove_axis(permute_problem *problem, int index) {
   problem->rank--;
   for (int i = index; i < problem->rank; i++) problem->axis[i] = problem->axis[i + 1];
@@ -101,13 +103,26 @@ void permute_axis_order(const permute_problem *problem, permute_side side,
   }
 }
 
-bool permute_is_dense(const permute_problem *problem, permute_side side) {
-  int order[PERMUTE_MAX_AXES];
+int permute_list_run(const permute_problem *problem, permute_side side, int order[PERMUTE_MAX_AXES],
+                     int64_t *bytes) {
   permute_axis_order(problem, side, order);
-  int64_t bytes = problem->element_bytes;
-  for (int i = 0; i < problem->rank; i++) {
-    if (problem->axis[order[i]].stride[side] != bytes) return false;
-    bytes *= problem->axis[order[i]].extent;
+  int64_t run = problem->element_bytes;
+  int count = 0;
+  while (count < problem->rank && problem->axis[order[count]].stride[side] == run)
+    run *= problem->axis[order[count++]].extent;
+  if (bytes) *bytes = run;
+  return count;
+}
+
+bool permute_readable(const permute_problem *problem, long long *low, long long *high) {
+  long long bytes = problem->element_bytes;
+  *low = 0, *high = bytes;
+  for (const permute_axis *axis = problem->axis; axis < problem->axis + problem->rank; axis++) {
+    const int64_t stride = axis->stride[PERMUTE_SOURCE];
+    *(stride < 0 ? low : high) += (axis->extent - 1) * stride;
+    if (stride != 0) bytes *= axis->extent;
   }
-  return true;
+  if (*high - *low == bytes || !environment_asks_to_check()) return true;
+  *low = *high = 0;
+  return false;
 }

@@ -32,12 +32,22 @@ void permute_simplify(permute_problem *problem, uint64_t first[PERMUTE_SIDES]);
 
 int64_t permute_element_count(const permute_problem *problem);
 
+static inline int64_t permute_total_bytes(const permute_problem *problem) {
+  return permute_element_count(problem) * problem->element_bytes;
+}
+
 // Lists the axes from the shortest stride on one side to the longest.
 void permute_axis_order(const permute_problem *problem, permute_side side,
                         int order[PERMUTE_MAX_AXES]);
 
-// Whether one side's elements follow each other from its first with no gap.
-bool permute_is_dense(const permute_problem *problem, permute_side side);
+// Lists them so too, and returns how many of the first follow each other with no gap. `bytes`, if
+// not NULL, gets the length of that run.
+int permute_list_run(const permute_problem *problem, permute_side side, int order[PERMUTE_MAX_AXES],
+                     int64_t *bytes);
+
+// Loads may take in any of the source's bytes from `*low` up to `*high`. False, with both 0, if
+// they must keep to its elements, because it has gaps that the checker would see them read.
+bool permute_readable(const permute_problem *problem, long long *low, long long *high);
 
 // The largest power of two, up to `limit`, that divides `value`.
 static inline int permute_alignment_of(uint64_t value, int limit) {

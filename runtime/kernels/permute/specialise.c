@@ -70,13 +70,14 @@ static void append_arguments(macro_text *out, const permute_arguments *arguments
   for (int i = 0; i < PERMUTE_MAX_AXES; i++) append(out, "%lld,", arguments->source_stride[i]);
   append(out, "},{");
   for (int i = 0; i < PERMUTE_MAX_AXES; i++) append(out, "%lld,", arguments->target_stride[i]);
-  append(out, "},{%lld,%lld},%lld,%u,%u,%u,{", arguments->cut_extent[0], arguments->cut_extent[1],
-         arguments->dense_source_bytes, arguments->element_bytes, arguments->digit_count,
-         arguments->index_count);
+  append(out, "},{%lld,%lld},%lld,%lld,%u,%u,%u,{", arguments->cut_extent[0],
+         arguments->cut_extent[1], arguments->low, arguments->high, arguments->element_bytes,
+         arguments->digit_count, arguments->index_count);
   for (unsigned i = 0; i < arguments->digit_count; i++) {
     const permute_digit *digit = &arguments->digit[i];
-    append(out, "{%lld,%lld,%u,%u,%u,{%u,%u}},", digit->source_step, digit->target_step,
-           digit->radix, digit->multiplier, digit->shift, digit->cut_step[0], digit->cut_step[1]);
+    append(out, "{%lld,%lld,{%u,%u,%u},{%u,%u}},", digit->source_step, digit->target_step,
+           digit->base.radix, digit->base.multiplier, digit->base.shift, digit->cut_step[0],
+           digit->cut_step[1]);
   }
   append(out, "}}\n");
 }

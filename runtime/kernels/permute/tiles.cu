@@ -31,14 +31,11 @@ __device__ __forceinline__ void move_block(byte *target, const byte *source,
 #pragma unroll
   for (int i = 0; i < DIGITS; i++) {
     const permute_digit &digit = arguments.digit[i];
-    unsigned outer =
-        i + 1 < DIGITS ? (__umulhi(index, digit.multiplier) + index) >> digit.shift : 0;
-    unsigned step = index - outer * digit.radix;
+    const unsigned step = i + 1 < DIGITS ? take_digit(index, digit.base) : index;
     source_origin += step * digit.source_step;
     target_origin += step * digit.target_step;
 #pragma unroll
     for (int cut = 0; cut < PERMUTE_MAX_CUTS; cut++) along[cut] += step * digit.cut_step[cut];
-    index = outer;
   }
 
 #ifdef ARGUMENTS

@@ -1,5 +1,5 @@
 // Properties of the planner that need no device, at sizes that no test could run.
-#include "runtime/kernels/permute/plan.h"
+#include "runtime/kernels/permute/tables/plan.h"
 #include "tests/runtime/kernels/permute/cases.h"
 #include "tests/support/support.h"
 
@@ -36,7 +36,7 @@ Test(planner, elements_are_as_wide_as_alignment_allows) {
   cr_assert_eq(simplified(&test).axis[0].extent, 48);
 }
 
-static void check_division(const permute_digit *digit, uint32_t n) {
+static void check_division(const permute_radix *digit, uint32_t n) {
   const uint32_t high = (uint32_t)((uint64_t)n * digit->multiplier >> 32);
   cr_assert_eq((high + n) >> digit->shift, n / digit->radix);
 }
@@ -49,8 +49,8 @@ static void check_plan(const permute_problem *problem, const permute_device *dev
   cr_assert(plan.blocks >= permute_tile_count(&plan.tile, problem) && plan.blocks <= INT32_MAX);
   cr_assert_leq(plan.arguments.digit_count, PERMUTE_MAX_DIGITS);
   for (unsigned i = 0; i < plan.arguments.digit_count; i++) {
-    check_division(&plan.arguments.digit[i], plan.arguments.digit[i].radix - 1);
-    check_division(&plan.arguments.digit[i], INT32_MAX);
+    check_division(&plan.arguments.digit[i].base, plan.arguments.digit[i].base.radix - 1);
+    check_division(&plan.arguments.digit[i].base, INT32_MAX);
   }
   char source[PERMUTE_SOURCE_SIZE];
   permute_plan_source(&plan, problem, source);
@@ -65,6 +65,43 @@ Test(planner, every_layout_and_size_gets_a_plan_within_the_limits) {
     const permute_problem problem = simplified(&test);
     check_plan(&problem, i % 2 ? &hopper : &turing);
   }
+}
+
+static void check_table(const permute_problem *problem, const permute_device *device) {
+  table_plan plan;
+  if (!table_make_plan(&plan, problem, device)) return;
+  const table_arguments *arguments = &plan.arguments;
+  cr_assert_leq(plan.shared_bytes, device->shared_per_block);
+  cr_assert(plan.blocks > 0 && plan.blocks <= INT32_MAX);
+  cr_assert_leq(1 << arguments->lane_shift, plan.threads);
+  cr_assert_geq(arguments->pitch, (int)arguments->vectors * PERMUTE_VECTOR_BYTES);
+  cr_assert_leq(arguments->source.reach_rows * arguments->pitch, UINT16_MAX, "a place is 16 bits");
+  cr_assert_geq((double)plan.blocks * arguments->target.reach_rows * arguments->target.part_bytes,
+                (double)permute_total_bytes(problem));
+  for (int i = 0; i < arguments->end_digit; i++)
+    check_division(&arguments->digit[i].base, INT32_MAX);
+}
+
+Test(planner, tables_keep_within_the_limits) {
+  uint64_t seed = 3;
+  for (int i = 0; i < 3000; i++) {
+    const uint64_t bytes = UINT64_C(1) << random_between(&seed, 19, 38);
+    const permute_case test = random_case(&seed, bytes, (case_layout)(i % 3));
+    const permute_problem problem = simplified(&test);
+    check_table(&problem, i % 2 ? &hopper : &turing);
+  }
+}
+
+Test(planner, a_table_cuts_its_runs_across_short_axes) {
+  const permute_case test =
+      dense_case(PTXVM_DTYPE_U8, 8, (uint64_t[]){11, 13, 11, 13, 11, 13, 11, 13},
+                 (int[]){7, 6, 5, 4, 3, 2, 1, 0});
+  const permute_problem problem = simplified(&test);
+  table_plan plan;
+  cr_assert(table_make_plan(&plan, &problem, &hopper));
+  cr_assert_geq(plan.arguments.source.part_bytes, 96);
+  cr_assert_eq(plan.arguments.target.part_bytes % PERMUTE_SECTOR_BYTES, 0);
+  cr_assert_eq(plan.arguments.target.reach_bytes - plan.arguments.target.part_bytes, 31);
 }
 
 Test(planner, large_dense_arrays_move_in_vectors_along_long_runs) {

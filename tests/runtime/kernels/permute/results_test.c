@@ -59,7 +59,7 @@ static void check_general_cases(uint64_t count, uint64_t least_bytes) {
 
 Test(permute, planes_and_elements_of_any_layout) { check_general_cases(60, 128 << 10); }
 
-Test(permute, boxes_of_any_layout) { check_general_cases(15, 3 << 20); }
+Test(permute, tables_and_boxes_of_any_layout) { check_general_cases(15, 3 << 20); }
 
 // Neither extent is a whole number of tiles. The first bytes move as words.
 Test(permute, planes_of_each_size) {
@@ -72,16 +72,50 @@ Test(permute, planes_of_each_size) {
   }
 }
 
-// No box of the usual size has long rows on both sides of these.
+static const ptxvm_dtype each_size[] = {PTXVM_DTYPE_U8, PTXVM_DTYPE_F16, PTXVM_DTYPE_F32,
+                                        PTXVM_DTYPE_F64, PTXVM_DTYPE_C128};
+
+// Too many elements for a thread each. The arrays start inside sectors.
+static void check_table(ptxvm_dtype dtype, uint32_t rank, const uint64_t *shape, const int *axes) {
+  permute_case test = dense_case(dtype, rank, shape, axes);
+  test.in.offset = 3 * ptxvm_dtype_size(dtype), test.in_bytes += test.in.offset;
+  test.out.offset = ptxvm_dtype_size(dtype), test.out_bytes += test.out.offset;
+  check_case(general, &test, 1);
+}
+
+Test(permute, tables_whose_runs_share_no_axis) {
+  for (size_t i = 0; i < COUNT_OF(each_size); i++)
+    check_table(each_size[i], 6, (uint64_t[]){11, 7, 13, 9, 7, 9}, (int[]){5, 4, 3, 2, 1, 0});
+}
+
+Test(permute, tables_whose_runs_share_inner_axes) {
+  for (size_t i = 0; i < 3; i++) {
+    check_table(each_size[i], 5, (uint64_t[]){31, 23, 37, 5, 5}, (int[]){2, 1, 0, 4, 3});
+    check_table(each_size[i], 4, (uint64_t[]){45, 19, 61, 11}, (int[]){2, 1, 0, 3});
+  }
+}
+
+Test(permute, tables_that_fold_a_long_run) {
+  for (size_t i = 0; i < 3; i++) {
+    check_table(each_size[i], 2, (uint64_t[]){7, 80021}, (int[]){1, 0});
+    check_table(each_size[i], 3, (uint64_t[]){5, 40009, 3}, (int[]){2, 1, 0});
+  }
+}
+
+// A source with gaps keeps to boxes, and none of the usual size has long rows on both sides here.
 Test(permute, the_largest_boxes) {
-  const permute_case test = dense_case(PTXVM_DTYPE_U8, 6, (uint64_t[]){123, 2, 5, 17, 13, 133},
-                                       (int[]){1, 5, 3, 0, 2, 4});
+  permute_case test = dense_case(PTXVM_DTYPE_U8, 6, (uint64_t[]){123, 2, 5, 17, 13, 133},
+                                 (int[]){1, 5, 3, 0, 2, 4});
+  for (int axis = 0; axis < 6; axis++) test.in.strides[axis] *= 2;
+  test.in_bytes = 2 * test.in_bytes - 1;
   check_case(general, &test, 1);
 }
 
 // Their ends lie inside sectors, beside bytes that must stay.
 Test(permute, short_padded_rows) {
-  for (uint64_t width = 41; width < 200; width += 44) {
+  static const uint64_t widths[] = {41, 85, 129, 173, 611, 1801};
+  for (const uint64_t *next = widths; next < widths + COUNT_OF(widths); next++) {
+    const uint64_t width = *next;
     permute_case test = dense_case(PTXVM_DTYPE_U8, 2, (uint64_t[]){width, 1700}, (int[]){1, 0});
     test.out.strides[0] = (int64_t)width + 6;
     test.out.strides[1] = 1;
