@@ -7,10 +7,11 @@ enum {
   SHORTEST_ROW_BYTES = 1024,
   SHORTEST_COLUMN = 128,
   LINE_BYTES = 128,
-  WORD_BYTES = 4,          // What a thread loads of the largest input, at the least.
-  NARROWEST_BYTES = 256,   // Of a box, if its rows are whole lines.
-  STREAMING_BLOCKS = 528,  // Four on each of an H100's multiprocessors. More drift apart.
-  FEWEST_BLOCKS = 440,     // That keep the memory busy.
+  WORD_BYTES = 4,         // What a thread loads of the largest input, at the least.
+  NARROWEST_BYTES = 256,  // Of a box, if its rows are whole lines.
+  STREAMING_BLOCKS = 528, // Four on each of an H100's multiprocessors. More drift apart.
+  FEWEST_BLOCKS = 440,    // That keep the memory busy.
+  FEWEST_BRIEF_BLOCKS = 256,
   BRIEF_BYTES = 256 << 20, // For less work, a second kernel would cost more than fewer blocks do.
 };
 
@@ -58,10 +59,15 @@ static int choose_width(const box_draft *draft, int abreast, uint64_t *boxes) {
   }
 }
 
-static uint64_t count_splits(const layout *all, uint64_t boxes) {
+// The last blocks of brief work would leave the memory idle, so its splits share their boxes evenly
+// if they can.
+static uint64_t count_splits(const layout *all, uint64_t boxes, uint64_t depth) {
   const uint64_t clustered = min_u64(BOX_CLUSTERED_BLOCKS / boxes, BOX_MOST_CLUSTER);
-  if (layout_total_bytes(all) <= BRIEF_BYTES && 2 * clustered * boxes >= BOX_CLUSTERED_BLOCKS)
+  if (layout_total_bytes(all) <= BRIEF_BYTES && 2 * clustered * boxes >= BOX_CLUSTERED_BLOCKS) {
+    for (uint64_t even = clustered; even * boxes >= FEWEST_BRIEF_BLOCKS; even--)
+      if (depth % even == 0) return even;
     return clustered;
+  }
   const uint64_t splits = STREAMING_BLOCKS / boxes;
   return splits * boxes >= FEWEST_BLOCKS ? splits : BOX_DEVICE_BLOCKS / boxes;
 }
@@ -95,7 +101,7 @@ bool box_choose_columns(box_draft *draft, int64_t budget, box_march *way) {
   }
   draft->size = box_sizes;
   draft->shape.abreast = abreast;
-  draft->splits = count_splits(all, boxes);
+  draft->splits = count_splits(all, boxes, ceil_div(all->extents[down], rows));
   return true;
 }
 

@@ -29,16 +29,23 @@ template <class Op, class Out> struct Reduction {
   Cell *scratch, *carry;
   reduce_part part;
 
+  // Calls visit(place) for each of this thread's places in the slab, or the first of those abreast.
+  template <class Visit> INLINE static void each_place(const Box &box, Visit visit) {
+#pragma unroll(short_marches() ? 4 : 1)
+    for (u32 round = 0; round < box.shape().slab.total; round += BOX_THREADS * ABREAST) {
+      const u32 place = round + threadIdx.x * ABREAST;
+      if (place < box.shape().slab.total) visit(place);
+    }
+  }
+
   // Calls finish(place, offset of the output, cell) for each of this thread's marches. Those that
   // are abreast go in step.
   template <class Compute, class Finish>
   INLINE void march(const Box &box, Compute compute, Finish finish) const {
     constexpr int batch = 2 * BATCH;
-#pragma unroll(short_marches() ? 4 : 1)
-    for (u32 place = threadIdx.x * ABREAST; place < box.shape().slab.total;
-         place += BOX_THREADS * ABREAST) {
+    each_place(box, [&](u32 place) {
       Cursor at(box, place);
-      if (!at.owned || at.steps <= 0) continue;
+      if (!at.owned || at.steps <= 0) return;
       const i64 first = part.first_index + at.offsets[INDEX], output = at.offsets[0];
       typename Op::Local locals[ABREAST];
       EACH_COLUMN(column) locals[column] = Op::start();
@@ -56,7 +63,7 @@ template <class Op, class Out> struct Reduction {
       if (at.steps >= 1) take(1);
       EACH_COLUMN(column)
       finish(place + column, output, Op::to_cell(locals[column], first, at.hop(INDEX)));
-    }
+    });
   }
 
   // Joins `count` cells, `stride` apart, into the first, four at a time. Every thread takes part,
@@ -119,10 +126,9 @@ template <class Op, class Out> struct Reduction {
       split = grid.clustered ? blockIdx.x - high * low : high;
     }
     box.move(kept, 0, shape.kept_cuts);
-#pragma unroll 1
-    for (u32 place = threadIdx.x; !shape.alone && place < shape.slab.total; place += BOX_THREADS)
-      cells[place] = Op::empty();
-    if (STREAMS) __syncthreads();
+    each_place(box, [&](u32 place) {
+      if (!shape.alone) EACH_COLUMN(column) cells[place + column] = Op::empty();
+    });
 #pragma unroll 1
     for (u32 number = split; number < grid.reduced_boxes; number += grid.splits) {
       Box here = box;
@@ -176,7 +182,7 @@ template <class Op, class Out> struct Reduction {
           joined = Op::join(joined, *static_cast<Cell *>(__cluster_map_shared_rank(own, other)));
       deliver_numbered(box, output, joined);
     }
-    __cluster_barrier_arrive();
+    __cluster_barrier_arrive_relaxed(); // Any other would wait for the results to reach memory.
     __cluster_barrier_wait();
 #endif
   }
