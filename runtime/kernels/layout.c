@@ -133,6 +133,26 @@ bool layout_is_minor(const layout *all, int number) {
   return layout_operand_bytes(all, number) <= layout_total_bytes(all) / 64;
 }
 
+unsigned layout_far_repeats(const layout *all) {
+  enum { KEPT_BYTES = 16 << 20, LEAST_SHARE = 32 };
+  uint64_t steps[LAYOUT_MOST_OPERANDS]; // Each operand's bytes in a step of the axis.
+  for (int i = 0; i < all->count; i++)
+    steps[i] = all->operands[i].role == OPERAND_INDEX ? 0 : all->operands[i].size;
+  unsigned axes = 0;
+  for (int axis = 0; axis < all->rank; axis++) {
+    uint64_t total = 0, repeated = 0;
+    for (int i = 0; i < all->count; i++) {
+      total += steps[i];
+      if (all->operands[i].strides[axis] == 0)
+        repeated += steps[i];
+      else
+        steps[i] *= (uint64_t)all->extents[axis];
+    }
+    if (total > KEPT_BYTES && repeated > total / LEAST_SHARE) axes |= 1U << axis;
+  }
+  return axes;
+}
+
 int layout_largest_input(const layout *all) {
   int largest = 0;
   for (int i = 1; i < all->count; i++)

@@ -65,6 +65,10 @@ uint64_t layout_total_bytes(const layout *all);
 // Whether an operand is so small beside the rest that it stays in the L2 cache, as a broadcast row.
 bool layout_is_minor(const layout *all, int number);
 
+// The axes, a bit for each, along which an input repeats too seldom for the L2 cache to keep it, if
+// the work goes through its axes in order.
+unsigned layout_far_repeats(const layout *all);
+
 // The number of the input with the most bytes, or 0 if there is none.
 int layout_largest_input(const layout *all);
 

@@ -23,8 +23,9 @@ extern const box_size box_sizes[BOX_SIZES];
 typedef struct box_draft {
   layout all;
   int cell_bytes;
-  bool is_general;   // For a general kernel alone. A reduction's two kernels have one plan.
-  int largest_input; // Or 0, if there is none.
+  bool is_general;      // For a general kernel alone. A reduction's two kernels have one plan.
+  int largest_input;    // Or 0, if there is none.
+  unsigned far_repeats; // A map's layout_far_repeats.
   int orders[LAYOUT_MOST_OPERANDS][BOX_AXES]; // Each operand's axes, from its shortest stride.
   // Of each operand's traffic, or 0 if it has no rows. A reduction's first is for its cells.
   double weights[LAYOUT_MOST_OPERANDS];

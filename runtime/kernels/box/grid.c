@@ -17,28 +17,39 @@ static int row_cut(const box_draft *draft, int number) {
   return -1;
 }
 
-// Blocks go first along the axes that cut the operands' rows, since neighbours there share lines,
-// which the L2 cache keeps only briefly. For the same reason a long one waits for the short ones.
+static void add_cut(box_draft *draft, int axis, unsigned *taken) {
+  if (axis < 0 || *taken >> axis & 1 || box_count_along(draft, axis) <= 1) return;
+  *taken |= 1U << axis;
+  draft->shape.cut_axes[draft->shape.cuts++] = axis;
+}
+
+// If neighbours along the last of these cuts would be too far apart, the long ones go last.
+static void keep_near(const box_draft *draft, int *axes, int count) {
+  double distance = 1;
+  for (int i = 0; i + 1 < count; i++) distance *= (double)box_count_along(draft, axes[i]);
+  for (int i = 1; i < count && distance > NEAR_BOXES; i++) {
+    const int axis = axes[i];
+    int at = i;
+    for (; at > 0 && box_count_along(draft, axes[at - 1]) > box_count_along(draft, axis); at--)
+      axes[at] = axes[at - 1];
+    axes[at] = axis;
+  }
+}
+
+// Blocks go first along the axes where a large input repeats, and those that cut the operands'
+// rows. Neighbours there share lines, which the L2 cache keeps only briefly.
 static void list_cuts(box_draft *draft, bool reduced) {
   const layout *all = &draft->all;
   box_shape *shape = &draft->shape;
   unsigned taken = reduced ? ~all->reduced : all->reduced;
   const int first = shape->cuts;
-  for (int i = all->reduced ? 1 : 0; i < all->count; i++) {
-    const int axis = layout_is_minor(all, i) ? -1 : row_cut(draft, i);
-    if (axis < 0 || taken >> axis & 1) continue;
-    taken |= 1U << axis;
-    const int64_t far = (int64_t)max_u64(NEAR_BOXES, box_count_along(draft, axis));
-    int at = shape->cuts++;
-    for (; at > first && box_count_along(draft, shape->cut_axes[at - 1]) > far; at--)
-      shape->cut_axes[at] = shape->cut_axes[at - 1];
-    shape->cut_axes[at] = axis;
-  }
-  for (int i = 0; i < all->rank; i++) {
-    const int axis = draft->orders[all->reduced ? draft->largest_input : 0][i];
-    if (!(taken >> axis & 1) && box_count_along(draft, axis) > 1)
-      shape->cut_axes[shape->cuts++] = axis;
-  }
+  for (int axis = 0; axis < all->rank; axis++)
+    if (draft->far_repeats >> axis & 1) add_cut(draft, axis, &taken);
+  for (int i = all->reduced ? 1 : 0; i < all->count; i++)
+    if (!layout_is_minor(all, i)) add_cut(draft, row_cut(draft, i), &taken);
+  keep_near(draft, shape->cut_axes + first, shape->cuts - first);
+  for (int i = 0; i < all->rank; i++)
+    add_cut(draft, draft->orders[all->reduced ? draft->largest_input : 0][i], &taken);
 }
 
 // More blocks fill the device and even out its last moments, but each writes its partial results.

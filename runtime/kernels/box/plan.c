@@ -10,6 +10,7 @@
 enum {
   VECTOR = BOX_VECTOR_BYTES,
   SECTOR = BOX_SECTOR_BYTES,
+  SHORTEST_RAGGED_RUN = 72,     // Of words, that is worth staging.
   SHARED_BUDGET = 40 << 10,     // BOX_RESIDENT blocks fit a multiprocessor of an H100.
   SMALLEST_BUDGET = 4 << 10,    // For work that cannot fill the device with larger boxes.
   MOST_SHARED_BYTES = 48 << 10, // What any device gives a block.
@@ -55,8 +56,8 @@ static bool stores_directly(const box_draft *draft) {
     run *= all->extents[order[inner++]];
   int64_t bits = out->phase | run;
   for (int i = inner; i < all->rank; i++) bits |= out->strides[order[i]];
-  const int sectors = bits % SECTOR == 0 ? 1 : out->size < 4 ? 2 : 3;
-  return !all->reduced && run < sectors * SECTOR;
+  const int shortest_ragged = out->size < 4 ? 2 * SECTOR : SHORTEST_RAGGED_RUN;
+  return !all->reduced && run < (bits % SECTOR == 0 ? SECTOR : shortest_ragged);
 }
 
 static void permute_ints(int *values, const int *list, int rank) {
@@ -65,10 +66,15 @@ static void permute_ints(int *values, const int *list, int rank) {
   for (int axis = 0; axis < rank; axis++) values[axis] = old[list[axis]];
 }
 
+static unsigned permute_bits(unsigned old, const int *list, int rank) {
+  unsigned bits = 0;
+  for (int axis = 0; axis < rank; axis++) bits |= (old >> list[axis] & 1) << axis;
+  return bits;
+}
+
 // Numbers the axes in the slab's order, so that the kernel walks them with no table between.
 static void renumber_axes(box_draft *draft, const int *list) {
   layout *all = &draft->all;
-  const uint32_t reduced = all->reduced;
   permute_ints(draft->extents, list, all->rank);
   permute_ints(draft->steps, list, all->rank);
   for (int i = 0; i <= all->count; i++) {
@@ -76,8 +82,8 @@ static void renumber_axes(box_draft *draft, const int *list) {
     memcpy(old, values, sizeof old);
     for (int axis = 0; axis < all->rank; axis++) values[axis] = old[list[axis]];
   }
-  all->reduced = 0;
-  for (int axis = 0; axis < all->rank; axis++) all->reduced |= (reduced >> list[axis] & 1) << axis;
+  all->reduced = permute_bits(all->reduced, list, all->rank);
+  draft->far_repeats = permute_bits(draft->far_repeats, list, all->rank);
   order_axes(draft);
 }
 
@@ -245,6 +251,7 @@ ptxvm_status box_plan_launch(const layout *all, int cell_bytes, const ptxvm_devi
   draft->cell_bytes = cell_bytes;
   draft->is_general = !specialised && !all->reduced;
   draft->largest_input = layout_largest_input(all);
+  draft->far_repeats = all->reduced ? 0 : layout_far_repeats(all);
   plan_box(draft, device);
   if (specialised && draft->shape.abreast) box_stream_columns(draft);
   for (int i = 0; !specialised && i < all->count; i++) box_share_rows(draft, i);

@@ -8,6 +8,7 @@
 // traffic, with weights that were fitted to the general kernel's odd permutes on an H100.
 enum { INPUT_ROW_COST = 12, OUTPUT_ROW_COST = 10, RAGGED_ROW_COST = 90 };
 enum { CROWDED_ROW_BYTES = 220 }; // Ragged ends cost twice as much in rows this short.
+enum { SHORT_ROW_BYTES = 64 };    // What L2 fetches for any row.
 enum { INPUT_ROW_WORK = 38, THREAD_WORK = 30 };
 #define REPEAT_COST 0.2 // Of an element that two boxes hold, beside its traffic.
 #define ACCESS_WORK 0.18
@@ -32,7 +33,8 @@ typedef struct box_search {
 
 static double row_cost(const box_draft *draft, int number, const int *extents,
                        const footprint *print, double *growth) {
-  if (draft->all.operands[number].role != OPERAND_OUTPUT) return INPUT_ROW_COST;
+  if (draft->all.operands[number].role != OPERAND_OUTPUT)
+    return fmax(INPUT_ROW_COST, (double)(SHORT_ROW_BYTES - print->span));
   const row_ends ends = box_find_ends(draft, number, extents, print);
   double share = ends.ragged;
   if (ends.halo) {
@@ -83,21 +85,23 @@ static void start_with_rows(const box_draft *draft, double bytes, int *extents) 
   }
 }
 
-// Gives the rest of the room to one input's rows.
-static verdict fill(const box_search *search, int input, int *extents) {
+// Lengthens one input's rows, and leaves as many others the room to grow by the same factor.
+static verdict fill(const box_search *search, int input, int others, int *extents) {
   const layout *all = &search->draft->all;
   verdict kept = judge(search, extents);
-  for (int i = 0; i < all->rank && kept.fill <= 1; i++) {
+  const double limit = pow(kept.fill, others / (others + 1.0));
+  for (int i = 0; i < all->rank && kept.fill <= limit; i++) {
     const int axis = search->draft->orders[input][i], old = extents[axis];
     const int64_t whole = all->extents[axis];
     for (int64_t wanted = (int64_t)min_u64(whole, BOX_MOST_ELEMENTS); wanted > old;) {
       extents[axis] = (int)ceil_div(whole, ceil_div(whole, wanted));
       const verdict grown = judge(search, extents);
-      if (grown.fill <= 1) {
+      if (grown.fill <= limit) {
         kept = grown;
         break;
       }
-      wanted = old + (int64_t)((extents[axis] - old) * (1 - kept.fill) / (grown.fill - kept.fill));
+      wanted =
+          old + (int64_t)((extents[axis] - old) * (limit - kept.fill) / (grown.fill - kept.fill));
       extents[axis] = old;
     }
     if (extents[axis] < whole) break;
@@ -105,12 +109,28 @@ static verdict fill(const box_search *search, int input, int *extents) {
   return kept;
 }
 
+static bool is_major_input(const box_draft *draft, int number) {
+  return draft->all.operands[number].role == OPERAND_INPUT && draft->weights[number] == 1;
+}
+
+// Other inputs whose rows are short take their shares of the room before this one takes the rest.
+static verdict share_room(const box_search *search, int input, int *extents) {
+  const box_draft *draft = search->draft;
+  int needy[LAYOUT_MOST_OPERANDS], count = 0;
+  for (int i = 0; i < draft->all.count; i++)
+    if (i != input && is_major_input(draft, i) &&
+        box_footprint(draft, i, extents).span < SHORT_ROW_BYTES)
+      needy[count++] = i;
+  for (int i = 0; i < count; i++) fill(search, needy[i], count - i, extents);
+  return fill(search, input, 0, extents);
+}
+
 static void try_rows(box_search *search, int input) {
   box_draft *draft = search->draft;
   int extents[BOX_AXES] = {0};
   for (size_t i = 0; i < COUNT_OF(row_bytes); i++) {
     start_with_rows(draft, row_bytes[i], extents);
-    const verdict found = fill(search, input, extents);
+    const verdict found = share_room(search, input, extents);
     if (found.fill > 1 || found.time >= search->best_time) continue;
     search->best_time = found.time;
     memcpy(draft->extents, extents, sizeof extents);
@@ -127,6 +147,6 @@ void box_search_extents(box_draft *draft, int sizes) {
     search.best_time *= WORTH_A_CHANGE;
     if (search.best_time < CLOSE_TO_A_COPY * grown.traffic) return;
     for (int i = 0; i < all->count; i++)
-      if (all->operands[i].role == OPERAND_INPUT && draft->weights[i] == 1) try_rows(&search, i);
+      if (is_major_input(draft, i)) try_rows(&search, i);
   }
 }

@@ -6,6 +6,7 @@
 enum { VECTOR = BOX_VECTOR_BYTES, SECTOR = BOX_SECTOR_BYTES, LINE = 128, LONG_ROW_BYTES = 2048 };
 
 enum { MOST_PASSES = 12 };
+enum { MOST_NEAR_BYTES = 128 << 10 }; // More would only push each other out of L1.
 enum { ROW_COST = 50, DIGIT_COST = 8, VECTOR_COST = 8 }; // In instructions.
 
 // What the start of each row of each box is a multiple of, up to `limit`.
@@ -56,12 +57,13 @@ static int64_t whole_run(const box_draft *draft, int number, int gap) {
 
 static box_hint choose_hint(const box_draft *draft, int number, int alignment) {
   const int span = draft->stages[number].span;
+  const int64_t run = whole_run(draft, number, 1);
   if (draft->all.operands[number].role == OPERAND_OUTPUT)
-    return (alignment | span) % SECTOR && span < LONG_ROW_BYTES &&
-                   whole_run(draft, number, 1) == span
-               ? BOX_FETCH_ENDS
-               : BOX_NO_HINT;
-  if (layout_is_minor(&draft->all, number)) return BOX_KEEP_NEAR;
+    return (alignment | run) % SECTOR && run < LONG_ROW_BYTES && !draft->all.exact ? BOX_FETCH_ENDS
+                                                                                   : BOX_NO_HINT;
+  if (layout_is_minor(&draft->all, number))
+    return layout_operand_bytes(&draft->all, number) <= MOST_NEAR_BYTES ? BOX_KEEP_NEAR
+                                                                        : BOX_NO_HINT;
   if (whole_run(draft, number, SECTOR) < 8 * LINE) return BOX_NO_HINT;
   return span >= 2 * LINE || (span >= LINE && alignment == VECTOR) ? BOX_FETCH_256 : BOX_FETCH_128;
 }

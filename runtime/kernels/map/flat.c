@@ -31,7 +31,7 @@ bool flat_suits(const layout *all) {
   for (int axis = 1; axis < all->rank; axis++)
     in_step &= all->operands[0].strides[axis] ==
                all->operands[0].strides[axis - 1] * all->extents[axis - 1];
-  return in_step || !is_aligned;
+  return (in_step && !layout_far_repeats(all)) || !is_aligned;
 }
 
 static void set_divisor(map_axis *axis, bool wide_index) {
