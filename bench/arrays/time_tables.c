@@ -30,7 +30,6 @@ static void sample_tile(void *unused, table_tile *tile) {
          tile->threads *= 2) {
       table_plan plan;
       double terms[TABLE_TERMS];
-      tile->lead = (permute_side)bench_random_below(&run.random, PERMUTE_SIDES);
       table_describe(&plan, &run.problem, tile);
       if (table_cost(tile, &run.problem, &run.clock.device, terms) > run.best_cost + WIDEST_MARGIN)
         continue;
@@ -41,13 +40,13 @@ static void sample_tile(void *unused, table_tile *tile) {
     }
 }
 
-// Narrow elements are the hard ones, so they come more often. One shape in seven has even extents.
+// Narrow elements are the hard ones, so they come more often. One shape in three has even extents.
 static void choose_problem(uint64_t seed, size_t number, uint64_t most_bytes) {
   static const size_t dtypes[] = {0, 1, 0, 2, 0, 1, 0, 3, 0, 4}; // the sweep has five in turn
   const size_t index = 5 * number + dtypes[number % COUNT_OF(dtypes)];
   const size_t fixed = bench_case_count(&(bench_selection){0});
   bench_case work = bench_case_at(&(bench_selection){seed, index + 1, most_bytes}, fixed + index);
-  for (uint64_t *extent = work.shape; number % 7 == 6 && extent < work.shape + PTXVM_MAX_AXES;
+  for (uint64_t *extent = work.shape; number % 3 == 2 && extent < work.shape + PTXVM_MAX_AXES;
        extent++)
     *extent -= *extent % (*extent > 128 ? 64 : *extent > 32 ? 16 : *extent > 8 ? 4 : 1);
   run.problem = timing_problem(&work);

@@ -10,7 +10,8 @@
 enum {
   VECTOR = BOX_VECTOR_BYTES,
   SECTOR = BOX_SECTOR_BYTES,
-  SHORTEST_RAGGED_RUN = 72,     // Of words, that is worth staging.
+  SHORTEST_RAGGED_RUN = 72, // Of words, that is worth staging.
+  MOST_RAGGED_RUNS = 350,
   SHARED_BUDGET = 40 << 10,     // BOX_RESIDENT blocks fit a multiprocessor of an H100.
   SMALLEST_BUDGET = 4 << 10,    // For work that cannot fill the device with larger boxes.
   MOST_SHARED_BYTES = 48 << 10, // What any device gives a block.
@@ -42,12 +43,9 @@ static void order_axes(box_draft *draft) {
   }
 }
 
-// Runs of less than a sector hold no whole vectors to speak of, nor do a few with ragged ends.
-static bool stores_directly(const box_draft *draft) {
+// The first output's bytes that follow each other, and whether their ends may lie inside sectors.
+static int64_t output_run(const box_draft *draft, bool *is_ragged) {
   const layout *all = &draft->all;
-  for (int i = 0; i < all->count; i++)
-    if (all->operands[i].role == OPERAND_OUTPUT && !operand_is_aligned(&all->operands[i]))
-      return false;
   const operand *out = &all->operands[0];
   const int *order = draft->orders[0];
   int64_t run = out->size;
@@ -56,8 +54,29 @@ static bool stores_directly(const box_draft *draft) {
     run *= all->extents[order[inner++]];
   int64_t bits = out->phase | run;
   for (int i = inner; i < all->rank; i++) bits |= out->strides[order[i]];
-  const int shortest_ragged = out->size < 4 ? 2 * SECTOR : SHORTEST_RAGGED_RUN;
-  return !all->reduced && run < (bits % SECTOR == 0 ? SECTOR : shortest_ragged);
+  *is_ragged = bits % SECTOR != 0;
+  return run;
+}
+
+// Runs of less than a sector hold no whole vectors to speak of, nor do a few with ragged ends.
+static bool stores_directly(const box_draft *draft) {
+  const layout *all = &draft->all;
+  for (int i = 0; i < all->count; i++)
+    if (all->operands[i].role == OPERAND_OUTPUT && !operand_is_aligned(&all->operands[i]))
+      return false;
+  bool is_ragged;
+  const int64_t run = output_run(draft, &is_ragged);
+  const int shortest_ragged = all->operands[0].size < 4 ? 2 * SECTOR : SHORTEST_RAGGED_RUN;
+  return !all->reduced && run < (is_ragged ? shortest_ragged : SECTOR);
+}
+
+// L2 must hold the lines of all the running boxes' ragged ends until they are written.
+static bool has_many_ends(const box_draft *draft, int64_t budget) {
+  bool is_ragged;
+  const double runs = (double)budget / (double)output_run(draft, &is_ragged) *
+                      (double)layout_operand_bytes(&draft->all, 0) /
+                      (double)layout_total_bytes(&draft->all);
+  return is_ragged && !draft->all.reduced && !stores_directly(draft) && runs > MOST_RAGGED_RUNS;
 }
 
 static void permute_ints(int *values, const int *list, int rank) {
@@ -137,9 +156,10 @@ static void plan_box(box_draft *draft, const ptxvm_device_info *device) {
   const uint64_t share =
       layout_total_bytes(&draft->all) / (draft->is_general ? ENOUGH_GENERAL_BLOCKS : ENOUGH_BLOCKS);
   int64_t budget = (int64_t)min_u64(max_u64(share, SMALLEST_BUDGET), SHARED_BUDGET);
+  order_axes(draft);
+  if (has_many_ends(draft, budget)) budget /= 2;
   const int sizes = budget < SHARED_BUDGET ? 0 : count_sizes(draft, device);
   draft->room = 1;
-  order_axes(draft);
   do {
     draft->shape = (box_shape){.direct = stores_directly(draft)};
     draft->splits = 0;

@@ -5,11 +5,14 @@ enum {
   MOST_BYTES = 24 << 20,    // Both sides fit L2, where a sector that is written in parts is cheap.
   MOST_IN_PLANES = 1 << 22, // Elements that planes move sooner than tables do, ...
   MOST_SCATTERED = 512 << 10, // ... and that a thread each does.
+  MOST_SCATTERED_BYTES = 1280 << 10,
   FEWEST_PLANE_BYTES = 64 << 10,
 };
 
 bool permute_plan_elements(permute_plan *plan, const permute_problem *problem) {
-  if (permute_element_count(problem) > MOST_SCATTERED) return false;
+  if (permute_element_count(problem) > MOST_SCATTERED ||
+      permute_total_bytes(problem) > MOST_SCATTERED_BYTES)
+    return false;
   *plan = (permute_plan){.threads = 256};
   for (int axis = 0; axis < problem->rank; axis++) plan->tile.extent[axis] = 1;
   permute_plan_order(plan, problem, (permute_order){PERMUTE_SOURCE, 0});

@@ -29,12 +29,14 @@ static const double stream_weights[STREAM_TERMS] = {
     [STREAM_SERIAL_GATHERS] = 0.00204,
     [STREAM_BANKS] = 0.0241,
     [STREAM_BANKS_PER_BLOCK] = 0.181,
+    [STREAM_BANKS_OVER] = 0.6, // not fitted: such plans are too slow to be sampled
     [STREAM_STARVATION] = 0.131,
     [STREAM_RESIDENT_KIB] = 0.000402,
     [STREAM_NEAR_SOURCE_RUNS] = 5.07,
     [STREAM_NEAR_SCATTER] = 0.856,
     [STREAM_FAR_HALO] = 0.16,
-    [STREAM_FAR_ENDS] = 155,
+    [STREAM_FAR_SOURCE_ENDS] = 13.9,
+    [STREAM_FAR_TARGET_ENDS] = 155,
 };
 
 static const double cached_weights[CACHED_TERMS] = {
@@ -94,14 +96,15 @@ static block_work count_work(const table_tile *tile, const permute_problem *prob
   return work;
 }
 
-// The chance that L2 has dropped the end of a target's run by the time that the next is written.
-static double find_farness(const table_tile *tile, const permute_problem *problem,
-                           const block_work *work) {
-  const int next = tile->run[PERMUTE_TARGET].next_axis;
-  if (next < 0 || !(tile->run[PERMUTE_SOURCE].mask >> next & 1)) return 0;
-  const double tiles = (double)problem->axis[next].stride[PERMUTE_SOURCE] * work->source_rows *
-                       (tile->lead == PERMUTE_TARGET ? (double)tile->parts[PERMUTE_TARGET] : 1);
-  return fmin(1, tiles * work->bytes / FAR_BYTES);
+// For each byte, the ends of a side's runs that L2 has dropped by the time that the next run comes.
+static double count_far_ends(const table_tile *tile, const permute_problem *problem,
+                             const block_work *work, permute_side side) {
+  const permute_side other = table_other_side(side);
+  const int next = tile->run[side].next_axis;
+  if (next < 0 || !(tile->run[other].mask >> next & 1)) return 0;
+  const double tiles = (double)problem->axis[next].stride[other] / tile->side[other].part_bytes *
+                       (tile->lead == side ? (double)tile->parts[side] : 1);
+  return fmin(1, tiles * work->bytes / FAR_BYTES) / (double)tile->side[side].run_bytes;
 }
 
 static void find_stream_terms(const table_tile *tile, const permute_problem *problem,
@@ -126,14 +129,16 @@ static void find_stream_terms(const table_tile *tile, const permute_problem *pro
   terms[STREAM_SERIAL_GATHERS] = serial * serial;
   terms[STREAM_BANKS] = banks * banks;
   terms[STREAM_BANKS_PER_BLOCK] = banks / work->resident;
+  terms[STREAM_BANKS_OVER] = fmax(0, banks - 1);
   terms[STREAM_STARVATION] = fmax(0, ENOUGH_IN_FLIGHT / (work->resident * work->bytes) - 1);
   terms[STREAM_RESIDENT_KIB] = work->resident * work->bytes / 1024;
   terms[STREAM_NEAR_SOURCE_RUNS] = work->source_rows / near[PERMUTE_SOURCE];
   terms[STREAM_NEAR_SCATTER] =
       1 / sqrt(near[PERMUTE_TARGET] * tile->side[PERMUTE_TARGET].part_bytes);
   terms[STREAM_FAR_HALO] = work->halo / near[PERMUTE_TARGET];
-  terms[STREAM_FAR_ENDS] = tile->is_ragged * find_farness(tile, problem, work) /
-                           (double)tile->side[PERMUTE_TARGET].run_bytes;
+  terms[STREAM_FAR_SOURCE_ENDS] = count_far_ends(tile, problem, work, PERMUTE_SOURCE);
+  terms[STREAM_FAR_TARGET_ENDS] =
+      tile->is_ragged ? count_far_ends(tile, problem, work, PERMUTE_TARGET) : 0;
 }
 
 static void find_cached_terms(const table_tile *tile, const block_work *work, double bytes,

@@ -16,12 +16,14 @@ typedef enum {
   STREAM_SERIAL_GATHERS,   // and where few of them have rows
   STREAM_BANKS,            // passes of shared memory, squared
   STREAM_BANKS_PER_BLOCK,  // and with few blocks to load meanwhile
+  STREAM_BANKS_OVER,       // and beyond what there is time for
   STREAM_STARVATION,       // too few bytes in flight
   STREAM_RESIDENT_KIB,     // or so many that neighbours are far apart in time
   STREAM_NEAR_SOURCE_RUNS, // of the tiles that L2 holds together
   STREAM_NEAR_SCATTER,     // of their writes
   STREAM_FAR_HALO,         // that L2 no longer holds
-  STREAM_FAR_ENDS,         // of the target's runs, whose sectors' two parts do not meet in L2
+  STREAM_FAR_SOURCE_ENDS,  // of runs, whose lines L2 drops before the next run wants them
+  STREAM_FAR_TARGET_ENDS,  // and whose sectors' two parts do not meet there
   STREAM_TERMS,
 } stream_term;
 

@@ -39,8 +39,6 @@ static void rank_tile(void *user, table_tile *tile) {
   const int unit = table_per_unit(problem) * problem->element_bytes;
   const int large = table_is_cached(problem) ? LARGE_CACHED_TILE : LARGE_STREAMED_TILE;
   tile->threads = TABLE_MOST_THREADS / (tile->shared_bytes > large ? 1 : 2);
-  tile->lead =
-      tile->parts[PERMUTE_TARGET] < tile->parts[PERMUTE_SOURCE] ? PERMUTE_TARGET : PERMUTE_SOURCE;
   tile->lanes = WARP;
   while (tile->lanes > TABLE_FEWEST_LANES && 4 * table_fold_bytes(tile) < 5 * tile->lanes * unit)
     tile->lanes /= 2;
@@ -85,10 +83,7 @@ bool table_make_plan(table_plan *plan, const permute_problem *problem,
     }
   }
   if (isinf(best_cost)) return false;
-  best.lead = table_other_side(best.lead);
-  const double turned = cost_of(&state, &best);
-  if (turned >= best_cost) best.lead = table_other_side(best.lead);
   table_describe(plan, problem, &best);
-  plan->cost = fmin(turned, best_cost);
+  plan->cost = best_cost;
   return true;
 }

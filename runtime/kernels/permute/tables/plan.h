@@ -33,12 +33,12 @@ typedef struct {
   int folds, halo_bytes;
   table_side side[PERMUTE_SIDES]; // all but the digits, the cut and the table
   int64_t parts[PERMUTE_SIDES];   // of a run
+  permute_side lead;              // blocks go first along its runs, which have the fewer parts
   int vectors;                    // the most in a source row
   bool is_ragged;
   int shared_bytes; // at the most
 
   // How it is launched.
-  permute_side lead;  // the side along whose runs blocks go first
   int threads, lanes; // in a block, and on one of the target's rows
   double bank_passes; // that a gather takes, as a multiple of the fewest possible
 } table_tile;
@@ -55,7 +55,7 @@ bool table_make_plan(table_plan *plan, const permute_problem *problem,
                      const permute_device *device);
 
 // Its steps. The first gives tiles that do not yet say how they are launched. The second needs the
-// lead and the lanes, and finds the bank passes.
+// lanes, and finds the bank passes.
 void table_each_tile(const permute_problem *problem, const permute_device *device,
                      void (*visit)(void *user, table_tile *tile), void *user);
 void table_describe(table_plan *plan, const permute_problem *problem, table_tile *tile);

@@ -113,6 +113,8 @@ static void cut_source(tile_search *search, table_tile *tile) {
     measure_sides(problem, tile);
     const int lead = VECTOR - row_alignment(tile, PERMUTE_SOURCE, VECTOR);
     tile->vectors = (source->reach_bytes + lead + VECTOR - 1) / VECTOR;
+    tile->lead =
+        tile->parts[PERMUTE_TARGET] < tile->parts[PERMUTE_SOURCE] ? PERMUTE_TARGET : PERMUTE_SOURCE;
     if (table_blocks(tile) > INT32_MAX) return;
     search->visit(search->user, tile);
     search->visited++;
