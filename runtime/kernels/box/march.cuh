@@ -111,37 +111,32 @@ template <bool Direct> struct Target {
 // `compute` reads an element's inputs, and returns a function that writes its results. The reads
 // of a batch all come before its writes, which the compiler could not otherwise move them past.
 template <bool Direct, int Count, class Compute>
-INLINE void map_batch(Cursor &at, Compute compute, bool *doubt) {
+INLINE void map_batch(Cursor &at, Compute compute) {
   if constexpr (Count > 0) {
     const Target<Direct> target = {at};
-    const auto write = compute(at, doubt);
+    const auto write = compute(at);
     at.advance(1);
-    map_batch<Direct, Count - 1>(at, compute, doubt);
+    map_batch<Direct, Count - 1>(at, compute);
     write(target);
   }
 }
 
-// A specialised kernel divides in haste, and marches again if that left it in doubt.
 template <bool Direct, int Batch, class Compute>
 INLINE void map_slab(const Box &box, Compute compute) {
 #pragma unroll 1
   for (u32 index = threadIdx.x; index < box.shape().slab.total; index += box.shape().threads) {
     Cursor at(box, index);
     if (!at.owned) continue;
-    bool is_doubtful = false, *doubt = SPECIALISED ? &is_doubtful : nullptr;
 #pragma unroll 1
-    for (; at.steps >= Batch; at.seal()) map_batch<Direct, Batch>(at, compute, doubt);
+    for (; at.steps >= Batch; at.seal()) map_batch<Direct, Batch>(at, compute);
     if constexpr (Batch == 8) {
-      if (at.steps >= 4) map_batch<Direct, 4>(at, compute, doubt);
-      if (at.steps >= 2) map_batch<Direct, 2>(at, compute, doubt);
-      if (at.steps >= 1) map_batch<Direct, 1>(at, compute, doubt);
+      if (at.steps >= 4) map_batch<Direct, 4>(at, compute);
+      if (at.steps >= 2) map_batch<Direct, 2>(at, compute);
+      if (at.steps >= 1) map_batch<Direct, 1>(at, compute);
     } else if constexpr (Batch > 1) {
 #pragma unroll 1
-      while (at.steps > 0) map_batch<Direct, 1>(at, compute, doubt);
+      while (at.steps > 0) map_batch<Direct, 1>(at, compute);
     }
-    if (!SPECIALISED || !is_doubtful) continue;
-#pragma unroll 1
-    for (Cursor again(box, index); again.steps > 0;) map_batch<Direct, 1>(again, compute, nullptr);
   }
 }
 

@@ -22,15 +22,17 @@ void expression_write_prelude(strbuf *source, bool uses_complex) {
 }
 
 static void write_function(strbuf *source, const char *function, const parser *state) {
+  const char *comma = "";
   // A kernel holds several copies of what is inlined, and a long expression is slow to compile.
   strbuf_printf(source, "__device__ %s auto %s(",
                 state->code.length > LONGEST_INLINED_CODE ? "__noinline__" : "inline", function);
   for (size_t i = 0; i < state->scope->count; i++) {
     if (!state->scope->names[i].used) continue;
-    strbuf_printf(source, "ptxvm::Value<ptxvm::%s> ptxvm_%zu, ",
+    strbuf_printf(source, "%sptxvm::Value<ptxvm::%s> ptxvm_%zu", comma,
                   expression_element_type(state->scope->names[i].dtype), i);
+    comma = ", ";
   }
-  strbuf_printf(source, DOUBT_PARAMETER ") {\n  return %s;\n}\n", strbuf_text(&state->code));
+  strbuf_printf(source, ") {\n  return %s;\n}\n", strbuf_text(&state->code));
 }
 
 static void warn_of_mixed_signs(const parser *state) {

@@ -15,17 +15,6 @@ template <class To, class From> __device__ To as(From value) {
   return Conversion<To, From>::of(value);
 }
 
-// Without `doubt` this is a / b. With it, it takes the compiler's own steps but not its branch, so
-// that a batch of elements can overlap and share a divisor's inverse. The bits are the same unless
-// a step may have overflowed or underflowed, and then it sets `*doubt`.
-__device__ inline float float_quotient(float a, float b, bool *doubt) {
-  if (!doubt) return a / b;
-  const float guess = __fdividef(1, b), inverse = __fmaf_rn(guess, __fmaf_rn(-b, guess, 1), guess);
-  const float rough = a * inverse, exact = __fmaf_rn(inverse, __fmaf_rn(-b, rough, a), rough);
-  *doubt |= !(fabsf(b) >= 0x1p-30f & fabsf(b) <= 0x1p30f) | !(fabsf(exact) >= 0x1p-60f | a == 0);
-  return copysignf(exact, rough);
-}
-
 namespace math {
 
 // As CUDA's, these two pass over a NaN.

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/watching.h"
 #include "runtime/kernels/expression/parser.h"
 
 ptxvm_status apply_unary(parser *state, token sign, value *operand) {
@@ -103,17 +102,10 @@ static void apply_to_real(parser *state, token sign, const char *text, value *le
       token_is_among(sign, "< > <= >= == != / %") &&
       (may_be_negative(left) || may_be_negative(right)))
     state->mixed_signs = sign.at;
-  // The steps of float_quotient may pass through a NaN, which is no result.
-  if (*sign.at == '/' && type == PTXVM_DTYPE_F32 && !right->is_constant &&
-      !environment_asks_for_nan()) {
-    convert_both(state, left, right, type, ",");
-    parser_insert(state, left->start, "ptxvm::float_quotient(");
-    strbuf_puts(&state->code, ", ptxvm_doubt)");
-  } else if (type != usual) {
+  if (type != usual)
     convert_both(state, left, right, type, text);
-  } else {
+  else
     parser_insert(state, right->start - 1, text);
-  }
   if (are_masks && token_is_among(sign, "& | ^ *"))
     parser_convert(state, left, state->code.length, type = PTXVM_DTYPE_BOOL);
   join_operands(sign, left, right, type);

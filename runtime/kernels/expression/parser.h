@@ -8,9 +8,6 @@
 
 enum { MOST_ARGUMENTS = 8, PROBLEM_BYTES = 300 };
 
-// An expression's last parameter, for float_quotient in functions.cuh.
-#define DOUBT_PARAMETER "[[maybe_unused]] bool *ptxvm_doubt = nullptr"
-
 typedef struct parser {
   const char *text;
   const expression_scope *scope;

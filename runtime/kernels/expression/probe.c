@@ -10,14 +10,16 @@
 
 void probe_write_verbatim(strbuf *source, const expression_scope *scope, const char *function,
                           const char *code) {
+  const char *comma = "";
   strbuf_printf(source, "__device__ inline auto %s(", function);
   for (const expression_name *name = scope->names; name < scope->names + scope->count; name++) {
     if (!name->used) continue;
-    strbuf_printf(source, "[[maybe_unused]] const %s %s, ", type_spelling(name->dtype), name->text);
+    strbuf_printf(source, "%s[[maybe_unused]] const %s %s", comma, type_spelling(name->dtype),
+                  name->text);
+    comma = ", ";
   }
-  strbuf_printf(
-      source,
-      DOUBT_PARAMETER ") { return (\n#line 1 \"expression\"\n%s\n); }\n#line 1 \"map.cu\"\n", code);
+  strbuf_printf(source, ") { return (\n#line 1 \"expression\"\n%s\n); }\n#line 1 \"map.cu\"\n",
+                code);
 }
 
 // The lowered name is _ZN5ptxvm6reportILi<code>EEEvv.

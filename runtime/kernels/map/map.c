@@ -32,11 +32,11 @@ static void write_box_kernel(const map_work *work, strbuf *source) {
   strbuf_puts(source, "#include \"march.cuh\"\n");
   work_write_heading(work, map_family.kernels[0], "BOX_MOST_THREADS, 2",
                      "const __grid_constant__ Plan plan", source);
-  strbuf_puts(source, "  const auto compute = [&](const Cursor &at, bool *doubt) {\n");
+  strbuf_puts(source, "  const auto compute = [&](const Cursor &at) {\n");
   for (size_t i = 0; i < count; i++) {
     strbuf_printf(source, "    const auto result%zu = narrowed<%s>(", i,
                   expression_element_type(work->arrays[i].dtype));
-    work_write_call(work, i, "doubt", source);
+    work_write_call(work, i, source);
     strbuf_puts(source, ");\n");
   }
   strbuf_puts(source, "    return [=](auto to) {");

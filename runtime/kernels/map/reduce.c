@@ -104,7 +104,7 @@ static ptxvm_status plan_reduction(const void *data, const ptxvm_device_info *de
   write_kernel(work, 0, source);
   strbuf_printf(source, ", [&](const Cursor &at) { return rounded<%s>(",
                 expression_element_type(chosen.values));
-  work_write_call(work, 0, "nullptr", source);
+  work_write_call(work, 0, source);
   strbuf_puts(source, "); });\n}\n");
   write_kernel(work, 1, source);
   strbuf_puts(source, ");\n}\n");

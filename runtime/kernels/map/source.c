@@ -62,18 +62,21 @@ void work_write_box(const map_work *work, strbuf *source) {
   strbuf_puts(source, "}}");
 }
 
-void work_write_call(const map_work *work, size_t expression, const char *doubt, strbuf *source) {
+void work_write_call(const map_work *work, size_t expression, strbuf *source) {
+  const char *comma = "";
   strbuf_printf(source, "expression%zu(", expression);
   for (size_t i = 0; i < work->scope.count; i++) {
     const expression_name *name = &work->names[i];
     const int number = work->operand_of[i];
     if (!name->used) continue;
     if (name->kind == NAME_ARRAY)
-      strbuf_printf(source, "at.read<%s>(%d), ", expression_element_type(name->dtype), number);
+      strbuf_printf(source, "%sat.read<%s>(%d)", comma, expression_element_type(name->dtype),
+                    number);
     else if (name->kind == NAME_INDEX)
-      strbuf_printf(source, "start%d + at.offsets[%d], ", number, number);
+      strbuf_printf(source, "%sstart%d + at.offsets[%d]", comma, number, number);
     else
-      strbuf_printf(source, "widen(scalar%zu.value), ", i);
+      strbuf_printf(source, "%swiden(scalar%zu.value)", comma, i);
+    comma = ", ";
   }
-  strbuf_printf(source, "%s)", doubt);
+  strbuf_putc(source, ')');
 }

@@ -67,7 +67,7 @@ void work_write_heading(const map_work *work, const char *kernel, const char *bo
 
 // Write "Box{...}", and a call of one expression on the element at the Cursor `at`.
 void work_write_box(const map_work *work, strbuf *source);
-void work_write_call(const map_work *work, size_t expression, const char *doubt, strbuf *source);
+void work_write_call(const map_work *work, size_t expression, strbuf *source);
 
 // ---- flat.c ----
 

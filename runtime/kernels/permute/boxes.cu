@@ -11,7 +11,7 @@ struct CopyPlan {
 };
 
 template <int Bytes> INLINE void copy_elements(const Box &box) {
-  map_elements(box, [](const Cursor &from, bool *) {
+  map_elements(box, [](const Cursor &from) {
     const auto bits = *reinterpret_cast<const Piece<Bytes> *>(in_shared(from.places[1]));
     return [=](auto to) { to.write(0, bits); };
   });

@@ -1,6 +1,5 @@
 // ptxvm_map against a loop on the host, over seeded random layouts, and its refusals.
 #include <criterion/criterion.h>
-#include <math.h>
 #include <ptxvm/kernels.h>
 #include <string.h>
 
@@ -195,45 +194,6 @@ Test(map, splits_interleaved_channels_into_planes) {
   REQUIRE_OK(ptxvm_buffer_read(planar, 0, planes, sizeof planes, PTXVM_NO_STREAM));
   for (size_t i = 0; i < sizeof pixels; i++)
     cr_assert_eq(planes[i % CHANNELS * PIXELS + i / CHANNELS], (float)pixels[i] / 2);
-}
-
-static float random_float(uint64_t *seed, uint32_t least_exponent, uint32_t most_exponent) {
-  static const uint32_t fractions[] = {0, 1, 0x7FFFFF};
-  uint32_t bits = (uint32_t)random_next(seed) & 0x807FFFFF;
-  if (one_in(seed, 4)) bits = (bits & 0x80000000) | fractions[random_between(seed, 0, 2)];
-  bits |= (uint32_t)random_between(seed, least_exponent, most_exponent) << 23;
-  float value;
-  memcpy(&value, &bits, sizeof value);
-  return value;
-}
-
-// A march that meets one doubtful quotient is done again, so each band of rows has its own range.
-Test(map, a_specialised_kernel_divides_exactly) {
-  enum { ROWS = 1024, COLUMNS = 256, BAND = 256, COUNT = ROWS * COLUMNS };
-  static const uint32_t exponents[ROWS / BAND][4] = {
-      {100, 150, 98, 156}, {40, 100, 90, 160}, {200, 254, 97, 130}, {0, 255, 0, 255}};
-  static float tops[COUNT], bottoms[COUNT], got[COUNT];
-  uint64_t seed = 1;
-  for (size_t i = 0; i < COUNT; i++) {
-    const uint32_t *range = exponents[i / COLUMNS / BAND];
-    tops[i] = random_float(&seed, range[0], range[1]);
-    if (one_in(&seed, 16)) tops[i] = copysignf(0, tops[i]);
-    bottoms[i % COLUMNS * ROWS + i / COLUMNS] = random_float(&seed, range[2], range[3]);
-  }
-  const ptxvm_dtype f32 = PTXVM_DTYPE_F32;
-  ptxvm_array a = ptxvm_matrix(vector_of(tops, f32, COUNT).buffer, f32, ROWS, COLUMNS, 0);
-  ptxvm_array b = {vector_of(bottoms, f32, COUNT).buffer, 0, f32, 2, {ROWS, COLUMNS}, {1, ROWS}};
-  const ptxvm_map_input inputs[] = {{.name = "a", .array = &a}, {.name = "b", .array = &b}};
-  REQUIRE_OK(launch_set_mode(context, LAUNCH_WAITS));
-  REQUIRE_OK(ptxvm_map(&a, "a / b", inputs, 2, PTXVM_NO_STREAM));
-  REQUIRE_OK(ptxvm_buffer_read(a.buffer, 0, got, sizeof got, PTXVM_NO_STREAM));
-  for (size_t i = 0; i < COUNT; i++) {
-    const float bottom = bottoms[i % COLUMNS * ROWS + i / COLUMNS], wanted = tops[i] / bottom;
-    if (isnan(wanted) ? isnan(got[i]) : got[i] == wanted && !signbit(got[i]) == !signbit(wanted))
-      continue;
-    cr_assert_fail("%a / %a is %a, not %a", (double)tops[i], (double)bottom, (double)wanted,
-                   (double)got[i]);
-  }
 }
 
 // L2 would not keep it from one row to the next, so boxes take the rows together.
