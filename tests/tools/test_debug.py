@@ -196,10 +196,14 @@ def test_a_terminal_has_history_and_ctrl_c(prefix, tmp_path):
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
     environment = {**os.environ, "TERM": "vt100"}
 
-    def answer(keys, wanted):
+    def answer(keys, wanted, interrupts=False):
         os.write(ours, keys)
         seen = b""
         while not re.search(wanted, seen, re.DOTALL):
+            for _ in range(600 if interrupts and b"Interrupted" not in seen else 0):
+                if select.select([ours], [], [], 0.2)[0]:
+                    break
+                process.send_signal(signal.SIGINT)
             assert select.select([ours], [], [], 120)[0], seen
             seen += os.read(ours, 4096)
 
@@ -210,9 +214,7 @@ def test_a_terminal_has_history_and_ctrl_c(prefix, tmp_path):
             answer(b"print 6 * 7\n", rb"\$1 = 42.*\(ptxvm\) ")
             answer(b"\x10\n", rb"\$2 = 42.*\(ptxvm\) ")
             answer(b"cont\n", rb"\n")
-            while not select.select([ours], [], [], 0.2)[0]:
-                process.send_signal(signal.SIGINT)
-            answer(b"", rb"Interrupted.*\(ptxvm\) ")
+            answer(b"", rb"Interrupted.*\(ptxvm\) ", interrupts=True)
             os.write(ours, b"quit\n")
             assert process.wait(120) == 0
         finally:

@@ -7,7 +7,7 @@
 enum { LARGEST_F16 = 65504 };
 
 ptxvm_dtype type_real(ptxvm_dtype type) {
-  return type_is_complex(type) ? dtype_with(DTYPE_KIND_FLOAT, ptxvm_dtype_size(type) / 2) : type;
+  return dtype_real_part(type);
 }
 
 // The bytes that a type of kind `kind` needs to hold every value of `type`.

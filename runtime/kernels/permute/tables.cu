@@ -161,7 +161,13 @@ struct TableTile {
 
   // A dot product with 1 and 0 picks one of two places and adds the row's, in one instruction.
   template <class T> INLINE static u32 pick(u32 places, int which, int row) {
-    return *reinterpret_cast<const T *>(in_shared(__dp2a_lo(places, 1u << 8 * which, u32(row))));
+    u32 place = row + u16(places >> 16 * which);
+#if __CUDA_ARCH__ >= 610 // NVRTC 12.1 declares __dp2a_lo, but does not define it.
+    asm("dp2a.lo.u32.u32 %0, %1, %2, %3;"
+        : "=r"(place)
+        : "r"(places), "r"(1u << 8 * which), "r"(row));
+#endif
+    return *reinterpret_cast<const T *>(in_shared(place));
   }
 
   template <int Size> INLINE auto gather(int columns, int row) const {
