@@ -5,8 +5,8 @@ KERNEL(stencil) {
   if (X == 0 || Y == 0 || X >= n - 1 || Y >= n - 1) return;
   for (int z = 1; z < n - 1; z++) {
     int i = (z * n + Y) * n + X;
-    out[i] = in[i - 1] + in[i + 1] + in[i - n] + in[i + n] + in[i - n * n] + in[i + n * n] -
-             5 * in[i];
+    out[i] =
+        in[i - 1] + in[i + 1] + in[i - n] + in[i + n] + in[i - n * n] + in[i + n * n] - 5 * in[i];
   }
 }
 

@@ -177,7 +177,9 @@ IDIOM(local_array) {
   REPEAT counts[u >> 4 * r & 15] += r;
   return counts[i % 16];
 }
-__device__ unsigned fibonacci(unsigned n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+__device__ unsigned fibonacci(unsigned n) {
+  return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+}
 IDIOM(recursion) { return fibonacci(u % 4); }
 IDIOM(many_cases) {
   REPEAT switch (u >> 29) {

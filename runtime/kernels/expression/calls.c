@@ -123,7 +123,7 @@ static void apply_known(parser *state, token name, const function_group *group,
   }
   write_name(state, result->start, group->is_helper ? "ptxvm::math::" : "", name);
   if (group->kind == TESTS) *result = (value){.start = result->start, .type = PTXVM_DTYPE_BOOL};
-  if (group->kind == MEASURES) result->type = type_real(result->type);
+  if (group->kind == MEASURES) result->type = dtype_real_part(result->type);
 }
 
 ptxvm_status apply_call(parser *state, token name, const value *arguments, size_t count,

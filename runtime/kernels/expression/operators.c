@@ -80,10 +80,10 @@ static void apply_to_complex(parser *state, token sign, const char *text, value 
   const bool divides = *sign.at == '/' && type_is_complex(right->type);
   const size_t middle = right->start - 1;
   parser_convert(state, right, state->code.length,
-                 orders || type_is_complex(right->type) ? type : type_real(type));
+                 orders || type_is_complex(right->type) ? type : dtype_real_part(type));
   parser_insert(state, middle, orders || divides ? "," : text);
   parser_convert(state, left, middle,
-                 orders || divides || type_is_complex(left->type) ? type : type_real(type));
+                 orders || divides || type_is_complex(left->type) ? type : dtype_real_part(type));
   if (orders || divides) {
     parser_insert(state, left->start, divides ? "ptxvm::divide(" : "(ptxvm::order(");
     strbuf_printf(&state->code, divides ? ")" : ") %s 0)", text);

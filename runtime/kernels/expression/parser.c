@@ -146,7 +146,7 @@ static void use_name(parser *state, const expression_name *name, value *result) 
   if (name->kind == NAME_PLAIN)
     set_constant(result, result->type, name->value);
   else
-    result->floor = type_real(name->dtype);
+    result->floor = dtype_real_part(name->dtype);
 }
 
 // ---- Types ----
@@ -254,7 +254,7 @@ static ptxvm_status parse_postfix(parser *state, value *result) {
   TRY(expect(state, "."));
   TRY(expect(state, token_is(state->next, "real") ? "real" : "imag"));
   TRY(expect(state, "("));
-  result->type = type_real(result->type);
+  result->type = dtype_real_part(result->type);
   return expect(state, ")");
 }
 

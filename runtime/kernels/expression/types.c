@@ -6,18 +6,14 @@
 
 enum { LARGEST_F16 = 65504 };
 
-ptxvm_dtype type_real(ptxvm_dtype type) {
-  return dtype_real_part(type);
-}
-
 // The bytes that a type of kind `kind` needs to hold every value of `type`.
 static size_t bytes_to_hold(ptxvm_dtype type, dtype_kind kind) {
   return ptxvm_dtype_size(type) * (dtype_kind_of(type) == kind ? 1 : 2);
 }
 
 ptxvm_dtype type_promote(ptxvm_dtype a, ptxvm_dtype b) {
-  a = type_real(a);
-  b = type_real(b);
+  a = dtype_real_part(a);
+  b = dtype_real_part(b);
   if (!a || (a == PTXVM_DTYPE_BOOL && b) || a == b) return b;
   if (!b || b == PTXVM_DTYPE_BOOL) return a;
   const dtype_kind kind = type_is_float(a) || type_is_float(b)   ? DTYPE_KIND_FLOAT

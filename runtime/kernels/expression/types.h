@@ -28,7 +28,6 @@ static inline bool type_is_whole(ptxvm_dtype type) {
 }
 
 // A complex type's parts; any other type itself.
-ptxvm_dtype type_real(ptxvm_dtype type);
 
 // NumPy's promotion, of the types' real parts. Either may be none.
 ptxvm_dtype type_promote(ptxvm_dtype a, ptxvm_dtype b);
