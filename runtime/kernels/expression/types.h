@@ -27,8 +27,6 @@ static inline bool type_is_whole(ptxvm_dtype type) {
   return !type_is_float(type) && !type_is_complex(type);
 }
 
-// A complex type's parts; any other type itself.
-
 // NumPy's promotion, of the types' real parts. Either may be none.
 ptxvm_dtype type_promote(ptxvm_dtype a, ptxvm_dtype b);
 
