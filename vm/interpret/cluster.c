@@ -144,6 +144,22 @@ void vm_cluster_start(vm_worker *worker, vm_cluster *cluster, uint64_t number) {
   }
 }
 
+bool vm_cluster_move_on(vm_worker *worker, vm_cluster *cluster) {
+  const vm_grid *grid = worker->grid;
+  vm_block *block = cluster->blocks;
+  if (!worker->goes_straight_on || cluster->issued != 0 || grid->image->ir->uses_reserved_shared)
+    return false;
+  for (uint32_t i = 0; i < grid->bundle_count; i++) {
+    if (block->bundles[i]->async != NULL) return false;
+    block->bundles[i]->pace = (vm_pace){.fuel = VM_FUEL};
+  }
+  uint32_t index[3];
+  unravel(worker->unstarted++, grid->clusters, index);
+  for (unsigned axis = 0; axis < 3; axis++) block->index[axis] = cluster->index[axis] = index[axis];
+  worker->goes_straight_on = worker->unstarted < worker->unclaimed;
+  return true;
+}
+
 void vm_cluster_end(const vm_grid *grid, vm_cluster *cluster) {
   vm_forget_async(grid, cluster);
   if (grid->observers == NULL) return;

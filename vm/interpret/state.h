@@ -227,6 +227,8 @@ typedef struct vm_worker {
   uint32_t yields;       // Why lanes gave way in this turn.
   bool has_advanced;     // In this turn a barrier or an mbarrier moved, or a thread exited.
   bool goes_straight_on; // Its only block is to be followed by another in the same memory.
+  uint64_t unstarted;    // The first of the clusters that it has claimed and not started,
+  uint64_t unclaimed;    // and the one after the last.
   uint64_t ticks;        // The clock of an observed launch.
   vm_extent *pinned;     // In order of address.
   size_t pinned_count;
@@ -287,6 +289,9 @@ void vm_run_warp_handler(vm_bundle *bundle, const vm_op *op, uint32_t warp, vm_w
 vm_cluster *vm_cluster_create(vm_worker *worker); // NULL after a fault.
 void vm_cluster_destroy(const vm_grid *grid, vm_cluster *cluster);
 void vm_cluster_start(vm_worker *worker, vm_cluster *cluster, uint64_t number);
+// For a tier that has run a block to its end without telling the scheduler: makes it the worker's
+// next block, if nothing is left over that would have to be cleared.
+bool vm_cluster_move_on(vm_worker *worker, vm_cluster *cluster);
 bool vm_cluster_run(vm_worker *worker, vm_cluster *cluster); // One turn; true when it has finished.
 void vm_cluster_end(const vm_grid *grid, vm_cluster *cluster);
 

@@ -24,18 +24,18 @@ typedef struct shift {
   vm_cluster *resident; // Oldest first.
   vm_cluster *spare;
   uint64_t resident_count;
-  uint64_t next; // The clusters claimed and not yet started.
-  uint64_t end;
   uint32_t idle_rounds;
 } shift;
 
 static bool claim(shift *s) {
   vm_grid *grid = s->worker->grid;
-  if (s->next < s->end) return true;
-  if (s->end == grid->cluster_count || !vm_may_continue(s->worker, NULL, NULL)) return false;
-  s->next = min_u64(atomic_fetch_add(&grid->next_cluster, grid->batch), grid->cluster_count);
-  s->end = min_u64(s->next + grid->batch, grid->cluster_count);
-  return s->next < s->end;
+  if (s->worker->unstarted < s->worker->unclaimed) return true;
+  if (s->worker->unclaimed == grid->cluster_count || !vm_may_continue(s->worker, NULL, NULL))
+    return false;
+  s->worker->unstarted =
+      min_u64(atomic_fetch_add(&grid->next_cluster, grid->batch), grid->cluster_count);
+  s->worker->unclaimed = min_u64(s->worker->unstarted + grid->batch, grid->cluster_count);
+  return s->worker->unstarted < s->worker->unclaimed;
 }
 
 static void admit(shift *s, uint64_t count) {
@@ -49,7 +49,7 @@ static void admit(shift *s, uint64_t count) {
     *last = cluster;
     last = &cluster->next;
     s->resident_count++;
-    vm_cluster_start(s->worker, cluster, s->next++);
+    vm_cluster_start(s->worker, cluster, s->worker->unstarted++);
   }
 }
 
@@ -104,8 +104,8 @@ static void run_shift(vm_worker *worker) {
   while (!worker->stopped) {
     if (s.resident == NULL) admit(&s, 1);
     if (s.resident == NULL) break;
-    worker->goes_straight_on =
-        s.resident_count == 1 && s.next < s.end && worker->grid->cluster_blocks == 1;
+    worker->goes_straight_on = s.resident_count == 1 && worker->unstarted < worker->unclaimed &&
+                               worker->grid->cluster_blocks == 1;
     uint32_t yields = run_round(&s);
     if (yields != 0 && vm_cluster_may_continue(worker, s.resident)) wait_for_others(&s, yields);
   }

@@ -200,19 +200,16 @@ static bool pass_barrier(vm_native_state *state, const vm_stop *stop, uint32_t w
   return true;
 }
 
-// Most blocks run from start to end here, and never meet the scheduler.
-static void run_fresh(vm_native_state *state) {
-  vm_block *block = state->block;
-  const vm_worker *worker = block->bundles[0]->worker;
-  uint32_t warps = block->live_warps;
+// Runs a block from its start, through its plain barriers. Returns the warps that have not ended.
+static uint32_t run_through(vm_native_state *state, const vm_worker *worker) {
+  uint32_t warps = state->block->live_warps;
   uint32_t from = 0;
-  state->is_fresh = false;
   do {
     // As in the interpreter, the bundle that came last to a barrier is the first to go on.
     uint32_t earlier = warps & ((1U << state->first_bundle * VM_BUNDLE_WARPS) - 1);
     uint32_t stop = run(state, from, warps & ~earlier);
     if (earlier != 0 && !worker->stopped && run(state, from, earlier) != stop) stop = UINT32_MAX;
-    if (worker->stopped) return;
+    if (worker->stopped) break;
     state->first_bundle =
         (31 - (uint32_t)__builtin_clz(earlier != 0 ? earlier : warps)) / VM_BUNDLE_WARPS;
     if (stop == 0) warps = 0;
@@ -220,6 +217,24 @@ static void run_fresh(vm_native_state *state) {
     if (state->atomics.count > 0 && (warps != 0 || !worker->goes_straight_on))
       vm_finish_atomics(state);
   } while (pass_barrier(state, &state->plan->stops[from], warps));
+  return warps;
+}
+
+static void enter_block(vm_native_state *state) {
+  for (unsigned axis = 0; axis < 3; axis++) state->index[axis] = state->block->index[axis];
+  state->first_bundle = 0;
+  state->first_fuel = state->runs_left = VM_NATIVE_FUEL;
+}
+
+// Most blocks run from start to end here, one after another, and never meet the scheduler.
+static void run_fresh(vm_native_state *state) {
+  vm_block *block = state->block;
+  vm_worker *worker = block->bundles[0]->worker;
+  uint32_t warps = 0;
+  state->is_fresh = false;
+  while ((warps = run_through(state, worker)) == 0 && vm_cluster_move_on(worker, block->cluster))
+    enter_block(state);
+  if (worker->stopped) return;
   for (uint32_t i = 0; i < worker->grid->bundle_count; i++) block->bundles[i]->path_count = 0;
   for (uint32_t i = 0; i < worker->grid->bundle_count; i++) {
     vm_bundle *bundle = block->bundles[i];
@@ -322,9 +337,7 @@ vm_native_state *vm_native_state_for(vm_block *block, const vm_variant_code *com
   if (block->tier_state == NULL) block->tier_state = create_state(block, compiled);
   vm_native_state *state = block->tier_state;
   if (state == NULL) return NULL;
-  memcpy(state->index, block->index, sizeof state->index);
-  state->first_bundle = 0;
-  state->first_fuel = state->runs_left = VM_NATIVE_FUEL;
+  enter_block(state);
   return state;
 }
 
