@@ -91,7 +91,8 @@ def test_tune_drops_each_kind_of_bad_variant(ptxvm, tmp_path):
         ("ITEMS=7", 64): "wrong_result",
     }
     best, second = report["variants"][:2]
-    assert report["winner"] == best and best["seconds"] <= second["seconds"]
+    rank = "estimated_seconds" if best.get("estimated_seconds") else "seconds"
+    assert report["winner"] == best and best[rank] <= second[rank]
     (record,) = (tmp_path / "cache/tuning").iterdir()
     assert json.loads(record.read_text())["defines"] == best["defines"]
     assert not (tmp_path / "y.npy").exists()
