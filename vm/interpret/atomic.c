@@ -122,12 +122,27 @@ VM_INLINE void apply(rule r, char *memory, update *updates, uint32_t count) {
 // A locked instruction costs much the same for four words as for one.
 enum { QUAD_WORDS = QUAD_BYTES / sizeof(uint32_t) };
 
+__extension__ typedef unsigned __int128 quad;
+
+// Clang calls a library for this on x86-64, even in a function that is built for cx16. And
+// ThreadSanitizer would use a lock, which updates of single words do not take.
+__attribute__((no_sanitize("thread"))) static bool exchange_quad(quad *memory, quad old,
+                                                                 quad value) {
 #if defined(__x86_64__)
-__attribute__((target("cx16")))
+  uint64_t low = (uint64_t)old;
+  uint64_t high = (uint64_t)(old >> 64);
+  bool is_done = false;
+  __asm__ volatile("lock cmpxchg16b %1"
+                   : "=@ccz"(is_done), "+m"(*memory), "+a"(low), "+d"(high)
+                   : "b"((uint64_t)value), "c"((uint64_t)(value >> 64))
+                   : "memory");
+  return is_done;
+#else
+  return __sync_bool_compare_and_swap(memory, old, value);
 #endif
-__attribute__((no_sanitize("thread"))) static void
-apply_to_four(rule r, char *memory, update *updates) {
-  __extension__ typedef unsigned __int128 quad;
+}
+
+static void apply_to_four(rule r, char *memory, update *updates) {
   quad old = 0;
   quad value = 0;
   r.size = sizeof(uint32_t);
@@ -139,7 +154,7 @@ apply_to_four(rule r, char *memory, update *updates) {
       old |= (quad)word << 32 * i;
       value |= (quad)combine(r, word, updates + i, 1) << 32 * i;
     }
-  } while ((value != old || r.orders) && !__sync_bool_compare_and_swap((quad *)memory, old, value));
+  } while ((value != old || r.orders) && !exchange_quad((quad *)memory, old, value));
 }
 
 VM_INLINE bool starts_four(rule r, const uint64_t *addresses, uint32_t count) {
