@@ -10,8 +10,6 @@
 // The GPU takes only these bits of a bulk copy's size.
 enum { BULK_SIZE_BITS = 0xFFFF0 };
 
-enum { CACHE_LINE = 64 };
-
 // One lane's instruction.
 typedef struct order {
   vm_bundle *bundle;
@@ -108,7 +106,7 @@ static void report_tensor_side(order *o, bool is_near) {
 static bool add_piece(void *user, vm_tensor_piece piece) {
   order *o = user;
   char *far = piece.is_outside ? NULL : reach_side(o, false, piece.address, piece.size, 1);
-  for (uint32_t at = 0; far != NULL && at < piece.size; at += CACHE_LINE)
+  for (uint32_t at = 0; far != NULL && at < piece.size; at += VM_CACHE_LINE)
     __builtin_prefetch(far + at, 0, 2);
   o->pending->pieces[o->pending->count++] =
       (vm_piece){o->near_memory != NULL ? o->near_memory + piece.offset : NULL, far, piece.size};

@@ -8,8 +8,6 @@
 #include "vm/interpret/paths.h"
 #include "vm/interpret/tier.h"
 
-enum { CACHE_LINE = 64 };
-
 // Nothing outside a cluster can complete its mbarriers, but a wait may have a limit of its own. So
 // after a first while the cluster's clocks race ahead and its sleeps are cut short. Only a wait
 // that outlasts that too is a deadlock.
@@ -37,7 +35,7 @@ static vm_bundle *create_bundle(vm_worker *worker, vm_block *block, uint32_t ind
   bundle->first_warp = index * VM_BUNDLE_WARPS;
   // The odd line keeps a thread's pieces from all falling in one cache set.
   uint32_t warps = (uint32_t)__builtin_popcount(bundle->geometry->threads.warps);
-  bundle->local_pitch = warps * VM_WARP_LANES * VM_LOCAL_PIECE + CACHE_LINE;
+  bundle->local_pitch = warps * VM_WARP_LANES * VM_LOCAL_PIECE + VM_CACHE_LINE;
   return bundle;
 }
 
@@ -48,7 +46,7 @@ static uint32_t shared_slack(const vm_grid *grid) {
 static bool create_block(vm_worker *worker, vm_block *block) {
   const vm_grid *grid = worker->grid;
   const vm_ir_function *kernel = grid->image->entry->ir;
-  char *room = mem_aligned_alloc(CACHE_LINE, grid->shared_bytes + 2 * shared_slack(grid));
+  char *room = mem_aligned_alloc(VM_CACHE_LINE, grid->shared_bytes + 2 * shared_slack(grid));
   if (room == NULL) return false;
   block->shared = room + shared_slack(grid);
   memset(block->shared, 0, grid->shared_bytes);

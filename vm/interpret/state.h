@@ -13,6 +13,7 @@
 enum {
   VM_BLOCK_BUNDLES = VM_MAX_BLOCK_THREADS / VM_BUNDLE_LANES,
   VM_BARRIERS = 16,
+  VM_CACHE_LINE = 64,  // The host's.
   VM_LOCAL_PIECE = 16, // The threads' local memories are interleaved in pieces of this many bytes.
   VM_LARGEST_ACCESS = 256, // By one lane, bulk copies apart.
 };

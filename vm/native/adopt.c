@@ -25,7 +25,7 @@ static const vm_op *start_of(const standing *s, uint32_t block) {
 // heads.
 static uint32_t stop_for(const standing *s, const vm_path *path) {
   for (uint32_t stop = 1; stop < s->plan->stop_count; stop++) {
-    const vm_op *op = vm_bound_op(s->bundle, s->plan->stops[stop].op);
+    const vm_op *op = s->plan->ops[s->plan->stops[stop].op].bound;
     if (op->kind == VM_OP_LOOP ? path->op == op->targets[0] && path->state <= VM_DEFERRED
                                : path->op == op && path->state == VM_AT_BARRIER)
       return stop;

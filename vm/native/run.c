@@ -139,7 +139,7 @@ static void report_stops(vm_native_state *state, vm_bundle *bundle, uint32_t war
     if (state->stops[warp] == 0) continue;
     const vm_stop *stop = stop_of(state, warp);
     const vm_ir_op *source = &state->plan->facts.function->ops[stop->op];
-    const vm_op *op = vm_bound_op(bundle, stop->op);
+    const vm_op *op = vm_bound_op(state, stop->op);
     const vm_mask mask = vm_warp_mask(w, state->lanes[warp]);
     for (uint32_t s = stop->resident_sources; s < source->source_count; s++)
       to_row(state, warp, state->lanes[warp], source->sources[s]);
@@ -290,7 +290,7 @@ void vm_native_advance(vm_bundle *bundle, const vm_op *op) {
     vm_set_active(bundle, &taken);
   }
   bundle->preserved = UINT64_MAX;
-  if (op == vm_bound_op(bundle, state->plan->stops[chosen].op) && op->step(bundle, op) == NULL)
+  if (op == vm_bound_op(state, state->plan->stops[chosen].op) && op->step(bundle, op) == NULL)
     return;
   resume(state, bundle, warps);
 }

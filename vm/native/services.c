@@ -21,7 +21,7 @@ static vm_site_memory *site_at(vm_native_state *state, uint32_t site) {
 static vm_bundle *enter(const vm_native_state *state, uint32_t index, uint32_t warp) {
   vm_bundle *bundle = vm_bundle_of(state, warp);
   bundle->frame = bundle->root;
-  if (state->has_copied_frames) vm_enter_frame(bundle, bundle->root, state->plan->ops[index].bound);
+  if (state->has_copied_frames) vm_enter_frame(bundle, bundle->root, vm_bound_op(state, index));
   return bundle;
 }
 
@@ -48,8 +48,8 @@ static void give_fuel(vm_native_state *state, const vm_bundle *bundle, uint32_t 
 
 static void serve_handler(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
                           uint32_t fuel) {
-  (void)fuel;
-  const vm_op *op = vm_bound_op(vm_bundle_of(state, warp), index);
+  (void)warp, (void)fuel;
+  const vm_op *op = vm_bound_op(state, index);
   vm_rows rows = {.warps = 1, .lanes = &lanes, .detail = op->detail};
   for (uint32_t i = 0; i < op->result_count; i++) rows.results[i] = operand_at(state, i);
   for (uint32_t i = 0; i < op->source_count; i++)
@@ -142,7 +142,7 @@ void vm_raise_noted_fault(vm_native_state *state) {
   const vm_noted_fault *fault = &state->fault;
   vm_bundle *bundle = activate(state, fault->op, fault->thread / VM_WARP_LANES,
                                1U << fault->thread % VM_WARP_LANES);
-  const vm_op *op = vm_bound_op(bundle, fault->op);
+  const vm_op *op = vm_bound_op(state, fault->op);
   const vm_request request = request_of(state, fault->op, fault->address);
   uint32_t lane = fault->thread % VM_BUNDLE_LANES;
   if (vm_reach(bundle, op, lane, &request, &(vm_extent){0}) != NULL) { // It has been mapped since.
@@ -290,7 +290,7 @@ static __attribute__((noinline)) void run_step(vm_native_state *state, uint32_t 
                                                uint32_t warp, uint32_t lanes) {
   const vm_ir_op *source = &state->plan->facts.function->ops[index];
   vm_bundle *bundle = activate(state, index, warp, lanes);
-  const vm_op *op = vm_bound_op(bundle, index);
+  const vm_op *op = vm_bound_op(state, index);
   uint32_t first = warp % VM_BUNDLE_WARPS * VM_WARP_LANES;
   for (uint32_t i = 0; i < op->source_count; i++) {
     vm_ref ref = op->sources[i];
@@ -318,7 +318,7 @@ static void serve_step(vm_native_state *state, uint32_t index, uint32_t warp, ui
   if (state->plan->ops[index].warp_step == NULL || !run_in_place(state, index, warp, lanes, false))
     run_step(state, index, warp, lanes);
   vm_bundle *bundle = vm_bundle_of(state, warp);
-  const vm_op *op = state->plan->ops[index].bound;
+  const vm_op *op = vm_bound_op(state, index);
   give_fuel(state, bundle, fuel);
   vm_extent extent;
   if (op->kind == VM_OP_ATOMIC && state->plan->ops[index].way == VM_WAY_SCATTERED &&
@@ -362,7 +362,7 @@ static void postpone_atomic(vm_native_state *state, const vm_op *op, uint32_t la
 static void serve_atomic(vm_native_state *state, uint32_t index, uint32_t warp, uint32_t lanes,
                          uint32_t fuel) {
   vm_bundle *bundle = vm_bundle_of(state, warp);
-  const vm_op *op = vm_bound_op(bundle, index);
+  const vm_op *op = vm_bound_op(state, index);
   const vm_site_memory *site = site_at(state, state->plan->ops[index].site);
   void *olds = operand_at(state, op->result_count > 0 ? 0 : state->plan->most_operands);
   const void *values[] = {operand_at(state, op->result_count + 1),
@@ -392,7 +392,7 @@ static void serve_pause(vm_native_state *state, uint32_t index, uint32_t warp, u
   state->first_fuel = VM_NATIVE_FUEL;
   bundle->pace.fuel = bundle->pace.polls != 0 ? bundle->pace.fuel - 1 : 0;
   if (bundle->pace.fuel == 0) bundle->tier->look_in(bundle->worker->grid);
-  uint32_t reason = is_late ? VM_BUSY : vm_reason_to_pause(bundle, vm_bound_op(bundle, index));
+  uint32_t reason = is_late ? VM_BUSY : vm_reason_to_pause(bundle, vm_bound_op(state, index));
   bundle->worker->yields |= reason;
   if ((reason & VM_POLLS_ATOMICALLY) != 0) state->yields[warp] = UINT16_MAX;
   state->fuel = reason != 0 || bundle->worker->stopped ? 0 : VM_NATIVE_FUEL;

@@ -140,9 +140,8 @@ static inline vm_bundle *vm_bundle_of(const vm_native_state *state, uint32_t war
 }
 
 // The interpreter's own op for one of the IR's.
-static inline const vm_op *vm_bound_op(const vm_bundle *bundle, uint32_t index) {
-  const vm_code *code = bundle->root->code;
-  return &code->ops[code->starts[index] + code->ir->ops[index].is_guarded];
+static inline const vm_op *vm_bound_op(const vm_native_state *state, uint32_t index) {
+  return state->plan->ops[index].bound;
 }
 
 // One warp's.
